@@ -6,7 +6,7 @@ PYTHON ?= $(shell for name in python3 python3.13 python3.12 python3.11 python3.1
 BIN = .venv/bin
 INSTALL = $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
 
-.PHONY: demo test test-remote faults lint format protos pins
+.PHONY: demo test test-remote test-slow faults lint format protos pins
 
 demo: .venv/installed
 	$(BIN)/muninn demo
@@ -17,6 +17,10 @@ test: .venv/installed-dev
 # The tests of behaviour again, through a server.
 test-remote: .venv/installed-dev
 	$(BIN)/python -m pytest --numprocesses 2 tests/behaviour -m remote $(ARGS)
+
+# The console in a browser, clean installs, and the larger models.
+test-slow: .venv/installed-dev
+	$(BIN)/python -m pytest --numprocesses 2 -m slow $(ARGS)
 
 # Kills, outages and failovers, on real services.
 faults: .venv/installed-dev
