@@ -3,6 +3,7 @@
 from muninn.api.handle import Handle, Iterating, Method, Mode
 from muninn.operations import (
     audit,
+    directory,
     embedding,
     encryption,
     erasure,
@@ -26,6 +27,8 @@ from muninn.operations import (
 class Admin(Handle[Mode]):
     weights = Method(tuning.weights_)
     set_weights = Method(tuning.set_weights)
+    tenants = Method(directory.tenants)
+    agents = Method(directory.agents)
     configure = Method(tuning.configure)
     quarantined = Iterating(review.quarantined)
     approve = Method(review.approve)

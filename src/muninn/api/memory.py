@@ -15,7 +15,7 @@ from muninn.inference.llm import LlmFunction
 from muninn.model.callers import Caller
 from muninn.model.errors import InvalidInput
 from muninn.model.inputs import checked_name
-from muninn.operations import inspection, upkeep
+from muninn.operations import directory, inspection, tuning, upkeep
 
 
 class _Store(Scope[Mode]):
@@ -48,6 +48,8 @@ class _Store(Scope[Mode]):
     check = Method(inspection.check)
     stats = Method(inspection.stats)
     flush = Method(upkeep.flush)
+    whoami = Method(directory.whoami)
+    weights = Method(tuning.weights)
 
     @property
     def admin(self) -> Admin[Mode]:
