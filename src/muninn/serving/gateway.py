@@ -5,7 +5,7 @@ import logging
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 from importlib.metadata import version
 from typing import TYPE_CHECKING, Literal, TypeVar
 
@@ -22,12 +22,12 @@ from muninn.serving.access import Credentials, KeyedTransport, presented_key
 from muninn.serving.errors import Overloaded, TimedOut, failure
 from muninn.serving.limits import Bodies
 from muninn.serving.logs import REQUEST_ID, fields, log, request_id
-from muninn.serving.metrics import CONTENT_TYPE, Metrics
 from muninn.serving.pool import STRANGERS, FairPool
 from muninn.serving.rates import Buckets, HostBuckets, Limit
 from muninn.store import tenants
 
 if TYPE_CHECKING:
+    from muninn.serving.metrics import Metrics
     from muninn.serving.traces import Traces
 
 __all__ = ["Credentials", "Gateway", "Health", "presented_key", "request_id"]
@@ -65,6 +65,9 @@ class _Request:
 class Gateway:
     """Authenticates, limits, schedules and records. Use it from one event loop."""
 
+    is_metered = True
+    """Whether requests are counted, which needs the `server` extra."""
+
     def __init__(self, memory: Memory, settings: Settings, buckets: Buckets | None = None) -> None:
         """`memory` is the store, opened directly."""
         if not isinstance(memory._transport, LocalTransport):
@@ -75,7 +78,6 @@ class Gateway:
         self.version = version("muninn-memory")
         self.draining = asyncio.Event()
         """Set when the server begins to stop. An open-ended stream must then end."""
-        self.meters = Metrics()
         self.pool = FairPool(settings.server)
         self.bodies = Bodies()
         self._buckets = buckets or HostBuckets()
@@ -87,6 +89,12 @@ class Gateway:
             from muninn.serving import traces  # only a server that traces pays for the import
 
             self._traces = traces.Traces(settings.server.otlp_endpoint, self.version)
+
+    @cached_property
+    def meters(self) -> "Metrics":
+        from muninn.serving.metrics import Metrics
+
+        return Metrics()
 
     async def run(self, credentials: Credentials, job: Callable[[Memory], T], *, poll: bool = False) -> T:
         """Run `job` on a thread, with a handle that is bound to the key. Parse and serialise inside it.
@@ -137,6 +145,8 @@ class Gateway:
 
     async def metrics(self) -> tuple[bytes, str]:
         """All workers' metrics for Prometheus, and their content type."""
+        from muninn.serving.metrics import CONTENT_TYPE
+
         return await asyncio.to_thread(self.meters.render), CONTENT_TYPE
 
     def close(self) -> None:
@@ -216,7 +226,8 @@ class Gateway:
         if error:
             code = _outcome(error)
             setattr(error, _NOTED, True)
-        self.meters.count(credentials.surface, credentials.route, code, seconds)
+        if self.is_metered:
+            self.meters.count(credentials.surface, credentials.route, code, seconds)
         level = _LEVELS.get(code, logging.INFO)
         if not (self._traces or log.isEnabledFor(level)):
             return
