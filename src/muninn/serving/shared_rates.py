@@ -52,8 +52,8 @@ class RedisBuckets:
             try:
                 with self._link.trying():
                     verdicts = await self._script(args=[json.dumps([self._spelt(each) for each, _ in batch])])
-            except HotTierDown:
-                pass
+            except HotTierDown:  # after a failover, the connection would go on leading to a replica
+                await self._client.connection_pool.disconnect()
             finally:
                 for (_, answer), verdict in zip(batch, verdicts, strict=True):
                     if not answer.done():

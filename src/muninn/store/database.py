@@ -13,6 +13,8 @@ from muninn.model.settings import StorageSettings
 T = TypeVar("T")
 Parameters = Mapping[str, Any]
 
+POSTGRES = ("postgresql://", "postgres://")
+"""How its URLs start."""
 EVERY_TENANT: LiteralString = "/* every tenant */ "
 """Starts a statement that spans tenants. PostgreSQL confines any other to the rows of its `:tenant`."""
 
@@ -51,6 +53,9 @@ class Database(Queries, Protocol):
     def probe(self) -> None:
         """Raise `Unavailable` if it is known that writes would fail or be lost."""
 
+    def wal_bytes(self) -> int:
+        """The size of SQLite's write-ahead log, or what PostgreSQL has added to its own since a checkpoint."""
+
     def verify(self) -> list[str]:
         """What the database's own check finds wrong."""
 
@@ -65,7 +70,7 @@ class Database(Queries, Protocol):
 
 def open_database(url: str, settings: StorageSettings) -> Database:
     scheme, separator, rest = url.partition("://")
-    if scheme in ("postgresql", "postgres") and separator:
+    if url.startswith(POSTGRES):
         try:
             from muninn.store.postgres import Postgres
         except ImportError as error:

@@ -2,9 +2,12 @@
 
 import json
 import secrets
+from collections.abc import Mapping
+from functools import lru_cache
 from typing import Literal, NamedTuple
 
 from muninn.model.errors import InvalidInput
+from muninn.model.shards import Misplaced
 from muninn.store.database import EVERY_TENANT, Queries
 
 State = Literal["here", "leaving", "arriving", "away"]
@@ -14,10 +17,17 @@ class Mark(NamedTuple):
     id: str | None
     members: dict[str, str]
     """The name of each shard by its id, the home shard first. Empty unless the database is a shard."""
+    removed: frozenset[str] = frozenset()
+    """Shards that take no more tenants. One has left the store once the home shard says so."""
 
     @property
     def home(self) -> str | None:
         return next(iter(self.members), None)
+
+    @property
+    def is_shard(self) -> bool:
+        """A home shard that has lost all the others is a whole store again."""
+        return bool(self.members.keys() - {self.id})
 
 
 class Placement(NamedTuple):
@@ -34,7 +44,20 @@ class Placement(NamedTuple):
 
 def mark(queries: Queries) -> Mark:
     id, members = queries.query("SELECT shard, members FROM muninn", {})[0]
-    return Mark(id, json.loads(members or "{}"))
+    known = json.loads(members or "{}")
+    live = {each: name for each, name in known.items() if name is not None}
+    return Mark(id, live, frozenset(known.keys() - live.keys()))
+
+
+@lru_cache(16)
+def are_several(members: str | None) -> bool:
+    """Of the column `muninn.members`, for a query that fetches it anyway."""
+    return sum(name is not None for name in json.loads(members or "{}").values()) > 1
+
+
+def _record(queries: Queries, members: Mapping[str, str], removed: frozenset[str]) -> None:
+    known = json.dumps({**members, **dict.fromkeys(sorted(removed))})
+    queries.query("UPDATE muninn SET members = :members", {"members": known})
 
 
 def take_id(queries: Queries) -> None:
@@ -51,16 +74,20 @@ def is_empty(queries: Queries) -> bool:
 
 def found(queries: Queries, name: str) -> None:
     """Make this the home shard, with the tenants that it has. No other write may run."""
-    id, members = mark(queries)
-    if not members:
-        queries.query("UPDATE muninn SET members = :members", {"members": json.dumps({id: name})})
-        queries.query(
-            """
-            INSERT INTO placements (tenant, state, shard, move)
-            SELECT tenant, 'here', :id, 0 FROM (SELECT tenant FROM tenants UNION SELECT tenant FROM receipts) AS old
-            """,
-            {"id": id},
-        )
+    if not (own := mark(queries)).members:
+        _record(queries, {str(own.id): name}, own.removed)
+        _place_own_tenants(queries, own)
+
+
+def _place_own_tenants(queries: Queries, own: Mark) -> None:
+    queries.query(
+        """
+        INSERT INTO placements (tenant, state, shard, move)
+        SELECT tenant, 'here', :id, 0 FROM (SELECT tenant FROM tenants UNION SELECT tenant FROM receipts) AS old
+        WHERE tenant NOT IN (SELECT tenant FROM placements)
+        """,
+        {"id": own.id},
+    )
 
 
 def inheritance(queries: Queries) -> tuple[str | None, bytes | None]:
@@ -84,7 +111,30 @@ def join(
         queries.query("UPDATE muninn SET model = :model, wrapped_key = :root", values)
     elif own.home != next(iter(members)):
         raise InvalidInput(f"{name} is a shard of another store.")
-    queries.query("UPDATE muninn SET members = :members", {"members": json.dumps(own.members | members)})
+    elif not own.is_shard:  # nodes with its URL alone have been making tenants
+        _place_own_tenants(queries, own)
+    _record(queries, own.members | members, own.removed)
+
+
+def retire(queries: Queries) -> dict[str, State]:
+    """Take no more tenants, unless there are some, which it then returns. No other write may run."""
+    own = mark(queries)
+    if not (left := with_data(queries)):
+        _record(queries, own.members, own.removed | {str(own.id)})
+    return left
+
+
+def bypass(queries: Queries, retired: str, homes: Mapping[str, str]) -> None:
+    """Forget a retired shard. `homes` has the shard of each tenant that it knew of. No other write may run."""
+    own = mark(queries)
+    for tenant, shard in homes.items():
+        queries.query(
+            "UPDATE placements SET shard = :shard WHERE tenant = :tenant AND shard = :retired",
+            {"tenant": tenant, "shard": shard, "retired": retired},
+        )
+    # These were sent there as it retired, and never got in.
+    queries.query("DELETE FROM placements WHERE shard = :retired AND move = 0", {"retired": retired})
+    _record(queries, own.members, own.removed | {retired})
 
 
 def look_up(queries: Queries, tenant: str) -> tuple[str | None, Placement | None]:
@@ -101,6 +151,8 @@ def look_up(queries: Queries, tenant: str) -> tuple[str | None, Placement | None
 
 def claim(queries: Queries, tenant: str, placement: Placement) -> None:
     """Of two that claim a tenant at once, the first stands."""
+    if (own := mark(queries)).removed & {own.id, placement.shard}:
+        raise Misplaced(f"The shard for {tenant!r} is being removed, and takes no tenant. Try again.")
     queries.query(
         """
         INSERT INTO placements (tenant, state, shard, move) VALUES (:tenant, :state, :shard, :move)
@@ -130,6 +182,11 @@ def with_data(queries: Queries) -> dict[str, State]:
             {},
         )
     )
+
+
+def every(queries: Queries) -> dict[str, Placement]:
+    found = queries.query(EVERY_TENANT + "SELECT tenant, state, shard, move FROM placements", {})
+    return {tenant: Placement(*placed) for tenant, *placed in found}
 
 
 def count(queries: Queries) -> int:

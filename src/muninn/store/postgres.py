@@ -11,7 +11,7 @@ from typing import Any, TypeVar
 import psycopg
 from psycopg.conninfo import conninfo_to_dict
 
-from muninn.model.errors import InvalidInput, Unavailable
+from muninn.model.errors import Damaged, InvalidInput, Unavailable
 from muninn.model.settings import StorageSettings
 from muninn.store import row_security
 from muninn.store.connections import Connections
@@ -192,6 +192,8 @@ class Postgres:
                     pool.give_back(connection.pipeline)
         except _FAULTS as error:
             raise Unavailable(f"Cannot use {self.name}: {_reason(error)}") from error
+        except (psycopg.errors.DataCorrupted, psycopg.errors.IndexCorrupted) as error:
+            raise Damaged(f"{self.name} is damaged: {_reason(error)}") from error
 
     def query(self, statement: str, parameters: Parameters, /) -> list[Any]:
         with self._connection() as connection:
@@ -255,6 +257,11 @@ class Postgres:
         if self.query("SELECT current_setting('transaction_read_only')", {})[0][0] == "on":
             self._pool().drop_idle()  # a node that is not ready gets no write that would make it reconnect
             raise Unavailable(f"{self.name} is read-only, as a standby is until it is promoted.")
+
+    def wal_bytes(self) -> int:
+        """Of the whole server. An ordinary role may not list the files, but may ask this."""
+        statement = "SELECT (pg_current_wal_insert_lsn() - redo_lsn)::bigint FROM pg_control_checkpoint()"
+        return int(self.query(statement, {})[0][0])
 
     def verify(self) -> list[str]:
         """The server checks its own pages as it reads them."""

@@ -4,10 +4,10 @@ import json
 import re
 import secrets
 from collections.abc import Collection
-from typing import LiteralString, NamedTuple
+from typing import Any, LiteralString, NamedTuple
 
 from muninn.model.ids import new_id
-from muninn.store import tenants
+from muninn.store import placements, tenants
 from muninn.store.reader import Reader
 
 WORKSPACE = ""
@@ -46,33 +46,51 @@ class Survey(NamedTuple):
     revision: int | None
     """Of the tenant's settings; None for a tenant that has never written."""
     spaces: list[Space]
+    has_shards: bool
 
 
 def name_of(reader: Reader, identifier: Identifier | None) -> str:
     return WORKSPACE if identifier is None else reader.codec.digest("space", reader.tenant, *identifier)
 
 
+_SURVEY: LiteralString = """
+    SELECT muninn.model, muninn.generation, tenants.revision,
+           own.id, own.name_digest, own.person, own.seq, own.hash, own.created_at, muninn.wrapped_key, muninn.members
+"""
+_SURVEYED: LiteralString = " FROM muninn LEFT JOIN tenants ON tenants.tenant = :tenant "
+_OWN: LiteralString = " LEFT JOIN spaces AS own ON own.tenant = :tenant AND own.person = named.person"
+_BY_NAME: LiteralString = f"""{_SURVEY}{_SURVEYED}
+    LEFT JOIN spaces AS named ON named.tenant = :tenant AND named.name_digest IN (:name, :other) {_OWN}
+"""
+_BY_ID: LiteralString = f"""{_SURVEY}, own.first_person, own.body {_SURVEYED}
+    LEFT JOIN spaces AS named ON named.tenant = :tenant AND named.name_digest IN (
+        (SELECT name_digest FROM spaces WHERE tenant = :tenant AND id = :space), :other
+    ) {_OWN}
+"""
+
+
 def survey(reader: Reader, name: str, *, with_workspace: bool = False) -> Survey:
     """The spaces of the person who has the space `name`, or the workspace, oldest first."""
-    found = reader.query(
-        """
-        SELECT muninn.model, muninn.generation, tenants.revision,
-               own.id, own.name_digest, own.person, own.seq, own.hash, own.created_at, muninn.wrapped_key
-        FROM muninn
-        LEFT JOIN tenants ON tenants.tenant = :tenant
-        LEFT JOIN spaces AS named ON named.tenant = :tenant AND named.name_digest IN (:name, :other)
-        LEFT JOIN spaces AS own ON own.tenant = :tenant AND own.person = named.person
-        """,
-        name=name,
-        other=WORKSPACE if with_workspace else name,
-    )
+    return _survey(reader, reader.query(_BY_NAME, name=name, other=WORKSPACE if with_workspace else name))
+
+
+def survey_from(reader: Reader, space: int) -> tuple[Survey, Member | None]:
+    """As `survey` with the workspace, by the id of a person's space; and that space, if it exists."""
+    found = reader.query(_BY_ID, space=space, other=WORKSPACE)
+    surveyed = _survey(reader, found)
+    for own in found:
+        if own[3] == space and own[5] != WORKSPACE:
+            return surveyed, Member(space, own[5], own[11], own[8], _identifier(reader, space, own[12]))
+    return surveyed, None
+
+
+def _survey(reader: Reader, found: list[Any]) -> Survey:
     reader.codec.admit(found[0][9])
     model, generation, revision = found[0][:3]
     if len(found) > 1:
         found.sort(key=lambda space: (space[8], space[3]))
-    return Survey(
-        model, generation, revision, [Space(*space[3:8]) for space in found if space[3] is not None]
-    )
+    own = [Space(*space[3:8]) for space in found if space[3] is not None]
+    return Survey(model, generation, revision, own, placements.are_several(found[0][10]))
 
 
 _SELECT = "SELECT id, name_digest, person, seq, hash FROM spaces WHERE tenant = :tenant "
@@ -173,8 +191,13 @@ def members_after(reader: Reader, person: str, people: int) -> list[Member]:
 
 def leading_to(reader: Reader, person: str) -> Identifier | None:
     """The identifier that an id stands for, if Muninn gave that id to a person."""
-    found = _members(reader, "first_person = :person", person=person) if _ID.fullmatch(person) else []
+    found = _members(reader, "first_person = :person", person=person) if may_be_given(person) else []
     return found[0].identifier if found else None
+
+
+def may_be_given(person: str) -> bool:
+    """Whether an id has the form of those that Muninn gives."""
+    return bool(_ID.fullmatch(person))
 
 
 def people_of(reader: Reader, spaces: Collection[int]) -> dict[int, str]:

@@ -231,6 +231,12 @@ class Sqlite:
         if self._path and not (self._path.exists() and os.path.samestat(self._path.stat(), self._file)):
             raise Unavailable(f"{self.name} was deleted or replaced while it was open. Restart.")
 
+    def wal_bytes(self) -> int:
+        try:
+            return Path(f"{self._path}-wal").stat().st_size if self._path else 0
+        except FileNotFoundError:
+            return 0
+
     def verify(self) -> list[str]:
         return [problem for (problem,) in self.query("PRAGMA integrity_check(10)", {}) if problem != "ok"]
 

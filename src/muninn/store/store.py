@@ -10,7 +10,7 @@ from muninn.model.settings import StorageSettings
 from muninn.model.shards import Misplaced
 from muninn.store import placements
 from muninn.store.codec import Codec, stored_root
-from muninn.store.database import EVERY_TENANT, Queries, Transaction, open_database
+from muninn.store.database import EVERY_TENANT, POSTGRES, Queries, Transaction, open_database
 from muninn.store.migrate import check_format, migrate
 from muninn.store.placements import Placement
 from muninn.store.reader import Reader
@@ -24,6 +24,7 @@ T = TypeVar("T")
 AS_FOUND = "*"
 """In place of a shard's id, to open one database by itself whether or not it is a shard."""
 
+_OUTGROWN = "The store now has shards: restart with storage.shards."
 _SCRUB_PATIENCE = 0.02
 """Seconds: enough for a recall in another process to end. Other writers wait meanwhile."""
 
@@ -42,6 +43,8 @@ class Store:
         self.home: Callable[[], Store] | None = None
         """On any shard but the home shard, the way to that."""
         self.database = open_database(url, settings)
+        self.may_be_outgrown = shard is None and url.startswith(POSTGRES)
+        """It was opened as a whole store, and another process may yet make it one shard of several."""
         self._keyring: Keyring | None = None
         self._codec: Callable[[Queries, str], Codec] = lambda queries, tenant: Codec()
         try:
@@ -86,7 +89,7 @@ class Store:
             # Since this process opened the store, another may have encrypted it, changed its key or sharded it.
             root, members = transaction.query("SELECT wrapped_key, members FROM muninn", {})[0]
             writer.codec.admit(root)
-            if tenant and (members or self.shard):
+            if tenant and (self.shard or placements.are_several(members)):
                 self._admit(transaction, tenant, move)
             result = job(writer)
             writer.flush()
@@ -108,6 +111,13 @@ class Store:
             raise self._swapped()
         return placed
 
+    def check_not_outgrown(self, tenant: str | None = None) -> None:
+        """Raise if the store has got shards since it was opened whole, unless the tenant is on this one."""
+        if not (self.may_be_outgrown and placements.mark(self.database).is_shard):
+            return
+        if not (tenant and (placed := self.placement(tenant)) and placed.is_readable):
+            raise Misplaced(f"{self.database.name} may not have what was asked for. {_OUTGROWN}")
+
     def _admit(self, transaction: Transaction, tenant: str, move: int | None) -> None:
         state, _, number = self.placement(tenant, transaction) or ("away", "", 0)
         if (state, number) == ("arriving", move) or (state, move) == ("here", None):
@@ -118,21 +128,23 @@ class Store:
             raise Misplaced(
                 f"The tenant {tenant!r} is being moved, and can only be read until that ends. Try again."
             )
-        fix = "Try again." if self.shard else "The store now has shards: restart with storage.shards."
+        fix = "Try again." if self.shard else _OUTGROWN
         raise Misplaced(
             f"The tenant {tenant!r} is not on {self.database.name}, so nothing was written. {fix}"
         )
 
     def _check_shard(self) -> None:
-        id, members = placements.mark(self.database)
+        mark = placements.mark(self.database)
         if self.shard == AS_FOUND:
-            self.shard = id if members else None
-        if self.shard is None and members:
+            self.shard = mark.id if mark.is_shard else None
+        if self.shard is None and mark.is_shard:
             raise InvalidInput(
-                f"{self.database.name} is one shard of a store that has {len(members)}. List them all in "
-                "storage.shards (MUNINN_STORAGE_SHARDS)."
+                f"{self.database.name} is a shard that was removed from its store. Drop it."
+                if mark.id in mark.removed
+                else f"{self.database.name} is one shard of a store that has {len(mark.members)}. List them all "
+                "in storage.shards (MUNINN_STORAGE_SHARDS)."
             )
-        if self.shard not in (None, id):
+        if self.shard not in (None, mark.id):
             raise self._swapped()
 
     def _swapped(self) -> Unavailable:

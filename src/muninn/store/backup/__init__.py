@@ -9,16 +9,14 @@ from muninn.model.errors import InvalidInput, NotFound
 from muninn.model.settings import StorageSettings
 from muninn.store.backup import files, sqlite
 from muninn.store.codec import stored_root
-from muninn.store.database import open_database
+from muninn.store.database import POSTGRES, open_database
 
 T = TypeVar("T")
-
-_POSTGRES = ("postgresql://", "postgres://")
 
 
 def save(url: str, file: Path, settings: StorageSettings, *, replace: bool) -> BackedUp:
     """Write one moment of the store to `file`, which takes its name only once it is whole and on disk."""
-    if not url.startswith(_POSTGRES):
+    if not url.startswith(POSTGRES):
         sqlite.check_apart(source := sqlite.path_of(url), file)
         if not source.is_file():
             raise NotFound(f"There is no store at {source}.")
@@ -36,7 +34,7 @@ def save(url: str, file: Path, settings: StorageSettings, *, replace: bool) -> B
     finally:
         database.close()
     with files.staged(file) as copy:
-        if url.startswith(_POSTGRES):
+        if url.startswith(POSTGRES):
             from muninn.store.backup import postgres
 
             postgres.dump(url, copy, settings)
@@ -55,7 +53,7 @@ def load(
     """
     if not file.is_file():
         raise NotFound(f"There is no backup at {file}.")
-    if not url.startswith(_POSTGRES):
+    if not url.startswith(POSTGRES):
         return sqlite.load(file, sqlite.path_of(url), verify, replace=replace)
     open_database(url, settings).close()  # it explains a missing extra
     from muninn.store.backup import postgres

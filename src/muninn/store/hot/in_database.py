@@ -1,11 +1,12 @@
 """The hot tier of a store without Redis. Entries are rows, and nodes learn of changes by looking."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Sequence
 from contextlib import AbstractContextManager, nullcontext
 
 from muninn.model.records import Record
 from muninn.model.working import Noted, WorkingSettings
 from muninn.store import encoding, upkeep, working
+from muninn.store.hot.hints import Hints
 from muninn.store.hot.tier import Asker, Place
 from muninn.store.reader import Reader
 from muninn.store.store import Store
@@ -18,6 +19,7 @@ class InDatabase:
 
     def __init__(self, store: Store) -> None:
         self._store = store
+        self.hints = Hints()
 
     def add(self, call: Asker, place: Place, noted: Noted, tokens: int, limits: WorkingSettings) -> Noted:
         def job(writer: Writer) -> Noted:
@@ -72,8 +74,14 @@ class InDatabase:
     def finish_erasures(self, tenant: str | None = None) -> bool:
         return True
 
-    def announce_erasure(self, spaces: Collection[int]) -> None:
+    def discard(self, tenant: str, spaces: Sequence[int]) -> None:
         pass
+
+    def probe(self) -> None:
+        pass
+
+    def announce_erasure(self, spaces: Collection[int]) -> None:
+        self.hints.forget(spaces)
 
     def listen(self, on_erasure: Callable[[list[int]], None], on_connect: Callable[[], None]) -> None:
         pass

@@ -1,17 +1,20 @@
 """The hot tier on Redis or Valkey."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Sequence
 from contextlib import AbstractContextManager, suppress
+from functools import partial
 
 from muninn.model import times
 from muninn.model.hot import RedisSettings
 from muninn.model.records import Record
 from muninn.model.working import Noted, WorkingSettings
 from muninn.store.hot import erasures
+from muninn.store.hot.hints import Hints
 from muninn.store.hot.in_database import InDatabase
 from muninn.store.hot.link import Link
 from muninn.store.hot.news import News
 from muninn.store.hot.sessions import Sessions
+from muninn.store.hot.shared_hints import SharedHints
 from muninn.store.hot.tier import Asker, HotTierDown, Place
 from muninn.store.reader import Reader
 from muninn.store.store import Store
@@ -25,6 +28,8 @@ class InRedis:
         self._link = Link(settings)
         self._client = self._link.connect()
         self._sessions = Sessions(store, self._link, self._client)
+        self._link.on_demotion = partial(self._client.connection_pool.disconnect, inuse_connections=False)
+        self.hints = Hints(SharedHints(self._link, self._client))
         self._news = News(self._link, self._client)
         self._before = InDatabase(store)
         """Entries from before Redis was chosen must still expire."""
@@ -73,11 +78,28 @@ class InRedis:
             return True
         return False
 
+    def discard(self, tenant: str, spaces: Sequence[int]) -> None:
+        self._sessions.wipe(tenant, spaces)
+
+    def probe(self) -> None:
+        """A replica, or a server that is full, would answer a ping."""
+        with self._link.trying():
+            self._client.set(self._link.key("probe"), "", px=1)
+
     def announce_erasure(self, spaces: Collection[int]) -> None:
+        self.hints.forget(spaces)
         self._news.announce_erasure(spaces)
 
     def listen(self, on_erasure: Callable[[list[int]], None], on_connect: Callable[[], None]) -> None:
-        self._news.listen(on_erasure, on_connect)
+        def hear(spaces: list[int]) -> None:
+            self.hints.forget(spaces)
+            on_erasure(spaces)
+
+        def make_up() -> None:
+            self.hints.forget()
+            on_connect()
+
+        self._news.listen(hear, make_up)
 
     def announce_change(self, tenant: str) -> None:
         self._news.announce_change(tenant)

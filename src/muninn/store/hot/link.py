@@ -36,6 +36,8 @@ class Link:
         """By process, since the thread that ends one does not survive a fork."""
         self._closed = threading.Event()
         self.on_return: Callable[[], None] = lambda: None
+        self.on_demotion: Callable[[], None] = lambda: None
+        """Must drop the connections. After a failover they lead to a replica, and new ones to the primary."""
 
     def connect(self, kind: Any = redis.Redis) -> Any:
         """A blocking or an awaited client. It opens no connection yet."""
@@ -66,6 +68,10 @@ class Link:
         try:
             yield
         except redis.ResponseError as error:  # it is up, and a deletion may work where this did not
+            if isinstance(error, redis.ReadOnlyError) or "READONLY" in str(
+                error
+            ):  # as 6.2 tells it of a script
+                self.on_demotion()
             raise _down(f"refused a command ({_cause_of_refusal(error)})") from None
         except (redis.RedisError, OSError) as error:
             cause = self._cause(error)

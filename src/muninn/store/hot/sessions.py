@@ -22,6 +22,7 @@ _GRAVE_SECONDS = 3600
 """For so long, an erased space refuses an entry that was on its way."""
 _AT_ONCE = 200
 _ATTEMPTS = 4
+_OF_A_SPACE = ("space", "grave", "hints")
 _PLAIN, _ENCRYPTED = b"p", b"e"
 
 
@@ -143,7 +144,7 @@ class Sessions:
 
     def wipe(self, tenant: str, ids: Sequence[int]) -> None:
         for part in _parts(ids):
-            keys = [self._link.key(kind, tenant, space) for space in part for kind in ("space", "grave")]
+            keys = [self._link.key(kind, tenant, space) for space in part for kind in _OF_A_SPACE]
             due = self._link.key("due", tenant)
             while not self._run("wipe", keys, due=due, room=_AT_ONCE, grave_seconds=_GRAVE_SECONDS):
                 pass

@@ -1,12 +1,13 @@
 """The seam between the operations and the hot tier."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Sequence
 from contextlib import AbstractContextManager
 from typing import NamedTuple, Protocol, TypeVar
 
 from muninn.model.errors import Unavailable
 from muninn.model.records import Record
 from muninn.model.working import Noted, WorkingSettings
+from muninn.store.hot.hints import Hints
 from muninn.store.reader import Reader
 from muninn.store.spaces import Identifier, Space
 from muninn.store.writer import Writer
@@ -53,6 +54,7 @@ class HotTier(Protocol):
 
     is_apart: bool
     """Whether it is outside the database, and so outside its transactions."""
+    hints: Hints
 
     def add(self, call: Asker, place: Place, noted: Noted, tokens: int, limits: WorkingSettings) -> Noted:
         """Atomically add an entry, replace any with its key, and evict the oldest. Returns it with `evicted`."""
@@ -78,8 +80,14 @@ class HotTier(Protocol):
     def finish_erasures(self, tenant: str | None = None) -> bool:
         """Delete what is left of a tenant's erased spaces, or of every tenant's. Returns whether none is left."""
 
+    def discard(self, tenant: str, spaces: Sequence[int]) -> None:
+        """Delete what is held apart of spaces that went with no erasure. It may raise `HotTierDown`."""
+
+    def probe(self) -> None:
+        """Raise `HotTierDown` unless it would take an entry now."""
+
     def announce_erasure(self, spaces: Collection[int]) -> None:
-        """Tell the other nodes which spaces lost rows."""
+        """Tell every node, this one too, which spaces lost rows."""
 
     def listen(self, on_erasure: Callable[[list[int]], None], on_connect: Callable[[], None]) -> None:
         """Hear of other nodes' erasures, on a thread. Some may have been missed before each `on_connect`."""

@@ -120,12 +120,13 @@ function steps.expire()
   return {#sessions, count}
 end
 
--- KEYS are each space's index and then its grave. It does a bounded part, and returns 1 if that was all.
+-- KEYS are each space's index, its grave and its set of hints. It does a bounded part, and returns 1 if that was all.
 function steps.wipe()
   local room = given.room
   redis.call('ZREM', given.due, '') -- a first write that even a full Redis allows
-  for i = 1, #KEYS, 2 do
+  for i = 1, #KEYS, 3 do
     redis.call('SET', KEYS[i + 1], '', 'EX', given.grave_seconds)
+    redis.call('UNLINK', KEYS[i + 2], unpack(redis.call('SMEMBERS', KEYS[i + 2])))
     for _, session in ipairs(redis.call('ZRANGE', KEYS[i], 0, room - 1)) do
       redis.call('UNLINK', session)
       redis.call('ZREM', KEYS[i], session)
