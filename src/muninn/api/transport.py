@@ -72,10 +72,14 @@ class LocalTransport:
         return [self.runtime]
 
     def key_by_hash(self, hash: bytes) -> ApiKey | None:
-        return keys.by_hash(self.runtime.store.database, hash)
+        if not (key := keys.by_hash(self.runtime.store.database, hash)):
+            self.runtime.store.check_not_outgrown()  # or a good key of another shard would be called unknown
+        return key
 
     def key_is_live(self, key: ApiKey, hash: bytes) -> bool:
-        return keys.is_live(self.runtime.store.database, hash)
+        if not (is_live := keys.is_live(self.runtime.store.database, hash)):
+            self.runtime.store.check_not_outgrown(key.tenant)
+        return is_live
 
     def owners(self, id: str, tenant: str | None) -> dict[str, str]:
         return homes.owners(self.runtime.store.database, id, tenant)

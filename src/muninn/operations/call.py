@@ -9,6 +9,7 @@ from typing import Generic, TypeVar
 from muninn.model import times
 from muninn.model.callers import Caller
 from muninn.model.settings import Settings
+from muninn.operations import naming
 from muninn.operations.binding import Model
 from muninn.operations.policy import Policy
 from muninn.operations.runtime import Runtime
@@ -37,6 +38,9 @@ class Call:
     """Its properties read the store on first use, so a job inside `write` must not be the first to use one."""
 
     once: Once | None = None
+    has_written = False
+    _foreseen: Survey | None = None
+    """The survey, if finding the identifier has made it."""
 
     def __init__(self, runtime: Runtime, caller: Caller) -> None:
         self.runtime = runtime
@@ -53,17 +57,23 @@ class Call:
         if self.caller.person is None:
             return None
         kind, value = self.caller.person
-        if kind == "id" and (known := spaces.leading_to(self.reader, value)):
-            return known
-        region = None
-        if kind in ("phone", "whatsapp") and not value.startswith("+"):  # which names its own country
-            revision = spaces.survey(self.reader, WORKSPACE).revision
-            region = self.runtime.policy(self.caller.tenant, revision).settings.people.region
-        return _parsed(kind, value, region)
+        if not naming.needs_the_store(kind, value):
+            return _parsed(kind, value, None)
+        identifier, self._foreseen = naming.look_up(self.runtime, self.reader, kind, value, _parsed)
+        return identifier
 
     @_once
     def survey(self) -> Survey:
-        return spaces.survey(self.reader, spaces.name_of(self.reader, self.identifier), with_workspace=True)
+        name = spaces.name_of(self.reader, self.identifier)
+        survey = self._foreseen or spaces.survey(self.reader, name, with_workspace=True)
+        if survey.has_shards:
+            self.runtime.store.check_not_outgrown(self.caller.tenant)
+        return survey
+
+    def check_not_outgrown(self) -> None:
+        """After the operation. A survey or a write has seen to it already, with no query of its own."""
+        if not (self.has_written or "survey" in self.__dict__):
+            self.runtime.store.check_not_outgrown(self.caller.tenant)
 
     def spaces(self, *, include_workspace: bool = False) -> list[Space]:
         """Where the caller works: the workspace, or all of a person's spaces. None exists before a write."""
@@ -98,6 +108,7 @@ class Call:
     def write(self, job: Callable[[Writer], T], *, alone: bool = False) -> T:
         caller = self.caller
         result = self.runtime.store.write(caller.tenant, caller.agent, job, alone=alone, key=caller.key)
+        self.has_written, self._foreseen = True, None
         self.runtime.hot.announce_change(caller.tenant)
         return result
 

@@ -10,7 +10,7 @@ from typing import Any, Concatenate, Generic, ParamSpec, TypeVar
 
 from muninn.model.audit import AuditKind
 from muninn.model.callers import Role
-from muninn.model.errors import Forbidden, MuninnError, RateLimited
+from muninn.model.errors import Forbidden, MuninnError, NotFound, RateLimited
 from muninn.operations.arguments import Arguments
 from muninn.operations.call import Call
 from muninn.operations.trail import Note, ids_in
@@ -63,7 +63,16 @@ class Operation(Generic[P, R]):
                 f"{self.name} needs the role {self.role!r}, and the caller has {call.caller.role!r}."
             )
         args, kwargs = self.arguments.check(args, kwargs)
-        return self.function(call, *args, **kwargs)
+        if self.role in ("admin", "operator"):  # which may span tenants, or reach other shards' old copies
+            call.runtime.store.check_not_outgrown()
+            return self.function(call, *args, **kwargs)
+        try:
+            result = self.function(call, *args, **kwargs)
+        except NotFound:
+            call.check_not_outgrown()
+            raise
+        call.check_not_outgrown()
+        return result
 
     @property
     def signature(self) -> inspect.Signature:
