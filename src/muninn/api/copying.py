@@ -6,9 +6,9 @@ from muninn.api.transport import LocalTransport
 from muninn.model.errors import Conflict, InvalidInput, NotFound
 from muninn.model.inputs import checked_name
 from muninn.model.shards import Copied, ShardStatus
-from muninn.operations import moving
+from muninn.operations import moving, removal
 from muninn.operations.copying import Copy, Progress, copy_operators_keys, tenants_of
-from muninn.operations.shards import Shards
+from muninn.operations.shards import Shard, Shards
 from muninn.store import carriage
 from muninn.store.store import Store
 
@@ -60,10 +60,8 @@ def move(
 ) -> Copied | None:
     """Move a tenant to the shard with this id. Its writes are refused meanwhile. None if it was there already."""
     shards = _shards(memory)
-    if shard not in shards.members:
-        raise InvalidInput(f"There is no such shard. Choose from: {', '.join(shards.members)}.")
-    name = checked_name("tenant", tenant)
-    moved = moving.move(shards, name, shards.by_id(shard), replace=replace, advance=advance)
+    target, name = _shard(shards, shard), checked_name("tenant", tenant)
+    moved = moving.move(shards, name, target, replace=replace, advance=advance)
     if delete_source:
         moving.delete_left_behind(shards, name)
     return moved and moved.model_copy(update={"source_deleted": delete_source})
@@ -72,6 +70,18 @@ def move(
 def shards(memory: Memory) -> list[ShardStatus]:
     """Each shard and its tenants, in the order of `storage.shards`."""
     return _shards(memory).status()
+
+
+def remove_shard(memory: Memory, shard: str) -> None:
+    """Take the shard with this id out of the store. Raises `Conflict` while it has tenants, or old copies."""
+    shards = _shards(memory)
+    removal.remove(shards, _shard(shards, shard))
+
+
+def _shard(shards: Shards, id: str) -> Shard:
+    if id not in shards.members:
+        raise InvalidInput(f"There is no such shard. Choose from: {', '.join(shards.members)}.")
+    return shards.by_id(id)
 
 
 def _local(memory: Memory) -> LocalTransport:

@@ -4,7 +4,7 @@ import logging
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from itertools import tee
-from typing import Any, TypeVar
+from typing import Any
 
 from muninn.api.closing import close_put_off, closer
 from muninn.api.transport import LocalTransport
@@ -17,33 +17,25 @@ from muninn.model.settings import Settings
 from muninn.model.shards import Misplaced
 from muninn.operations.call import Call
 from muninn.operations.declaration import Operation
+from muninn.operations.mending import mend
 from muninn.operations.moving import delete_left_behind
 from muninn.operations.receipts import is_intact
 from muninn.operations.runtime import Runtime
 from muninn.operations.shards import Shard, Shards
 from muninn.store import homes, keys, placements
-from muninn.store.writer import Writer
 
-T = TypeVar("T")
 Spanning = Callable[[Shards, Operation[..., Any], Caller, dict[str, Any]], Any]
 
 _log = logging.getLogger("muninn")
 _ERASURES = ("person.erase", "admin.erase", "admin.purge")
 
 
-class _Watched(Call):
-    has_written = False
-
-    def write(self, job: Callable[[Writer], T], *, alone: bool = False) -> T:
-        result = super().write(job, alone=alone)
-        self.has_written = True
-        return result
-
-
 class ShardedTransport(LocalTransport):
     def __init__(self, shards: Shards) -> None:
         self.shards = shards
         self._finalizer = closer(self, shards.close)
+        shards.on_return = mend
+        mend(shards)
 
     @property
     def runtime(self) -> Runtime:  # type: ignore[override]
@@ -97,7 +89,7 @@ class ShardedTransport(LocalTransport):
             shard = (
                 known or shards.home
             )  # where a tenant that was never placed is empty, and cannot be written
-            call = _Watched(shard.runtime, caller)
+            call = Call(shard.runtime, caller)
             try:
                 result = operation(
                     call,
@@ -127,8 +119,7 @@ class ShardedTransport(LocalTransport):
                 if key := keys.by_hash(store.database, hash):
                     break
         else:
-            for shard in self.shards.all:
-                shard.runtime  # noqa: B018 - the key may be on one that is down
+            self.shards.every()  # the key may be on one that is down, or that this process does not know
             return None
         with self._keeper(key).asked() as store:
             return keys.by_hash(store.database, hash)
@@ -179,8 +170,7 @@ def _spared(arguments: Any, place: int | str) -> Any:
 
 def _on_each(shards: Shards, operation: Operation[..., Any], caller: Caller, **kwargs: Any) -> list[Any]:
     """It begins only if all are up."""
-    runtimes = [shard.runtime for shard in shards.every()]
-    return [operation(Call(runtime, caller), **kwargs) for runtime in runtimes]
+    return [operation(Call(shard.runtime, caller), **kwargs) for shard in shards.every()]
 
 
 def _check(shards: Shards, operation: Operation[..., Any], caller: Caller, kwargs: dict[str, Any]) -> Checked:
@@ -223,8 +213,8 @@ def _upkeep(
             with suppress(Unavailable), shard.asked() as store:
                 later += [name for name in store.tenants() if name > (kwargs["cursor"] or "")]
         if not (tenant := min(later, default=None)):
-            for shard in shards.all:
-                shard.runtime  # noqa: B018
+            mend(shards)
+            shards.every()
             return Page([], None)
     page = operation(Call((shards.find(tenant) or shards.home).runtime, caller), None, tenant=tenant)
     return Page(page.items, None if kwargs.get("tenant") else tenant)
@@ -260,6 +250,9 @@ _SPANNING: dict[str, Spanning] = {
     "admin.all_receipts": _receipts,
     "admin.replay_erasures": _replay,
     "admin.upkeep": _upkeep,
+    "admin.tenants": lambda shards, operation, caller, _: sorted(
+        set().union(*_on_each(shards, operation, caller))
+    ),
     "admin.encrypt": lambda shards, operation, caller, _: all(_on_each(shards, operation, caller)),
     "admin.rotate_key": lambda shards, operation, caller, _: sum(_on_each(shards, operation, caller)),
 }

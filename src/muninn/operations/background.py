@@ -15,6 +15,8 @@ from functools import partial
 from muninn.model import times
 from muninn.model.callers import Caller
 from muninn.model.errors import MuninnError
+from muninn.model.shards import Misplaced
+from muninn.operations import troubles
 from muninn.operations.call import Call
 from muninn.operations.checkpoints import evict_erased
 from muninn.operations.consolidation import ACTOR, Consolidator
@@ -38,6 +40,8 @@ GATHER = 0.25
 _TURN = 2.0
 """What one job may spend on one tenant while others wait."""
 _STEP_PATIENCE, _LLM_PATIENCE = 10.0, 1.0
+
+JOB_NAMES = (*JOBS, "consolidation", "eviction", "retention")
 
 _REST = 20
 """However often it is woken, the thread rests this many times as long as a round took."""
@@ -167,6 +171,8 @@ class Background:
         try:
             yield
         except Exception as error:  # noqa: BLE001 - the edge of a job
+            if not (self._stopping.is_set() or isinstance(error, Misplaced)):  # its tenant is moving
+                troubles.report(job)
             cause, now = describe(error), time.monotonic()
             last, logged_at = self._logged.get(job, ("", now))
             if not self._stopping.is_set() and (cause != last or now - logged_at >= ROUND):

@@ -1,7 +1,8 @@
 """Copying tenants from one open store to another, through an export and an import, and verifying the result."""
 
+import logging
 from collections.abc import Callable, Iterator
-from contextlib import suppress
+from contextlib import contextmanager, nullcontext, suppress
 from functools import partial
 from typing import TypeVar
 
@@ -9,13 +10,15 @@ from muninn.model.callers import Caller
 from muninn.model.errors import Conflict, Damaged, MuninnError
 from muninn.model.shards import Copied
 from muninn.operations.call import Call
+from muninn.operations.feeding import erase_vectors
 from muninn.operations.importing import import_
 from muninn.operations.inspection import check
 from muninn.operations.runtime import Runtime
 from muninn.operations.tally import Tally
 from muninn.operations.transfer import export
-from muninn.store import carriage, keys, models, placements, tenants
+from muninn.store import carriage, keys, models, placements, spaces, tenants
 from muninn.store.codec import stored_root
+from muninn.store.hot.tier import HotTierDown
 from muninn.store.reader import Reader
 from muninn.store.store import Store
 from muninn.store.writer import Writer
@@ -24,6 +27,8 @@ T = TypeVar("T")
 Progress = Callable[[int], None]
 
 ACTOR = "muninn copy"
+
+_log = logging.getLogger("muninn")
 
 
 class _Arriving(Call):
@@ -82,7 +87,8 @@ class Copy:
             self._confirm(writer)
             carriage.wipe(writer)
 
-        self._source.store.write(self.tenant, ACTOR, job, alone=True)
+        with self._clearing(self._source):
+            self._source.store.write(self.tenant, ACTOR, job, alone=True)
 
     def abandon(self) -> None:
         """Take back what this run wrote to an empty target, unless others have written there since."""
@@ -95,6 +101,20 @@ class Copy:
             with suppress(MuninnError):  # the next run then goes on from what is there
                 self._call().write(job, alone=True)
 
+    @contextmanager
+    def _clearing(self, runtime: Runtime) -> Iterator[None]:
+        """Around a wipe. No later erasure would reach what Redis and Qdrant have of the spaces that it takes."""
+        own = [space.id for space in spaces.every(runtime.store.reader(self.tenant))]
+        yield
+        if not erase_vectors(runtime, self.tenant):
+            _log.warning("Qdrant still has vectors of the deleted %r. Upkeep removes them.", self.tenant)
+        try:
+            runtime.hot.discard(self.tenant, own)
+        except HotTierDown as error:
+            _log.warning(
+                "The working memory of the deleted %r stays until it expires: %s", self.tenant, error
+            )
+
     def _confirm(self, reader: Reader) -> None:
         if self._tallied.differences(self._tally(reader)):
             raise Conflict(
@@ -106,12 +126,12 @@ class Copy:
         source = self._source.store.reader(self.tenant)
         secret, created_at = tenants.secret(source), tenants.created_at(source)
         model = models.current(source)[0]
-        receipts = {row[0] for row in carriage.rows(source, "receipts")}
+        receipts = carriage.receipt_ids(source)
 
         def job(writer: Writer) -> bool:
             if replace:
                 carriage.wipe(writer)
-            own, erased = tenants.secret(writer), {row[0] for row in carriage.rows(writer, "receipts")}
+            own, erased = tenants.secret(writer), carriage.receipt_ids(writer)
             # Only a copy has the source's secret. To add to one that is in use would bring back what it forgot.
             if erased - receipts or (own and (own != secret or carriage.written_by_another(writer, ACTOR))):
                 raise Conflict(
@@ -124,12 +144,15 @@ class Copy:
                 models.describe(writer, None, model)
             return not (own or erased)
 
-        self._owns_target = self._call().write(job, alone=True)
+        # In a move, the spaces live on under the same ids.
+        with self._clearing(self._target) if replace and self._move is None else nullcontext():
+            self._owns_target = self._call().write(job, alone=True)
 
     def _transfer(self, advance: Progress) -> None:
         if self._move is not None:
             with self._source.store.snapshot(self.tenant) as reader:
-                self._call().write(partial(carriage.carry_spaces, reader), alone=True)
+                for carry in (carriage.carry_spaces, carriage.carry_feeds):
+                    self._call().write(partial(carry, reader), alone=True)
         if tenants.exists(self._source.store.reader(self.tenant)):
             for lines in self._pages():
                 import_.function(self._call(), lines, partial=True)

@@ -1,5 +1,6 @@
 """Matching `storage.shards` with the shards that the store is known to have, and taking in new ones."""
 
+import logging
 from contextlib import ExitStack, closing
 from functools import partial
 from typing import NamedTuple
@@ -12,6 +13,8 @@ from muninn.store.database import Database, open_database
 from muninn.store.migrate import migrate
 from muninn.store.placements import Mark
 from muninn.store.store import Store
+
+_log = logging.getLogger("muninn")
 
 
 class Listed(NamedTuple):
@@ -39,6 +42,10 @@ def enrol(settings: Settings) -> tuple[dict[str, str], list[Listed]]:
         # Before the marks: a database that is in use by then, and has no mark after, was never a shard.
         used = [url for url, database in reached.items() if not placements.is_empty(database)]
         marks = _marks(reached)
+        removed = _removed(marks)
+        for url in [url for url, mark in marks.items() if mark.id in removed]:
+            _log.warning("%s was removed from the store. Take it out of storage.shards.", reached[url].name)
+            del reached[url], marks[url]
         if faults and (not marks or not all(mark.members for mark in marks.values())):
             raise Unavailable(
                 " ".join(
@@ -48,14 +55,15 @@ def enrol(settings: Settings) -> tuple[dict[str, str], list[Listed]]:
         if not any(mark.members for mark in marks.values()):
             _found(reached, marks, used)
             marks = _marks(reached)
-        members = _members(reached, marks, len(faults))
-        if not faults and any(mark.members.keys() != members.keys() for mark in marks.values()):
+        members = _members(reached, marks, removed, len(faults))
+        if not faults and any(members.keys() - mark.members - mark.removed for mark in marks.values()):
             _join(settings, reached, marks, members)
     return members, [
         Listed(url, marks[url].id, reached[url].name)
         if url in reached
         else Listed(url, None, f"number {number} of storage.shards", faults[url])
         for number, url in enumerate(settings.storage.shards, 1)
+        if url in reached or url in faults
     ]
 
 
@@ -71,6 +79,13 @@ def _marks(reached: dict[str, Database]) -> dict[str, Mark]:
     return marks
 
 
+def _removed(marks: dict[str, Mark]) -> set[str]:
+    """The home shard is told last, so the others' word counts only while it is down."""
+    if home := next((mark for mark in marks.values() if mark.id == mark.home), None):
+        return set(home.removed)
+    return {id for mark in marks.values() for id in mark.removed if id != mark.id}
+
+
 def _found(reached: dict[str, Database], marks: dict[str, Mark], used: list[str]) -> None:
     if len(used) > 1:
         raise InvalidInput(
@@ -81,13 +96,15 @@ def _found(reached: dict[str, Database], marks: dict[str, Mark], used: list[str]
     home.write(partial(placements.found, name=home.name), tenant=None)
 
 
-def _members(reached: dict[str, Database], marks: dict[str, Mark], down: int) -> dict[str, str]:
+def _members(
+    reached: dict[str, Database], marks: dict[str, Mark], removed: set[str], down: int
+) -> dict[str, str]:
     homes = {mark.home: reached[url].name for url, mark in marks.items() if mark.members}
     if len(homes) > 1:
         raise InvalidInput(
             f"{' and '.join(homes.values())} are shards of different stores. Check storage.shards."
         )
-    known = {id: name for mark in marks.values() for id, name in mark.members.items()}
+    known = {id: name for mark in marks.values() for id, name in mark.members.items() if id not in removed}
     listed = {str(mark.id): reached[url].name for url, mark in marks.items()}
     if len(missing := [f"{id} (once {known[id]})" for id in known if id not in listed]) > down:
         strangers = "".join(f" {name} is not it." for id, name in listed.items() if id not in known)

@@ -142,7 +142,9 @@ class _Feeder:
     def _send(self, feed: Feed) -> tuple[int, int]:
         """Returns the position reached, and the number of entries. Sending them twice does no harm."""
         reader, qdrant = self._reader, self._outside.qdrant
-        after = feed.seq if self._outside.is_sound(reader, feed) else 0
+        if (after := max(feed.seq, 0)) and not self._outside.is_sound(reader, feed):
+            # The store must know first. A step that was cut short would leave a mark that vouches for no points.
+            return 0, 1
         if not after:
             qdrant.begin(feed, int(feed.collection.rpartition("-")[2]))
         if not (entries := log.page(reader, feed.space, after, STEP)):

@@ -7,11 +7,12 @@ over. Whatever is cut short before that commit is taken over by the next move; a
 from contextlib import suppress
 from functools import partial
 
-from muninn.model.errors import Conflict, InvalidInput, MuninnError, NotFound
+from muninn.model.errors import Conflict, MuninnError, NotFound
 from muninn.model.shards import Copied
 from muninn.operations.copying import ACTOR, Copy, Progress
+from muninn.operations.feeding import erase_vectors
 from muninn.operations.shards import Shard, Shards
-from muninn.store import carriage, feeds, placements, tenants
+from muninn.store import carriage, placements, tenants
 from muninn.store.database import Transaction
 from muninn.store.placements import Placement
 
@@ -39,7 +40,6 @@ def move(shards: Shards, tenant: str, target: Shard, *, replace: bool, advance: 
         target.store.database.write(partial(carriage.pass_cursors, txn=txn), tenant=None)
         copy = Copy(source.runtime, target.runtime, tenant, number)
         copied = copy.fill(replace=True, advance=advance)
-        _drop_outside_vectors(source, tenant)
         _step(source, tenant, leaving, Placement("away", new, number))
     except BaseException:
         with suppress(MuninnError):
@@ -48,6 +48,7 @@ def move(shards: Shards, tenant: str, target: Shard, *, replace: bool, advance: 
                 _delete(target, tenant, arriving)
         raise
     target.change(tenant, arriving, Placement("here", new, number))
+    erase_vectors(target.runtime, tenant)  # or else upkeep does
     return copied
 
 
@@ -74,21 +75,10 @@ def _delete(shard: Shard, tenant: str, placed: Placement) -> bool:
         writer = store.writer(transaction, tenant, ACTOR)
         existed = tenants.exists(writer)
         carriage.wipe(writer)
+        carriage.forget_feeds(writer)  # the shard that has the tenant has taken them over
         return existed
 
     return store.database.write(job, tenant=tenant, alone=True)
-
-
-def _drop_outside_vectors(shard: Shard, tenant: str) -> None:
-    """The new shard feeds them again. It knows nothing of these, so its erasures would miss them."""
-    store, outside = shard.store, shard.runtime.outside
-    if not (fed := feeds.every(store.reader(tenant))):
-        return
-    if not outside:
-        raise InvalidInput(f"The tenant {tenant!r} has vectors in Qdrant. Set qdrant.url, as its nodes do.")
-    for collection in {feed.collection for feed in fed}:
-        outside.qdrant.drop(collection)
-    store.database.write(lambda each: carriage.forget_feeds(store.writer(each, tenant, ACTOR)), tenant=tenant)
 
 
 def _step(shard: Shard, tenant: str, old: Placement | None, new: Placement) -> None:

@@ -20,7 +20,7 @@ from muninn.operations.call import Call
 from muninn.operations.declaration import operation
 from muninn.operations.feeding import erase_vectors
 from muninn.operations.paging import PAGE
-from muninn.store import audit, feeds, receipts, tenants
+from muninn.store import audit, feeds, placements, receipts, tenants
 from muninn.store.audit import Happening
 from muninn.store.reader import Reader
 from muninn.store.writer import Writer
@@ -56,8 +56,13 @@ def finish_scrubbing(call: Call) -> int:
     """The files are the whole store's, so this also serves tenants that were purged. Returns how many it settled."""
     store = call.runtime.store
     waiting = receipts.pending(store.database)
-    for tenant in feeds.tenants(store.database) if waiting else ():
-        if not erase_vectors(call.runtime, tenant):
+    fed = feeds.tenants(store.database) if waiting or call.runtime.outside else set()
+    if fed and store.shard:
+        fed -= placements.strangers(store.database)
+    for tenant in fed:
+        # One that a copy has deleted has no receipt, and gets no upkeep of its own.
+        is_due = tenant in waiting or not tenants.exists(store.reader(tenant))
+        if is_due and not erase_vectors(call.runtime, tenant):
             waiting.pop(tenant, None)
     is_cold = call.runtime.hot.finish_erasures()
     if not (waiting and store.database.scrub() and is_cold):

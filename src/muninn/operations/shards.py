@@ -7,14 +7,14 @@ Each write checks the shard's own record in its transaction, so what a process r
 import logging
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
 from functools import partial
 
 from muninn.inference.llm import LlmFunction
 from muninn.model.errors import InvalidInput, MuninnError, Unavailable
 from muninn.model.settings import Settings
-from muninn.model.shards import ShardStatus
+from muninn.model.shards import Misplaced, ShardStatus
 from muninn.operations.background import Background
 from muninn.operations.enrolment import enrol
 from muninn.operations.runtime import Runtime
@@ -69,6 +69,11 @@ class Shard:
         with self.asked() as store:
             return store.placement(tenant)
 
+    def claim(self, tenant: str, placement: Placement) -> None:
+        self.store.database.write(
+            partial(placements.claim, tenant=tenant, placement=placement), tenant=tenant
+        )
+
     def change(self, tenant: str, old: Placement | None, new: Placement) -> bool:
         change = partial(placements.change, tenant=tenant, old=old, new=new)
         return self.store.database.write(change, tenant=tenant, alone=True)
@@ -90,7 +95,12 @@ class Shard:
                 _log.warning("A shard is down: %s", error)
             self.fault = str(error)
         else:
-            self.fault = None
+            was_down, self.fault = self.fault, None
+            with suppress(Unavailable):
+                if self.id == self._shards.home_id:
+                    self._shards.refresh()
+            if was_down:
+                self._shards.on_return(self._shards)
 
     def open(self) -> Runtime:
         with self._opening:
@@ -127,7 +137,10 @@ class Shards:
         self.members, listed = enrol(settings)
         self.home_id = next(iter(self.members))
         self.all = [Shard(self, each.url, each.id, each.name) for each in listed]
+        self.on_return: Callable[[Shards], None] = lambda shards: None
+        """Called when a shard that was down answers again."""
         self._hints: dict[str, Shard] = {}
+        self._refreshing = threading.Lock()
         with ExitStack() as on_failure:
             on_failure.callback(self.close)
             for shard, each in zip(self.all, listed, strict=True):
@@ -169,9 +182,27 @@ class Shards:
                 shard.suspect()
         return [shard for shard in self.all if not shard.fault]
 
+    def refresh(self) -> dict[str, str]:
+        """Let go of the shards that were removed since this process began. Returns the store's members now."""
+        with self.home.asked() as store:
+            mark = placements.mark(store.database)
+        with self._refreshing:
+            gone = [shard for shard in self.all if shard.id in mark.removed]
+            self.members = {id: name for id, name in self.members.items() if id not in mark.removed}
+            if self.members.keys() <= {shard.id for shard in self.all}:  # so one never reached is no member
+                gone += [shard for shard in self.all if shard.id is None]
+            self.all = [shard for shard in self.all if shard not in gone]
+        for shard in gone:
+            shard.fault = "It was removed."
+            shard.close()
+        return mark.members
+
     def every(self) -> list[Shard]:
-        """In an order on which all processes agree, the home shard first. Raises if one has never been reached."""
-        return [self.by_id(id) for id in sorted(self.members, key=lambda id: (id != self.home_id, id))]
+        """In an order on which all processes agree, the home shard first. Raises if one is down, or is not listed."""
+        found = [self.by_id(id) for id in sorted(self.refresh(), key=lambda id: (id != self.home_id, id))]
+        for shard in found:
+            shard.runtime  # noqa: B018 - it raises
+        return found
 
     def hint(self, tenant: str) -> Shard | None:
         """Where the tenant was last seen, which costs no query."""
@@ -186,7 +217,7 @@ class Shards:
             hinted.runtime.active_tenants.discard(tenant)
             self._hints.pop(tenant, None)
         try:
-            shard = self._follow(tenant)
+            shard = self._follow(tenant) or self._search(tenant)
         except Unavailable:
             if not (shard := self._search(tenant)):
                 raise
@@ -202,15 +233,14 @@ class Shards:
             sizes = []
             for each in self.up():
                 with suppress(Unavailable), each.asked() as store:
-                    sizes.append((placements.count(store.database), str(each.id)))
+                    if each.id not in placements.mark(store.database).removed:
+                        sizes.append((placements.count(store.database), str(each.id)))
             id = min(sizes, default=(0, self.home_id))[1]
-            self._claim(self.home, tenant, Placement("here" if id == self.home_id else "away", id))
+            try:
+                self.home.claim(tenant, Placement("here" if id == self.home_id else "away", id))
+            except Misplaced:  # it was removed just now
+                self.refresh()
         return shard
-
-    def _claim(self, shard: Shard, tenant: str, placement: Placement) -> None:
-        shard.store.database.write(
-            partial(placements.claim, tenant=tenant, placement=placement), tenant=tenant
-        )
 
     def _follow(self, tenant: str) -> Shard | None:
         """It also takes the last step of a placement or a move, which whoever began it may not live to."""
@@ -223,7 +253,7 @@ class Shards:
             last, shard = placed, self.by_id(placed.shard)
             found = shard.placement(tenant)
             if found is None and last.move == 0:
-                self._claim(shard, tenant, Placement("here", last.shard))
+                shard.claim(tenant, Placement("here", last.shard))
                 found = shard.placement(tenant)
             elif found and (last.state, found.state, found.move) == ("away", "arriving", last.move):
                 shard.change(tenant, found, Placement("here", last.shard, found.move))
@@ -237,7 +267,7 @@ class Shards:
         )
 
     def _search(self, tenant: str) -> Shard | None:
-        """For when the way to it leads through a shard that is down."""
+        """For when the way to it leads through a shard that is down, or that has gone back in time."""
         for shard in self.up():
             with suppress(Unavailable):
                 if (placed := shard.placement(tenant)) and placed.is_readable:

@@ -48,7 +48,7 @@ WAITING: dict[str, Callable[[Runtime], set[str]]] = {
     # The files are shared, so one tenant's turn serves them all. Redis may have gone back to older data.
     "scrubbing": lambda runtime: (
         set(sorted(runtime.active_tenants)[:1])
-        if runtime.hot.is_apart or receipts.pending(runtime.store.database)
+        if runtime.hot.is_apart or runtime.outside or receipts.pending(runtime.store.database)
         else set()
     ),
     "audit": lambda runtime: configuring(runtime, "audit"),

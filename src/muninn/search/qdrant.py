@@ -130,6 +130,10 @@ class Qdrant:
             names = [each.name for each in client.get_collections().collections]
         return [name.removeprefix(self.name("")) for name in names if name.startswith(self.name(start))]
 
+    def probe(self) -> None:
+        with self._client(self._settings.timeout) as client:
+            client.collection_exists(self.name("probe"))
+
     def close(self) -> None:
         for key in [*self._clients]:
             if key[0] == os.getpid():

@@ -17,6 +17,7 @@ _COLUMNS: dict[LiteralString, LiteralString] = {
     "profiles": "space, revision, body",
     "links": "space, other, linked_by, actor, at",
     "working": "space, agent, session_digest, seq, id, key_digest, tokens, expires_at, body",
+    "feeds": "space, collection, generation, seq, leased_until",
     "audit_chains": "kind, seq, hash, pruned_seq, pruned_hash",
     "audit": "kind, seq, at, actor, action, detail, hash",
 }
@@ -31,6 +32,10 @@ def names(queries: Queries) -> set[str]:
 def rows(reader: Reader, table: LiteralString) -> list[tuple[Any, ...]]:
     statement = f"SELECT {_COLUMNS[table]} FROM {table} WHERE tenant = :tenant"
     return sorted(map(tuple, reader.query(statement)), key=lambda row: row[0])
+
+
+def receipt_ids(reader: Reader) -> set[str]:
+    return {id for (id,) in reader.query("SELECT id FROM receipts WHERE tenant = :tenant")}
 
 
 def carry(source: Reader, target: Writer) -> None:
@@ -85,6 +90,12 @@ def carry_spaces(source: Reader, target: Writer) -> None:
     tables: tuple[LiteralString, ...] = ("profiles", "links", "working")
     for table in tables:
         _add(target, table, rows(source, table))
+
+
+def carry_feeds(source: Reader, target: Writer) -> None:
+    """As feeds of no model, whose points the new shard must remove, once a node that is sending has ended."""
+    forget_feeds(target)
+    _add(target, "feeds", [(space, name, 0, 0, until) for space, name, _, _, until in rows(source, "feeds")])
 
 
 def pass_cursors(queries: Queries, txn: int) -> None:

@@ -79,11 +79,20 @@ def _draw(copied: Copied) -> None:
 
 
 @command("shards")
-def shards(run: Invocation) -> None:
+def shards(
+    run: Invocation,
+    remove: Annotated[
+        str | None, Option(metavar="ID", help="First take this shard, which must be empty, out of the store.")
+    ] = None,
+) -> None:
     """List the shards of the store. With --json, each one's tenants too."""
     from muninn.api import copying
 
-    run.show(copying.shards(run.memory()), _draw_shards)
+    memory = run.memory()
+    if remove is not None:
+        copying.remove_shard(memory, remove)
+        note(f"The shard {remove} is removed. Take it out of storage.shards, and then drop its database.")
+    run.show(copying.shards(memory), _draw_shards)
 
 
 def _draw_shards(found: list[ShardStatus]) -> None:

@@ -18,6 +18,7 @@ from muninn.serving.following import follow
 from muninn.serving.gateway import Credentials, Gateway, presented_key, request_id
 from muninn.serving.rpc.messages import MESSAGES, SERVICE, event_message
 from muninn.serving.rpc.methods import METHODS, scope_of
+from muninn.serving.vitals import wal_bytes
 
 Context = Any
 Answer = Callable[[Gateway, Credentials, Context], Awaitable[bytes | None]]
@@ -131,14 +132,16 @@ async def _subscribe(gateway: Gateway, credentials: Credentials, context: Contex
 
 
 async def _health(gateway: Gateway, credentials: Credentials, context: Context) -> bytes:
-    def count(memory: Memory) -> int:
-        return memory.stats().records if memory._caller.is_at_least("admin") else 0
+    def measure(memory: Memory) -> tuple[int, int]:
+        """The log's size tells of every tenant's writes, so it is for operators."""
+        may = memory._caller.is_at_least
+        return memory.stats().records if may("admin") else 0, wal_bytes(memory) if may("operator") else 0
 
     health = await gateway.health()
     response = MESSAGES.HealthResponse(**health.model_dump())
     if credentials.key and health.ready:
         with suppress(MuninnError):  # A key that is refused makes the server no less healthy.
-            response.records_count = await gateway.run(credentials, count)
+            response.records_count, response.wal_bytes = await gateway.run(credentials, measure)
     reply: bytes = response.SerializeToString()
     return reply
 
