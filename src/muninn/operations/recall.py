@@ -14,12 +14,14 @@ from muninn.model.results import Hit, Hits
 from muninn.model.rows import Row
 from muninn.model.times import NEVER, Moment, micros
 from muninn.model.weights import resolve_weights
+from muninn.operations import troubles
 from muninn.operations.call import Call
 from muninn.operations.declaration import operation
 from muninn.operations.meanwhile import meanwhile
 from muninn.operations.reading import Place, fetch, knowledge_of
 from muninn.operations.visible import present
 from muninn.search.currency import Found, find_current
+from muninn.search.errands import with_errands
 from muninn.search.graph import Graph
 from muninn.search.hop import related_names
 from muninn.search.misses import qualifier_to_embed
@@ -89,10 +91,16 @@ def recall(
     moment, dated, qualifier, wording = prepared()
     search.vector = query_vector
     search.qualifier_vector = _embedded(call, qualifier) if qualifier else None
-    with call.mirrors(spaces) as mirrors:
-        knowledge = knowledge_of(call, mirrors, moment, search.known_at)
-        found, candidates = find_current(mirrors, knowledge, search, dated=dated, wording=wording)
-        degraded = search.vector is None or any(mirror.degraded for mirror in mirrors)
+
+    def find() -> tuple[list[Found], int, bool]:
+        with call.mirrors(spaces) as mirrors:
+            knowledge = knowledge_of(call, mirrors, moment, search.known_at)
+            found, candidates = find_current(mirrors, knowledge, search, dated=dated, wording=wording)
+            return found, candidates, search.vector is None or any(mirror.degraded for mirror in mirrors)
+
+    found, candidates, degraded = with_errands(find) if call.runtime.outside else find()
+    if degraded and (given is not None or call.model.embedder.computes):  # and not by choice
+        troubles.report(troubles.DEGRADED_RECALL)
     fetched = fetch(call, [place for each in found for place in each.places()])
     return Hits(tuple(_hit(each, fetched) for each in found if each.place in fetched), degraded, candidates)
 

@@ -5,7 +5,7 @@ Qdrant only proposes rows. Which rows may be found is decided here, and every co
 
 import logging
 from collections.abc import Callable
-from functools import cached_property
+from functools import cached_property, partial
 from importlib.util import find_spec
 from typing import TYPE_CHECKING
 
@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 from muninn.model.errors import InvalidInput, Unavailable, missing_extra
 from muninn.model.settings import Settings
 from muninn.search.columns import Column, Floats, Ints, Mask
+from muninn.search.errands import errand
 from muninn.search.vectors import UNMEASURED, Among, Vectors, fit_to_passages
 from muninn.store import feeds
 from muninn.store.feeds import Feed
@@ -134,13 +135,18 @@ class OutsideVectors:
         wanted = np.zeros(among.table.shape[1], np.bool_)
         wanted[among.rows] = True
         wanted &= cosines.take(among.table[Column.FIRST_PASSAGE]) == UNMEASURED
-        seqs, fed = among.table[Column.SEQ], feed.seq if feed else 0
+        seqs, is_whole = among.table[Column.SEQ], True
+        proposed: list[int] = []
+        if feed and (sent := wanted & (seqs <= feed.seq)).any():
+            # The answer may be to an earlier attempt, so the rest goes by the feed that it was asked of.
+            ask = partial(self._proposed, reader, feed, query, seqs.copy(), sent, count)
+            feed, proposed, is_whole = errand((self._space, query.tobytes()), ask)
+        fed = feed.seq if feed else 0
         chosen = seqs[wanted & (seqs > fed)][-MOST_READ - 1 :].tolist()
-        if feed and (wanted := wanted & (seqs <= fed)).any():
+        if (wanted & (seqs <= fed)).any():
             chosen += feeds.embedded_after(reader, self._space, fed, MOST_READ + 1)
-        self.impaired |= len(chosen) > MOST_READ
-        if feed and wanted.any():
-            chosen += self._proposed(reader, feed, query, seqs, wanted, count)
+        self.impaired |= len(chosen) > MOST_READ or not is_whole
+        chosen += proposed
         self.measure(query, among._replace(rows=np.flatnonzero(np.isin(seqs, chosen))), cosines)
         return cosines
 
@@ -168,19 +174,19 @@ class OutsideVectors:
 
     def _proposed(
         self, reader: Reader, feed: Feed, query: NDArray[np.int8], seqs: Ints, wanted: Mask, count: int
-    ) -> list[int]:
+    ) -> tuple[Feed, list[int], bool]:
+        """The feed, the rows, and whether none is missed. It touches nothing that the mirror's lock guards."""
         found: list[int] = []
         if not (qdrant := self._outside.qdrant).resting:
             try:
                 found = _nearest(qdrant, feed, query, seqs, wanted, count)
                 # Asked afterwards, this also shows a rebuild that began during the query.
                 if self._outside.is_sound(reader, feed):
-                    return found
+                    return feed, found, True
             except Unavailable as error:
                 _log.warning("Recall goes by keywords where it lacks vectors: %s", error)
             self._outside.wake()
-        self.impaired = True
-        return found
+        return feed, found, False
 
 
 def _nearest(
