@@ -9,6 +9,9 @@ from typing import Any
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, generate_latest
 from prometheus_client.multiprocess import MultiProcessCollector
 
+from muninn.operations.background import JOB_NAMES
+from muninn.operations.troubles import DEGRADED_RECALL
+
 CONTENT_TYPE = "text/plain; version=0.0.4; charset=utf-8"
 SHARED_FOLDER = "PROMETHEUS_MULTIPROC_DIR"
 
@@ -46,6 +49,17 @@ class Metrics:
         self.loop_lag = gauge(
             "event_loop_lag_seconds", "How late the slowest event loop last woke.", "livemax"
         )
+        self._degraded = Counter("muninn_degraded_recalls", "Recalls that lacked vectors.", registry=own)
+        self._failures = Counter("muninn_upkeep_failures", "Failed turns of upkeep.", ("task",), registry=own)
+        for job in JOB_NAMES:  # or the first failure would not be an increase
+            self._failures.labels(job)
+        self._down = Gauge(
+            "muninn_service_down",
+            "Whether any worker failed to use a service at its last check.",
+            ("service",),
+            registry=own,
+            multiprocess_mode="livemax",
+        )
         self._series: dict[tuple[str, str, str], tuple[Counter, Histogram]] = {}
 
     def count(self, surface: str, route: str, code: str, seconds: float) -> None:
@@ -55,6 +69,13 @@ class Metrics:
             self._series[surface, route, code] = series
         series[0].inc()
         series[1].observe(seconds)
+
+    def count_trouble(self, trouble: str) -> None:
+        (self._degraded if trouble == DEGRADED_RECALL else self._failures.labels(trouble)).inc()
+
+    def show_outages(self, outages: dict[str, bool]) -> None:
+        for service, is_down in outages.items():
+            self._down.labels(service).set(is_down)
 
     def render(self) -> bytes:
         """It may read files."""
