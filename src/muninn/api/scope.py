@@ -7,6 +7,7 @@ from muninn.api.events import EventFeed
 from muninn.api.graph import Graph
 from muninn.api.handle import Handle, Iterating, Method, Mode
 from muninn.api.hooks import Hooks
+from muninn.api.items import Items, Transcripts
 from muninn.api.tiers import Procedures, Working
 from muninn.model.inputs import checked_name
 from muninn.operations import (
@@ -59,6 +60,14 @@ class Scope(Handle[Mode]):
     @property
     def procedures(self) -> Procedures[Mode]:
         return Procedures._like(self)
+
+    @property
+    def items(self) -> Items[Mode]:
+        return Items._like(self)
+
+    @property
+    def transcripts(self) -> Transcripts[Mode]:
+        return Transcripts._like(self)
 
     def agent(self, name: str) -> Self:
         """The same memory, as another agent."""

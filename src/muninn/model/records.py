@@ -7,9 +7,10 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from muninn.model.claims import Claim
 from muninn.model.entities import Entity
+from muninn.model.items import Item
 from muninn.model.predicates import FactType
 
-Tier = Literal["working", "episodic", "semantic", "procedural"]
+Tier = Literal["working", "episodic", "semantic", "procedural", "data"]
 Trust = Literal["untrusted", "standard", "verified"]
 Status = Literal["active", "quarantined", "superseded", "retracted"]
 MessageRole = Literal["user", "assistant", "system", "tool"]
@@ -65,6 +66,8 @@ class Record(Frozen):
     """What a fact asserts."""
     entity: Entity | None = None
     """What it names, if it is an entity of the graph."""
+    item: Item | None = None
+    """What a framework stored, if the record is one of its items."""
     valid_until: datetime | None = None
     """The time in the world at which a superseded record stopped being true."""
     superseded_by: str | None = None

@@ -22,7 +22,7 @@ R = TypeVar("R")
 OPERATIONS: dict[str, "Operation[..., Any]"] = {}
 """Every operation that has been imported, by name."""
 
-_USES = {"recall", "context", "get"}
+_USES = {"recall", "context", "get", "items.get", "items.search"}
 """The operations whose results count as used. A listing does not."""
 
 

@@ -63,7 +63,8 @@ class Draft:
     def size(self) -> int:
         """In bytes, of what its writer chose to say."""
         stated = (claim.text + claim.object for claim in self.claims)
-        return len("".join((self.values["content"], *stated, str(self.values.get("metadata", "")))).encode())
+        text = self.values["item"].body if "item" in self.values else self.values["content"]
+        return len("".join((text, *stated, str(self.values.get("metadata", "")))).encode())
 
 
 class Drafting:

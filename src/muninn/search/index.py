@@ -113,11 +113,14 @@ class Index:
 
     def matching(self, where: Filter) -> Mask:
         """Which rows have metadata that passes `where`."""
+        return self.metadata().matches(where, len(self))
+
+    def metadata(self) -> MetadataColumns:
         for row, text in enumerate(self._unread_metadata, len(self) - len(self._unread_metadata)):
             if text != "{}":
                 self._metadata.add(row, json.loads(text))
         self._unread_metadata.clear()
-        return self._metadata.matches(where, len(self))
+        return self._metadata
 
     def conversation_order(self) -> Ints:
         """Every row, by session, then time, then `seq`."""

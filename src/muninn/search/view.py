@@ -186,7 +186,8 @@ def _wanted(index: Index, search: Search) -> Mask:
     if search.since is not None:
         wanted &= rows[Column.AT] >= search.since
     kinds = [
-        (tiers is None or kind.tier in tiers) and (extracted or not kind.extracted) for kind in index.kinds
+        (kind.tier != "data" if tiers is None else kind.tier in tiers) and (extracted or not kind.extracted)
+        for kind in index.kinds
     ]
     if not all(kinds):
         wanted &= np.array(kinds).take(rows[Column.KIND])
