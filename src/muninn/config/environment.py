@@ -78,6 +78,6 @@ def _report_unknown(name: str) -> None:
 
 
 def _one_slip_apart(word: str, real: str) -> bool:
-    from rapidfuzz.distance import OSA
+    from editdistpy import damerau_osa
 
-    return bool(OSA.distance(word, real) <= 1)
+    return damerau_osa.distance(word.encode(errors="replace").decode(), real, 1) >= 0

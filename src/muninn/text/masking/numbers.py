@@ -3,12 +3,18 @@
 import re
 from collections.abc import Callable, Collection, Iterator
 from functools import cache
-from importlib import import_module
 from string import ascii_lowercase
 from typing import NamedTuple
 
 from muninn.model.masks import PiiKind
 from muninn.text.masking import cues
+from muninn.text.masking.checksums import (
+    IBAN_LAYOUTS,
+    passes_ean,
+    passes_luhn,
+    passes_mod_97,
+    passes_verhoeff,
+)
 from muninn.text.masking.context import WINDOW, Context, context_of, cues_in
 from muninn.text.masking.view import HIDDEN, PAD, Finding, View, compact
 
@@ -32,30 +38,19 @@ _ISSUED = re.compile(
     r"4\d{15}(?:\d{3})?|(?:5[0-8]|2[2-7]|35|8[12])\d{14}|6\d{15,18}|3[47]\d{13}|3[0689]\d{12}"
 )
 """The prefixes and lengths of the card networks. Timestamps and IMEIs have none of them."""
-_DOUBLED = str.maketrans("0123456789", "0246813579")
-
-
-def _valid(standard: str, number: str, **options: bool) -> bool:
-    return bool(import_module(f"stdnum.{standard}").is_valid(number, **options))
 
 
 def _is_card(number: str, context: Context) -> bool:
     plausible = (
         _ISSUED.fullmatch(number)
         or any(cue.kind == "card" for cue in context.nearby)
-        or (len(number) == 13 and number[0] == "4" and not _valid("ean", number))
+        or (len(number) == 13 and number[0] == "4" and not passes_ean(number))
     )
-    return bool(plausible) and _passes_luhn(number)
-
-
-def _passes_luhn(number: str) -> bool:
-    """Several times as fast as the library's, which tells on a column of figures."""
-    digits = (number[::-2] + number[-2::-2].translate(_DOUBLED)).encode()
-    return (sum(digits) - ord("0") * len(digits)) % 10 == 0
+    return bool(plausible) and passes_luhn(number)
 
 
 def _is_aadhaar(number: str, context: Context) -> bool:
-    return _valid("in_.aadhaar", number)
+    return number[0] >= "2" and number != number[::-1] and passes_verhoeff(number)
 
 
 def _fits_a_phone(number: str, context: Context) -> bool:
@@ -105,7 +100,6 @@ _COMPILED = [
     (shape, re.compile(rf"(?:{shape.pattern})(?![a-z0-9]|[-.][0-9]|[-_][a-z0-9]{{8}})")) for shape in _SHAPES
 ]
 _IBAN_CHARACTERS = {"n": "[0-9]", "a": "[a-z]", "c": "[a-z0-9]"}
-_LETTER_VALUES = {code: str(code - 87) for code in range(ord("a"), ord("z") + 1)}
 _SPACED_ID = re.compile(rf"\b{cues.SPACED_ID}\b")
 _STARTS_ANEW = re.compile(r"\d{13}|\d{3,4}-|(?<!(?<![/.-])\b\d{4} )\d{4} ")
 _BROKEN_RUN = re.compile(
@@ -160,7 +154,7 @@ def find_numbers(
 def _has_checksum(text: str, starts: list[int], cards: list[re.Pattern[str]]) -> bool:
     """Whether a card's digits, or an IBAN, start here and add up."""
     for card in cards:
-        if (found := card.match(text, starts[-1])) and _passes_luhn(compact(found[0])):
+        if (found := card.match(text, starts[-1])) and passes_luhn(compact(found[0])):
             return True
     return len(starts) > 1 and any(_iban(text, each) for each in starts[:-1])
 
@@ -235,7 +229,7 @@ def _starts(text: str, run: re.Match[str], floor: int, kinds: Collection[PiiKind
 
 def _iban(text: str, start: int) -> Finding | None:
     found = (pattern := _iban_pattern(text[start : start + 2])) and pattern.match(text, start)
-    if found and _passes_mod_97(number := compact(found[0])) and _valid("iban", number, check_country=False):
+    if found and passes_mod_97(compact(found[0])):
         return Finding(*found.span(), "bank_account")
     return None
 
@@ -247,16 +241,9 @@ def _iban_pattern(country: str) -> re.Pattern[str] | None:
 @cache
 def _pattern_of_country(country: str) -> re.Pattern[str] | None:
     """A word after a spaced IBAN looks like one more group, so the country's own format says where it ends."""
-    layout = import_module("stdnum.numdb").get("iban").info(country.upper())[0][1].get("bban", "")
-    parts = [
-        f"(?:[ -]?{_IBAN_CHARACTERS[kind]}){{{count}}}" for count, kind in re.findall(r"(\d+)!(\w)", layout)
-    ]
+    layout = IBAN_LAYOUTS.get(country, "").split()
+    parts = [f"(?:[ -]?{_IBAN_CHARACTERS[part[-1]]}){{{part[:-1]}}}" for part in layout]
     return re.compile(rf"{country}\d\d{''.join(parts)}(?![a-z0-9])") if parts else None
-
-
-def _passes_mod_97(iban: str) -> bool:
-    """The cheap half of the check, which turns away nearly every candidate."""
-    return int((iban[4:] + iban[:4]).translate(_LETTER_VALUES)) % 97 == 1
 
 
 def _by_shape(text: str, start: int, context: Context, kinds: Collection[PiiKind]) -> Finding | None:

@@ -5,9 +5,10 @@ birthday can tell alone is capped, because namesakes, households and twins exist
 """
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cache
+
+from editdistpy import damerau_osa
 
 from muninn.text.matching.profiles import Profile, Role, Traits, traits_of
 from muninn.text.matching.rarity import Population
@@ -58,17 +59,10 @@ def _score(odds: float) -> float:
     return round(1 / (1 + math.exp2(-max(odds, -50.0))), 4)
 
 
-@cache
-def _edits() -> Callable[[str, str], int]:
-    from rapidfuzz.distance import OSA
-
-    return OSA.distance
-
-
 def _misspelled(a: str, b: str) -> bool:
     longer = max(len(a), len(b))
     allowed = 0 if longer < 4 else 1 if longer < 7 else 2
-    return abs(len(a) - len(b)) <= allowed and _edits()(a, b) <= allowed
+    return abs(len(a) - len(b)) <= allowed and damerau_osa.distance(a, b, allowed) >= 0
 
 
 def _align(
@@ -127,7 +121,7 @@ def _birth(a: Traits, b: Traits, population: Population) -> Evidence:
         yield bits - 2, "same date of birth, with day and month in either order"
     elif len(a.birth) != len(b.birth):
         return  # Only a year, or only a day: that says little either way.
-    elif _edits()(a.birth, b.birth) == 1:
+    elif damerau_osa.distance(a.birth, b.birth, 1) == 1:
         yield 2.0, "dates of birth differ by one typing error"
     else:
         yield _OTHER_BIRTH, "different dates of birth"
