@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from typing import NamedTuple, Protocol
 
-import numkong
 import numpy as np
+import simsimd  # Not numkong or usearch: either takes the base install far over 300 MB.
 from numpy.typing import NDArray
 
 from muninn.model.errors import InvalidInput
@@ -91,7 +91,7 @@ class Vectors:
         self._reserve(end, max(width, self.matrix.shape[1]))
         if width and len(vectors):
             self.matrix[start:end] = vectors
-            squares = np.asarray(numkong.dot(self.matrix[start:end], self.matrix[start:end]), np.float64)
+            squares = np.asarray(simsimd.dot(self.matrix[start:end], self.matrix[start:end]), np.float64)
             self.scale[start:end] = (squares > 0) / np.sqrt(np.maximum(squares, 1))
 
     def clear(self, start: int, end: int) -> None:
@@ -113,9 +113,8 @@ class Vectors:
         if not (size and self.matrix.shape[1]):
             return np.zeros(size, np.float32)
         _check_width(len(query), self.matrix.shape[1])
-        dots = np.empty((size, 1), np.float32)
-        numkong.cdist(self.matrix[:size], query[None], metric="dot", out=dots)
-        cosines = dots[:, 0]
+        # Never pass simsimd `out=`: each such call drops a reference to None, until Python 3.11 aborts.
+        cosines: Floats = np.asarray(simsimd.dot(self.matrix[:size], query, out_dtype="float32"))
         cosines *= self.scale[:size]
         cosines *= 1 / (float(np.linalg.norm(query)) or 1)
         return cosines
