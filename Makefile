@@ -6,7 +6,7 @@ PYTHON ?= $(shell for name in python3 python3.13 python3.12 python3.11 python3.1
 BIN = .venv/bin
 INSTALL = $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
 
-.PHONY: demo test test-remote test-slow faults lint format protos pins
+.PHONY: demo test test-remote test-slow faults docs lint format protos pins
 
 demo: .venv/installed
 	$(BIN)/muninn demo
@@ -25,6 +25,10 @@ test-slow: .venv/installed-dev
 # Kills, outages and failovers, on real services.
 faults: .venv/installed-dev
 	$(BIN)/python -m pytest -m faults $(ARGS)
+
+# The manual, as a site in site/.
+docs: .venv/installed-dev
+	$(BIN)/python -m mkdocs build --strict
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .
