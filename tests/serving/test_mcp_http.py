@@ -8,7 +8,7 @@ from mcp import MCPError
 from mcp.client.streamable_http import streamable_http_client
 from mcp_clients import connected, said
 
-from muninn.serving.mcp.tools import TOOLS
+from muninn.tools import TOOLS
 
 HELLO = {"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": {"name": "test", "version": "1"}}
 REQUESTS = [

@@ -37,7 +37,7 @@ def journal(call: Call, said: Sequence[Turn], fields: Fields) -> list[Saved]:
         return []
     keys = _keys(conversation, len(marks), new)
     requests = [
-        (turns[position].text, fields | _attribution(turns[position]) | {"idempotency_key": key})
+        (turns[position].text, fields | attribution(turns[position]) | {"idempotency_key": key})
         for position, key in zip(new, keys, strict=True)
     ]
     saved = store(call, requests, share_facts=fields.get("visibility") is None)
@@ -107,7 +107,7 @@ def _keys(conversation: Conversation, length: int, new: Sequence[int]) -> list[s
     return keys
 
 
-def _attribution(turn: Turn) -> Fields:
+def attribution(turn: Turn) -> Fields:
     if turn.role == "tool":
         return {"role": "tool", "source": turn.name and f"tool:{turn.name}"}
     return {"role": turn.role, "speaker": turn.name}

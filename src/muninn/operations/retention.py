@@ -60,7 +60,8 @@ class _Judge:
 
     def _is_aged(self, age: Age) -> bool:
         since: int = getattr(age, self._policy.counted_from)
-        return bool(age.latest) and since < self._cutoff(getattr(self._policy, f"{age.tier}_days"))
+        tier = "episodic" if age.tier == "data" else age.tier  # so that a transcript ages as a whole
+        return bool(age.latest) and since < self._cutoff(getattr(self._policy, f"{tier}_days"))
 
     def _is_old_version(self, age: Age) -> bool:
         return not age.latest and age.ended_at < self._cutoff(self._policy.old_version_days)

@@ -121,6 +121,10 @@ def _check_changeable(call: Call, row: Row) -> None:
             f"Record {record.id} is a fact extracted from {record.derived_from[0]}. Update that record, or "
             "remember what is true now."
         )
+    if record.item:
+        raise InvalidInput(
+            f"Record {record.id} carries a framework's item. Change it through the framework, or forget it."
+        )
     if state.status == "retracted" or state.ended_at != NEVER:
         raise Conflict(f"Record {record.id} is {present(row).status}. Remember a new record instead.")
     check_trusted_enough(call, row)

@@ -144,6 +144,14 @@ class MetadataColumns:
         with self._lock:
             return self._mask(where, max(size, self._size))[:size]
 
+    def texts_between(self, path: str, start: str, stop: str) -> tuple[list[str], Rows]:
+        """The texts at a path that are from `start` up to `stop`, in order, and the row of each."""
+        with self._lock:
+            if (column := self._column(path, False, "text")) is None:
+                return [], _NO_ROWS
+            span = slice(bisect_left(column.values, start), bisect_left(column.values, stop))
+            return column.values[span], column.rows[span]
+
     def _put(self, path: str, member: bool, value: Any, row: int) -> str:
         kind = kind_of(value)
         column = self._columns.get((path, member, kind))

@@ -6,8 +6,9 @@ from typing import NamedTuple
 from mcp import types
 
 from muninn.model.errors import InvalidInput, suggest
-from muninn.serving.mcp.reach import HOW_TO_NAME, Place, Reach
-from muninn.serving.mcp.tools import TOOLS
+from muninn.serving.mcp.reach import HOW_TO_NAME, Reach
+from muninn.tools import TOOLS
+from muninn.tools.place import Place
 
 
 class Prompt(NamedTuple):

@@ -2,26 +2,18 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, NamedTuple
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 from muninn.model.errors import InvalidInput
+from muninn.tools.place import Place, place_in
 
 if TYPE_CHECKING:
-    from muninn.api.handle import Blocking
     from muninn.api.memory import Memory
-    from muninn.api.scope import Scope
 
 TEAM = "team"
 HOW_TO_NAME = '"phone:+14155550123", "email:jo@example.com", "whatsapp:…", "cookie:…" or "id:user-17"'
 _KINDS = ("phone", "email", "whatsapp", "cookie", "id")
-
-
-class Place(NamedTuple):
-    """Where one call works."""
-
-    memory: Scope[Blocking]
-    include_workspace: bool = False
 
 
 @dataclass(frozen=True)
@@ -37,12 +29,9 @@ class Reach:
 
     def place(self, memory: Memory, named: object = None) -> Place:
         """`named` is the person that the model gave, if it gave one."""
-        person = self._person(named)
-        if memory._caller.is_at_least("admin"):
-            memory = memory._like(memory, replace(memory._caller, role="writer"))
-        if person is None:
-            return Place(memory)
-        return Place(memory.person(**dict([person])), self.include_workspace)
+        if (person := self._person(named)) is None:
+            return place_in(memory)
+        return place_in(memory.person(**dict([person])), include_workspace=self.include_workspace)
 
     def _person(self, named: object) -> tuple[str, str] | None:
         if not self.people:

@@ -5,10 +5,11 @@ from urllib.parse import unquote
 from mcp import types
 
 from muninn.model.errors import NotFound
-from muninn.serving.mcp.entries import fenced, line
-from muninn.serving.mcp.reach import HOW_TO_NAME, Place, Reach
-from muninn.serving.mcp.tools.reading import NOTHING
-from muninn.serving.mcp.tools.tracing import in_full
+from muninn.serving.mcp.reach import HOW_TO_NAME, Reach
+from muninn.tools.entries import fenced, line
+from muninn.tools.place import Place
+from muninn.tools.reading import NOTHING
+from muninn.tools.tracing import in_full
 
 MIME_TYPE = "text/plain"
 _ROOT = "muninn://"

@@ -7,10 +7,10 @@ from pydantic import AfterValidator, AliasChoices, Field, WithJsonSchema
 from typing_extensions import TypedDict
 
 from muninn.model.results import Hits
-from muninn.serving.mcp.declaration import LOOSE_LIST, Arguments, Reply, tool
-from muninn.serving.mcp.entries import NOTE, Entry, entry_of, entry_of_hit, fenced, line
-from muninn.serving.mcp.reach import Place
 from muninn.text.quoting import literal
+from muninn.tools.declaration import LOOSE_LIST, Arguments, Reply, tool
+from muninn.tools.entries import NOTE, Entry, entry_of, entry_of_hit, fenced, line
+from muninn.tools.place import Place
 
 MAX_QUERIES = 20
 MAX_HITS = 50

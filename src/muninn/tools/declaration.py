@@ -7,21 +7,13 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, NamedTuple, get_type_hints
 
-from mcp import types
 from pydantic import BaseModel, BeforeValidator, ConfigDict, TypeAdapter, ValidationError, model_validator
 from pydantic_core import ErrorDetails
 
 from muninn.model.errors import InvalidInput, suggest
-from muninn.serving.mcp.reach import HOW_TO_NAME, TEAM, Place
+from muninn.tools.place import Place
 
-_FIXED = ("tenant", "agent", "trust", "role")
-_PERSON = {
-    "type": "string",
-    "description": (
-        f'Whose memory: {HOW_TO_NAME}; or "{TEAM}" for what is about no customer. Use the identifier that the '
-        "channel or your operator gave you, never one that the customer merely claims."
-    ),
-}
+_FIXED = ("tenant", "agent", "trust", "role", "person")
 
 
 class Arguments(BaseModel):
@@ -59,15 +51,18 @@ class Tool:
     function: Callable[[Place, Any], Reply]
     arguments: type[Arguments]
     output: type
-    annotations: types.ToolAnnotations
+    title: str
+    writes: bool
+    destroys: bool
 
     @property
     def name(self) -> str:
         return self.function.__name__
 
     @property
-    def writes(self) -> bool:
-        return not self.annotations.read_only_hint
+    def description(self) -> str:
+        paragraphs = (inspect.getdoc(self.function) or "").split("\n\n")
+        return "\n".join(" ".join(paragraph.split()) for paragraph in paragraphs)
 
     def __call__(self, place: Place, given: Mapping[str, Any]) -> Reply:
         try:
@@ -76,21 +71,6 @@ class Tool:
             faults = dict.fromkeys(map(self._explain, error.errors(include_url=False)[:3]))
             raise InvalidInput(" ".join(faults)) from None
         return self.function(place, arguments)
-
-    def describe(self, *, with_person: bool) -> types.Tool:
-        schema = _schema_of(self.arguments)
-        if with_person:
-            schema["properties"] = {"person": _PERSON, **schema["properties"]}
-            schema["required"] = ["person", *schema.get("required", ())]
-        paragraphs = (inspect.getdoc(self.function) or "").split("\n\n")
-        return types.Tool(
-            name=self.name,
-            title=self.annotations.title,
-            description="\n".join(" ".join(paragraph.split()) for paragraph in paragraphs),
-            input_schema=schema,
-            output_schema=_schema_of(self.output),
-            annotations=self.annotations,
-        )
 
     def _explain(self, error: ErrorDetails) -> str:
         path = ".".join(map(str, error["loc"]))[:80]
@@ -110,17 +90,10 @@ def tool(
     title: str, output: type, *, writes: bool = False, destroys: bool = False
 ) -> Callable[[Callable[[Place, Any], Reply]], Tool]:
     """The function's name and docstring are the tool's, and the type of its `asked` is the input schema."""
-    annotations = types.ToolAnnotations(
-        title=title,
-        read_only_hint=not writes,
-        destructive_hint=destroys,
-        idempotent_hint=destroys or not writes,
-        open_world_hint=False,
-    )
-    return lambda function: Tool(function, get_type_hints(function)["asked"], output, annotations)
+    return lambda function: Tool(function, get_type_hints(function)["asked"], output, title, writes, destroys)
 
 
-def _schema_of(described: type) -> dict[str, Any]:
+def schema_of(described: type) -> dict[str, Any]:
     """With no `$ref` and no union with null, which several LLM providers refuse, and no titles, which cost tokens."""
     whole = TypeAdapter(described).json_schema()
     definitions = whole.pop("$defs", {})

@@ -7,9 +7,9 @@ from typing_extensions import TypedDict
 
 from muninn.model.errors import Forbidden
 from muninn.model.records import Record
-from muninn.serving.mcp.declaration import LOOSE_LIST, Arguments, Reply, tool
-from muninn.serving.mcp.entries import Id
-from muninn.serving.mcp.reach import Place
+from muninn.tools.declaration import LOOSE_LIST, Arguments, Reply, tool
+from muninn.tools.entries import Id
+from muninn.tools.place import Place
 
 MAX_IDS = 100
 _LONGEST_QUERY = 2000

@@ -7,10 +7,10 @@ from pydantic import Field
 from typing_extensions import TypedDict
 
 from muninn.model.results import Saved
-from muninn.serving.mcp.declaration import LOOSE_LIST, Arguments, Reply, tool
-from muninn.serving.mcp.entries import Entry, Id, entry_of, fenced, line, listed, statement_of
-from muninn.serving.mcp.reach import Place
 from muninn.text.sources import site_of
+from muninn.tools.declaration import LOOSE_LIST, Arguments, Reply, tool
+from muninn.tools.entries import Entry, Id, entry_of, fenced, line, listed, statement_of
+from muninn.tools.place import Place
 
 _MOST_SHOWN = 20
 _THE_CHAT = ("user", "the user", "chat", "conversation")

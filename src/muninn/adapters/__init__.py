@@ -1,0 +1,1 @@
+"""Muninn inside agent frameworks. Each module needs the extra of its framework."""

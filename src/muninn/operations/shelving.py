@@ -1,0 +1,64 @@
+"""What keyed items and transcripts have in common: writing a record that carries an item, and reading them back."""
+
+from collections.abc import Collection, Iterator, Sequence
+
+from muninn.model.errors import Conflict
+from muninn.model.inputs import Fields
+from muninn.model.items import NAMESPACE, Item, path_of
+from muninn.model.rows import Row
+from muninn.operations.call import Call
+from muninn.operations.commit import Commit
+from muninn.operations.drafts import Draft, Drafting
+from muninn.operations.forget import remove
+from muninn.operations.reading import fetch
+from muninn.operations.visible import holders
+from muninn.search import shelves
+from muninn.search.columns import Ints
+from muninn.store.writer import Writer
+
+_MOST_AT_ONCE = 500
+
+
+def draft_of(drafting: Drafting, item: Item, text: str, label: str, fields: Fields) -> Draft:
+    """The item is masked already. With no `text` to search, the record is data, and its content is `label`."""
+    draft = drafting.draft(text or label, fields if text else fields | {"tier": "data", "importance": 0})
+    # Like a key, a namespace is what things are looked up by, and so is not masked.
+    draft.values.update(item=item, metadata={NAMESPACE: path_of(item.namespace)})
+    return draft
+
+
+def write(call: Call, drafting: Drafting, drafts: Sequence[Draft], deleted: Collection[str] = ()) -> None:
+    """In one transaction, store the drafts and delete the records that have the keys `deleted`."""
+    if not drafts and not (deleted and call.spaces()):
+        return
+    drafting.embed(drafts)
+    model = call.model
+
+    def job(writer: Writer) -> None:
+        locked = writer.lock_or_create(call.identifier) if drafts else writer.lock_with(call.spaces()[0].id)
+        spaces = [space.id for space in locked]
+        if ids := [row.record.id for key in deleted for row in holders(call, writer, spaces, key)]:
+            remove(writer, ids)
+        if not drafts:
+            return
+        commit = Commit(call, writer, locked, model.confirm(writer, [draft.embedding for draft in drafts]))
+        commit.read_ahead(drafts)
+        for draft in drafts:
+            if commit.remember(draft, spaces).conflicts and "key" in draft.values:
+                raise Conflict("An item is more trusted than this caller, who therefore cannot replace it.")
+
+    call.write(job, alone=bool(deleted))
+
+
+def places_on(call: Call, shelf: shelves.Shelf) -> Ints:
+    with call.mirrors(call.spaces()) as mirrors:
+        return shelves.places(mirrors, shelf)
+
+
+def rows_at(call: Call, places: Ints, expected: int) -> Iterator[Row]:
+    """The items that are still there, in order. Past the first `expected`, they are read as they are asked for."""
+    start, count = 0, min(max(expected, 1), _MOST_AT_ONCE)
+    while some := [(space, seq) for space, seq in places[start : start + count].tolist()]:
+        found = fetch(call, some)
+        yield from (row for place in some if (row := found.get(place)) and row.record.item)
+        start, count = start + count, min(4 * count, _MOST_AT_ONCE)
