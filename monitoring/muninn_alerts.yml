@@ -54,6 +54,43 @@ groups:
           summary: "{{ $labels.instance }} refused its new settings, and would not start with them."
           runbook: docs/runbook.md#muninnreloadfailed
 
+  - name: muninn-services
+    rules:
+      - alert: MuninnServiceDown
+        expr: muninn_service_down{service!="shard"} == 1
+        for: 2m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.instance }} cannot use {{ $labels.service }}."
+          runbook: docs/runbook.md#muninnservicedown
+
+      - alert: MuninnShardDown
+        expr: muninn_service_down{service="shard"} == 1
+        for: 1m
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $labels.instance }} cannot use a shard."
+          runbook: docs/runbook.md#muninnsharddown
+
+      - alert: MuninnDegradedRecall
+        expr: rate(muninn_degraded_recalls_total[5m]) > 0
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.instance }} keeps recalling without some of its vectors."
+          runbook: docs/runbook.md#muninndegradedrecall
+
+      # Retention has its turn once an hour, so one failure of it counts until the next.
+      - alert: MuninnUpkeepFailing
+        expr: |
+          increase(muninn_upkeep_failures_total{task!="retention"}[5m]) > 0
+          or increase(muninn_upkeep_failures_total{task="retention"}[65m]) > 0
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.instance }} keeps failing at the upkeep job {{ $labels.task }}."
+          runbook: docs/runbook.md#muninnupkeepfailing
+
   - name: muninn-requests
     rules:
       - alert: MuninnDamagedData

@@ -239,3 +239,70 @@ tests:
             exp_annotations:
               summary: Requests keep coming with no valid key, or for what their key does not allow.
               runbook: docs/runbook.md#muninnrefusedkeys
+
+  - name: a service that restarts is not down
+    interval: 1m
+    input_series:
+      - series: 'muninn_service_down{instance="a", service="redis"}'
+        values: 0 1x10
+      - series: 'muninn_service_down{instance="a", service="qdrant"}'
+        values: 0 1 0x10
+      - series: 'muninn_service_down{instance="a", service="shard"}'
+        values: 0 1x10
+    alert_rule_test:
+      - {eval_time: 2m, alertname: MuninnServiceDown, exp_alerts: []}
+      - {eval_time: 1m, alertname: MuninnShardDown, exp_alerts: []}
+      - eval_time: 4m
+        alertname: MuninnServiceDown
+        exp_alerts:
+          - exp_labels: {severity: warning, instance: a, service: redis}
+            exp_annotations:
+              summary: a cannot use redis.
+              runbook: docs/runbook.md#muninnservicedown
+      - eval_time: 4m
+        alertname: MuninnShardDown
+        exp_alerts:
+          - exp_labels: {severity: critical, instance: a, service: shard}
+            exp_annotations:
+              summary: a cannot use a shard.
+              runbook: docs/runbook.md#muninnsharddown
+
+  - name: a moment of degraded recalls is no outage
+    interval: 1m
+    input_series:
+      - series: 'muninn_degraded_recalls_total{instance="a"}'
+        values: 0+3x20
+      - series: 'muninn_degraded_recalls_total{instance="b"}'
+        values: 0 50x20
+    alert_rule_test:
+      - {eval_time: 5m, alertname: MuninnDegradedRecall, exp_alerts: []}
+      - eval_time: 13m
+        alertname: MuninnDegradedRecall
+        exp_alerts:
+          - exp_labels: {severity: warning, instance: a}
+            exp_annotations:
+              summary: a keeps recalling without some of its vectors.
+              runbook: docs/runbook.md#muninndegradedrecall
+
+  - name: a job that fails once is tried again soon, unless it is retention
+    interval: 1m
+    input_series:
+      - series: 'muninn_upkeep_failures_total{instance="a", task="vectors"}'
+        values: 0+2x20
+      - series: 'muninn_upkeep_failures_total{instance="a", task="expiry"}'
+        values: 0 1x20
+      - series: 'muninn_upkeep_failures_total{instance="a", task="retention"}'
+        values: 0 1x20
+    alert_rule_test:
+      - {eval_time: 5m, alertname: MuninnUpkeepFailing, exp_alerts: []}
+      - eval_time: 13m
+        alertname: MuninnUpkeepFailing
+        exp_alerts:
+          - exp_labels: {severity: warning, instance: a, task: vectors}
+            exp_annotations:
+              summary: a keeps failing at the upkeep job vectors.
+              runbook: docs/runbook.md#muninnupkeepfailing
+          - exp_labels: {severity: warning, instance: a, task: retention}
+            exp_annotations:
+              summary: a keeps failing at the upkeep job retention.
+              runbook: docs/runbook.md#muninnupkeepfailing

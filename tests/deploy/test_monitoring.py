@@ -44,6 +44,7 @@ def exported(node, read):
         node.config.write_text("not a setting")
         node.process.send_signal(signal.SIGHUP)
         eventually(lambda: "reloads_total{" in client.get(path).text)
+        eventually(lambda: "service_down{" in client.get(path).text)
         families = text_string_to_metric_families(client.get(path).text)
     series = {}
     for sample in (sample for family in families for sample in family.samples):

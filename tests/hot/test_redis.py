@@ -13,10 +13,13 @@ from uuid import uuid4
 
 import httpx2
 import pytest
+from redis_server import redis_server
+from relay import Relay
 from servers import Server
 from support import OWN_VECTORS, texts, vector
 
 from muninn import AsyncMemory, InvalidInput, Memory, Unavailable
+from muninn.api import copying
 from muninn.api.transport import LocalTransport
 from muninn.config import load_settings
 from muninn.serving import following as streams
@@ -104,7 +107,7 @@ def test_an_entry_follows_its_identifier_through_link_unlink_and_erase_on_anothe
 
 
 def test_an_identifier_costs_no_query_of_its_own(node, monkeypatch):
-    """The query that every call makes, to be up to date, also finds the person. So there is nothing to cache."""
+    """The query that every call makes, to be up to date, also finds the person."""
     memory = node()
     database, asked = memory._transport.runtime.store.database, []
     handles = [
@@ -415,3 +418,25 @@ muninn.Memory(":memory:", config={OWN_VECTORS}).working.add("s", "x")
 sys.exit("redis" in sys.modules)
 """
     subprocess.run([sys.executable, "-c", program], check=True)
+
+
+def test_a_node_follows_its_address_to_the_new_primary(node, redis):
+    with redis_server() as promoted, Relay(redis.port) as address, redis.client() as old:
+        memory = node(config=OWN_VECTORS | {"redis": {"url": f"redis://127.0.0.1:{address.port}"}})
+        memory.working.add("s", "before")
+        old.replicaof("127.0.0.1", promoted.port)
+        try:
+            address._target = ("127.0.0.1", promoted.port)
+            with pytest.raises(Unavailable, match="refused"):
+                memory.working.add("s", "refused")
+            memory.working.add("s", "after")
+            assert texts(memory.working.entries("s")) == ["after"]
+        finally:
+            old.replicaof("NO", "ONE")
+
+
+def test_a_copy_that_deletes_its_source_deletes_the_working_memory_too(node, redis):
+    source = node()
+    source.person("asha").working.add("s", "On hold")
+    copying.copy(source, node("new.db"), delete_source=True)
+    assert "On hold" not in contents(redis) and ":session:" not in contents(redis)

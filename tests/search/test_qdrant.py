@@ -11,6 +11,7 @@ from qdrants import LoopbackQdrant
 from support import OWN_VECTORS, ids, python, sql, vector
 
 from muninn import InvalidInput, Memory, Unavailable
+from muninn.api import copying
 from muninn.cli import main
 from muninn.config.master_keys import new_master_key
 from muninn.operations import feeding
@@ -551,3 +552,57 @@ with Memory(":memory:", config={"embedding": {"provider": "none", "dimension": 2
 print("qdrant_client" in sys.modules)
 """
     assert python(code).strip() == "False"
+
+
+def test_a_recall_that_waits_for_qdrant_holds_up_no_other(open_memory, config, qdrant):
+    large = open_memory(config=config(timeout=30))
+    stored = fill(large, 30)
+    large.flush()
+    meanwhile = []
+
+    def others():
+        stored.extend(fill(large, 1, 30))
+        large.flush()  # so the node lets go of a vector that the first answer was not asked for
+        meanwhile.append(near(large, 4)[0].id)
+
+    def before(method, path, body):
+        if path.endswith("/query"):
+            qdrant.before = lambda *request: None
+            (thread := threading.Thread(target=others, daemon=True)).start()
+            thread.join(20)
+            meanwhile.append("answered")
+
+    qdrant.before = before
+    hits = near(large, 30)
+    assert (meanwhile, hits[0].id, hits.degraded) == ([stored[4], "answered"], stored[30], False)
+
+
+def test_sending_again_that_is_cut_short_does_not_pass_for_whole(large, qdrant):
+    stored = fill(large, 30)
+    large.flush()
+    qdrant.lose_everything()
+
+    def fail_after_the_mark(method, path, body):
+        if method == "PUT" and len((body or {}).get("points", ())) > 1:
+            qdrant.outage = 500
+
+    qdrant.before = fail_after_the_mark
+    with pytest.raises(Unavailable):
+        large.flush()
+    qdrant.before, qdrant.outage = lambda *request: None, None
+    large.flush()
+    assert len(qdrant.payloads()) == 30
+    assert_finds(large, stored, [3])
+
+
+@pytest.mark.parametrize("outage", [None, 503])
+def test_a_copy_that_deletes_its_source_leaves_no_vectors(large, qdrant, tmp_path, outage):
+    fill(large.tenant("acme"), 20)
+    large.tenant("acme").flush()
+    qdrant.outage = outage
+    with Memory(tmp_path / "new.db", config=OWN_VECTORS, background=False) as target:
+        copying.copy(large, target, delete_source=True)
+    if outage:
+        qdrant.outage = None
+        large.flush()
+    assert qdrant.collections() == []

@@ -257,6 +257,8 @@ def test_health_needs_no_key_and_counts_only_for_an_admin(server, channel, clien
     for key, count in ((None, 0), ("nonsense", 0), (server.key(tenant), 0), (server.key(tenant, "admin"), 1)):
         health = Client(channel, key).Health()
         assert (health.status, health.records_count) == ("ok", count) and health.version
+        assert health.wal_bytes == 0
+    assert Client(channel, server.key(tenant, "operator")).Health().wal_bytes > 0
     check = health_pb2_grpc.HealthStub(channel).Check
     for service in ("", "muninn.MemoryService"):
         assert check(health_pb2.HealthCheckRequest(service=service)).status == SERVING

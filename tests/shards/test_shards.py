@@ -1,7 +1,7 @@
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from populating import placed
+from populating import other_shard, placed
 from postgres import postgres_server
 from servers import Server, eventually
 from support import OWN_VECTORS, notes, sql, texts
@@ -11,6 +11,7 @@ from muninn.api import copying
 from muninn.config import load_settings
 from muninn.config.master_keys import new_master_key
 from muninn.model.errors import Damaged, Forbidden, InvalidInput, Unauthenticated, Unavailable
+from muninn.model.keys import hashed
 
 
 def write(memory, *tenants):
@@ -41,8 +42,11 @@ def test_a_store_grows_and_its_list_is_reordered_and_nobody_moves(node, urls, po
     write(old, "a")
     with pytest.raises(Unavailable, match="now has shards"):
         write(old, "c")
+    for span in (lambda: read(grown, "f"), grown.check, lambda: list(grown.admin.all_receipts())):
+        with pytest.raises(Unavailable, match="added after this process began"):
+            span()
     with pytest.raises(Unavailable, match="added after this process began"):
-        read(grown, "f")
+        grown._transport.key_by_hash(hashed(larger.tenant("f").admin.create_key().secret))
 
     with pytest.raises(InvalidInput, match="lacks the shard"):
         node(urls)
@@ -52,6 +56,31 @@ def test_a_store_grows_and_its_list_is_reordered_and_nobody_moves(node, urls, po
         node(urls[1])
     with pytest.raises(InvalidInput, match="one shard twice"):
         node([*urls, third, f"{third}?application_name=again"])
+
+
+def test_a_node_with_the_single_url_gives_no_empty_or_stale_answer(node, urls):
+    old = node(urls[0])
+    write(old, "stays", "moves")
+    grown = node(urls)
+    write(grown, "new")
+    copying.move(grown, "moves", other_shard(grown, "moves"))
+    assert read(old, "stays") == ["of stays"]
+    for name in ("new", "moves"):
+        there, id = old.tenant(name), grown.tenant(name).remember("Later").id
+        for ask in (
+            lambda memory: memory.recall("of"),
+            lambda memory: list(memory.records()),
+            lambda memory: memory.get(id),  # noqa: B023
+            lambda memory: memory.forget(id),  # noqa: B023
+            lambda memory: memory.stats(),
+            lambda memory: memory.events.read(),
+            lambda memory: memory.working.entries("s"),
+            lambda memory: memory.person("asha").resolve(),
+            lambda memory: list(memory.admin.export()),
+            lambda memory: memory._transport.key_by_hash(b"of another shard"),
+        ):
+            with pytest.raises(Unavailable, match="now has shards"):
+                ask(there)
 
 
 def test_a_database_with_a_store_of_its_own_is_not_taken_in(node, urls, postgres):
@@ -201,6 +230,7 @@ def test_a_shard_that_is_down_spares_the_other(node, postgres, tmp_path, failing
 
             with server.client() as client:
                 assert client.get("/api/readyz").status_code == 200
+                eventually(lambda: 'service_down{service="shard"} 1' in client.get("/api/metrics").text)
             assert (status(spared), status(hit)) == (200, 503)
             fragile.start()
             eventually(lambda: status(hit) == 200)

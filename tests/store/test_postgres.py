@@ -13,6 +13,7 @@ from relay import Relay
 from support import OWN_VECTORS, notes, sql, texts, vector
 
 from muninn import Memory, Unavailable
+from muninn.model.errors import Damaged
 from muninn.model.settings import StorageSettings
 from muninn.store import extractions
 from muninn.store import postgres as driver
@@ -46,6 +47,20 @@ def test_a_recall_takes_two_round_trips_and_a_write_four(shared, tenant, monkeyp
         assert len(trips) == 2
         memory.remember("One more note", vector=vector(3))
         assert len(trips) == 2 + 4
+
+
+def test_an_ordinary_role_learns_how_much_the_server_has_logged(postgres, shared, tenant):
+    with node(shared) as memory:
+        wal_bytes = memory._transport.runtime.store.database.wal_bytes
+        postgres.sql("CHECKPOINT")
+        before = wal_bytes()
+        memory.tenant(tenant).remember("Logged")
+        assert 0 < before < wal_bytes()
+
+
+def test_corruption_that_the_server_meets_is_damage(shared):
+    with pytest.raises(Damaged, match="invalid page"):
+        sql(shared, "DO $$ BEGIN RAISE data_corrupted USING MESSAGE = 'invalid page'; END $$")
 
 
 def test_a_failure_among_queued_statements_undoes_the_write_and_spares_the_connection(shared, tenant):

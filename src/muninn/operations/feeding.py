@@ -129,7 +129,8 @@ class _Feeder:
             raise
         end = feeds.remove if remove else partial(feeds.release, seq=reached)
         self._write(partial(end, feed=held, until=until))
-        return count
+        is_rewound = not remove and held.seq > 0 and reached == 0
+        return self._leased(feed, remove=False) if is_rewound else count
 
     def _remove(self, feed: Feed) -> int:
         sharing = (each for each in feeds.every(self._reader) if each.collection == feed.collection)
@@ -144,7 +145,7 @@ class _Feeder:
         reader, qdrant = self._reader, self._outside.qdrant
         if (after := max(feed.seq, 0)) and not self._outside.is_sound(reader, feed):
             # The store must know first. A step that was cut short would leave a mark that vouches for no points.
-            return 0, 1
+            return 0, 0
         if not after:
             qdrant.begin(feed, int(feed.collection.rpartition("-")[2]))
         if not (entries := log.page(reader, feed.space, after, STEP)):
