@@ -12,7 +12,7 @@ from muninn.model.results import Page
 from muninn.model.times import NEVER, Moment, from_micros, micros
 from muninn.operations.call import Call
 from muninn.operations.declaration import operation
-from muninn.operations.paging import PAGE, cursor_at, parse_cursor
+from muninn.operations.paging import LAST, PAGE, cursor_at, parse_cursor
 from muninn.operations.visible import find, reach
 from muninn.store import audit, feed, log, spaces, usage
 from muninn.store.reader import Reader
@@ -30,27 +30,31 @@ def audit_(
     actor: Name | None = None,
     id: Name | None = None,
     since: Moment | None = None,
+    newest_first: bool = False,
 ) -> Page[AuditEntry]:
-    """What happened in the tenant, oldest first: changes, reads, refusals, admins' calls and erasures."""
+    """What happened in the tenant, oldest or `newest_first`: changes, reads, refusals, admins' calls, erasures."""
     earliest = call.micros("since", since) or -NEVER
     if cursor is None:
         call.runtime.trail.flush()
-    numbers = parse_cursor(cursor, 3 + len(KINDS)) if cursor else (*feed.START, *[0] * len(KINDS))
+    start = (LAST,) * (3 + len(KINDS)) if newest_first else (*feed.START, *[0] * len(KINDS))
+    numbers = parse_cursor(cursor, len(start)) if cursor else start
     places: dict[str, tuple[int, ...]] = {
         "change": numbers[:3],
         **{each: (seq,) for each, seq in zip(KINDS, numbers[3:], strict=True)},
     }
     queues = {
-        each: _next_entries(call.reader, each, place)
+        each: _next_entries(call.reader, each, place, newest_first)
         for each, place in places.items()
         if kind in (None, each)
     }
     more = any(len(queue) == PAGE for queue in queues.values())
     refilled = [each for each, queue in queues.items() if len(queue) == PAGE]
-    merged = []
-    # Each chain keeps its own order. The merge stops where one of them may have more that is older.
+    merged, first = [], max if newest_first else min
+    # Each chain keeps its own order. The merge stops where one of them may have more that comes sooner.
     while any(queues.values()) and all(queues[each] for each in refilled):
-        name = min((each for each, queue in queues.items() if queue), key=lambda each: queues[each][-1][1].at)
+        name = first(
+            (each for each, queue in queues.items() if queue), key=lambda each: queues[each][-1][1].at
+        )
         places[name], entry = queues[name].pop()
         if actor in (None, entry.actor) and (id is None or id in entry.ids) and micros(entry.at) >= earliest:
             merged.append(entry)
@@ -60,18 +64,17 @@ def audit_(
 
 
 def _next_entries(
-    reader: Reader, kind: str, place: tuple[int, ...]
+    reader: Reader, kind: str, place: tuple[int, ...], backwards: bool
 ) -> list[tuple[tuple[int, ...], AuditEntry]]:
     """Last first, each with its place."""
     found: list[tuple[tuple[int, ...], AuditEntry]] = []
-    for position, change in feed.after(reader, place, PAGE) if kind == "change" else ():
+    changes, entries = (feed.before, audit.page_before) if backwards else (feed.after, audit.page)
+    for position, change in changes(reader, place, PAGE) if kind == "change" else ():
         state = log.described(change.detail)[1]
         about: dict[str, Any] = {"at": from_micros(change.at), "actor": change.actor, "action": change.action}
         detail = {"status": state.status, "trust": state.trust, **audit.by_key(log.acting_key(change.detail))}
         found.append((position, AuditEntry(kind="change", ids=(change.record,), detail=detail, **about)))
-    for entry in (
-        entry for each in KINDS if each == kind for entry in audit.page(reader, each, place[0], PAGE)
-    ):
+    for entry in (entry for each in KINDS if each == kind for entry in entries(reader, each, place[0], PAGE)):
         about = {"at": from_micros(entry.at), "actor": entry.actor, "action": entry.action}
         detail = json.loads(entry.detail)
         found.append(

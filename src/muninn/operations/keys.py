@@ -73,7 +73,7 @@ def revoke_key(call: Call, id: Name) -> ApiKey:
     id = id.split("_")[1] if SECRET.fullmatch(id) else id
 
     def job(writer: Writer) -> ApiKey:
-        if not (key := _by_id(call, writer, id)):
+        if not (key := key_by_id(call, writer, id)):
             raise NotFound(f"The tenant {writer.tenant!r} has no key with that id. `keys` lists them.")
         _check_covers(call, writer, key)
         if key.revoked_at:
@@ -104,9 +104,9 @@ def first_operator_key(store: Store) -> str | None:
     return store.write(keys.OPERATORS, "", job, alone=True)
 
 
-def _by_id(call: Call, writer: Writer, id: str) -> ApiKey | None:
+def key_by_id(call: Call, reader: Reader, id: str) -> ApiKey | None:
     is_operator, home = call.caller.is_at_least("operator"), call.runtime.store.home
-    key = keys.by_id(writer, id, with_operators=is_operator)
+    key = keys.by_id(reader, id, with_operators=is_operator)
     if key is None and is_operator and home:
         return keys.by_id(home().reader(keys.OPERATORS), id, with_operators=True)
     return key
@@ -124,7 +124,7 @@ def _check_covers(call: Call, writer: Writer, key: ApiKey) -> None:
     """In the transaction, so that a key that is being revoked or purged leaves no heir."""
     caller, own = call.caller, None
     if caller.key:
-        own = _by_id(call, writer, caller.key)
+        own = key_by_id(call, writer, caller.key)
         if own is None or own.revoked_at:
             raise Unauthenticated("This API key was revoked.")
     within_caller = caller.is_at_least(key.role) and TRUST_RANK[caller.ceiling] >= TRUST_RANK[key.ceiling]

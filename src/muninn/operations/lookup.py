@@ -11,7 +11,7 @@ from muninn.model.rows import Row
 from muninn.model.times import NEVER, Moment, micros
 from muninn.operations.call import Call
 from muninn.operations.declaration import operation
-from muninn.operations.paging import page_of_rows
+from muninn.operations.paging import page_of_newest, page_of_rows
 from muninn.operations.visible import find, holders, present_all, reach, sees
 from muninn.store import rows
 
@@ -46,8 +46,9 @@ def records(
     since: Moment | None = None,
     until: Moment | None = None,
     include_workspace: bool = False,
+    newest_first: bool = False,
 ) -> Page[Record]:
-    """Every record that the caller may see and that is not retracted, in the order written.
+    """Every record that the caller may see and that is not retracted, in the order written or `newest_first`.
 
     Extracted facts are among them only if `tiers` names "semantic".
     """
@@ -69,7 +70,7 @@ def records(
             and sees(call, row)
         )
 
-    page = page_of_rows(
+    page = (page_of_newest if newest_first else page_of_rows)(
         call.reader, [space.id for space in call.spaces(include_workspace=include_workspace)], cursor
     )
     return Page(present_all(call, filter(wanted, page.items)), page.cursor)

@@ -2,6 +2,8 @@
 
 import re
 from collections.abc import Sequence
+from heapq import merge
+from itertools import chain, islice
 
 from muninn.model.errors import InvalidInput
 from muninn.model.results import Page
@@ -10,6 +12,9 @@ from muninn.store import rows
 from muninn.store.reader import Reader
 
 PAGE = 500
+LAST = 2**63 - 1
+"""After every position, for a listing that goes backwards."""
+_GONE = "The person was unlinked or erased during this listing. Start it again."
 
 
 def cursor_at(*numbers: int) -> str:
@@ -30,9 +35,23 @@ def page_of_rows(reader: Reader, spaces: Sequence[int], cursor: str | None) -> P
         return Page([], None)
     space, after = parse_cursor(cursor, 2) if cursor else (spaces[0], 0)
     if space not in spaces:
-        raise InvalidInput("The person was unlinked or erased during this listing. Start it again.")
+        raise InvalidInput(_GONE)
     found = rows.page(reader, space, after, PAGE)
     if len(found) == PAGE:
         return Page(found, cursor_at(space, found[-1].seq))
     later = spaces[spaces.index(space) + 1 :]
     return Page(found, cursor_at(later[0], 0) if later else None)
+
+
+def page_of_newest(reader: Reader, spaces: Sequence[int], cursor: str | None) -> Page[Row]:
+    """The last stored first, whichever space it is in. The cursor has a place in each space."""
+    places = dict.fromkeys(spaces, LAST)
+    if cursor:
+        numbers = parse_cursor(cursor, (cursor.count(".") // 2 + 1) * 2)
+        places = dict(zip(numbers[::2], numbers[1::2], strict=True))
+        if not places.keys() <= set(spaces):
+            raise InvalidInput(_GONE)
+    runs = [rows.page_before(reader, space, before, PAGE) for space, before in places.items()]
+    found = list(islice(merge(*runs, key=lambda row: row.record.stored_at, reverse=True), PAGE))
+    places.update((row.space, row.seq) for row in found)
+    return Page(found, cursor_at(*chain(*places.items())) if len(found) == PAGE else None)

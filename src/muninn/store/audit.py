@@ -96,6 +96,20 @@ def page(reader: Reader, kind: AuditKind, after: int, limit: int = _PAGE) -> lis
     return [Entry(*entry) for entry in found]
 
 
+def page_before(reader: Reader, kind: AuditKind, before: int, limit: int) -> list[Entry]:
+    """The newest first."""
+    found = reader.query(
+        """
+        SELECT kind, seq, at, actor, action, detail, hash FROM audit
+        WHERE tenant = :tenant AND kind = :kind AND seq < :before ORDER BY seq DESC LIMIT :limit
+        """,
+        kind=kind,
+        before=before,
+        limit=limit,
+    )
+    return [Entry(*entry) for entry in found]
+
+
 def every(reader: Reader, kind: AuditKind) -> Iterator[Entry]:
     after = 0
     while entries := page(reader, kind, after):

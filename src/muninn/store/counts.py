@@ -45,6 +45,19 @@ def of_tenant(reader: Reader, now: int, generation: int) -> dict[str, Any]:
     }
 
 
+def by_agent(reader: Reader, now: int) -> dict[str, int]:
+    return dict(
+        reader.query(
+            """
+            SELECT agent, count(*) FROM records
+            WHERE tenant = :tenant AND latest = 1 AND origin IS NULL AND status <> 'retracted' AND expires_at > :now
+            GROUP BY agent
+            """,
+            now=now,
+        )
+    )
+
+
 def without_space(reader: Reader) -> int:
     found: int = reader.query(
         """

@@ -23,6 +23,20 @@ def after(reader: Reader, position: Position, limit: int) -> list[tuple[Position
     return [(tuple(columns[:3]), Entry(*columns[1:])) for columns in found]
 
 
+def before(reader: Reader, position: Position, limit: int) -> list[tuple[Position, Entry]]:
+    """The last committed first."""
+    found = reader.query(
+        """
+        SELECT txn, space, seq, at, actor, action, target, record, detail, digest, hash FROM log
+        WHERE tenant = :tenant AND (txn, space, seq) < (:txn, :space, :seq)
+        ORDER BY txn DESC, space DESC, seq DESC LIMIT :limit
+        """,
+        **dict(zip(("txn", "space", "seq"), position, strict=True)),
+        limit=limit,
+    )
+    return [(tuple(columns[:3]), Entry(*columns[1:])) for columns in found]
+
+
 def end(reader: Reader) -> Position:
     found = reader.query(
         """

@@ -47,6 +47,12 @@ def page(reader: Reader, space: int, after: int, limit: int, generation: int | N
     )
 
 
+def page_before(reader: Reader, space: int, before: int, limit: int) -> list[Row]:
+    """The last written first."""
+    condition = "space = :space AND seq < :before ORDER BY seq DESC LIMIT :limit"
+    return select(reader, condition, space=space, before=before, limit=limit)
+
+
 def latest(reader: Reader, ids: Collection[str], generation: int | None = None) -> list[Row]:
     return select(reader, "id IN :ids AND latest = 1", generation, ids=ids)
 

@@ -1,0 +1,21 @@
+"""Who is asking, and whom else there is to ask as."""
+
+from muninn.model.callers import Role
+from muninn.model.keys import ApiKey
+from muninn.model.records import Frozen
+
+
+class Asker(Frozen):
+    tenant: str
+    agent: str
+    role: Role
+    key: ApiKey | None = None
+    """None for whoever opened the store directly."""
+
+
+class Owner(Frozen):
+    """An agent that owns records."""
+
+    name: str
+    records: int
+    """Not counting old versions, extracted facts or what is retracted."""
