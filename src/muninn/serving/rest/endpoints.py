@@ -4,11 +4,12 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any, NamedTuple, cast
 
+from muninn.api.deferred import every_operation
 from muninn.api.memory import Memory
 from muninn.api.wire import CALLER, PREFIX, Acting, Form, form_of
 from muninn.model.errors import InvalidInput, suggest
 from muninn.operations.arguments import Arguments
-from muninn.operations.declaration import OPERATIONS, Operation
+from muninn.operations.declaration import Operation
 from muninn.operations.runtime import Runtime
 from muninn.serving import shapes
 from muninn.serving.access import KeyedTransport
@@ -91,7 +92,7 @@ def shaped(
 
 
 def generated() -> Iterator[Endpoint]:
-    for name, operation in sorted(OPERATIONS.items()):
+    for name, operation in sorted(every_operation().items()):
         yield Endpoint("POST", PREFIX + name, form_of(operation.arguments), operation)
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
+from muninn.api.deferred import every_operation
 from muninn.api.handle import Blocking
 from muninn.api.memory import Memory
 from muninn.api.scope import Scope
@@ -11,12 +12,13 @@ from muninn.model.errors import InvalidInput, NotFound, suggest
 from muninn.model.inputs import MAX_BATCH_RECORDS
 from muninn.model.records import Record
 from muninn.operations.call import Call
-from muninn.operations.declaration import OPERATIONS
 from muninn.operations.holds import Held
 from muninn.serving import shapes
 from muninn.serving.rest.endpoints import runtime_of
 from muninn.serving.rpc.messages import memory_record, moment, new_record, options, person_of, write_response
 from muninn.store import rows
+
+_OPERATIONS = every_operation()
 
 Fields = dict[str, Any]
 
@@ -98,9 +100,9 @@ def forget(memory: Memory, request: Any) -> Fields:
 
 def call(memory: Memory, request: Any) -> Fields:
     scope = scope_of(memory, request)
-    if (operation := OPERATIONS.get(request.operation)) is None:
+    if (operation := _OPERATIONS.get(request.operation)) is None:
         name = request.operation[:60]
-        raise NotFound(f"There is no operation {name!r}. {suggest(name, OPERATIONS)}")
+        raise NotFound(f"There is no operation {name!r}. {suggest(name, _OPERATIONS)}")
     result = shapes.call(scope, operation, options(request).get("arguments", {}))
     return {"result_json": form_of(operation.arguments).result.dump_json(result)}
 
