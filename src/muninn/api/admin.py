@@ -1,7 +1,6 @@
 """`memory.admin`: operations that see the whole tenant."""
 
-from muninn.api.handle import Handle, Iterating, Method, Mode
-from muninn.operations import (
+from muninn.api.deferred import (
     audit,
     directory,
     embedding,
@@ -22,6 +21,7 @@ from muninn.operations import (
     tuning,
     upkeep,
 )
+from muninn.api.handle import Handle, Iterating, Method, Mode
 
 
 class Admin(Handle[Mode]):

@@ -1,7 +1,7 @@
 """`memory.graph`: entities and their relations."""
 
+from muninn.api.deferred import graph, graph_changes
 from muninn.api.handle import Handle, Iterating, Method, Mode
-from muninn.operations import graph, graph_changes
 
 
 class Graph(Handle[Mode]):

@@ -3,9 +3,11 @@
 import inspect
 from collections.abc import AsyncIterator, Callable, Coroutine, Generator, Iterator
 from contextvars import copy_context
+from functools import cached_property
 from types import MethodType
 from typing import Any, Concatenate, Generic, ParamSpec, Self, TypeVar, overload
 
+from muninn.api.deferred import resolved
 from muninn.api.transport import Transport
 from muninn.model.callers import Caller
 from muninn.model.results import Page
@@ -75,14 +77,27 @@ class AsyncItems(Generic[R]):
 
 
 class _Binding:
-    def __init__(self, operation: Operation[..., Any], blocking: Any, awaited: Any, hidden: int) -> None:
+    _operation: Operation[..., Any]
+    """Or a `deferred.Reference` to it."""
+    _hidden = 0
+    """How many of its first parameters the method supplies."""
+
+    def _calling(self, operation: Operation[..., Any]) -> tuple[Any, Any]:
+        """The blocking function, and the awaited one."""
+        raise NotImplementedError
+
+    @cached_property
+    def _functions(self) -> dict[type, Any]:
+        operation = resolved(self._operation)
+        blocking, awaited = self._calling(operation)
         whole = inspect.signature(operation.function)
         first, *rest = whole.parameters.values()
+        signature = whole.replace(parameters=[first.replace(name="self"), *rest[self._hidden :]])
         for function in (blocking, awaited):
             function.__name__ = function.__qualname__ = operation.name
             function.__doc__ = operation.function.__doc__
-            function.__signature__ = whole.replace(parameters=[first.replace(name="self"), *rest[hidden:]])
-        self._functions = {Blocking: blocking, Awaited: awaited}
+            function.__signature__ = signature
+        return {Blocking: blocking, Awaited: awaited}
 
     def _bind(self, handle: Handle[Any] | None, owner: type) -> Any:
         if handle is None:
@@ -92,13 +107,16 @@ class _Binding:
 
 class Method(_Binding, Generic[P, R]):
     def __init__(self, operation: Operation[P, R]) -> None:
+        self._operation = operation
+
+    def _calling(self, operation: Operation[..., Any]) -> tuple[Any, Any]:
         def blocking(handle: Handle[Any], /, *args: Any, **kwargs: Any) -> Any:
             return handle._transport.run(operation, handle._caller, args, kwargs)
 
         async def awaited(handle: Handle[Any], /, *args: Any, **kwargs: Any) -> Any:
             return await handle._on_a_thread(handle._transport.run, operation, handle._caller, args, kwargs)
 
-        super().__init__(operation, blocking, awaited, hidden=0)
+        return blocking, awaited
 
     @overload
     def __get__(self, handle: Handle[Blocking], owner: type) -> Callable[P, R]: ...
@@ -113,7 +131,12 @@ class Method(_Binding, Generic[P, R]):
 class Iterating(_Binding, Generic[P, R]):
     """For an operation that takes a cursor and gives a page. The method goes through every page."""
 
+    _hidden = 1
+
     def __init__(self, operation: Operation[Concatenate[str | None, P], Page[R]]) -> None:
+        self._operation = operation
+
+    def _calling(self, operation: Operation[..., Any]) -> tuple[Any, Any]:
         def fetch(handle: Handle[Any], cursor: str | None, args: Any, kwargs: Any) -> Page[R]:
             page: Page[R] = handle._transport.run(operation, handle._caller, (cursor, *args), kwargs)
             return page
@@ -131,7 +154,7 @@ class Iterating(_Binding, Generic[P, R]):
         def awaited(handle: Handle[Any], /, *args: Any, **kwargs: Any) -> AsyncItems[R]:
             return AsyncItems(lambda cursor: handle._on_a_thread(fetch, handle, cursor, args, kwargs))
 
-        super().__init__(operation, blocking, awaited, hidden=1)
+        return blocking, awaited
 
     @overload
     def __get__(self, handle: Handle[Blocking], owner: type) -> Callable[P, Iterator[R]]: ...

@@ -1,7 +1,7 @@
 """`memory.hooks`: what an agent's runtime calls around each run."""
 
+from muninn.api.deferred import hooks
 from muninn.api.handle import Handle, Method, Mode
-from muninn.operations import hooks
 
 
 class Hooks(Handle[Mode]):

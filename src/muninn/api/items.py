@@ -1,7 +1,7 @@
 """`memory.items` and `memory.transcripts`: what the adapters for frameworks are built on."""
 
+from muninn.api.deferred import items, transcripts
 from muninn.api.handle import Handle, Method, Mode
-from muninn.operations import items, transcripts
 
 
 class Items(Handle[Mode]):

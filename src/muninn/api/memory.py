@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import Self
 
 from muninn.api.admin import Admin
+from muninn.api.deferred import directory, inspection, tuning, upkeep
 from muninn.api.handle import Awaited, Blocking, Method, Mode
 from muninn.api.people import People
 from muninn.api.person import Person
@@ -15,7 +16,6 @@ from muninn.inference.llm import LlmFunction
 from muninn.model.callers import Caller
 from muninn.model.errors import InvalidInput
 from muninn.model.inputs import checked_name
-from muninn.operations import directory, inspection, tuning, upkeep
 
 
 class _Store(Scope[Mode]):

@@ -1,7 +1,7 @@
 """`memory.people`: all of a tenant's people, and the candidate links between them."""
 
+from muninn.api.deferred import candidates, identity
 from muninn.api.handle import Handle, Iterating, Method, Mode
-from muninn.operations import candidates, identity
 
 
 class People(Handle[Mode]):

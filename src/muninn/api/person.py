@@ -1,8 +1,8 @@
 """One person's memory."""
 
+from muninn.api.deferred import candidates, disclosure, erasure, identity, intake, linking
 from muninn.api.handle import Iterating, Method, Mode
 from muninn.api.scope import Scope
-from muninn.operations import candidates, disclosure, erasure, identity, intake, linking
 
 
 class Person(Scope[Mode]):

@@ -3,14 +3,7 @@
 from dataclasses import replace
 from typing import Self
 
-from muninn.api.events import EventFeed
-from muninn.api.graph import Graph
-from muninn.api.handle import Handle, Iterating, Method, Mode
-from muninn.api.hooks import Hooks
-from muninn.api.items import Items, Transcripts
-from muninn.api.tiers import Procedures, Working
-from muninn.model.inputs import checked_name
-from muninn.operations import (
+from muninn.api.deferred import (
     audit,
     context,
     facts,
@@ -22,6 +15,13 @@ from muninn.operations import (
     remember,
     update,
 )
+from muninn.api.events import EventFeed
+from muninn.api.graph import Graph
+from muninn.api.handle import Handle, Iterating, Method, Mode
+from muninn.api.hooks import Hooks
+from muninn.api.items import Items, Transcripts
+from muninn.api.tiers import Procedures, Working
+from muninn.model.inputs import checked_name
 
 
 class Scope(Handle[Mode]):

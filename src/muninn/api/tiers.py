@@ -1,7 +1,7 @@
 """`memory.working` and `memory.procedures`."""
 
+from muninn.api.deferred import procedures, working
 from muninn.api.handle import Handle, Method, Mode
-from muninn.operations import procedures, working
 
 
 class Working(Handle[Mode]):

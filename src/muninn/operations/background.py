@@ -1,6 +1,7 @@
 """The threads that do upkeep for the tenants that this process uses.
 
-The consolidator has a thread of its own, so that a slow LLM holds up no other job.
+The consolidator has a thread of its own, so that a slow LLM holds up no other job. The jobs are imported for
+the first round, which a short program does not live to see.
 """
 
 import logging
@@ -8,9 +9,10 @@ import os
 import threading
 import time
 import weakref
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager, suppress
 from functools import partial
+from typing import TYPE_CHECKING
 
 from muninn.model import times
 from muninn.model.callers import Caller
@@ -19,13 +21,12 @@ from muninn.model.shards import Misplaced
 from muninn.operations import troubles
 from muninn.operations.call import Call
 from muninn.operations.checkpoints import evict_erased
-from muninn.operations.consolidation import ACTOR, Consolidator
-from muninn.operations.erasure import heed_erasure
 from muninn.operations.failures import describe
-from muninn.operations.retention import apply_retention
 from muninn.operations.runtime import Runtime
-from muninn.operations.upkeep import JOBS, WAITING, configuring, steps
 from muninn.store import extractions
+
+if TYPE_CHECKING:
+    from muninn.operations.consolidation import Consolidator
 
 _log = logging.getLogger("muninn")
 
@@ -41,7 +42,8 @@ _TURN = 2.0
 """What one job may spend on one tenant while others wait."""
 _STEP_PATIENCE, _LLM_PATIENCE = 10.0, 1.0
 
-JOB_NAMES = (*JOBS, "consolidation", "eviction", "retention")
+OWN_JOBS = ("consolidation", "eviction", "retention")
+"""Those that are not in `upkeep.JOBS`."""
 
 _REST = 20
 """However often it is woken, the thread rests this many times as long as a round took."""
@@ -52,7 +54,7 @@ class Background:
         self._runtime = runtime
         self._start()
         _RUNNING.add(self)
-        runtime.hot.listen(partial(heed_erasure, runtime), self._make_up_for_silence)
+        runtime.hot.listen(partial(_heed_erasure, runtime), self._make_up_for_silence)
 
     def stop(self) -> None:
         """Let the step in hand end, but leave a slow LLM's jobs to whoever opens the store next."""
@@ -64,16 +66,20 @@ class Background:
             if thread is not threading.current_thread():
                 thread.join(patience)
         with suppress(MuninnError):  # the lease then runs out by itself
-            self._consolidator.give_back()
+            if self._consolidator:
+                self._consolidator.give_back()
 
     def _start(self) -> None:
         self._stopping, self._queue_grew = threading.Event(), threading.Event()
-        self._consolidator = Consolidator(self._runtime)
+        self._consolidator: Consolidator | None = None
         self._sweeps: dict[str, Iterator[int]] = {}
         self._swept_at: dict[str, float] = {}
         self._logged: dict[str, tuple[str, float]] = {}
         self._threads = [(_thread(self._keep_up, "muninn-upkeep"), _STEP_PATIENCE)]
         if self._runtime.llm:
+            from muninn.operations import consolidation
+
+            self._consolidator = consolidation.Consolidator(self._runtime)
             self._threads.append((_thread(self._consolidate, "muninn-consolidator"), _LLM_PATIENCE))
 
     def _restart_in_child(self) -> None:
@@ -112,6 +118,9 @@ class Background:
         runtime, unfinished = self._runtime, False
         if not (active := set(runtime.active_tenants)):
             return False
+        with _IMPORTING:
+            from muninn.operations.consolidation import ACTOR
+            from muninn.operations.upkeep import JOBS, WAITING, steps
         with self._edge("eviction"):
             evict_erased(runtime)
         with self._edge("retention"):
@@ -126,6 +135,10 @@ class Background:
         return unfinished or bool(self._sweeps)
 
     def _begin_sweeps(self, active: set[str]) -> None:
+        with _IMPORTING:
+            from muninn.operations.consolidation import ACTOR
+            from muninn.operations.retention import apply_retention
+            from muninn.operations.upkeep import configuring
         runtime, now = self._runtime, time.monotonic()
         for tenant in configuring(runtime, "retention") & active - self._sweeps.keys():
             if now - self._swept_at.get(tenant, now - 2 * SWEEP) >= SWEEP:
@@ -162,6 +175,7 @@ class Background:
 
     def _step(self, tenant: str) -> bool:
         with self._edge("consolidation"):
+            assert self._consolidator
             return not self._stopping.is_set() and self._consolidator.step(tenant)
         return False
 
@@ -180,6 +194,12 @@ class Background:
                 _log.warning("The upkeep job %r failed: %s", job, cause)
 
 
+def _heed_erasure(runtime: Runtime, touched: Collection[int]) -> None:
+    with _IMPORTING:
+        from muninn.operations.erasure import heed_erasure
+    heed_erasure(runtime, touched)
+
+
 def _thread(target: Callable[[], None], name: str) -> threading.Thread:
     thread = threading.Thread(target=target, name=name, daemon=True)
     thread.start()
@@ -192,6 +212,11 @@ def _after_fork() -> None:
 
 
 _RUNNING: weakref.WeakSet[Background] = weakref.WeakSet()
+_IMPORTING = threading.Lock()
+"""A fork waits for it: the child of a half-done import would hang on that module."""
 
 if hasattr(os, "register_at_fork"):
+    os.register_at_fork(
+        before=_IMPORTING.acquire, after_in_parent=_IMPORTING.release, after_in_child=_IMPORTING.release
+    )
     os.register_at_fork(after_in_child=_after_fork)

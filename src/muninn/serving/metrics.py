@@ -9,8 +9,9 @@ from typing import Any
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, generate_latest
 from prometheus_client.multiprocess import MultiProcessCollector
 
-from muninn.operations.background import JOB_NAMES
+from muninn.operations.background import OWN_JOBS
 from muninn.operations.troubles import DEGRADED_RECALL
+from muninn.operations.upkeep import JOBS
 
 CONTENT_TYPE = "text/plain; version=0.0.4; charset=utf-8"
 SHARED_FOLDER = "PROMETHEUS_MULTIPROC_DIR"
@@ -51,7 +52,7 @@ class Metrics:
         )
         self._degraded = Counter("muninn_degraded_recalls", "Recalls that lacked vectors.", registry=own)
         self._failures = Counter("muninn_upkeep_failures", "Failed turns of upkeep.", ("task",), registry=own)
-        for job in JOB_NAMES:  # or the first failure would not be an increase
+        for job in (*JOBS, *OWN_JOBS):  # or the first failure would not be an increase
             self._failures.labels(job)
         self._down = Gauge(
             "muninn_service_down",
