@@ -91,6 +91,10 @@ def test_no_operation_writes_twice(client, proxy, url, monkeypatch, request):
     client.graph.unalias("Annie")
     client.graph.delete(["Ana"])
     assert len(client.hooks.after_run([{"role": "user", "content": "I like tea"}])) == 1
+    assert client.items.put([{"namespace": ["a"], "key": "k", "body": '{"password": "hunter2"}'}])
+    client.transcripts.add("s", ['{"n": 1}', '{"n": 2}'])
+    assert client.transcripts.pop("s").item.value == {"n": 2}
+    assert client.transcripts.clear("s") == 1
     jo = client.person("jo")
     jo.ingest("sms", "Where is my parcel?")
     jo.describe(name="Jo")
@@ -101,7 +105,7 @@ def test_no_operation_writes_twice(client, proxy, url, monkeypatch, request):
     client.admin.erase(erased.id)
     assert client.admin.purge().deleted["records"]
     untried = {name for name, each in OPERATIONS.items() if each.role == "writer"} - tried
-    assert untried == {"fingerprints", "flush", "people.confirm", "people.reject"}
+    assert untried == {"fingerprints", "flush", "items.renew", "people.confirm", "people.reject"}
 
 
 def post(address, key, name, idempotency_key, **members):
