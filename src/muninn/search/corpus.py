@@ -102,6 +102,13 @@ class Corpus:
                 cosines[here] = view.measure(query, places[here] - start, own)
         return cosines
 
+    def vectors(self, places: Ints, width: int) -> NDArray[np.int8]:
+        """The vector of the first passage at each of `places`, which are in order; zeros if it has none."""
+        if len(self.views) == 1:
+            return self.views[0].vectors(places, width)
+        parts = zip(self.views, np.split(places, places.searchsorted(self.starts[1:-1])), self.starts, strict=False)
+        return _join([view.vectors(own - start, width) for view, own, start in parts])
+
     def find(self, keys: Sequence[int]) -> Occurrences:
         parts = [self._find(position, keys) for position in range(len(self.views))]
         return parts[0] if len(parts) == 1 else Occurrences(*map(_join, zip(*parts, strict=True)))

@@ -172,6 +172,15 @@ class OutsideVectors:
             read.put(0, np.concatenate(vectors))
             cosines[passages] = read.scan(query, len(passages))
 
+    def first_of(self, among: Among, width: int) -> NDArray[np.int8]:
+        seqs, firsts = among.table[np.ix_([Column.SEQ, Column.FIRST_PASSAGE], among.rows)].tolist()
+        stored = feeds.embeddings(self._reader(), self._space, seqs, self._generation)
+        vectors = np.zeros((len(seqs), width), np.int8)
+        for vector, seq, first in zip(vectors, seqs, firsts, strict=True):
+            if seq in stored:
+                vector[:] = fit_to_passages(stored[seq], among.passages[:, first : first + 1])[0]
+        return vectors
+
     def _proposed(
         self, reader: Reader, feed: Feed, query: NDArray[np.int8], seqs: Ints, wanted: Mask, count: int
     ) -> tuple[Feed, list[int], bool]:

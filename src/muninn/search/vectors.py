@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from muninn.model.errors import InvalidInput
 from muninn.model.rows import Embedding
-from muninn.search.columns import Floats, Ints, Mask, Passage
+from muninn.search.columns import Column, Floats, Ints, Mask, Passage
 
 UNMEASURED = np.float32(-2)
 """Stands for a cosine that is not known, and is below all that are."""
@@ -44,6 +44,9 @@ class VectorIndex(Protocol):
 
     def measure(self, query: NDArray[np.int8], among: Among, cosines: Floats) -> None:
         """Fill in what `cosines` lacks of these rows."""
+
+    def first_of(self, among: Among, width: int) -> NDArray[np.int8]:
+        """The vector of each row's first passage, or zeros."""
 
 
 def fit_to_passages(embedding: Embedding, passages: Ints) -> NDArray[np.int8]:
@@ -107,6 +110,11 @@ class Vectors:
     def measure(self, query: NDArray[np.int8], among: Among, cosines: Floats) -> None:
         if cosines.min(initial=0) == UNMEASURED:
             cosines[:] = self.scan(query, len(cosines))
+
+    def first_of(self, among: Among, width: int) -> NDArray[np.int8]:
+        if not self.matrix.shape[1]:
+            return np.zeros((len(among.rows), width), np.int8)
+        return self.matrix.take(among.table[Column.FIRST_PASSAGE].take(among.rows), axis=0)
 
     def scan(self, query: NDArray[np.int8], size: int) -> Floats:
         """The cosine of `query` with each of the first `size` passages."""

@@ -121,6 +121,9 @@ class View:
         )
         return self._best(by_passage).take(places)
 
+    def vectors(self, places: Ints, width: int) -> NDArray[np.int8]:
+        return self._vectors.first_of(Among(self._table, self._passages, self._sources.take(places)), width)
+
     @cached_property
     def _sources(self) -> Ints:
         """The row whose vectors each place has."""
