@@ -24,6 +24,7 @@ from muninn.model.errors import InvalidInput, MuninnError, Unavailable
 from muninn.model.records import Frozen
 from muninn.model.settings import Settings
 from muninn.operations.keys import first_operator_key
+from muninn.serving import console
 from muninn.serving.listening import listen
 from muninn.serving.logs import fields, json_logs, log
 from muninn.serving.metrics import SHARED_FOLDER
@@ -41,6 +42,7 @@ class Started(Frozen):
     rest: str
     mcp: str
     grpc: str
+    console: str
     store: str
     workers: int
     operator_key: str | None
@@ -61,7 +63,12 @@ def serve(load: Callable[[], Settings], announce: Callable[[Started], None]) -> 
     def on_ready(store: Store) -> None:
         # Only now, so that a start which fails does not use up the one showing of the key.
         rest, key = listeners.rest_url, first_operator_key(store)
-        place = {"rest": rest, "mcp": f"{rest}/mcp", "grpc": listeners.grpc_address}
+        place = {
+            "rest": rest,
+            "mcp": f"{rest}/mcp",
+            "grpc": listeners.grpc_address,
+            "console": rest + console.PATH,
+        }
         announce(Started(**place, store=store.database.name, workers=count, operator_key=key))
 
     with closing(listen(settings)) as listeners, json_logs(settings.log_level):

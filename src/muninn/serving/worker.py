@@ -16,13 +16,15 @@ from muninn.api.memory import Memory
 from muninn.api.transport import LocalTransport
 from muninn.model.errors import MuninnError
 from muninn.model.settings import Settings
+from muninn.operations import troubles
 from muninn.operations.failures import describe
-from muninn.serving import mcp, rest, rpc
+from muninn.serving import console, mcp, rest, rpc
 from muninn.serving.gateway import Gateway
 from muninn.serving.http import HttpServer
 from muninn.serving.listening import Listeners
 from muninn.serving.logs import log, set_level
 from muninn.serving.rates import Buckets, HostBuckets
+from muninn.serving.vitals import outages
 from muninn.serving.warming import load_model
 
 _SWITCH_INTERVAL = 0.0005
@@ -61,13 +63,15 @@ class Worker:
     async def serve(self, on_ready: Callable[[], None]) -> None:
         """Until `stop`, and then until the requests in hand are answered."""
         sys.setswitchinterval(_SWITCH_INTERVAL)
+        troubles.listeners.append(self.gateway.meters.count_trouble)
         try:
             agents = mcp.http_app(self.gateway)
             async with agents.lifespan():
-                await self._serve(_joined(rest.create_app(self.gateway), agents), on_ready)
+                await self._serve(_joined(console.with_console(rest.create_app(self.gateway)), agents), on_ready)
         except ExceptionGroup as group:  # the lifespan wraps whatever passes through it
             raise group.exceptions[0] from None
         finally:
+            troubles.listeners.remove(self.gateway.meters.count_trouble)
             self.gateway.close()
             await self._buckets.close()
 
@@ -123,6 +127,7 @@ class Worker:
         meters, pool = self.gateway.meters, self.gateway.pool
         async with asyncio.TaskGroup() as tasks:
             tasks.create_task(_every(_CHECK_EVERY, self.gateway.health))
+            tasks.create_task(_every(_CHECK_EVERY, lambda: asyncio.to_thread(self._check_services)))
             if self._plan.upkeep:
                 tasks.create_task(_every(_TENANTS_EVERY, lambda: asyncio.to_thread(self._find_tenants)))
             while True:
@@ -131,6 +136,9 @@ class Worker:
                 meters.loop_lag.set(max(0, time.monotonic() - due))
                 meters.running.set(pool.running)
                 meters.waiting.set(pool.waiting)
+
+    def _check_services(self) -> None:
+        self.gateway.meters.show_outages(outages(self._local))
 
     def _find_tenants(self) -> None:
         """The background threads keep up the tenants that the process has used. A server owes that to all."""

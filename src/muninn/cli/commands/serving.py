@@ -39,7 +39,7 @@ def serve(
         Path | None, Option(metavar="PATH", help="Serve a walrus daemon on this socket, and open no port.")
     ] = None,
 ) -> None:
-    """Serve REST, gRPC and MCP, and keep the store up.
+    """Serve REST, gRPC, MCP and the console, and keep the store up.
 
     Without --config or MUNINN_CONFIG, it reads the muninn.toml of the working directory if there is one.
     SIGTERM drains it, and SIGHUP reloads its settings.
@@ -93,8 +93,9 @@ def _serve_socket(run: Invocation, path: Path) -> None:
 def _draw(started: Started) -> None:
     workers = f" with {started.workers} workers" if started.workers > 1 else ""
     output.say(f"Serving {started.store}{workers}.")
-    for name, address in (("REST", started.rest), ("MCP", started.mcp), ("gRPC", started.grpc)):
-        output.say((f"  {name:<5}", "dim"), address)
+    addresses = {"REST": started.rest, "MCP": started.mcp, "gRPC": started.grpc, "Console": started.console}
+    for name, address in addresses.items():
+        output.say((f"  {name:<8}", "dim"), address)
     if started.operator_key:
         output.say("The operator key, which is shown only this once:")
         output.say("  ", (started.operator_key, "bold"))

@@ -1,0 +1,52 @@
+// Modal dialogs. The browser traps the focus in one, closes it on Escape, and gives the focus back.
+
+import { fill, h } from "../dom.js";
+import { field } from "./fields.js";
+import { icon } from "./icons.js";
+import { failure } from "./states.js";
+import { toast } from "./toast.js";
+
+export function closeDialogs() {
+  document.querySelectorAll("dialog").forEach((each) => each.close());
+}
+
+export function dialog(title, ...content) {
+  const node = h(
+    "dialog",
+    { "aria-label": title, onclose: () => node.remove(), onclick: ({ target }) => target.closest("a") && node.close() },
+    h("h2", title),
+    content,
+    h("button.plain.close", { "aria-label": "Close", onclick: () => node.close() }, icon("close")),
+  );
+  document.body.append(node);
+  node.showModal();
+  return node;
+}
+
+/** Ask, then run `work` with the form's values, and hand its result to `then`. With `word`, that must be typed. */
+export function confirming({ title, body, verb, word, isDangerous = true, work, then }) {
+  const problem = h("div");
+  const submit = h("button", { class: isDangerous ? "danger solid" : "primary", disabled: Boolean(word) }, verb);
+  const cancel = h("button", { type: "button", autofocus: !word, onclick: () => node.close() }, "Cancel");
+  const oninput = ({ target }) => (submit.disabled = target.value.trim() !== word);
+  const typed = word && field(`Type ${word} to confirm`, h("input", { autofocus: true, autocomplete: "off", oninput }));
+  const form = h("form.stack", { onsubmit }, body, typed, problem, h("div.actions.end", cancel, submit));
+  const node = dialog(title, form);
+
+  async function onsubmit(event) {
+    event.preventDefault();
+    if (submit.ariaDisabled === "true") return;
+    submit.ariaDisabled = "true";
+    cancel.disabled = true;
+    try {
+      const result = await work(Object.fromEntries(new FormData(form)));
+      node.close();
+      then(result);
+    } catch (error) {
+      if (node.open) fill(problem, failure(error));
+      else toast(error.message, { isBad: true });
+      submit.ariaDisabled = null;
+      cancel.disabled = false;
+    }
+  }
+}
