@@ -10,7 +10,6 @@ from muninn.api.deferred import (
     forget,
     lineage,
     lookup,
-    previewing,
     recall,
     remember,
     update,
@@ -19,6 +18,7 @@ from muninn.api.events import EventFeed
 from muninn.api.graph import Graph
 from muninn.api.handle import Handle, Iterating, Method, Mode
 from muninn.api.hooks import Hooks
+from muninn.api.imports import Imports
 from muninn.api.items import Items, Transcripts
 from muninn.api.tiers import Procedures, Working
 from muninn.model.inputs import checked_name
@@ -27,7 +27,6 @@ from muninn.model.inputs import checked_name
 class Scope(Handle[Mode]):
     remember_many = Method(remember.remember_many)
     remember = Method(remember.remember)
-    fingerprints = Method(previewing.fingerprints)
     recall = Method(recall.recall)
     context = Method(context.context)
     get = Method(lookup.get)
@@ -48,6 +47,10 @@ class Scope(Handle[Mode]):
     @property
     def hooks(self) -> Hooks[Mode]:
         return Hooks._like(self)
+
+    @property
+    def imports(self) -> Imports[Mode]:
+        return Imports._like(self)
 
     @property
     def events(self) -> EventFeed[Mode]:

@@ -169,6 +169,14 @@ class ConversationLine(Part):
     marks: bytes = Field(min_length=20)
 
 
+class MarkLine(Part):
+    """Something that `muninn import` is not to bring in again."""
+
+    type: Literal["mark"] = "mark"
+    identifier: tuple[Name, Name] | None = None
+    digests: tuple[Id]
+
+
 class StateNow(Part):
     """A `State`, in words and times."""
 
@@ -317,6 +325,7 @@ Line = (
     | RecordLine
     | GhostLine
     | ConversationLine
+    | MarkLine
     | End
 )
 
