@@ -1,5 +1,6 @@
 """Long-term memory for AI agents."""
 
+import gc
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
@@ -45,7 +46,20 @@ _HOMES = ("model.records", "model.results", "api.person", "api.memory")
 
 def __getattr__(name: str) -> Any:
     """Import on first use, so that `muninn --help` does not wait for NumPy."""
-    for home in _HOMES if name in __all__ else ():
-        if found := getattr(import_module(f"muninn.{home}"), name, None):
-            return found
+    # Importing makes many objects and no garbage. Looking for some takes a tenth of the time to a first recall.
+    was_collecting = gc.isenabled()
+    gc.disable()
+    try:
+        for home in _HOMES if name in __all__ else ():
+            if found := getattr(import_module(f"muninn.{home}"), name, None):
+                globals()[name] = found
+                return found
+    finally:
+        if (
+            not gc.get_freeze_count()
+        ):  # Count them as old, or the next collections would each go through them.
+            gc.freeze()
+            gc.unfreeze()
+        if was_collecting:
+            gc.enable()
     raise AttributeError(f"module 'muninn' has no attribute {name!r}")

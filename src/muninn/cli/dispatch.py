@@ -1,5 +1,7 @@
 """From the arguments to one command, and from whatever goes wrong to one line and an exit status."""
 
+import atexit
+import gc
 import inspect
 import io
 import os
@@ -23,7 +25,10 @@ Words = tuple[str, ...]
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run one command, and return its exit status."""
-    arguments = sys.argv[1:] if arguments is None else arguments
+    if arguments is None:
+        arguments = sys.argv[1:]
+        # The process is ours, and commands close what they open, so Python need not look for garbage as it exits.
+        atexit.register(gc.freeze)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     words: Words = ()

@@ -44,7 +44,7 @@ class Invocation:
 
     def memory(self, *, create: bool = False, background: bool = False) -> Memory:
         """Open the store, until the command ends. Without `create`, it must exist."""
-        from muninn.api.memory import Memory
+        from muninn import Memory
         from muninn.config import default_store_url, load_settings
 
         settings = load_settings(self.config)

@@ -9,6 +9,8 @@ from collections.abc import Callable, Iterator
 from datetime import UTC, date, datetime, time, timedelta
 from typing import NamedTuple
 
+from muninn.text.patterns import deferred
+
 
 class DateSpan(NamedTuple):
     """`text[start:end]` names the half-open period from `since` to `until`."""
@@ -85,20 +87,24 @@ _FOLD = bytes.maketrans(_UPPER + b"\t\n\r", _LOWER + b"   ")
 _SHAPE = bytes(57 if 48 <= code <= 57 else code if 97 <= code <= 122 else 32 for code in range(256))
 _TYPOGRAPHY = {"’": "'", "–": "-", "—": "-", "\u00a0": " ", "\u202f": " "}
 
-_TENSE = re.compile(
+_TENSE = deferred(
+    re.compile,
     r"\b(?:(?P<past>did|was|were|had|went|got|took|saw|met|said|told|made|came|left|bought|began|since"
     r"|(?!need|planned|scheduled|booked|excited|supposed|expected)[a-z]{2,20}ed)"
     r"|will|ll|shall|going to|gonna|due|upcoming|coming|planning|planned|scheduled|until|deadline"
-    r"|(?:am|'m|'re) [a-z]{2,20}ing)\b"
+    r"|(?:am|'m|'re) [a-z]{2,20}ing)\b",
 )
-_AFTER_PREPOSITION = re.compile(rf"\b(?:{_PREPOSITION})[ -]$")
-_AFTER_DETERMINER = re.compile(r"\b(?:the|my|your|his|her|its|our|their|every|each|a|any) $")
-_AFTER_CUE = re.compile(r"\b(?:in|since|during|until|till|before|after|circa|year|early|late|mid)[ -]$")
-_AFTER_WEAK_CUE = re.compile(r"\b(?:from|by|for|between|around|through|the|my|our|his|her|their) $")
-_COUNTED = re.compile(
-    r"[ -](?!(?:was|has|his|this|plus|does|its|yes|taxes)\b)(?:[a-z]{2,20}s|ms|[kmg]b|km|kg|px|people|usd)\b"
+_AFTER_PREPOSITION = deferred(re.compile, rf"\b(?:{_PREPOSITION})[ -]$")
+_AFTER_DETERMINER = deferred(re.compile, r"\b(?:the|my|your|his|her|its|our|their|every|each|a|any) $")
+_AFTER_CUE = deferred(
+    re.compile, r"\b(?:in|since|during|until|till|before|after|circa|year|early|late|mid)[ -]$"
 )
-_NAME_GOES_ON = re.compile(r"'s\b|[-_/]\w| [A-Z][a-z]")
+_AFTER_WEAK_CUE = deferred(re.compile, r"\b(?:from|by|for|between|around|through|the|my|our|his|her|their) $")
+_COUNTED = deferred(
+    re.compile,
+    r"[ -](?!(?:was|has|his|this|plus|does|its|yes|taxes)\b)(?:[a-z]{2,20}s|ms|[kmg]b|km|kg|px|people|usd)\b",
+)
+_NAME_GOES_ON = deferred(re.compile, r"'s\b|[-_/]\w| [A-Z][a-z]")
 
 
 def _month_start(year: int, month: int) -> date:
@@ -177,8 +183,9 @@ def _day_of_month(match: _Match, today: date) -> _Days | None:
     )
 
 
-_VERB_GOES_ON = re.compile(
-    r" (?!(?:at|and|or|to|in|on|for|with|until|through|by|from|when|i|we|he|she|they|is|was|the|but|so)\b)[a-z]"
+_VERB_GOES_ON = deferred(
+    re.compile,
+    r" (?!(?:at|and|or|to|in|on|for|with|until|through|by|from|when|i|we|he|she|they|is|was|the|but|so)\b)[a-z]",
 )
 
 
@@ -293,7 +300,9 @@ class _Rule(NamedTuple):
 
 def _rule(needs: str, pattern: str, resolve: _Resolver) -> _Rule:
     shapes = needs.encode().translate(_SHAPE).split()
-    return _Rule(frozenset(shapes), re.compile(rf"\b(?<![$#/_.])(?<!\w-(?=\d{{4}}-)){pattern}"), resolve)
+    return _Rule(
+        frozenset(shapes), deferred(re.compile, rf"\b(?<![$#/_.])(?<!\w-(?=\d{{4}}-)){pattern}"), resolve
+    )
 
 
 _NAMES = _any_of(_MONTHS, _SEASONS, _QUARTERS)
@@ -351,14 +360,15 @@ _RULES = (
 )
 _TRIGGERS = frozenset[bytes]().union(*(rule.needs for rule in _RULES))
 
-_PART = re.compile(
+_PART = deferred(
+    re.compile,
     rf"\b(?:(?P<third>{_any_of(_THIRDS)})(?: of(?: the)? | in |[ -])"
     rf"|(?P<nth>{_any_of(_ORDINALS)}|last|final) (?P<part>weekend|week|half) (?:of|in) "
-    rf"|(?:{_COUNT} |the |last ){_UNIT} (?P<way>before|after|prior to) )$"
+    rf"|(?:{_COUNT} |the |last ){_UNIT} (?P<way>before|after|prior to) )$",
 )
-_RANGE_OPENS = re.compile(r"\b(?:between|from) $")
-_RANGE_JOINS = re.compile(rf"{_THROUGH}(?:the )?")
-_WEEKDAY_LEADS = re.compile(rf"(?:{_any_of(_WEEKDAYS)}),? (?:the )?")
+_RANGE_OPENS = deferred(re.compile, r"\b(?:between|from) $")
+_RANGE_JOINS = deferred(re.compile, rf"{_THROUGH}(?:the )?")
+_WEEKDAY_LEADS = deferred(re.compile, rf"(?:{_any_of(_WEEKDAYS)}),? (?:the )?")
 _REACH = 40
 """How far before a date its qualifier is looked for."""
 
@@ -494,7 +504,8 @@ def find_dates(text: str, now: datetime) -> list[DateSpan]:
     ]
 
 
-_PAST = re.compile(
+_PAST = deferred(
+    re.compile,
     r"\b(?:(?<!\bam )(?<!'m )(?<!\bis )(?<!\bare )(?<!\bbe )(?<!\bget )(?<!\bgot )(?<!getting )used to"
     r"|did(?:n't)? (?:\w+ ){1,4}use to|previous(?:ly)?|former(?:ly)?|original(?:ly)?|initial(?:ly)?|at first"
     r"|in the past(?! (?:\w+ )?(?:day|week|month|year))|back (?:then|when|in)|at (?:the|that) time|ago|prior to"
@@ -502,7 +513,7 @@ _PAST = re.compile(
     r"|before(?= (?:\w+ ){1,3}(?:\w+ed|left|got|went|became|quit|took|began)\b| that| then"
     r"| \d|\W{0,3}$)|(?:did|was|were) .{1,80} before|when (?:i|we|he|she|they) (?:was|were|\w+ed)"
     r"|(?:my|our|your|his|her|their|the|'s) (?:old|ex|prior|past)"
-    r"|where (?:did|have|has|had) (?:\w+ ){1,3}(?:live|work)d?(?:ed)?)\b"
+    r"|where (?:did|have|has|had) (?:\w+ ){1,3}(?:live|work)d?(?:ed)?)\b",
 )
 
 

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from muninn.text.patterns import deferred
 from muninn.text.vocabulary import MONTHS, STOP_WORDS
 
 
@@ -16,19 +17,21 @@ class Identifier(NamedTuple):
     """Whether it can only be a code. `gpt-4`, `room 210` and `app.py` may be ordinary words."""
 
 
-_HINT = re.compile(r"[0-9]|[a-z][_./\\@][a-z]")
-_COMPOUND = re.compile(r"[$€£₹¥]?[a-z0-9]+(?:(?:[-_./\\:@#+]{1,3}|,(?=[0-9]{3}\b))[a-z0-9]+)*")
-_SPACED = re.compile(
+_HINT = deferred(re.compile, r"[0-9]|[a-z][_./\\@][a-z]")
+_COMPOUND = deferred(re.compile, r"[$€£₹¥]?[a-z0-9]+(?:(?:[-_./\\:@#+]{1,3}|,(?=[0-9]{3}\b))[a-z0-9]+)*")
+_SPACED = deferred(
+    re.compile,
     r"(?<![a-z0-9])(?:([a-z]{1,12}) (?:[-#] ?)?)?([0-9]{1,20})"
-    r"((?:\)?[ -]\(?[0-9]{2,6}){0,5})(?![a-z0-9]|[.,:][0-9])"
+    r"((?:\)?[ -]\(?[0-9]{2,6}){0,5})(?![a-z0-9]|[.,:][0-9])",
 )
 """A label, a number and its further groups, as in `room 210`, `inv 2024 0042` and `98765 43210`."""
-_SLASHES = re.compile(r"[/\\:#@]+")
-_EMBEDDED = (re.compile(r"(?<![a-z0-9])[a-z]+[-_]?[0-9]{3,}(?![a-z0-9])"), re.compile(r"[0-9]{4,}"))
-_NOT_KEPT = re.compile(r"[^a-z0-9]")
-_DIGITS = re.compile(r"[0-9]+")
+_SLASHES = deferred(re.compile, r"[/\\:#@]+")
+_EMBEDDED = (deferred(re.compile, r"(?<![a-z0-9])[a-z]+[-_]?[0-9]{3,}(?![a-z0-9])"), re.compile(r"[0-9]{4,}"))
+_NOT_KEPT = deferred(re.compile, r"[^a-z0-9]")
+_DIGITS = deferred(re.compile, r"[0-9]+")
 
-_CODE = re.compile(
+_CODE = deferred(
+    re.compile,
     r""" .+@.+\..+                                 # an email address
     | (?:[^0-9]*[0-9]){4}.*                        # four digits or more
     | [a-z]+[-_\#]?[0-9]{3}                        # ba117
@@ -36,7 +39,8 @@ _CODE = re.compile(
     """,
     re.VERBOSE,
 )
-_QUANTITY = re.compile(
+_QUANTITY = deferred(
+    re.compile,
     r""" [$€£₹¥].* | .*,.* | [1-9][0-9]?00+ | [0-9]+\.[0-9]+                  # amounts
     | (?:(?:mid|early|late|pre|post|fy|q[1-4])-?)?(?:19|20)[0-9]{2}s?         # years
     | (?:19|20)[0-9]{2}[-/](?:19|20)?[0-9]{2}

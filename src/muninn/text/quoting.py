@@ -7,10 +7,12 @@ import unicodedata
 import regex
 
 from muninn.text.folding import fold
+from muninn.text.patterns import deferred
 
 FENCE = "recall"
 
-_UNSEEN = regex.compile(
+_UNSEEN = deferred(
+    regex.compile,
     r"[[\p{Cc}\p{Cf}\p{Cs}\p{Default_Ignorable_Code_Point}]--[\s\u200c\u200d\ufe0f]]"
     r"|(?<![\P{ASCII}--\p{Punctuation}])[\u200c\u200d\ufe0f]",
     regex.VERSION1,
@@ -29,17 +31,19 @@ _LESS = _spellings("<", "lt", "＜﹤‹〈〈⟨⧼❮❬❰˂ᐸ≺≮«《⟪
 _OPEN = _spellings("[", "lsqb|lbrack", "［﹇【〔〖〘〚⟦⁅❲⦋⦍⦏︻︹﹝")
 _CLOSE = _spellings("]", "rsqb|rbrack", "］﹈】〕〗〙〛⟧⁆❳⦌⦎⦐︼︺﹞")
 _FILLER = r"[\s\p{M}\p{Cf}\p{Pd},，^#\\]"
-_CITATION = regex.compile(rf"{_OPEN}({_FILLER}*+\p{{N}}(?:\p{{N}}|{_FILLER})*+){_CLOSE}", regex.IGNORECASE)
-_OPENER = regex.compile(rf"(?:{_LESS}|{_OPEN})", regex.IGNORECASE)
-_MAY_OPEN = regex.compile(r"[<\[&%\\]")
-_TAG = regex.compile(r"[<＜﹤](?! ?[\d=])")
-_TAG_OR_BREAK = regex.compile(rf"{_TAG.pattern}|[\x85\u2028\u2029]")
+_CITATION = deferred(
+    regex.compile, rf"{_OPEN}({_FILLER}*+\p{{N}}(?:\p{{N}}|{_FILLER})*+){_CLOSE}", regex.IGNORECASE
+)
+_OPENER = deferred(regex.compile, rf"(?:{_LESS}|{_OPEN})", regex.IGNORECASE)
+_MAY_OPEN = deferred(regex.compile, r"[<\[&%\\]")
+_TAG = deferred(regex.compile, r"[<＜﹤](?! ?[\d=])")
+_TAG_OR_BREAK = deferred(regex.compile, rf"{_TAG.pattern}|[\x85\u2028\u2029]")
 _LOOK_ALIKES = str.maketrans("гᴦеєεсϲаαӏіι1|ı", "rreeeccaallllll")
 _LOOKAHEAD = 64
-_QUOTE = regex.compile(rf"{_spellings(chr(34), 'quot', '＂“”„‟″〝〞〟❝❞ʺ˝')}|''", regex.IGNORECASE)
-_MARKDOWN = regex.compile(r"[\\`*_\[\]<|~]")
-_URL = regex.compile(r"\b(?:[a-z][a-z0-9+.-]{0,20}://|www\.)\S*[^\s.,;:!?)]", regex.IGNORECASE)
-_UNSPOKEN = regex.compile(r"[\p{So}\p{Ps}\p{Pe}\p{Emoji_Modifier}\u200d\ufe0f<>＜＞`*_#|~^\\…]")
+_QUOTE = deferred(regex.compile, rf"{_spellings(chr(34), 'quot', '＂“”„‟″〝〞〟❝❞ʺ˝')}|''", regex.IGNORECASE)
+_MARKDOWN = deferred(regex.compile, r"[\\`*_\[\]<|~]")
+_URL = deferred(regex.compile, r"\b(?:[a-z][a-z0-9+.-]{0,20}://|www\.)\S*[^\s.,;:!?)]", regex.IGNORECASE)
+_UNSPOKEN = deferred(regex.compile, r"[\p{So}\p{Ps}\p{Pe}\p{Emoji_Modifier}\u200d\ufe0f<>＜＞`*_#|~^\\…]")
 
 
 def one_line(text: str) -> str:

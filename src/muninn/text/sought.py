@@ -3,6 +3,7 @@
 import re
 from typing import NamedTuple
 
+from muninn.text.patterns import deferred
 from muninn.text.vocabulary import STOP_WORDS
 
 
@@ -55,7 +56,7 @@ _WORD = rf"(?!(?:{'|'.join(sorted(filter(str.isascii, STOP_WORDS)))})\b)[a-z][a-
 _QUALIFIER = rf"(?P<qualifier>{_WORD}(?: {_WORD})?)"
 _ATTRIBUTE = rf"(?P<attribute>{'|'.join(_ATTRIBUTES.split())})\b"
 _PHRASES = [
-    re.compile(pattern, re.IGNORECASE | re.ASCII)
+    deferred(re.compile, pattern, re.IGNORECASE | re.ASCII)
     for pattern in (
         rf"{_OWNER}(?P<attribute>favou?rite|preferred) (?:(?:kind|type|sort) of )?{_QUALIFIER}",
         rf"{_OWNER}{_QUALIFIER}(?:'s)? {_SKIPPED}{_ATTRIBUTE}",
@@ -66,10 +67,12 @@ _PHRASES = [
     )
 ]
 # One who is named, as in "my sister Ana", may be known by that name alone.
-_RELATIVE = re.compile(rf"{_OWNER}({'|'.join(_KIN)})\b(?!-|,? (?-i:[A-Z]))", re.IGNORECASE | re.ASCII)
+_RELATIVE = deferred(
+    re.compile, rf"{_OWNER}({'|'.join(_KIN)})\b(?!-|,? (?-i:[A-Z]))", re.IGNORECASE | re.ASCII
+)
 _HINTS = frozenset([*_KIN, *_ATTRIBUTES.split(), "favorite", "favourite", "preferred", "called", "named"])
 """A question with none of these is spared the patterns."""
-_WORDS = re.compile(r"[a-z]+")
+_WORDS = deferred(re.compile, r"[a-z]+")
 _ASKING = frozenset({"what", "which", "who", "where", "when", "how", "is", "does", "did", "has", "was"})
 _JOINING = frozenset({"and", "or"})
 _ASKER = frozenset({"i", "we", "us"})
