@@ -95,6 +95,9 @@ def test_no_operation_writes_twice(client, proxy, url, monkeypatch, request):
     client.transcripts.add("s", ['{"n": 1}', '{"n": 2}'])
     assert client.transcripts.pop("s").item.value == {"n": 2}
     assert client.transcripts.clear("s") == 1
+    client.imports.records([{"record": {"content": "A row", "idempotency_key": "import:row"}}])
+    client.imports.documents([{"source": "a.md", "modified": None, "sections": [{"content": "A note"}]}])
+    client.imports.graph([{"name": "Bo", "type": "cat", "observations": ["Grey"]}], [])
     jo = client.person("jo")
     jo.ingest("sms", "Where is my parcel?")
     jo.describe(name="Jo")
@@ -105,7 +108,7 @@ def test_no_operation_writes_twice(client, proxy, url, monkeypatch, request):
     client.admin.erase(erased.id)
     assert client.admin.purge().deleted["records"]
     untried = {name for name, each in OPERATIONS.items() if each.role == "writer"} - tried
-    assert untried == {"fingerprints", "flush", "items.renew", "people.confirm", "people.reject"}
+    assert untried == {"flush", "imports.fingerprints", "items.renew", "people.confirm", "people.reject"}
 
 
 def post(address, key, name, idempotency_key, **members):

@@ -9,16 +9,20 @@ from typing import Any
 from muninn.config.keys import KEYS, SECTIONS
 from muninn.model.errors import InvalidInput, suggest
 from muninn.model.section import Section
+from muninn.text.decoding import NotText, blocks_of
 
 MAX_FILE_CHARACTERS = 1_000_000
 
 
 def read_text(path: Path, what: str, most: int = MAX_FILE_CHARACTERS) -> str:
+    text = ""
     try:
-        with path.open(encoding="utf-8-sig") as file:
-            text = file.read(most + 1)
-    except UnicodeDecodeError:
-        raise InvalidInput(f"Cannot read {what}: it is not UTF-8. Save it as UTF-8.") from None
+        with path.open("rb") as file:
+            for block in blocks_of(file):
+                if len(text := text + block) > most:
+                    break
+    except NotText as error:
+        raise InvalidInput(f"Cannot read {what}: {error}. Save it as UTF-8.") from None
     except (OSError, ValueError) as error:
         raise InvalidInput(f"Cannot read {what}: {getattr(error, 'strerror', error)}.") from None
     if len(text) > most:

@@ -13,6 +13,9 @@ from muninn.model.errors import InvalidInput
 from muninn.model.inputs import NewRecord
 from muninn.model.records import MessageRole
 from muninn.model.times import parse_moment
+from muninn.text.decoding import NotText, blocks_of, lines_of
+
+_LONGEST_LINE = 1 << 28
 
 
 def _not_blank(text: str) -> str:
@@ -82,12 +85,11 @@ def read_conversations(path: str | Path) -> list[Conversation]:
     path = Path(path)
     opener = gzip.open if path.suffix.lower() == ".gz" else open
     try:
-        with opener(path, "rt", encoding="utf-8-sig") as lines:
+        with opener(path, "rb") as file:
+            lines = lines_of(blocks_of(file), _LONGEST_LINE)
             found = [_parse(line, f"{path}, line {n}") for n, line in enumerate(lines, 1) if line.strip()]
-    except UnicodeDecodeError:
-        raise InvalidInput(
-            f"{path} is not UTF-8 text. Save it as UTF-8, or name it .gz if it is gzipped."
-        ) from None
+    except NotText as error:
+        raise InvalidInput(f"{path}: {error}. Save it as UTF-8, or name it .gz if it is gzipped.") from None
     except (OSError, EOFError, zlib.error) as error:
         raise InvalidInput(f"Cannot read {path}: {getattr(error, 'strerror', None) or error}.") from None
     if not any(conversation.questions for conversation in found):

@@ -14,6 +14,7 @@ from muninn.model.transfer import (
     Header,
     HoldLine,
     Line,
+    MarkLine,
     PersonLine,
     RecordLine,
     RetractionLine,
@@ -26,6 +27,7 @@ from muninn.store import (
     candidates,
     extractions,
     holds,
+    import_marks,
     lineage,
     links,
     profiles,
@@ -80,6 +82,9 @@ class Arrivals:
             elif isinstance(line, ConversationLine):
                 digests = [portable.imported_digest(writer, digest) for digest in line.digests]
                 transfer.add_conversation(writer, line, self._space(line.identifier), digests)
+            elif isinstance(line, MarkLine):
+                digest = portable.imported_digest(writer, *line.digests)
+                writer.query(import_marks.ADD, space=self._space(line.identifier), digest=digest)
 
     def add_record(self, line: RecordLine, embedding: Embedding, generation: int) -> None:
         writer, record, state = self._writer, line.record, line.state.stored()

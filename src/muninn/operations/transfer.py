@@ -21,6 +21,7 @@ from muninn.model.transfer import (
     Identity,
     Line,
     Link,
+    MarkLine,
     PersonLine,
     RecordLine,
     RetractionLine,
@@ -39,6 +40,7 @@ from muninn.store import (
     candidates,
     extractions,
     holds,
+    import_marks,
     lineage,
     links,
     models,
@@ -270,6 +272,17 @@ def _conversations(reader: Reader, place: str) -> Step:
     return lines, f"{found[-1].space}:{found[-1].id}" if len(found) == PAGE else ""
 
 
+def _marks(reader: Reader, place: str) -> Step:
+    space, _, digest = place.partition(":")
+    found = import_marks.after(reader, parse_cursor(space or "0", 1)[0], digest, PAGE)
+    owners = {space: spaces.identifier_of(reader, space) for space in {space for space, _ in found}}
+    lines: list[Line] = [
+        MarkLine(identifier=owners[space], digests=(portable.exported_digest(reader, digest),))
+        for space, digest in found
+    ]
+    return lines, "{}:{}".format(*found[-1]) if len(found) == PAGE else ""
+
+
 def _other_edges(reader: Reader, place: str) -> Step:
     """Those that lead to a ghost, or to a retracted source."""
     children = transfer.children_after(reader, place, 10 * PAGE)
@@ -288,4 +301,5 @@ _PARTS: tuple[Callable[[Reader, str], Step], ...] = (
     _ghosts,
     _other_edges,
     _conversations,
+    _marks,
 )

@@ -13,6 +13,7 @@ BY_SPACE: dict[LiteralString, tuple[LiteralString, ...]] = {
     "extractions": ("space",),
     "holds": ("space",),
     "conversations": ("space",),
+    "import_marks": ("space",),
     "working": ("space",),
     "usage": ("space",),
     "links": ("space",),

@@ -7,7 +7,7 @@ from typing import Any, LiteralString
 from muninn.model import times
 from muninn.model.records import Record
 from muninn.model.rows import Embedding, Row, State
-from muninn.store import checkpoints, encoding, extractions, lineage, log, rows, spaces
+from muninn.store import checkpoints, encoding, extractions, import_marks, lineage, log, rows, spaces
 from muninn.store.codec import Codec
 from muninn.store.database import Transaction
 from muninn.store.reader import Reader
@@ -42,7 +42,7 @@ _LOG = """
     VALUES (:tenant, :space, :seq, next_txn(), :at, :actor, :action, :target, :record, :detail, :digest, :hash)
 """
 _ADVANCE = "UPDATE spaces SET seq = :seq, hash = :hash WHERE tenant = :tenant AND id = :space"
-_IN_ORDER = (_INSERT, _RESTATE, _EMBED, _LINK, _LOG, _ADVANCE, extractions.QUEUE)
+_IN_ORDER = (_INSERT, _RESTATE, _EMBED, _LINK, _LOG, _ADVANCE, extractions.QUEUE, import_marks.ADD)
 
 NOT_EMBEDDED = 0
 """The generation of a row that waits for its vectors."""
@@ -155,10 +155,17 @@ class Writer(Reader):
         for parent, child in edges:
             self._defer(_LINK, {"parent": parent, "child": child})
 
+    def mark_imported(self, space: int, agent: str, keys: Iterable[str]) -> None:
+        for key in keys:
+            digest = encoding.idempotency_digest(self.codec, agent, key)
+            self._defer(import_marks.ADD, {"space": space, "digest": digest})
+
     def delete(self, doomed: Collection[Row], action: log.Action) -> None:
         for row in doomed:
             self._log(action, row)
             self.has_deleted = True
+            if (key := row.record.idempotency_key) and key.startswith(import_marks.PREFIX):
+                self.mark_imported(row.space, row.record.author, [key])
         for space, seqs in rows.by_space(doomed).items():
             statement = "DELETE FROM records WHERE tenant = :tenant AND space = :space AND seq IN :seqs"
             self.query(statement, space=space, seqs=seqs)

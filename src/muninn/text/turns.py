@@ -42,14 +42,21 @@ def read_turns(messages: Sequence[Mapping[str, Any]]) -> list[Turn]:
     tools: dict[str, object] = {}
     for position, message in enumerate(messages):
         try:
-            tools.update(_tools_called(message))
-            for role, text, name in _said(message, tools):
-                clean = _SURROGATE.sub("\ufffd", _OUR_BLOCK.sub("", text)).strip()
-                label = one_line(name)[:MAX_NAME_CHARACTERS] if isinstance(name, str) else ""
-                parts = (clean[start : start + _LONGEST] for start in range(0, len(clean), _LONGEST))
-                turns += [Turn(role, part, label or None) for part in parts if not part.isspace()]
+            turns += read_message(message, tools)
         except InvalidInput as error:
             raise InvalidInput(f"messages[{position}] {error}") from None
+    return turns
+
+
+def read_message(message: Mapping[str, Any], tools: dict[str, object]) -> list[Turn]:
+    """The turns of one message. `tools` gathers the names of the tools that its chat has called."""
+    turns: list[Turn] = []
+    tools.update(_tools_called(message))
+    for role, text, name in _said(message, tools):
+        clean = _SURROGATE.sub("\ufffd", _OUR_BLOCK.sub("", text)).strip()
+        label = one_line(name)[:MAX_NAME_CHARACTERS] if isinstance(name, str) else ""
+        parts = (clean[start : start + _LONGEST] for start in range(0, len(clean), _LONGEST))
+        turns += [Turn(role, part, label or None) for part in parts if not part.isspace()]
     return turns
 
 

@@ -118,16 +118,17 @@ def _whole_store(run: Invocation) -> tuple[str, Settings]:
 def _read(name: str) -> list[Receipt]:
     from pydantic import ValidationError
 
-    from muninn.cli.files import json_lines
+    from muninn.importers.files import opened
+    from muninn.importers.json_values import objects
     from muninn.model.receipts import Receipt
 
     receipts = []
-    with json_lines(name) as lines:
-        for number, line in lines:
+    with opened(name) as file:
+        for number, line in objects(file):
             try:
                 receipts.append(Receipt.model_validate(line))
             except ValidationError:
-                raise lines.fault(number, "This is not a receipt of erasure.") from None
+                raise file.fault("This is not a receipt of erasure.", number) from None
     return receipts
 
 

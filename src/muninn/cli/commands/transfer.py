@@ -3,18 +3,21 @@
 from __future__ import annotations
 
 import json
+import shlex
 from collections import Counter
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
-from typer import Argument, Option
+from typer import Argument, Exit, Option
 
 from muninn.cli import Invocation, command
 from muninn.cli.output import counted, json_escaped, note, progress, say
-from muninn.model.errors import InvalidInput
+from muninn.model.errors import InvalidInput, NotFound
 
 if TYPE_CHECKING:
-    from muninn.model.transfer import Imported
+    from muninn.importers import Report
+
+PARTLY_DONE = 3
 
 
 @command("export")
@@ -58,39 +61,94 @@ def export(
 @command("import", person=True)
 def import_(
     run: Invocation,
-    file: Annotated[str, Argument(help="A .jsonl or .jsonl.gz file, or - for the standard input.")],
-    dry_run: Annotated[bool, Option("--dry-run", help="Check the file, and store nothing.")] = False,
+    path: Annotated[str, Argument(help="A file, a folder of notes, or - for the standard input.")],
+    format: Annotated[
+        str | None,
+        Option(
+            metavar="NAME",
+            help="muninn, mem0, mcp, messages, records, csv or notes. Default: by the content.",
+        ),
+    ] = None,
+    column: Annotated[
+        list[str] | None,
+        Option(
+            metavar="FIELD=NAME", help="Read a field from a column, as in content=Summary. May be repeated."
+        ),
+    ] = None,
+    dates: Annotated[
+        str | None, Option(metavar="ORDER", help="day-first or month-first, for dates such as 03/04/2025.")
+    ] = None,
+    encoding: Annotated[
+        str, Option(metavar="NAME", help="Of a file with no byte-order mark, such as windows-1252.")
+    ] = "utf-8",
+    source: Annotated[
+        str | None, Option(metavar="NAME", help="The source of what has none, by which to retract it.")
+    ] = None,
+    visibility: Annotated[str | None, Option(metavar="WHO", help="private or shared.")] = None,
+    trust: Annotated[str | None, Option(metavar="LEVEL", help="untrusted, standard or verified.")] = None,
+    dry_run: Annotated[bool, Option("--dry-run", help="Say what would happen, and store nothing.")] = False,
+    strict: Annotated[bool, Option("--strict", help="Store nothing if any row is refused.")] = False,
 ) -> None:
-    """Read an export, or JSON Lines of memories.
+    """Read an export, mem0 or MCP memories, chats, CSV or notes.
 
-    The whole file is checked before anything is stored. A second run adds nothing, so one that was
-    interrupted can be run again.
+    A second run adds only what is new, so one that was interrupted can be run again. The exit status is 3 if
+    some rows were refused and the others are in the store.
     """
-    from muninn.cli import loading
-    from muninn.cli.files import json_lines
+    from muninn.importers.files import opened
+    from muninn.importers.running import Import
 
-    with json_lines(file) as lines:
-        if not (first := next(iter(lines), None)):
-            raise InvalidInput(f"{lines.name} is empty.")
-        is_export = "type" in first[1] and "content" not in first[1]
-        if is_export and run.identifiers:
-            raise InvalidInput("An export names its own people. Leave out the person.")
-        count = loading.check_export(lines) if is_export else sum(1 for _ in lines)
-        memory = run.memory(create=not dry_run)
-        if is_export:
-            result = loading.load_export(memory, lines, count, dry_run=dry_run)
-        else:
-            scope = memory.person(**run.identifiers) if run.identifiers else memory
-            result = loading.load_records(scope, lines, count, dry_run=dry_run)
-    if not dry_run:
+    defaults = {"source": source, "visibility": visibility, "trust": trust}
+    with opened(path, encoding) as file:
+        ready = Import(file, format, _columns(column or []), dates, defaults, progress)
+        try:
+            memory = run.memory(create=not dry_run)
+        except NotFound:  # A dry run creates no store.
+            run.url = ":memory:"
+            memory = run.memory()
+        scope = memory.person(**run.identifiers) if run.identifiers else memory
+        report = ready.run(scope, dry_run=dry_run, strict=strict)
+    if not report.dry_run:
         memory.flush()
-    run.show(result, lambda result: _draw(result, "Would import" if dry_run else "Imported"))
+    for each in (*report.skipped, *report.refused):
+        note(str(each))
+    run.show(report, _draw)
+    if report.refused:
+        taken = report.records + report.entities + report.relations + report.updated + report.present
+        raise Exit(PARTLY_DONE if taken + report.forgotten and not strict else 1)
 
 
-def _draw(result: Imported, verb: str) -> None:
-    present = f" {result.present:,} were there already." if result.present else ""
-    embedded = f" New vectors, from this store's model: {result.embedded:,}." if result.embedded else ""
-    say(f"{verb} {_amounts(result.records, result.facts, result.people)}.{present}{embedded}")
+def _columns(given: list[str]) -> dict[str, list[str]]:
+    columns: dict[str, list[str]] = {}
+    for each in given:
+        field, equals, name = each.partition("=")
+        if not equals:
+            raise InvalidInput(f"Write --column as FIELD=NAME, as in content={each}.")
+        columns.setdefault(field.strip().lower(), []).extend([name] if name.strip() else [])
+    return columns
+
+
+def _draw(report: Report) -> None:
+    if report.format == "muninn":
+        amounts = _amounts(report.records, report.facts, report.people)
+    else:
+        graph = [counted(report.entities, "entity", "entities")] * (report.format == "mcp")
+        graph += [counted(report.relations, "relation")] * bool(report.relations or graph)
+        amounts = " and ".join([counted(report.records, "record")] * (report.format != "mcp") + graph)
+        amounts += f" for {counted(report.people, 'person', 'people')}" if report.people else ""
+        amounts += f" (read as {report.format})"
+    others = {
+        "Updated": report.updated,
+        "Superseded, since their files no longer have them": report.ended,
+        "There already": report.present,
+        "Left out, since they were forgotten": report.forgotten,
+        "Refused": len(report.refused),
+        "New vectors, from this store's model": report.embedded,
+    }
+    rest = "".join(f" {what}: {count:,}." for what, count in others.items() if count)
+    say(f"{'Would import' if report.dry_run else 'Imported'} {amounts}.{rest}")
+    for kind, name in () if report.dry_run else report.example.items():
+        flag = "person" if kind == "id" else kind
+        say(f"To search them, say whose they are, as in: muninn recall --{flag}={shlex.quote(name)} QUERY")
 
 
 def _amounts(records: int, facts: int, people: int) -> str:

@@ -1,0 +1,187 @@
+"""Markdown and text, as one file or a folder. A section is a record, and its file's path is its source."""
+
+import json
+import os
+import re
+import tomllib
+import unicodedata
+from collections.abc import Iterator
+from contextlib import suppress
+from datetime import UTC, date, datetime
+from itertools import pairwise
+from pathlib import Path
+from typing import Any, cast
+
+import yaml
+from markdown_it import MarkdownIt
+
+from muninn.importers.columns import layout_of, time_in
+from muninn.importers.files import File, Unreadable
+from muninn.importers.items import Item, Note, Reading, Refused, Skipped
+from muninn.importers.spelling import Times
+from muninn.model.errors import InvalidInput
+from muninn.model.imports import MAX_SECTIONS, SECTION
+from muninn.model.inputs import MAX_METADATA_BYTES, NewRecord, checked_metadata
+
+MARKDOWN = (".md", ".markdown", ".mdx", ".mdown")
+TEXT = (".txt", ".text", ".rst", ".org")
+MAX_NOTE_CHARACTERS = 1 << 24
+_LONGEST_SECTION = 100_000
+_LONGEST_NAME = 500
+_FRONT_MATTER = re.compile(r"\s*(---|\+\+\+)[ \t]*\n(.*?)^(?:\1|\.\.\.)[ \t]*$\n?", re.DOTALL | re.MULTILINE)
+_A_SETTING = re.compile(r"\s*[\w-]+ ?[:=]")
+_DATED_NAME = re.compile(r"(?<!\d)(\d{4})[-_.](\d\d)[-_.](\d\d)(?!\d)")
+_PARSER = MarkdownIt("commonmark").disable("inline")
+
+
+class _Loader(yaml.SafeLoader):
+    """Leaves as text what YAML 1.1 would guess at: dates, "no" for false, and "12:30" for 750."""
+
+    yaml_implicit_resolvers: Any = {}  # noqa: RUF012 - the library's own way to configure a loader
+
+
+for _tag, _pattern in {
+    "bool": "true|false|True|False",
+    "int": r"-?(?:0|[1-9]\d{0,14})",
+    "float": r"-?\d{1,15}\.\d*[1-9]",
+    "null": "~|null|",
+}.items():
+    _Loader.add_implicit_resolver(f"tag:yaml.org,2002:{_tag}", re.compile(f"(?:{_pattern})$"), None)  # type: ignore[no-untyped-call]
+
+
+def read(file: File, reading: Reading) -> Iterator[Item]:
+    if not file.path.is_dir():
+        if file.is_stream and not reading.source:
+            raise file.fault("A note is known by its path, and this has none. Name it with --source.")
+        yield _note(file, reading, reading.source or _spelt(file.path.resolve()))
+        return
+    root = file.path.resolve()
+    for path, why_not in _walk(root):
+        relative = _spelt(path.relative_to(root))
+        inner = File(f"{file.name.rstrip('/')}/{relative}", path, file.encoding)
+        try:
+            if why_not := why_not or (inner.binary() and "a binary file"):
+                yield Skipped(inner.name, None, why_not)
+            else:
+                yield _note(
+                    inner, reading, f"{reading.source}/{relative}" if reading.source else _spelt(path)
+                )
+        except Unreadable as error:
+            yield Refused(inner.name, error.line, error.cause)
+
+
+def _spelt(path: Path) -> str:
+    """The same under any locale."""
+    return unicodedata.normalize("NFC", os.fsencode(path.as_posix()).decode(errors="backslashreplace"))
+
+
+def _walk(folder: Path) -> Iterator[tuple[Path, str | None]]:
+    """Each path, with what it is if it is not to be read."""
+    for path in sorted(folder.iterdir()):
+        if path.name.startswith((".", "~$")):
+            yield path, "a hidden folder" if path.is_dir() else "a hidden file"
+        elif path.is_symlink():
+            yield path, "a link, which may lead out of the folder"
+        elif path.name == "node_modules":
+            yield path, "a folder of installed packages"
+        elif path.is_dir():
+            yield from (
+                _walk(path)
+                if os.access(path, os.R_OK | os.X_OK)
+                else [(path, "a folder that is closed to you")]
+            )
+        elif not path.is_file() or path.suffix.lower() not in (*MARKDOWN, *TEXT):
+            yield path, "a file that is not named as Markdown or text"
+        else:
+            yield path, None
+
+
+def _note(file: File, reading: Reading, source: str) -> Note:
+    if len(text := file.text(MAX_NOTE_CHARACTERS)) > MAX_NOTE_CHARACTERS:
+        raise file.fault(f"It is over the limit of {MAX_NOTE_CHARACTERS:,} characters. Split it.")
+    text = "\n".join(line.rstrip() for line in unicodedata.normalize("NFC", text).split("\n"))
+    metadata, text = _front_matter(file, text)
+    at = _time(file, reading, metadata)
+    sections = [
+        cast(NewRecord, {"content": part, "at": at, "metadata": metadata | ({SECTION: name} if name else {})})
+        for name, content in ([("", text)] if file.suffix in TEXT else _sections(text))
+        for part in _parts(content)
+    ]
+    if len(sections) > MAX_SECTIONS:
+        raise file.fault(f"It has {len(sections):,} sections, and the limit is {MAX_SECTIONS:,}. Split it.")
+    modified = None if file.is_stream else datetime.fromtimestamp(file.path.stat().st_mtime, UTC)
+    return Note(file.name, None, {"source": source, "modified": modified, "sections": sections})
+
+
+def _front_matter(file: File, text: str) -> tuple[dict[str, Any], str]:
+    """Its values, and the rest. Two rules with prose between them are no front matter."""
+    found = _FRONT_MATTER.match(text)
+    if not found or not _A_SETTING.match(re.sub(r"(?m)^#.*", "", found[2]).strip() or "empty:"):
+        return {}, text
+    if len(found[2]) > MAX_METADATA_BYTES:
+        raise file.fault(f"The front matter is over the limit of {MAX_METADATA_BYTES:,} characters.", 1)
+    try:
+        if found[1] == "+++":
+            given = json.loads(json.dumps(tomllib.loads(found[2]), default=str))
+        else:
+            given = yaml.load(found[2], _Loader) or {}
+        if not isinstance(given, dict):
+            return {}, text
+        return checked_metadata({str(name): value for name, value in given.items()}), text[found.end() :]
+    except (yaml.YAMLError, ValueError, RecursionError) as error:
+        mark, cause = getattr(error, "problem_mark", None), getattr(error, "problem", None) or error
+        line = text.count("\n", 0, found.start(2)) + 1 + (mark.line if mark else 0)
+        raise file.fault(
+            f"The front matter cannot be read: {cause}. Put odd values in quotes.", line
+        ) from None
+
+
+def _time(file: File, reading: Reading, metadata: dict[str, Any]) -> str | None:
+    """Takes it out of the front matter. Failing that, a date in the file's name."""
+    layout = layout_of(metadata, {"at": reading.columns["at"]} if "at" in reading.columns else {})
+    written = time_in(metadata, layout)
+    try:
+        at = Times(file, reading.dates, lambda: [written]).read(written, None)
+    except Unreadable:
+        raise
+    except InvalidInput:
+        at = None  # Such as "Spring 2024", or a template's "{{date}}". It stays in the metadata.
+    for name in layout["at"] if at else ():
+        del metadata[name]
+    with suppress(ValueError):
+        if not at and (found := _DATED_NAME.search(file.path.name)):
+            return date(*map(int, found.groups())).isoformat()
+    return at
+
+
+def _sections(text: str) -> Iterator[tuple[str, str]]:
+    """The name and the text of each. A text starts with the headings above it, which say what it is about."""
+    lines, tokens = text.split("\n"), _PARSER.parse(text)
+    headings = [
+        (int(token.tag[1]), *token.map, " ".join(title.content.split()))
+        for token, title in pairwise(tokens)
+        if token.type == "heading_open" and token.level == 0 and token.map
+    ]
+    yield "", "\n".join(lines[: headings[0][1] if headings else None])
+    above: list[tuple[int, str]] = []
+    for (level, _, end, title), (next_level, stop, *_) in zip(
+        headings, [*headings[1:], (0, None)], strict=False
+    ):
+        above = [*(each for each in above if each[0] < level), (level, title)]
+        body = "\n".join(lines[end:stop]).strip("\n")
+        if body or next_level <= level:  # Else its subsections carry it.
+            trail = "\n".join(f"{'#' * depth} {words}" for depth, words in above)
+            yield " > ".join(words for _, words in above)[:_LONGEST_NAME], f"{trail}\n\n{body}"
+
+
+def _parts(text: str) -> Iterator[str]:
+    """A very long text is cut at a paragraph, a line or a word."""
+    start = 0
+    while start < len(text):
+        end = start + _LONGEST_SECTION
+        if end < len(text):
+            cuts = (text.rfind(gap, start + _LONGEST_SECTION // 2, end) for gap in ("\n\n", "\n", " "))
+            end = next((cut for cut in cuts if cut > 0), end)
+        if (part := text[start:end].strip("\n")).strip():
+            yield part
+        start = end

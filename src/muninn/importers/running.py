@@ -1,0 +1,194 @@
+"""One import: the whole file is read once with no store, and then again as it is sent."""
+
+import os
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from typing import Any, Unpack, get_args
+
+from muninn.api.handle import Blocking
+from muninn.api.memory import Memory
+from muninn.api.scope import Scope
+from muninn.importers import export
+from muninn.importers.columns import check_columns
+from muninn.importers.files import File, opened
+from muninn.importers.formats import EXPORT, FORMATS, READERS, recognise
+from muninn.importers.items import DateOrder, Found, Note, Reading, Refused, Relation, Row, Skipped, Thing
+from muninn.importers.report import Progress, Report, no_progress
+from muninn.importers.sending import Sender, Tally
+from muninn.model.errors import InvalidInput, suggest
+from muninn.model.graph import Triple
+from muninn.model.imports import Observed
+from muninn.model.inputs import Readers
+from muninn.model.records import Trust
+from muninn.operations.arguments import Arguments
+from muninn.operations.remember import remember
+
+
+def import_path(
+    memory: Scope[Blocking],
+    path: str | os.PathLike[str],
+    *,
+    format: str | None = None,
+    columns: Mapping[str, str | Sequence[str] | None] | None = None,
+    dates: DateOrder | None = None,
+    encoding: str = "utf-8",
+    source: str | None = None,
+    visibility: Readers | None = None,
+    trust: Trust | None = None,
+    dry_run: bool = False,
+    strict: bool = False,
+    progress: Progress = no_progress,
+) -> Report:
+    """Import a file, or a folder of notes, into a `Memory` or a person. Doing it again adds only what is new.
+
+    Rows with a fault are in the report's `refused`, and the others are stored; with `strict`, none is. A fault
+    of the whole file raises `InvalidInput` before anything is stored.
+    """
+    defaults = {"source": source, "visibility": visibility, "trust": trust}
+    with opened(os.fspath(path), encoding) as file:
+        ready = Import(file, format, columns or {}, dates, defaults, progress)
+        return ready.run(memory, dry_run=dry_run, strict=strict)
+
+
+class Import:
+    """A file that has been read through, and has no fault as a whole."""
+
+    def __init__(
+        self,
+        file: File,
+        format: str | None,
+        columns: Mapping[str, str | Sequence[str] | None],
+        dates: str | None,
+        defaults: Mapping[str, Any],
+        progress: Progress,
+    ) -> None:
+        self._file, self._progress = file, progress
+        self._defaults = {name: value for name, value in defaults.items() if value is not None}
+        _checked(remember.arguments, {"content": "-", **self._defaults})
+        self._reading = _reading(columns, dates, self._defaults.get("source"))
+        self._format = _format(file, format, self._reading)
+        self._refused: list[Refused] = []
+        self._skipped: dict[tuple[str, str], Skipped] = {}
+        self._sources: set[str] = set()
+        self._naming_a_person: Found | None = None
+        if self._format != EXPORT:
+            self._count = self._survey()
+        elif self._defaults or columns:
+            raise InvalidInput(
+                "An export is taken as it is. Leave out the options that would change its records."
+            )
+        else:
+            self._count = export.check(file)
+
+    def run(self, scope: Scope[Blocking], *, dry_run: bool, strict: bool) -> Report:
+        if self._format == EXPORT:
+            if not isinstance(scope, Memory):
+                raise InvalidInput("An export names its own people. Leave out the person.")
+            counts = export.load(scope, self._file, self._count, self._progress, dry_run=dry_run)
+            return Report(format=EXPORT, dry_run=dry_run, **dict[str, Any](counts))
+        if not isinstance(scope, Memory) and (named := self._naming_a_person):
+            raise self._file.fault(
+                "It names its own person. Leave out yours, or to give all to them, add --column metadata=NAME "
+                "for the column that names people.",
+                named.line,
+            )
+        # What would refuse every row is said once.
+        scope.imports.fingerprints([{"record": {"content": "-", **self._defaults}}])  # type: ignore[typeddict-item]
+        if dry_run or strict:
+            tally = self._send(scope, "Checking", dry_run=True)
+            if dry_run or self._refused or tally.refused:
+                return self._report(tally, dry_run=True)
+        return self._report(self._send(scope, "Importing", dry_run=False), dry_run=False)
+
+    def _survey(self) -> int:
+        count = 0
+        with self._progress("Reading", None) as advance:
+            for item in self._items():
+                advance(1)
+                if isinstance(item, Refused):
+                    self._refused.append(item)
+                elif isinstance(item, Skipped):
+                    first = self._skipped.get((item.file, item.what))
+                    self._skipped[item.file, item.what] = (
+                        replace(first, count=first.count + 1) if first else item
+                    )
+                else:
+                    count += 1
+                    self._sources.update([item.document["source"]] if isinstance(item, Note) else ())
+                    self._naming_a_person = self._naming_a_person or (item if item.person else None)
+        return count
+
+    def _items(self) -> Iterator[Found | Refused | Skipped]:
+        """With their shapes checked here, since a batch that a client cannot encode would name no line."""
+        for item in READERS[self._format](self._file, self._reading):
+            try:
+                if isinstance(item, Row):
+                    _checked(remember.arguments, item.record)
+                elif isinstance(item, Thing):
+                    _checked(_ENTITY, item.entity)
+                elif isinstance(item, Relation):
+                    _checked(_RELATION, item.triple)
+            except InvalidInput as error:
+                yield Refused(item.file, item.line, str(error))
+            else:
+                yield item
+
+    def _send(self, scope: Scope[Blocking], stage: str, *, dry_run: bool) -> Tally:
+        # A note's source is its own, and starts with the one that was given.
+        defaults = {
+            name: value for name, value in self._defaults.items() if not (self._sources and name == "source")
+        }
+        sender = Sender(scope, defaults, self._sources, dry_run=dry_run)
+        with self._progress(stage, self._count) as advance:
+            return sender.send((item for item in self._items() if isinstance(item, Found)), advance)
+
+    def _report(self, tally: Tally, *, dry_run: bool) -> Report:
+        person, agent = next(iter(tally.owners), (None, None))
+        return Report(
+            format=self._format,
+            dry_run=dry_run,
+            people=len({person for person, _ in tally.owners if person}),
+            refused=tuple(
+                sorted([*self._refused, *tally.refused], key=lambda each: (each.file, each.line or 0))
+            ),
+            skipped=tuple(self._skipped.values()),
+            example=dict([person]) if person else {"agent": agent} if agent else {},
+            **dict[str, Any](tally.counts),
+        )
+
+
+def _reading(columns: Mapping[str, str | Sequence[str] | None], dates: Any, source: str | None) -> Reading:
+    named = {
+        field: [names] if isinstance(names, str) else [*(names or ())] for field, names in columns.items()
+    }
+    check_columns(named)
+    if dates not in (None, *get_args(DateOrder)):
+        raise InvalidInput(f"Dates are day-first or month-first, not {dates!r}.")
+    return Reading(named, dates, source)
+
+
+def _format(file: File, given: str | None, reading: Reading) -> str:
+    if given not in (None, *FORMATS):
+        raise InvalidInput(f"There is no format {given!r}. {suggest(str(given), FORMATS)}")
+    if file.path.is_dir():
+        if given not in (None, "notes"):
+            raise file.fault(f"A folder is read as notes. Import each {given} file by itself.")
+    elif what := file.binary():
+        raise file.fault(f"This is {what}.")
+    elif not any(block.strip() for block in file.blocks()):
+        raise InvalidInput(f"{file.name} is empty.")
+    return given or recognise(file, reading)
+
+
+def _entity(call: None, **entity: Unpack[Observed]) -> None: ...
+def _relation(call: None, **triple: Unpack[Triple]) -> None: ...
+
+
+_ENTITY, _RELATION = Arguments("entity", _entity), Arguments("relation", _relation)
+
+
+def _checked(arguments: Arguments, fields: Mapping[str, Any]) -> None:
+    try:
+        arguments.check((), dict(fields))
+    except InvalidInput as error:
+        raise InvalidInput(str(error).removeprefix(f"{arguments.name}: ")) from None

@@ -1,0 +1,180 @@
+"""Sending a file's items to a store, in chunks. A fault costs only the item that has it."""
+
+import os
+from collections import Counter, defaultdict
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import Any, TypeVar, cast
+
+from muninn.api.handle import Blocking
+from muninn.api.memory import Memory
+from muninn.api.scope import Scope
+from muninn.importers.items import Found, Identifier, Note, Refused, Relation, Row, Thing
+from muninn.importers.keys import Keys
+from muninn.model.errors import Conflict, Forbidden, InvalidInput, NotFound
+from muninn.model.imports import Document, Entry, Outcome, Revision
+from muninn.model.inputs import NewRecord
+
+F = TypeVar("F", bound=Found)
+R = TypeVar("R")
+
+CHUNK_ITEMS = 1000
+CHUNK_CHARACTERS = 1_000_000
+_LONGEST_ANSWER = 400
+_LONGEST_QUESTION = 2000
+_SESSIONS_FOLLOWED = 10_000
+
+Owner = tuple[Identifier | None, str | None]
+
+
+@dataclass(slots=True)
+class Tally:
+    counts: Counter[str] = field(default_factory=Counter)
+    refused: list[Refused] = field(default_factory=list)
+    owners: dict[Owner, None] = field(default_factory=dict)
+    """Those who got something new, in order."""
+
+
+class Sender:
+    """For one pass through one file. `defaults` are fields for the items that lack them."""
+
+    def __init__(
+        self, scope: Scope[Blocking], defaults: dict[str, Any], sources: Collection[str], *, dry_run: bool
+    ) -> None:
+        self._scope, self._defaults, self._sources, self._dry_run = scope, defaults, sources, dry_run
+        self._keys = Keys()
+        self._last_turns: dict[object, str] = {}
+        self.tally = Tally()
+
+    def send(self, items: Iterable[Found], advance: Callable[[int], None]) -> Tally:
+        for chunk in _chunks(items):
+            groups: defaultdict[Owner, list[Found]] = defaultdict(list)
+            for item in chunk:
+                groups[item.person, item.agent].append(item)
+            for owner, group in groups.items():
+                self._send_group(owner, group)
+                advance(len(group))
+        return self.tally
+
+    def _send_group(self, owner: Owner, group: list[Found]) -> None:
+        person, agent = owner
+        try:
+            scope = cast(Memory, self._scope).person(**dict([person])) if person else self._scope
+            scope = scope.agent(agent) if agent else scope
+        except InvalidInput as error:
+            self.tally.refused += [item.refused(error) for item in group]
+            return
+        self._send_rows(scope, owner, [item for item in group if isinstance(item, Row)])
+        self._send_notes(scope, owner, [item for item in group if isinstance(item, Note)])
+        graph: list[Thing | Relation] = [item for item in group if isinstance(item, Thing)]
+        self._send_graph(scope, owner, graph + [item for item in group if isinstance(item, Relation)])
+
+    def _send_rows(self, scope: Scope[Blocking], owner: Owner, rows: list[Row]) -> None:
+        entries = {id(row): self._entry(owner, row) for row in rows}
+        checked = self._each(
+            rows, lambda some: scope.imports.fingerprints([entries[id(row)] for row in some])
+        )
+        self._keys.open_chats(owner, [row for row, _ in checked], [digest for _, digest in checked])
+        keyed = []
+        for row, digest in checked:
+            try:
+                record = self._filled(row.record) | self._keys.fields(owner, row, digest)
+            except InvalidInput as error:
+                self.tally.refused.append(row.refused(error))
+            else:
+                entries[id(row)]["record"] = cast(NewRecord, record)
+                keyed.append(row)
+
+        def store(some: Sequence[Row]) -> list[Outcome]:
+            return scope.imports.records([entries[id(row)] for row in some], dry_run=self._dry_run)
+
+        for _, outcome in self._each(keyed, store):
+            self._count(owner, "records", outcome)
+
+    def _entry(self, owner: Owner, row: Row) -> Entry:
+        entry: Entry = {"record": cast(NewRecord, row.record), "revised": row.revised}
+        content, thread = row.record["content"], (owner[0], row.record.get("session"), row.chat)
+        if (question := self._last_turns.pop(thread, "")).strip() and len(content) <= _LONGEST_ANSWER:
+            entry["after"] = question
+        self._last_turns[thread] = content[-_LONGEST_QUESTION:]
+        if len(self._last_turns) > _SESSIONS_FOLLOWED:
+            del self._last_turns[next(iter(self._last_turns))]
+        return entry
+
+    def _filled(self, record: Any) -> dict[str, Any]:
+        filled: dict[str, Any] = self._defaults | record
+        if record.get("role") == "tool" and "trust" not in record:
+            filled.pop("trust", None)  # Trust in a file is no trust in what a tool said in it.
+        return filled
+
+    def _send_graph(self, scope: Scope[Blocking], owner: Owner, pieces: list[Thing | Relation]) -> None:
+        fields = self._defaults
+        if owner[1] and not owner[0]:
+            fields = {"visibility": "private"} | fields  # as the agent's records are
+
+        def store(some: Sequence[Thing | Relation]) -> list[Outcome]:
+            entities = [each.entity for each in some if isinstance(each, Thing)]
+            relations = [each.triple for each in some if isinstance(each, Relation)]
+            return scope.imports.graph(entities, relations, dry_run=self._dry_run, **fields)
+
+        for piece, outcome in self._each(pieces, store):
+            self._count(owner, "entities" if isinstance(piece, Thing) else "relations", outcome)
+
+    def _send_notes(self, scope: Scope[Blocking], owner: Owner, notes: list[Note]) -> None:
+        def store(some: Sequence[Note]) -> list[Revision]:
+            documents: list[Document] = [
+                {
+                    **each.document,
+                    "sections": [cast(NewRecord, self._filled(one)) for one in each.document["sections"]],
+                }
+                for each in some
+            ]
+            foreseen = scope.imports.documents(documents, dry_run=True)
+            # Two files of this import stay two, whatever they say.
+            others = sorted({twin for each in foreseen for twin in each.twins if twin not in self._sources})
+            changes = any(
+                each.ended or any(one.fate in ("added", "updated") for one in each.sections)
+                for each in foreseen
+            )
+            if not others and (self._dry_run or not changes):
+                return foreseen
+            moved = [source for source in others if not os.path.exists(source)]  # noqa: PTH110 - it never raises
+            return scope.imports.documents(documents, moved=moved, copied=others, dry_run=self._dry_run)
+
+        for _, revision in self._each(notes, store):
+            self.tally.counts["ended"] += revision.ended
+            for outcome in revision.sections:
+                self._count(owner, "records", outcome)
+
+    def _each(self, items: Sequence[F], send: Callable[[Sequence[F]], Sequence[R]]) -> list[tuple[F, R]]:
+        """The items that the store takes, with its answers. A batch that it refuses is halved to find out why."""
+        try:
+            return list(zip(items, send(items), strict=True)) if items else []
+        except (InvalidInput, Conflict, NotFound, Forbidden) as error:
+            if len(items) == 1:
+                self.tally.refused.append(items[0].refused(error))
+                return []
+        half = len(items) // 2
+        return self._each(items[:half], send) + self._each(items[half:], send)
+
+    def _count(self, owner: Owner, kind: str, outcome: Outcome) -> None:
+        self.tally.counts[kind if outcome.fate == "added" else outcome.fate] += 1
+        self.tally.counts["facts"] += outcome.facts
+        if outcome.fate in ("added", "updated"):
+            self.tally.owners[owner] = None
+
+
+def _chunks(items: Iterable[Found]) -> Iterator[list[Found]]:
+    chunk: list[Found] = []
+    size, chat, opens_chat = 0, None, False
+    for item in items:
+        continues = isinstance(item, Row) and item.chat is not None and item.chat == chat
+        # A chat is named by its first two turns.
+        if (len(chunk) >= CHUNK_ITEMS or size >= CHUNK_CHARACTERS) and not (opens_chat and continues):
+            yield chunk
+            chunk, size = [], 0
+        chunk.append(item)
+        size += len(repr(item))
+        chat, opens_chat = item.chat if isinstance(item, Row) else None, not continues
+    if chunk:
+        yield chunk
