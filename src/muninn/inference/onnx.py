@@ -151,7 +151,7 @@ class OnnxEmbedder:
         def fill(row: int) -> None:
             vectors[row] = model.vector(model.usage.passage_prefix + texts[row])
 
-        _spread(fill, len(texts), self._settings.threads or _default_threads())
+        spread(fill, len(texts), self._settings.threads or default_threads())
         return vectors
 
     def embed_query(self, text: str) -> Vectors:
@@ -174,12 +174,12 @@ class OnnxEmbedder:
         return dimension
 
 
-def _default_threads() -> int:
+def default_threads() -> int:
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
     return min(cores, _MOST_DEFAULT_THREADS)
 
 
-def _spread(task: Callable[[int], None], count: int, threads: int) -> None:
+def spread(task: Callable[[int], None], count: int, threads: int) -> None:
     """Run `task` on each of `range(count)`, on this thread and on others that last for the call.
 
     An executor would not survive a fork, and refuses work once the main thread has ended.

@@ -80,6 +80,10 @@ class RetrievalSettings(Section):
     min_score: Annotated[float, Field(ge=0)] = 0
     default_weights: str | Mapping[str, Any] | None = None
     """A `WeightSpec`. A table of `weight_*` keys sets the terms of the classic profile."""
+    reranker: Name = "cross-encoder/ms-marco-MiniLM-L6-v2"
+    """The cross-encoder of a deep recall: a model on the hub, or a folder."""
+    multilingual_reranker: Name = "cross-encoder/mmarco-mMiniLMv2-L12-H384-v1"
+    """The one for text that `reranker` cannot read, or "none"."""
 
     @field_validator("default_weights", mode="before")
     @classmethod
