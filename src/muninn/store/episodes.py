@@ -1,14 +1,17 @@
 """The latest things that were said in some spaces. As in `rows`, nothing here checks who is asking."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 
 from muninn.model.rows import Row
 from muninn.model.times import NEVER, micros
-from muninn.store import rows
+from muninn.store import encoding, rows
 from muninn.store.reader import Reader
 
 END = (NEVER, 0, 0)
 """A place after every row's."""
+_AFTER_EVERY_DIGEST = "g"
+_FIRST_FEW = 4
+_MOST_AT_ONCE = 4096
 
 
 def place_of(row: Row) -> tuple[int, int, int]:
@@ -23,6 +26,32 @@ def before(reader: Reader, spaces: Collection[int], place: Sequence[int], limit:
     """
     values = dict(zip(("at", "space", "seq"), place, strict=True))
     return rows.select(reader, condition, spaces=spaces, limit=limit, **values)
+
+
+def last_on_each_channel(reader: Reader, space: int, wanted: Callable[[Row], bool]) -> list[Row]:
+    """For each channel, and for none, the latest current episode that is `wanted`.
+
+    It goes down the index of channels, and on to the next one as soon as it has an episode of this one.
+    """
+    condition = """
+        space = :space AND tier = 'episodic' AND latest = 1 AND status <> 'retracted'
+        AND (channel_digest, at, seq) < (:channel, :at, :seq)
+        ORDER BY channel_digest DESC, at DESC, seq DESC LIMIT :limit
+    """
+    last: dict[str | None, Row] = {}
+    channel, at, seq, limit = _AFTER_EVERY_DIGEST, 0, 0, _FIRST_FEW
+    while True:
+        found = rows.select(reader, condition, space=space, channel=channel, at=at, seq=seq, limit=limit)
+        for row in filter(wanted, found):
+            last.setdefault(row.record.channel, row)
+        if len(found) < limit:
+            return list(last.values())
+        end = found[-1]
+        channel = encoding.channel_digest(reader.codec, end.record.channel)
+        if end.record.channel in last:
+            at, limit = -NEVER, _FIRST_FEW
+        else:
+            at, seq, limit = micros(end.record.at), end.seq, min(4 * limit, _MOST_AT_ONCE)
 
 
 def last_written(reader: Reader, space: int, limit: int, below: int = NEVER) -> list[Row]:

@@ -12,7 +12,10 @@ from muninn.store.reader import Reader
 from muninn.store.spaces import Space
 
 _PAGE = 1000
-_LOOKUPS = "id, version, agent, author, tier, at, stored_at, key_digest, slot_digest, idempotency_digest"
+_LOOKUPS = (
+    "id, version, agent, author, tier, at, stored_at, "
+    "key_digest, slot_digest, channel_digest, idempotency_digest"
+)
 
 
 class _Expected(NamedTuple):
