@@ -1,6 +1,6 @@
 """Who a person is: their identifiers, their attributes, and where they were seen."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from datetime import date
 from itertools import groupby
@@ -18,7 +18,6 @@ from muninn.model.times import from_micros
 from muninn.operations.call import Call
 from muninn.operations.declaration import operation
 from muninn.operations.drafts import masker_of
-from muninn.operations.paging import PAGE
 from muninn.operations.visible import sees
 from muninn.store import candidates, episodes, links, profiles, spaces
 from muninn.store.profiles import Given
@@ -27,7 +26,6 @@ from muninn.store.spaces import Identifier, Member
 from muninn.store.writer import Writer
 
 _PEOPLE_A_PAGE = 100
-_EPISODES_AT_ONCE = 10 * PAGE
 
 
 def _as_text(value: Any) -> Any:
@@ -130,8 +128,9 @@ def seen_by(call: Call, members: Sequence[Member]) -> Identity:
 def identity_of(reader: Reader, members: Sequence[Member], shown: Callable[[Row], bool]) -> Identity:
     own = ids_of(members)
     contacts = {each.space: Contact(kind=each.identifier[0], value=each.identifier[1]) for each in members}
-    said = [(row.record.at, row.record.channel) for row in _episodes(reader, own) if shown(row)]
-    channels = tuple(dict.fromkeys(channel for _, channel in said if channel))
+    last = [row for space in own for row in episodes.last_on_each_channel(reader, space, shown)]
+    said = [row.record for row in sorted(last, key=episodes.place_of, reverse=True)]
+    channels = tuple(dict.fromkeys(each.channel for each in said if each.channel))
     return Identity(
         id=members[0].person,
         identifiers=tuple(
@@ -153,17 +152,8 @@ def identity_of(reader: Reader, members: Sequence[Member], shown: Callable[[Row]
         attributes=profiles.merged(profiles.of(reader, own).values()),
         channels=channels,
         last_channel=channels[0] if channels else None,
-        last_seen=said[0][0] if said else None,
+        last_seen=said[0].at if said else None,
     )
-
-
-def _episodes(reader: Reader, own: list[int]) -> Iterator[Row]:
-    place = episodes.END
-    while True:
-        yield from (found := episodes.before(reader, own, place, _EPISODES_AT_ONCE))
-        if len(found) < _EPISODES_AT_ONCE:
-            return
-        place = episodes.place_of(found[-1])
 
 
 def _check_count(count: int) -> None:

@@ -34,7 +34,7 @@ TABLES = (
             ("vector", "'vector ' || seq"),
             ("embedding", "'embedding ' || seq"),
         ),
-        digests=("key_digest", "slot_digest", "idempotency_digest"),
+        digests=("key_digest", "slot_digest", "channel_digest", "idempotency_digest"),
     ),
     Table("allowances", ("subject_digest",), "0", digests=("subject_digest",)),
     Table("checkpoints", ("space", "stretch"), sealed=(("body", "'checkpoint ' || stretch"),)),

@@ -16,12 +16,12 @@ from muninn.store.spaces import Identifier, Space
 _INSERT = """
     INSERT INTO records (
         tenant, space, seq, id, version, agent, author, tier, at, stored_at, origin,
-        key_digest, slot_digest, idempotency_digest,
+        key_digest, slot_digest, channel_digest, idempotency_digest,
         status, trust, audience, expires_at, ended_at, valid_until, superseded_by, latest, restated,
         generation, body, vector, embedding
     ) VALUES (
         :tenant, :space, :seq, :id, :version, :agent, :author, :tier, :at, :stored_at, :origin,
-        :key_digest, :slot_digest, :idempotency_digest,
+        :key_digest, :slot_digest, :channel_digest, :idempotency_digest,
         :status, :trust, :audience, :expires_at, :ended_at, :valid_until, :superseded_by, :latest, 0,
         :generation, :body, :vector, :embedding
     )
