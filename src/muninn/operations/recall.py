@@ -19,6 +19,7 @@ from muninn.operations.call import Call
 from muninn.operations.declaration import operation
 from muninn.operations.meanwhile import meanwhile
 from muninn.operations.reading import Place, fetch, knowledge_of
+from muninn.operations.rereading import reread
 from muninn.operations.visible import present
 from muninn.search.currency import Found, find_current
 from muninn.search.errands import with_errands
@@ -50,11 +51,13 @@ def recall(
     weights: str | dict[str, Any] | None = None,
     vector: Vector | None = None,
     include_workspace: bool = False,
+    deep: bool = False,
 ) -> Hits:
     """The memories that best answer `query`, best first. Every filter applies before `limit`.
 
     `as_of` asks about a time in the world, and `known_at` about what the store held at a time. `now` anchors
-    words such as "last March". `tiers=["semantic"]` gives the facts themselves.
+    words such as "last March". `tiers=["semantic"]` gives the facts themselves. `deep` has a second model
+    read the best candidates, which finds more and takes over a hundred times as long.
     """
     settings, spaces = call.settings, call.spaces(include_workspace=include_workspace)
     # What was masked when stored is found by its mask, and a remote embedder must not get it either.
@@ -76,6 +79,7 @@ def recall(
         known_at=call.micros("known_at", known_at),
         english_vectors=english,
         sought=sought_by(text) if english else None,
+        deep=deep,
     )
     if search.since is not None and search.until is not None and search.since > search.until:
         raise InvalidInput("recall: since is later than until.")
@@ -91,6 +95,8 @@ def recall(
     moment, dated, qualifier, wording = prepared()
     search.vector = query_vector
     search.qualifier_vector = _embedded(call, qualifier) if qualifier else None
+    if deep:
+        search.readings = reread(call, spaces, search, wording)
 
     def find() -> tuple[list[Found], int, bool]:
         with call.mirrors(spaces) as mirrors:
@@ -99,6 +105,7 @@ def recall(
             return found, candidates, search.vector is None or any(mirror.degraded for mirror in mirrors)
 
     found, candidates, degraded = with_errands(find) if call.runtime.outside else find()
+    degraded |= deep and search.readings is None
     if degraded and (given is not None or call.model.embedder.computes):  # and not by choice
         troubles.report(troubles.DEGRADED_RECALL)
     fetched = fetch(call, [place for each in found for place in each.places()])
