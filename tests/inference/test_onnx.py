@@ -140,7 +140,7 @@ def test_a_hub_model_is_downloaded_once_and_whole(tmp_path, monkeypatch):
     tiny_model(snapshot)  # Another program left part of it.
     downloads = []
 
-    def download(repo, revision, patterns):
+    def download(repo, revision, patterns, setting):
         downloads.append((repo, revision))
         return tiny_model(snapshot, {"1_Pooling/config.json": {"pooling_mode_cls_token": True}})
 

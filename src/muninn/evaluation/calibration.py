@@ -32,7 +32,7 @@ def sample_of(history: History, search: Search, evidence: Sequence[str] = ()) ->
     candidates = find_candidates([history.index], search)
     if candidates is None:
         return None
-    best = pick(candidates, weigh(candidates)[1].sum(axis=0))
+    best = pick(candidates, weigh(candidates)[1].sum(axis=0), search)
     seqs = candidates.columns[Column.SEQ].take(best)
     lines = clues(candidates, best).T[[not evidence or history.ids[seq] in evidence for seq in seqs]]
     return Sample(bool(evidence), lines) if len(lines) else None

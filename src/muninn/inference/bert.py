@@ -113,7 +113,6 @@ class _Graph:
 
     def _normalised(self, name: str, source: str, skipped: str) -> str:
         scale, shift = self.tensors[f"{name}.weight"], self.tensors[f"{name}.bias"]
-        epsilon = self.config["layer_norm_eps"]
-        # The fused SkipLayerNormalization is not vectorised, and slows the whole model by a quarter.
-        summed = self.node("Add", source, skipped)
-        return self.node("LayerNormalization", summed, scale, shift, epsilon=epsilon)
+        # ONNX Runtime's fused operator for these two steps takes four times as long.
+        both = self.node("Sum", source, skipped)
+        return self.node("LayerNormalization", both, scale, shift, epsilon=self.config["layer_norm_eps"])

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
 
+from muninn.inference.conversion import CONFIG, WEIGHTS, converted, require_converter
 from muninn.inference.hub import fetch
 from muninn.inference.usage import DESCRIPTIONS, Usage, default_usage, overrides, read_usage
 from muninn.inference.vectors import space_name
@@ -18,6 +19,11 @@ DEFAULT_FILE = "onnx/model_quantized.onnx"
 DEFAULT_REVISION = "751bff37182d3f1213fa05d7196b954e230abad9"
 DEFAULT_DIMENSION = 384
 _DEFAULT_DIGEST = "sha256-80f4ac48976a8863ccb0256d"
+_RERANKER_REVISIONS = {
+    "cross-encoder/ms-marco-MiniLM-L6-v2": "233902d25c440f23af6f7d6e94d2946bac0bee0a",
+    "cross-encoder/mmarco-mMiniLMv2-L12-H384-v1": "1427fd652930e4ba29e8149678df786c240d8825",
+}
+"""The weights of the signals were fitted with these."""
 
 _USUAL_FILES = ("onnx/model.onnx", "model.onnx")
 _TOKENIZER = "tokenizer.json"
@@ -63,13 +69,32 @@ def find_recipe(settings: EmbeddingSettings) -> Recipe:
     # A large graph keeps its weights beside it, under its own name and a suffix.
     patterns = [*DESCRIPTIONS, *(f"{graph}*" for graph in graphs)]
     folder = fetch(repo, revision, [file, _TOKENIZER] if file else [_TOKENIZER], patterns)
-    graph = _first_file(folder, graphs)
-    if graph is None:
-        raise InvalidInput(
-            f"The model {repo} has no {' or '.join(graphs)}. Name its ONNX file in embedding.file, or use "
-            "a model that has an ONNX export."
-        )
+    graph = _first_file(folder, graphs) or converted(_checkpoint(repo, folder))
     return Recipe(graph, folder / _TOKENIZER, read_usage(folder, settings))
+
+
+def find_cross_encoder(setting: str, name: str) -> tuple[Path, Path]:
+    """The graph and the folder of the reranker that a setting names: a folder, or a model on the hub."""
+    folder = Path(name).expanduser()
+    if os.path.isdir(folder):  # noqa: PTH112 (Path.is_dir raises on a name that is too long)
+        if (folder / WEIGHTS).is_file():
+            return converted(folder, scores=True), folder
+        if graph := _first_file(folder, _USUAL_FILES):
+            return graph, folder
+        raise InvalidInput(f"{setting}: {folder} has neither {WEIGHTS} nor model.onnx.")
+    if name.count("/") != 1 or name.startswith((".", "/", "~")):
+        raise InvalidInput(f"{setting}: {name!r} is neither a folder that exists nor an owner/name on the hub.")
+    revision = _RERANKER_REVISIONS.get(name, "main")
+    folder = _checkpoint(name, fetch(name, revision, [_TOKENIZER], [CONFIG], setting=setting), setting)
+    return converted(folder, scores=True), folder
+
+
+def _checkpoint(repo: str, folder: Path, setting: str = "embedding.model") -> Path:
+    """`folder`, which is a commit of a hub model, with its weights in it."""
+    if (folder / WEIGHTS).is_file():
+        return folder
+    require_converter(repo)
+    return fetch(repo, folder.name, [WEIGHTS], setting=setting)
 
 
 def _name(model: str, usage: Usage) -> str:
@@ -120,7 +145,8 @@ def _local_recipe(path: Path, settings: EmbeddingSettings) -> Recipe:
     if digest == _DEFAULT_DIGEST:
         return Recipe(graph, tokenizer, default_usage(settings), digest)
     described = _first_file(graph.parent, ["modules.json", "../modules.json"]) or tokenizer
-    return Recipe(graph, tokenizer, read_usage(described.parent, settings), digest)
+    usage = read_usage(described.parent, settings)
+    return Recipe(converted(graph.parent) if graph.name == WEIGHTS else graph, tokenizer, usage, digest)
 
 
 def _graph_in(folder: Path, file: str | None) -> Path:
@@ -129,6 +155,8 @@ def _graph_in(folder: Path, file: str | None) -> Path:
     graphs = sorted([*folder.glob("*.onnx"), *folder.glob("onnx/*.onnx")])
     if len(graphs) == 1 and not file:
         return graphs[0]
+    if not (graphs or file) and (folder / WEIGHTS).is_file():
+        return folder / WEIGHTS
     names = ", ".join(graph.relative_to(folder).as_posix() for graph in graphs)
     fix = f" Set embedding.file to one of: {names}." if graphs else ""
     raise InvalidInput(f"embedding.model: {folder} has no {file or 'model.onnx'}.{fix}")

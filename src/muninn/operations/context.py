@@ -28,14 +28,15 @@ def context(
     vector: Vector | None = None,
     include_workspace: bool = False,
     include_quarantined: bool = False,
+    deep: bool = False,
 ) -> Context:
     """What bears on `query`, dated and cited, in `tokens` at most. It is empty if nothing does.
 
     With no query, it has the most salient facts. `channel` says how it is written, `session` adds that
     session's working memory, and `type` keeps only facts of one type. Quarantined records are left out, or with
-    `include_quarantined` marked as untrusted.
+    `include_quarantined` marked as untrusted. `deep` is as for `recall`.
     """
-    material = Material(call, where, as_of, now, include_workspace, include_quarantined)
+    material = Material(call, where, as_of, now, include_workspace, include_quarantined, deep)
     composition = Composition(material, tokens, channel)
     if session is not None:
         composition.add_working_memory(session)

@@ -47,6 +47,7 @@ class Material:
     now: Moment | None = None
     include_workspace: bool = False
     include_quarantined: bool = False
+    deep: bool = False
 
     def __post_init__(self) -> None:
         self._filter = parse_filter(self.where) if self.where else None
@@ -65,6 +66,7 @@ class Material:
             now=self.now,
             vector=vector,
             include_workspace=self.include_workspace,
+            deep=self.deep,
         )
         return [hit for hit in found if self.admits(hit.record) and not is_block(hit.record.content)]
 

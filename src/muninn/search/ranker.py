@@ -1,6 +1,6 @@
 """Ranking: scan every row, choose candidates, weigh their signals, and describe the best."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
@@ -13,13 +13,14 @@ from muninn.search.index import Index
 from muninn.search.query import without_terms
 from muninn.search.request import Match, Ranking, Search
 from muninn.search.scan import Scan
-from muninn.search.signals import SIGNALS, weights_for
+from muninn.search.signals import SIGNALS, theme, weights_for
 from muninn.search.wording import Wording
 
 __all__ = ["Match", "Ranking", "Search", "rank", "read_ahead", "text_to_embed"]
 
 SEEDS = 48
 """How many rows the scan chooses. Their neighbours make the candidates about three times as many."""
+DEEP_SEEDS = 96
 
 
 def rank(indexes: Sequence[Index], search: Search, wording: Wording | None = None) -> Ranking:
@@ -29,7 +30,7 @@ def rank(indexes: Sequence[Index], search: Search, wording: Wording | None = Non
         return Ranking([], 0)
     names, shares = weigh(candidates)
     scores = shares.sum(axis=0)
-    best = pick(candidates, scores)
+    best = pick(candidates, scores, search)
     return Ranking(_describe(candidates, best, scores, names, shares) if len(best) else [], len(scores))
 
 
@@ -62,7 +63,7 @@ def find_candidates(
     scan = Scan(corpus, search, wording)
     if search.weights.profile == "classic":
         return Candidates(scan, np.arange(corpus.size))
-    count = max(SEEDS, 2 * search.limit)
+    count = max(DEEP_SEEDS if search.deep else SEEDS, 2 * search.limit)
     places = scan.choose(count)
     # Copies of one text fold into one match, so many of them could crowd out the rest.
     while (
@@ -75,24 +76,37 @@ def find_candidates(
 
 def weigh(candidates: Candidates) -> tuple[list[str], Floats]:
     """The signals that bear on the search, and each one's share of each candidate's score."""
-    profile, weights = candidates.scan.search.weights.profile, weights_for(candidates)
-    values = {
-        name: value
-        for name, signal in SIGNALS[profile].items()
-        if weights[name] and (value := signal(candidates)) is not None
-    }
-    factors = np.array([weights[name] for name in values])
-    if profile != "classic":
+    weights = weights_for(candidates)
+    names, shares = measure(candidates, weights)
+    factors = np.array([weights[name] for name in names])
+    if candidates.scan.search.weights.profile != "classic":
         factors /= factors.sum()
-    shares = np.array([*values.values()], np.float64).reshape(len(values), len(candidates.places))
     shares *= factors[:, None]
     shares *= candidates.columns[Column.TRUST] / UNIT
-    return list(values), shares
+    return names, shares
 
 
-def pick(candidates: Candidates, scores: Floats) -> Ints:
+def measure(candidates: Candidates, weights: Mapping[str, float]) -> tuple[list[str], Floats]:
+    """The signals that have a weight and bear on the search, and a line of values for each."""
+    values = {
+        name: value
+        for name, signal in SIGNALS[candidates.scan.search.weights.profile].items()
+        if weights[name] and (value := signal(candidates)) is not None
+    }
+    names, table = [*values], np.zeros((len(values) + 1, len(candidates.places)))
+    if names:
+        table[:-1] = [*values.values()]
+    if weights.get("theme"):
+        so_far = np.array([weights[name] for name in names]) @ table[:-1] * candidates.columns[Column.TRUST]
+        if (shared := theme(candidates, so_far)) is not None:
+            table[-1] = shared
+            names.append("theme")
+    return names, table[: len(names)]
+
+
+def pick(candidates: Candidates, scores: Floats, search: Search) -> Ints:
     """The positions of the best candidates, one for each text. Ties go to the more recent."""
-    search, columns = candidates.scan.search, candidates.columns
+    columns = candidates.columns
     (order,) = (scores >= search.min_score).nonzero()
     ties = columns[Column.SEQ].take(order), columns[Column.AT].take(order)
     order = order.take(np.lexsort((*ties, scores.take(order).astype(np.float32))))[::-1]
@@ -119,7 +133,7 @@ def _describe(
     described = zip(
         positions,
         columns[Column.SEQ],
-        [_best_span(candidates.scan, *where) for where in passages],
+        [best_span(candidates.scan, *where) for where in passages],
         scores.take(best).tolist(),
         [dict(zip(names, parts, strict=True)) for parts in shares.take(best, axis=1).T.tolist()],
         weak(candidates, best).tolist(),
@@ -138,7 +152,7 @@ def _measures(candidates: Candidates, best: Ints) -> list[tuple[float, float]]:
     return list(zip(cosines.tolist(), (candidates.bm25.take(best) / scan.top_keyword).tolist(), strict=True))
 
 
-def _best_span(scan: Scan, position: int, passage: int, count: int) -> Span:
+def best_span(scan: Scan, position: int, passage: int, count: int) -> Span:
     if count > 1:
         start = scan.corpus.passage_starts[position] + passage
         own = slice(start, start + count)

@@ -1,6 +1,6 @@
 """What a search asks for, and what it gives back."""
 
-from collections.abc import Collection, Set
+from collections.abc import Collection, Mapping, Set
 from dataclasses import dataclass
 from datetime import datetime
 
@@ -12,6 +12,9 @@ from muninn.model.records import Tier
 from muninn.model.rows import Span
 from muninn.model.weights import Weights
 from muninn.text.sought import Sought
+
+RowId = tuple[int, int]
+"""A position in the indexes, and a seq."""
 
 
 @dataclass(slots=True, kw_only=True)
@@ -40,13 +43,17 @@ class Search:
     """Both ends are included."""
     as_of: int | None = None
     known_at: int | None = None
-    exclude: Set[tuple[int, int]] = frozenset()
-    """Rows to leave out, each as a position in the indexes and a seq."""
+    exclude: Set[RowId] = frozenset()
+    """Rows to leave out."""
     related: str = ""
     """More words to look for, which count for little."""
     sought: Sought | None = None
     qualifier_vector: NDArray[np.float32] | None = None
     """Of `sought.qualifier` by itself."""
+    deep: bool = False
+    """Whether to weigh more candidates."""
+    readings: Mapping[RowId, float] | None = None
+    """The reranker's logit for each row that it has read."""
 
 
 @dataclass(slots=True)

@@ -18,6 +18,13 @@ Values = Any
 """An array of floats or of booleans, or None."""
 
 _CLEAR_LEAD = 0.25
+_FADING = np.array([[1], [0.7], [0.5], [0.35]], np.float32)
+"""How much a question counts, by the number of turns since."""
+_LEADERS = np.arange(12, 0, -1, dtype=np.float32)
+"""How much each of the best candidates adds to the theme."""
+_FEWEST_FOR_THEME = 3 * len(_LEADERS)
+_LEAST_LOGIT = -11.0
+"""What a reranker gives to an unrelated text."""
 
 
 def relevance(c: Candidates) -> Values:
@@ -57,8 +64,7 @@ def after(c: Candidates) -> Values:
 
 def answer(c: Candidates) -> Values:
     """The match of the question that it follows."""
-    asked = c.scan.corpus.values(Column.CUES, c.places - 1) & Cue.QUESTION != 0
-    return c.matches[OWN - 1] * (asked & c.linked[OWN - 1] | ~c.in_conversation)
+    return np.where(c.in_conversation, (c.matches[OWN - 1 :: -1] * c.prompts * _FADING).max(axis=0), c.match)
 
 
 def session(c: Candidates) -> Values:
@@ -82,7 +88,7 @@ def speaker(c: Candidates) -> Values:
     # A row with the name is about its bearer, unless she is in the conversation and so is being addressed.
     absent = ~(corpus.spoken_by(first).take(c.around, mode="clip") & c.linked).any(axis=0)
     values[corpus.naming(c.scan.names[0]).take(c.places) & absent] = 1
-    return values
+    return values * (0.5 + c.nearby / 2)
 
 
 def date(c: Candidates) -> Values:
@@ -121,10 +127,10 @@ def subject(c: Candidates) -> Values:
 
 
 def personal(c: Candidates) -> Values:
-    """It is in the first person, and better still not about the listener."""
+    """It is in the first person."""
     if c.query.about == "assistant":
         return None
-    return c.match * np.where(c.in_conversation, c.has(Cue.SELF) * (1 - c.has(Cue.YOU) / 2), 1)
+    return np.where(c.in_conversation, np.sqrt(c.match) * c.has(Cue.SELF), c.match)
 
 
 def focus(c: Candidates) -> Values:
@@ -135,7 +141,7 @@ def focus(c: Candidates) -> Values:
     if trust[best := c.match.argmax()] < 1 and len(trust) > 1:
         lead = c.match[best] - np.partition(c.match, -2)[-2]
         trust[best] = min(trust[best] + lead / _CLEAR_LEAD, 1)
-    return c.nearby * trust
+    return np.where(c.in_conversation, (2 * np.sqrt(c.match) + np.sqrt(c.nearby)) * trust / 3, c.match)
 
 
 def identifier(c: Candidates) -> Values:
@@ -175,6 +181,30 @@ def importance(c: Candidates) -> Values:
     return c.columns[Column.IMPORTANCE] / UNIT
 
 
+def theme(c: Candidates, scores: Floats) -> Values:
+    """It is near to what sets the best candidates apart from the rest, by `scores` from the other signals.
+
+    That finds the other items of a list, which share a subject with the first ones and no word with the query.
+    """
+    vector = c.scan.search.vector
+    if vector is None or not c.scan.trusts_vectors or len(scores) < _FEWEST_FOR_THEME:
+        return None
+    vectors = c.scan.corpus.vectors(c.places, len(vector)).astype(np.float32)
+    scales = 1 / np.sqrt(np.maximum(np.einsum("ij,ij->i", vectors, vectors), 1))
+    mix = np.full(len(scores), -_LEADERS.sum() / len(scores), np.float32)
+    mix[np.argsort(-scores, kind="stable")[: len(_LEADERS)]] += _LEADERS
+    nearness = vectors @ (mix * scales @ vectors) * scales
+    nearness -= nearness.mean()
+    return np.maximum(nearness, 0) / max(nearness.max(), 1)
+
+
+def reading(c: Candidates) -> Values:
+    """The reranker takes it for an answer."""
+    if not c.scan.search.readings:
+        return None
+    return np.clip((c.logits - _LEAST_LOGIT) / (-2 * _LEAST_LOGIT), 0, 1)
+
+
 def _cosine(c: Candidates) -> Values:
     return c.cosines
 
@@ -188,7 +218,7 @@ def _decay(c: Candidates) -> Values:
     return np.exp(-c.scan.search.weights.decay_rate * days)
 
 
-_MATCH = (relevance, keyword, complete, identifier, mention, related)
+_MATCH = (relevance, keyword, complete, identifier, mention, related, reading)
 _CONVERSATION = (window, opening, before, after, answer, session, personal, focus)
 _ROW = (speaker, role, subject, date, answer_type, latest, recency, importance)
 

@@ -26,6 +26,7 @@ Since = Annotated[str | None, Option(metavar="TIME", help="Only from this time o
 Until = Annotated[str | None, Option(metavar="TIME", help="Only up to this time.")]
 AsOf = Annotated[str | None, Option(metavar="TIME", help="What was true in the world at this time.")]
 KnownAt = Annotated[str | None, Option(metavar="TIME", help="From what the store held at this time.")]
+Deep = Annotated[bool, Option("--deep", help="Have a second model read the best candidates. Slower.")]
 WithWorkspace = Annotated[bool, Option("--include-workspace", help="With a person, the team's memory too.")]
 
 
@@ -48,6 +49,7 @@ def recall(
     ] = None,
     vector: Annotated[str | None, Option(metavar="JSON", help="The query's vector, as a JSON array.")] = None,
     include_workspace: WithWorkspace = False,
+    deep: Deep = False,
 ) -> None:
     """Find the memories that answer a question.
 
@@ -55,7 +57,7 @@ def recall(
     """
     options = given(limit=limit, tiers=tiers, where=_filter(where), since=since, until=until, as_of=as_of)
     options |= given(known_at=known_at, now=now, min_score=min_score, include_workspace=include_workspace)
-    options |= given(weights=parsing.weights(weights), vector=parsing.json_option("--vector", vector))
+    options |= given(weights=parsing.weights(weights), vector=parsing.json_option("--vector", vector), deep=deep)
     found = run.scope().recall(parsing.text_or_stdin(query), **options)
     run.show(found, lambda hits: drawing.hits(hits, explain=explain))
 

@@ -121,6 +121,7 @@ def retrieve(
     min_score: Number | None = None,
     tiers: Annotated[list[AnyTier], Field(max_length=MAX_LIST_ITEMS)] | None = None,
     keyword_query: Query | Literal[""] | None = None,
+    deep: bool = False,
 ) -> Retrieved:
     """The memories that best answer `query`, best first. `keyword_query` adds its words to the query."""
     return shapes.retrieve(
@@ -130,6 +131,7 @@ def retrieve(
         min_score=min_score,
         tiers=tiers or (),
         keyword_query=keyword_query,
+        deep=deep,
     )
 
 

@@ -1,0 +1,82 @@
+"""ONNX graphs for the models that come as safetensors only. Each is built once, and kept in the cache."""
+
+import hashlib
+import json
+import os
+from importlib.util import find_spec
+from pathlib import Path
+
+from muninn.inference.hub import cache_folder
+from muninn.model.errors import InvalidInput, Unavailable, missing_extra
+
+CONFIG = "config.json"
+WEIGHTS = "model.safetensors"
+
+_VERSION = 1
+"""Raise it with any change to the graphs that `bert.py` builds."""
+_FAMILIES = ("bert", "roberta", "xlm-roberta")
+
+
+def require_converter(name: str) -> None:
+    """Call it before a checkpoint is downloaded, so that nobody waits for one that they cannot run."""
+    if not (find_spec("onnx") and find_spec("safetensors")):
+        raise missing_extra(f"Preparing the model {name}", "models")
+
+
+def converted(folder: Path, *, scores: bool = False) -> Path:
+    """The graph of the checkpoint in `folder`. One that `scores` is a cross-encoder."""
+    from filelock import FileLock
+
+    weights = (folder / WEIGHTS).resolve()
+    status = weights.stat()
+    # The hub's cache names a file by its content, and so can be copied to another machine with its graphs.
+    source = weights.name if weights.parent.name == "blobs" else (str(weights), status.st_mtime_ns)
+    name = hashlib.sha256(repr((_VERSION, source, status.st_size, scores)).encode()).hexdigest()[:24]
+    graph = cache_folder().parent / "muninn" / f"{name}.onnx"
+    if graph.is_file():
+        return graph
+    require_converter(str(folder))
+    try:
+        graph.parent.mkdir(parents=True, exist_ok=True)
+        with FileLock(graph.with_suffix(".lock")):
+            if not graph.is_file():
+                _write(graph, _build(folder, scores))
+    except OSError as error:
+        raise Unavailable(
+            f"Cannot keep the converted model in {graph.parent}: {error.strerror}. "
+            "Set HF_HOME to a folder that can be written."
+        ) from None
+    return graph
+
+
+def _write(graph: Path, data: bytes) -> None:
+    draft = graph.with_suffix(".draft")
+    with draft.open("wb") as file:
+        file.write(data)
+        file.flush()
+        os.fsync(file.fileno())
+    draft.replace(graph)
+
+
+def _build(folder: Path, scores: bool) -> bytes:
+    from safetensors import SafetensorError
+    from safetensors.numpy import load_file
+
+    from muninn.inference.bert import graph_of
+
+    try:
+        config = dict(json.loads((folder / CONFIG).read_bytes()))
+        shape = config.get("model_type"), config.get("hidden_act"), config.get("position_embedding_type")
+        if shape[0] not in _FAMILIES or shape[1] != "gelu" or shape[2] not in (None, "absolute"):
+            raise InvalidInput(
+                f"The model in {folder} has no ONNX file, and is not a plain {', '.join(_FAMILIES)} model "
+                f"(it is {shape[0]}), so it cannot be converted. Use an ONNX export of it."
+            )
+        return graph_of(config, load_file(folder / WEIGHTS), scores=scores)
+    except KeyError as error:
+        kind = "a cross-encoder" if scores else "an embedding model"
+        raise InvalidInput(f"The model in {folder} is not {kind}: it has no {error}.") from None
+    except (OSError, TypeError, ValueError, SafetensorError) as error:
+        raise InvalidInput(
+            f"Cannot read the model in {folder}: {error}. If it was downloaded, delete its folder to get it again."
+        ) from None

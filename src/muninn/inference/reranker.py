@@ -1,0 +1,129 @@
+"""Cross-encoders, which read a question together with a text, and say how well the text answers it."""
+
+import json
+import logging
+import time
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+import regex
+
+from muninn.inference.conversion import CONFIG
+from muninn.inference.onnx import default_threads, open_session, spread
+from muninn.inference.recipe import find_cross_encoder
+from muninn.inference.shared import Shared
+from muninn.inference.vectors import encodable
+from muninn.model.errors import InvalidInput, Unavailable
+from muninn.model.settings import Settings
+
+_log = logging.getLogger("muninn")
+
+_EMBEDDINGS = 190
+"""The work of one search, in embeddings of its query by a model of `_LAYERS` layers."""
+_LAYERS = 6
+_OVERHEAD = 10
+"""What running a model costs besides its tokens, in tokens."""
+_LONGEST_QUERY = 64
+_LONGEST_PAIR = 256
+_WORD = regex.compile(r"\p{L}+")
+_KNOWN = 0.6
+"""English has about 0.9 of its letters in words that an English model knows whole; its neighbours, under 0.5."""
+_SAMPLE = 10
+_RETRY_SECONDS = 600
+
+
+class CrossEncoder:
+    def __init__(self, graph: Path, folder: Path) -> None:
+        from tokenizers import Tokenizer, Truncation
+
+        try:
+            tokenizer = Tokenizer.from_file(folder / "tokenizer.json")
+            tokenizer.padding, tokenizer.truncation = None, Truncation(_LONGEST_PAIR)
+            self._tokenizer = tokenizer.compile()
+            self._layers = int(json.loads((folder / CONFIG).read_bytes())["num_hidden_layers"])
+            self._session = open_session(graph)
+        except Exception as error:  # ONNX Runtime's errors have no common base.
+            raise InvalidInput(
+                f"Cannot load the reranker {graph} or its files in {folder}: {error}. "
+                "If it was downloaded or converted, delete it to get it again."
+            ) from error
+        self._inputs = [given.name for given in self._session.get_inputs()]
+        self._words: frozenset[str] | None = None
+
+    def reads(self, query: str, texts: Sequence[str]) -> bool:
+        """Whether it knows the language of both. A name in the query is excused if the texts have it."""
+        if self._words is None:
+            self._words = frozenset(word.lstrip("▁Ġ").lower() for word in self._tokenizer.get_vocab())
+        known = self._words
+        asked, told = (_WORD.findall(text.lower()) for text in (query, " ".join(texts[:_SAMPLE])))
+        excused = {word for word in told if word.isascii()}
+        return _mostly(told, known) and _mostly([word for word in asked if word not in excused], known)
+
+    def read(self, query: str, texts: Sequence[str], threads: int) -> list[float]:
+        """A logit for each of the first texts: as many as the work allowed for this query covers."""
+        query, length = self._shortened(encodable(query))
+        allowed = _EMBEDDINGS * (length + _OVERHEAD) * min(_LAYERS / self._layers, 1)
+        pairs = []
+        for text in texts:
+            pair = self._tokenizer.encode((query, encodable(text)), encode_special_tokens=True)
+            if (allowed := allowed - len(pair.ids) - _OVERHEAD) < 0:
+                break
+            pairs.append(pair)
+        logits = [0.0] * len(pairs)
+
+        def fill(number: int) -> None:
+            logits[number] = self._logit(pairs[number].ids, pairs[number].type_ids)
+
+        spread(fill, len(pairs), threads)
+        return logits
+
+    def _shortened(self, query: str) -> tuple[str, int]:
+        """A long query keeps its end, where the question tends to be."""
+        length = len(self._tokenizer.encode(query, encode_special_tokens=True, truncation=None).ids)
+        if length <= _LONGEST_QUERY:
+            return query, length
+        return query[-(len(query) * _LONGEST_QUERY // length) :], _LONGEST_QUERY
+
+    def _logit(self, ids: list[int], types: list[int]) -> float:
+        columns = {
+            "input_ids": ids,
+            "token_type_ids": types,
+            "position_ids": range(len(ids)),
+            "attention_mask": [1] * len(ids),
+        }
+        try:
+            feed = {name: np.array([columns[name]], np.int64) for name in self._inputs}
+            return float(self._session.run(None, feed)[0].item())
+        except Exception as error:  # As above.
+            raise InvalidInput(f"The reranker is not a cross-encoder with one score: {error}.") from error
+
+
+def _mostly(words: list[str], known: frozenset[str]) -> bool:
+    return sum(len(word) for word in words if word in known) >= _KNOWN * sum(map(len, words))
+
+
+_models = Shared(lambda named: CrossEncoder(*find_cross_encoder(*named)), survives_fork=True)
+_missed: dict[str, float] = {}
+"""When each model for other languages was last found to be out of reach."""
+
+
+def rerank(settings: Settings, query: str, texts: Sequence[str]) -> list[float] | None:
+    """The logits of the first of `texts`, from the reranker that reads their language.
+
+    Empty if none is configured for it, and None if that one is out of reach.
+    """
+    model = _models(("retrieval.reranker", settings.retrieval.reranker))
+    if not model.reads(query, texts):
+        name = settings.retrieval.multilingual_reranker
+        if name == "none":
+            return []
+        if time.monotonic() < _missed.get(name, -np.inf) + _RETRY_SECONDS:
+            return None
+        try:
+            model = _models(("retrieval.multilingual_reranker", name))
+        except Unavailable as error:
+            _log.warning("Deep recall ranks as plain recall does, in this language: %s", error)
+            _missed[name] = time.monotonic()
+            return None
+    return model.read(query, texts, settings.embedding.threads or default_threads())
