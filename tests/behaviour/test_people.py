@@ -1,4 +1,5 @@
 import json
+import random
 from concurrent.futures import ThreadPoolExecutor
 from datetime import date
 from itertools import islice
@@ -256,6 +257,27 @@ def test_each_channel_reaches_one_timeline(memory):
     with pytest.raises(InvalidInput, match=r"web\[1\]"):
         asha.ingest("web", ["Fine", 7])
     assert len(list(asha.timeline())) == len(payloads)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_channels_are_those_of_the_episodes_that_the_caller_sees(memory, seed):
+    draw, channels = random.Random(seed), ["voice", "whatsapp", "web", "sms", None]
+    asha = memory.person("asha")
+    asha.link(cookie="c")
+    for side in (asha, memory.person(cookie="c")):
+        side.agent("other").remember_many(
+            {
+                "content": f"turn {n}",
+                "channel": draw.choice(channels),
+                "at": date(2026, 1, draw.randint(1, 9)),
+                "visibility": "shared" if draw.random() < 0.05 else "private",
+            }
+            for n in range(100)
+        )
+    for reader in (asha, asha.agent("other")):
+        said, found = list(reader.timeline()), reader.resolve()
+        assert found.channels == tuple(dict.fromkeys(each.channel for each in said if each.channel))
+        assert found.last_seen == said[0].at
 
 
 def test_a_timeline_has_no_last_page(memory):

@@ -28,6 +28,9 @@ def fill(memory):
     )
     for n in range(PEOPLE):
         memory.person(f"user-{n}").remember("Hello")
+    memory.person("regular").remember_many(
+        {"content": f"turn {n}", "channel": ("voice", "web", None)[n % 3]} for n in range(RECORDS)
+    )
     memory.flush()
 
 
@@ -47,6 +50,12 @@ def use(memory):
     person.recall("tea"), person.context("tea"), list(person.records())
     person.link(email="seven@example.com")
     person.export(), person.erase()
+    regular = memory.person("regular")
+    regular.resolve(), regular.link(cookie="c"), regular.describe(name="Asha"), regular.unlink(cookie="c")
+    memory.admin.retract(agent="scout")
+    other = memory.tenant("other")
+    other.remember("A note to bring in")
+    memory.admin.import_(other.admin.export())
 
 
 def steps_taken(connection, run, statement, parameters):

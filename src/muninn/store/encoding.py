@@ -44,10 +44,6 @@ def slot_digest(codec: Codec, slot: str) -> str:
     return codec.digest("slot", slot)
 
 
-def channel_digest(codec: Codec, channel: str | None) -> str:
-    return codec.digest("channel", channel) if channel else ""
-
-
 def idempotency_digest(codec: Codec, agent: str, key: str) -> str:
     return codec.digest("idempotency", agent, key)
 
@@ -64,7 +60,7 @@ def lookup_columns(codec: Codec, record: Record) -> dict[str, Any]:
         "stored_at": micros(record.stored_at),
         "key_digest": record.key and key_digest(codec, record.key),
         "slot_digest": record.claim and slot_digest(codec, slot_of(record.claim)),
-        "channel_digest": channel_digest(codec, record.channel),
+        "channel_digest": codec.digest("channel", record.channel) if record.channel else "",
         "idempotency_digest": record.idempotency_key
         and idempotency_digest(codec, record.author, record.idempotency_key),
     }

@@ -9,6 +9,12 @@ from muninn.store.reader import Reader
 
 END = (NEVER, 0, 0)
 """A place after every row's."""
+_DOWN_THE_CHANNELS = f"""
+    SELECT channel_digest, {encoding.COLUMNS} FROM records
+    WHERE tenant = :tenant AND space = :space AND tier = 'episodic' AND latest = 1 AND status <> 'retracted'
+    AND (channel_digest, at, seq) < (:channel, :at, :seq)
+    ORDER BY channel_digest DESC, at DESC, seq DESC LIMIT :limit
+"""
 _AFTER_EVERY_DIGEST = "g"
 _FIRST_FEW = 4
 _MOST_AT_ONCE = 4096
@@ -33,25 +39,19 @@ def last_on_each_channel(reader: Reader, space: int, wanted: Callable[[Row], boo
 
     It goes down the index of channels, and on to the next one as soon as it has an episode of this one.
     """
-    condition = """
-        space = :space AND tier = 'episodic' AND latest = 1 AND status <> 'retracted'
-        AND (channel_digest, at, seq) < (:channel, :at, :seq)
-        ORDER BY channel_digest DESC, at DESC, seq DESC LIMIT :limit
-    """
-    last: dict[str | None, Row] = {}
+    last: dict[str, Row] = {}
     channel, at, seq, limit = _AFTER_EVERY_DIGEST, 0, 0, _FIRST_FEW
     while True:
-        found = rows.select(reader, condition, space=space, channel=channel, at=at, seq=seq, limit=limit)
-        for row in filter(wanted, found):
-            last.setdefault(row.record.channel, row)
+        found = reader.query(_DOWN_THE_CHANNELS, space=space, channel=channel, at=at, seq=seq, limit=limit)
+        for channel, *columns in found:
+            if channel not in last and wanted(row := encoding.decode(reader.codec, columns)):
+                last[channel] = row
         if len(found) < limit:
             return list(last.values())
-        end = found[-1]
-        channel = encoding.channel_digest(reader.codec, end.record.channel)
-        if end.record.channel in last:
+        if channel in last:
             at, limit = -NEVER, _FIRST_FEW
         else:
-            at, seq, limit = micros(end.record.at), end.seq, min(4 * limit, _MOST_AT_ONCE)
+            at, seq, limit = micros(row.record.at), row.seq, min(4 * limit, _MOST_AT_ONCE)
 
 
 def last_written(reader: Reader, space: int, limit: int, below: int = NEVER) -> list[Row]:

@@ -95,9 +95,14 @@ def edges_to(reader: Reader, children: Collection[str]) -> list[Edge]:
 
 
 def of_kind(reader: Reader, kind: str) -> list[Edge]:
-    """All edges from nodes of one kind. It reads the tenant's whole lineage."""
-    statement = "SELECT parent, child FROM lineage WHERE tenant = :tenant AND substr(parent, 1, length(:kind)) = :kind"
-    return reader.query(statement, kind=kind)
+    """All edges from nodes of one kind."""
+    statement = """
+        SELECT parent, child FROM lineage WHERE tenant = :tenant AND parent > :word AND parent < :next_word
+        AND substr(parent, 1, length(:kind)) = :kind
+    """
+    # Bounds of letters alone hold in any collation.
+    word = kind.removesuffix(":")
+    return reader.query(statement, kind=kind, word=word, next_word=word[:-1] + chr(ord(word[-1]) + 1))
 
 
 def drop_supersessions(reader: Reader, children: Collection[str]) -> None:

@@ -48,7 +48,6 @@ def quarantined(reader: Reader, id: str, version: int, limit: int) -> list[Row]:
 
 
 def retracted_nodes(reader: Reader) -> set[str]:
-    """It reads all of the tenant's rows."""
     found = reader.query("SELECT id, version FROM records WHERE tenant = :tenant AND status = 'retracted'")
     return {f"{id}@{version}" for id, version in found}
 
