@@ -23,6 +23,8 @@ _NOT_DIGITS = bytes(code for code in range(256) if code not in b"0123456789")
 _TOKENS = bytes(b"x"[0] if 32 < code < 128 else 32 for code in range(256))
 _LONG_TOKEN = b"x" * 14
 _LONGEST_ANSWER = 80
+_HEX_ID = r"\b(?:[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}|(?=[0-9]*[a-f])[0-9a-f]{32,128})\b"
+_LONGEST_HEX_ID = 128
 _PUNCTUATION = ",.!?:;-"
 _AROUND_AN_ANSWER = re.compile(
     r"(?:sure|yes|yeah|no|ok|okay|um|uh|i think|(?:it|that)(?:['’]?s| is| should be)|here you go|please"
@@ -144,7 +146,8 @@ class Masker:
         if data.translate(None, _NOT_DIGITS):
             from muninn.text.masking.numbers import find_numbers
 
-            findings += find_numbers(view, self._kinds, self._region, again=again)
+            numbers = find_numbers(view, self._kinds, self._region, again=again)
+            findings += (each for each in numbers if not _is_inside_an_id(view.lower, each))
         if _LONG_TOKEN in data.translate(_TOKENS) or b" -" in data:  # or a command's option
             from muninn.text.masking.credentials import find_formats
 
@@ -181,6 +184,15 @@ class Masker:
             except InvalidInput:
                 pass  # A national number with no region has no better spelling than its digits.
         return plain if kind == "email" else compact(plain)
+
+
+def _is_inside_an_id(text: str, found: Finding) -> bool:
+    """By chance a UUID or a hash may hold a cue and its number, as in "…-2fa4-1234-…"."""
+    start, end = max(0, found.start - _LONGEST_HEX_ID), found.end + _LONGEST_HEX_ID
+    return any(
+        id.start() <= found.start and found.end <= id.end() and id.span() != (found.start, found.end)
+        for id in re.compile(_HEX_ID).finditer(text, start, end)
+    )
 
 
 def _is_spelled_out(words: list[str]) -> bool:
