@@ -1,12 +1,14 @@
 """For LangGraph: a `BaseStore`."""
 
+from __future__ import annotations
+
 import heapq
 import json
 import warnings
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from itertools import accumulate, count, takewhile
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 from muninn.adapters.handles import AnyMemory, awaited, blocking
 from muninn.adapters.homes import ANY, Homes, Namespace
@@ -15,7 +17,6 @@ from muninn.api.scope import Scope
 from muninn.model.errors import Forbidden, InvalidInput, missing_extra
 from muninn.model.items import body_of, leaves, refilled
 from muninn.model.records import Record
-from muninn.operations.items import Change, Listed
 
 try:
     from langgraph.store.base import (
@@ -36,12 +37,15 @@ try:
 except ImportError as error:
     raise missing_extra("The adapter for LangGraph", "langgraph") from error
 
+if TYPE_CHECKING:
+    from muninn.operations.items import Change, Listed
+
+    _Found = tuple[Scope[Blocking], Listed]
+
 __all__ = ["MaskedWarning", "MuninnStore"]
 
 _ROOT = "langgraph"
 _MOST_NAMED = 5
-
-_Found = tuple[Scope[Blocking], Listed]
 
 
 class MaskedWarning(UserWarning):
@@ -93,7 +97,9 @@ class MuninnStore(BaseStore):
         ]
         if masked:
             named = ", ".join(masked[:_MOST_NAMED])
-            warnings.warn(f"Secrets were masked, and will not come back: {named}.", MaskedWarning, stacklevel=3)
+            warnings.warn(
+                f"Secrets were masked, and will not come back: {named}.", MaskedWarning, stacklevel=3
+            )
         return results
 
     async def abatch(self, ops: Iterable[Op]) -> list[Result]:
@@ -113,7 +119,7 @@ class MuninnStore(BaseStore):
         raise InvalidInput(f"A {type(op).__name__} is no operation of a store.")
 
     def _change(self, op: PutOp) -> Change:
-        change = Change(namespace=[_ROOT, *op.namespace], key=op.key, body=None)
+        change: Change = {"namespace": [_ROOT, *op.namespace], "key": op.key, "body": None}
         if op.value is not None:
             change["body"] = body = body_of(op.value, "value")
             paths = self._fields if op.index is None else _paths(op.index or [], "index")

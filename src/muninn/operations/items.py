@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterator
+from datetime import datetime
 from hashlib import blake2b
 from itertools import chain, islice
 from typing import Annotated, Required
@@ -88,7 +89,7 @@ def put(
             namespace=tuple(change["namespace"]),
             key=change["key"],
             body=body_of(value, "body") if masked else body,
-            created_at=old and old.record.item and (old.record.item.created_at or old.record.stored_at),
+            created_at=_created_at(old.record) if old else None,
             ttl=None if ttl is None else seconds(ttl),
         )
         text = searched_text(value, None if chosen is None else set(chosen))
@@ -197,6 +198,10 @@ def _shelf(call: Call, prefix: list[str]) -> shelves.Shelf:
 def _holder(call: Call, key: str) -> Row | None:
     found = holders(call, call.reader, [space.id for space in call.spaces()], key)
     return next((row for row in reversed(found) if row.record.item and row.state.ended_at == NEVER), None)
+
+
+def _created_at(record: Record) -> datetime:
+    return record.item.created_at if record.item and record.item.created_at else record.stored_at
 
 
 def _key_of(namespace: list[str], key: str) -> str:

@@ -11,7 +11,7 @@ from muninn.operations.commit import Commit
 from muninn.operations.drafts import Draft, Drafting
 from muninn.operations.forget import remove
 from muninn.operations.reading import fetch
-from muninn.operations.visible import holders
+from muninn.operations.visible import check_trusted_enough, holders
 from muninn.search import shelves
 from muninn.search.columns import Ints
 from muninn.store.writer import Writer
@@ -37,8 +37,8 @@ def write(call: Call, drafting: Drafting, drafts: Sequence[Draft], deleted: Coll
     def job(writer: Writer) -> None:
         locked = writer.lock_or_create(call.identifier) if drafts else writer.lock_with(call.spaces()[0].id)
         spaces = [space.id for space in locked]
-        if ids := [row.record.id for key in deleted for row in holders(call, writer, spaces, key)]:
-            remove(writer, ids)
+        if doomed := [row for key in deleted for row in holders(call, writer, spaces, key)]:
+            delete(call, writer, doomed)
         if not drafts:
             return
         commit = Commit(call, writer, locked, model.confirm(writer, [draft.embedding for draft in drafts]))
@@ -48,6 +48,13 @@ def write(call: Call, drafting: Drafting, drafts: Sequence[Draft], deleted: Coll
                 raise Conflict("An item is more trusted than this caller, who therefore cannot replace it.")
 
     call.write(job, alone=bool(deleted))
+
+
+def delete(call: Call, writer: Writer, doomed: Sequence[Row]) -> None:
+    """As `forget` does. The transaction must run alone."""
+    for row in doomed:
+        check_trusted_enough(call, row)
+    remove(writer, [row.record.id for row in doomed])
 
 
 def places_on(call: Call, shelf: shelves.Shelf) -> Ints:

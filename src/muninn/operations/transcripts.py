@@ -18,7 +18,6 @@ from muninn.operations import shelving
 from muninn.operations.call import Call
 from muninn.operations.declaration import operation
 from muninn.operations.drafts import Drafting, masker_of
-from muninn.operations.forget import remove
 from muninn.operations.items import Count
 from muninn.operations.journal import attribution
 from muninn.operations.visible import present
@@ -97,7 +96,7 @@ def pop(call: Call, session: Name) -> Record | None:
     def job(writer: Writer) -> Record | None:
         for position in range(len(places)):
             for row in _still_at(writer, places[position : position + 1]):
-                remove(writer, [row.record.id])
+                shelving.delete(call, writer, [row])
                 return present(row)
         return None
 
@@ -110,8 +109,8 @@ def clear(call: Call, session: Name) -> int:
     places = _places(call, session, retracted=True)
 
     def job(writer: Writer) -> int:
-        remove(writer, ids := [row.record.id for row in _still_at(writer, places)])
-        return len(ids)
+        shelving.delete(call, writer, doomed := _still_at(writer, places))
+        return len(doomed)
 
     return call.write(job, alone=True) if len(places) else 0
 

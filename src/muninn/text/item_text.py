@@ -14,8 +14,13 @@ LONGEST_SEARCHED = 1 << 17
 
 _DATA_URL = re.compile(r"data:[\w.+-]+/[\w.+-]+;base64,[A-Za-z0-9+/=]*+")
 _TOKEN = re.compile(r"[\w+/=.:-]*+", re.ASCII)
-_OPAQUE = re.compile(r"(?:\w+_)?(?:id|signature)|encrypted_content|fingerprint|file_data|data|result")
-"""The fields of a provider's item that hold its own tokens, or a file. It refuses them if they change."""
+_OPAQUE = re.compile(
+    r"(?:(?:call|caller|file|container|response|approval_request)_)?id"
+    r"|(?:thought_)?signature|encrypted_content|fingerprint"
+)
+"""The fields of a provider's item that hold its own tokens. It refuses them if they change."""
+_BASE64 = re.compile(r"[\w+/-]{200,}+=*", re.ASCII)
+_FILES = ("file_data", "data", "result")
 _PROSE = ("content", "text", "output", "arguments", "input")
 _SAY_NOTHING = ("text", "content", "data", "memory", "value", "")
 
@@ -31,6 +36,8 @@ def masked_turn(masker: Masker, item: dict[str, Any], prompt: str) -> tuple[dict
 
     def apart(key: str, text: str) -> str | None:
         if _DATA_URL.fullmatch(text) or (_OPAQUE.fullmatch(key) and _TOKEN.fullmatch(text)):
+            return text
+        if key in _FILES and _BASE64.fullmatch(text):
             return text
         if key not in _PROSE:
             return None
