@@ -13,7 +13,7 @@ AuditKind = Literal["read", "refusal", "admin", "erasure"]
 
 class AuditSettings(Section):
     reads: bool = True
-    """Whether each read that returned something is entered."""
+    """Whether reads are entered. One of ten hits takes about 400 bytes."""
     keep_days: Annotated[float, Field(gt=0, le=365_000)] | None = None
     """How long reads and refusals are kept. For ever, unless set."""
 

@@ -10,10 +10,11 @@ from muninn.model.section import Seconds, Section
 
 class ClientSettings(Section):
     timeout: Seconds = 120
-    """How long one attempt waits for its reply."""
+    """The seconds that one attempt waits for its reply."""
     retries: Annotated[int, Field(ge=0, le=10)] = 4
-    """Further attempts, after a lost connection or `Unavailable`."""
+    """Further attempts after a lost connection or `Unavailable`, with growing pauses. `RateLimited` is raised at
+    once."""
     allow_plain_http: bool = False
-    """Whether the API key may go over http:// to another machine."""
+    """Without it, `http://` is refused for any host but `localhost` and loopback addresses."""
     ca_file: Path | None = None
     """The certificates to trust, in place of the system's."""

@@ -34,7 +34,8 @@ class ContextSettings(Section):
     tokens: Annotated[int, Field(ge=1, le=MAX_TOKENS)] = 2000
     """The budget of a call that gives none."""
     tokenizer: Name | Callable[[str], Any] | None = None
-    """A tokenizer.json, a model on the hub, or a function that gives a text's tokens or their number."""
+    """A `tokenizer.json`, a model on the Hugging Face hub, or a function such as tiktoken's `encode_ordinary` that
+    gives the tokens or their number. By default, an estimate."""
 
     @field_validator("tokenizer", mode="before")
     @classmethod

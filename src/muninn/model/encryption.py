@@ -9,8 +9,10 @@ from muninn.model.section import Name, Section
 
 class EncryptionSettings(Section):
     key: SecretStr | None = Field(default=None, repr=False)
+    """The master key: 32 random bytes, in base64 or hex."""
     key_command: Name | None = None
-    """A program that prints the key, such as a secrets manager's client. No shell reads it."""
+    """A program that prints the key, such as `vault kv get -field=key secret/muninn`. It runs once at opening, with
+    no shell, for 60 s at most."""
     previous_key: SecretStr | None = Field(default=None, repr=False)
     """The key that is being rotated out."""
 

@@ -47,11 +47,12 @@ class Entity:
 
 class GraphSettings(Section):
     entities: tuple[Name, ...] = ()
-    """More types of entity. "*" allows any."""
+    """Entity types besides `fact`, `preference`, `person`, `event`, `concept`, `identity` and `profile`."""
     relations: tuple[Name, ...] = ()
-    """More types of relation. "*" allows any."""
+    """Relation types besides `knows`, `prefers`, `related_to`, `caused_by`, `part_of`, `depends_on` and the
+    predicates of extracted facts, such as `works_at`."""
     connections: Annotated[int, Field(ge=1, le=MAX_CONNECTIONS)] = 20
-    """How many relations one hop follows."""
+    """The most relations from `neighbours`, and for each query of `recall`."""
 
     def entity_type(self, given: str) -> str:
         """The allowed type that `given` spells."""

@@ -10,10 +10,11 @@ from muninn.model.section import Name, Seconds, Section
 
 class RedisSettings(Section):
     url: Name | None = Field(default=None, repr=False)
-    """Without it, the database is the hot tier. It may hold a password."""
+    """Without it, the database is the hot tier. Options after a `?` are redis-py's, such as `ssl_ca_certs`."""
     prefix: Annotated[str, Field(pattern=r"^[A-Za-z0-9_.-]{1,64}$")] = "muninn"
+    """The start of each key and channel."""
     timeout: Seconds = 0.5
-    """For a connection, and for each reply."""
+    """Seconds for a connection, and for each reply."""
 
     @field_validator("url")
     @classmethod

@@ -10,16 +10,22 @@ from muninn.model.section import Count, EndpointSettings, Seconds, Section
 
 class QdrantSettings(Section):
     url: str | None = None
+    """Its REST address. With no port it is 6333, also for https."""
     api_key: SecretStr | None = Field(default=None, repr=False)
+    """It must allow creating and deleting collections."""
     prefix: Annotated[str, Field(pattern="^[A-Za-z0-9_-]{1,64}$")] = "muninn"
+    """Starts each collection's name. Stores may share one. A *copy* of a store, such as a backup restored for
+    staging, needs its own."""
     threshold: Count = 250_000
-    """The length of log from which a space keeps its vectors in Qdrant."""
+    """A space moves when its log has this many entries: one for each record, extracted fact and change."""
     backlog: Count = 500_000
     """The most vectors of one space that a node holds while Qdrant lacks them."""
     timeout: Seconds = 2
+    """Seconds for each query, rounded up. Each write to Qdrant gets 20."""
     cooldown: Annotated[float, Field(ge=0, le=3600)] = 5
     """How long recalls leave Qdrant alone after it has failed."""
     allow_plain_vectors: bool = False
+    """Whether an encrypted store may send its vectors to Qdrant, which holds them in the clear."""
 
     @field_validator("url")
     @classmethod

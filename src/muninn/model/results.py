@@ -29,6 +29,8 @@ class Dropped(Frozen):
 
 
 class Saved(Frozen):
+    """What a write did."""
+
     id: str
     record: Record
     facts: tuple[Record, ...] = ()
@@ -46,6 +48,8 @@ class Saved(Frozen):
 
 
 class Hit(Frozen):
+    """A memory that `recall` found, and why."""
+
     id: str
     record: Record
     content: str

@@ -34,11 +34,17 @@ class EndpointSettings(Section):
     """How to reach an OpenAI-compatible service."""
 
     base_url: str | None = None
+    """The service's address, which usually ends in `/v1`. By default, OpenAI's."""
     api_key: SecretStr | None = Field(default=None, repr=False)
+    """The service's key. With no `base_url`, `OPENAI_API_KEY` serves too."""
     timeout: Seconds = 10
+    """Seconds of silence from the service that end an attempt."""
     retries: Annotated[int, Field(ge=0, le=10)] = 2
+    """Requests to the service after the first that fails."""
     breaker_failures: Count = 5
+    """Failed requests in a row that pause all calls to the service."""
     breaker_cooldown: Seconds = 10
+    """Seconds between trial calls while they are paused."""
 
     @field_validator("base_url")
     @classmethod

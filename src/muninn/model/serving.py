@@ -12,33 +12,47 @@ Rate = Annotated[float, Field(ge=0.001, le=1e9)]
 
 class ServerSettings(Section):
     host: Name = "127.0.0.1"
+    """The address of both ports. It takes a restart."""
     rest_port: Port = 3000
+    """For REST and MCP; 0 lets the system pick. It takes a restart."""
     grpc_port: Port = 50051
+    """For gRPC; 0 lets the system pick. It takes a restart."""
     workers: Annotated[int, Field(ge=1, le=256)] = 1
+    """Processes. It takes a restart."""
     threads: Annotated[int, Field(ge=2, le=256)] = 8
-    """In each worker, for operations."""
+    """For operations, in each worker. It takes a restart."""
     max_waiting: Count = 1024
-    """Requests that may wait for a thread in each worker."""
+    """Requests that may wait for a thread, in each worker."""
     max_wait: Seconds = 10
+    """Seconds that a request may wait for a thread."""
     request_timeout: Seconds = 120
+    """Seconds for a body to arrive, and again for its result."""
     drain_timeout: Seconds = 25
+    """Seconds that requests have to finish after SIGTERM. It takes a restart."""
     max_body_bytes: Annotated[int, Field(ge=1024, lt=1 << 31)] = 64 << 20
+    """The largest request. It takes a restart."""
     max_depth: Annotated[int, Field(ge=8, le=190)] = 100
+    """The deepest nesting of a JSON body."""
     tenant_rate: Rate = 5000
-    """Requests a second, over all workers."""
+    """Requests a second for each tenant, over all workers."""
     key_rate: Rate = 2500
+    """Requests a second for each key."""
     burst: Seconds = 10
-    """How many seconds' worth of requests may come at once."""
+    """How many seconds' worth of either rate may come at once."""
     otlp_endpoint: Annotated[str, Field(pattern=r"^https?://\S+$")] | None = None
-    """The OpenTelemetry collector that gets traces."""
+    """The OpenTelemetry collector for traces, as in `http://localhost:4318`. It takes a restart."""
 
 
 class SecuritySettings(Section):
     require_tls: bool = True
-    """For any address but loopback. Off means that a proxy in front does the TLS."""
+    """Refuse any address but loopback without a certificate. Turn it off only behind a proxy that does the TLS. It
+    does not concern connections to a database or an embedder. It takes a restart."""
     tls_cert: Path | None = None
+    """A PEM file: the certificate with its chain. It takes a restart."""
     tls_key: Path | None = None
+    """A PEM file: the certificate's key, with no passphrase. It takes a restart."""
     tenant_isolation_strict: bool = True
+    """Nothing ever crosses a tenant. `false` is refused."""
 
     @field_validator("tenant_isolation_strict")
     @classmethod

@@ -45,14 +45,20 @@ _KEYS_WITHOUT_MEANING = {
 
 class StorageSettings(Section):
     data_dir: Path | None = None
-    """The folder of `memory.db`, when no URL is given."""
+    """Where `memory.db` is kept. By default, your data folder."""
     wal_dir: Path | None = None
+    """The write-ahead log is always beside the database file. A folder inside `data_dir` is accepted, and is not
+    created; any other is refused."""
     shards: tuple[str, ...] = Field(default=(), repr=False)
-    """PostgreSQL URLs, in any order. They may hold passwords."""
+    """PostgreSQL URLs, in any order, in place of `url`."""
     shard_count: Count = 1
+    """If given, it must be the number of `storage.shards`, or 1 without them."""
     lock_timeout: Seconds = 30
+    """Seconds that a write waits for its turn before it raises `Unavailable`."""
     pool_size: Count = 10
+    """The most connections that a process opens to PostgreSQL."""
     index_budget_mb: Count = 1024
+    """Memory for a process's search indexes. Past it, the least recently used are dropped."""
 
     @field_validator("wal_dir")
     @classmethod
@@ -77,13 +83,16 @@ class StorageSettings(Section):
 
 class RetrievalSettings(Section):
     max_results: Annotated[int, Field(ge=1, le=1000)] = 10
+    """The hits that `recall` returns when given no `limit`."""
     min_score: Annotated[float, Field(ge=0)] = 0
+    """Hits that score lower are left out, when `recall` is given no `min_score`."""
     default_weights: str | Mapping[str, Any] | None = None
-    """A `WeightSpec`. A table of `weight_*` keys sets the terms of the classic profile."""
+    """A profile's name, or a table of weights by signal; in a variable, a name or a JSON object. A table of
+    `weight_*` keys sets the terms of the classic profile. By default, the fitted profile."""
     reranker: Name = "cross-encoder/ms-marco-MiniLM-L6-v2"
-    """The cross-encoder of a deep recall: a model on the hub, or a folder."""
+    """The cross-encoder of deep recall: a model on the hub, or a folder."""
     multilingual_reranker: Name = "cross-encoder/mmarco-mMiniLMv2-L12-H384-v1"
-    """The one for text that `reranker` cannot read, or "none"."""
+    """The one for text that the first cannot read, or `none`. It is downloaded only when such text is searched."""
 
     @field_validator("default_weights", mode="before")
     @classmethod
@@ -98,16 +107,28 @@ class EmbeddingSettings(EndpointSettings):
     """Which embedder to use. A key left at None takes its value from the model."""
 
     provider: Literal["onnx", "openai", "none"] = "onnx"
+    """`onnx` embeds in this process, `openai` calls any compatible service, and `none` takes your own vectors."""
     model: Name | None = None
+    """A name on the hub, a local folder or file, or a service's model. For `none`, a label of your choice. By
+    default, `Xenova/all-MiniLM-L6-v2`; `text-embedding-3-small` for OpenAI."""
     file: Name | None = None
+    """`onnx`: the graph within the model. By default, `onnx/model.onnx` or `model.onnx`."""
     revision: Name | None = None
+    """`onnx`: a branch, tag or commit on the hub. By default, `main`."""
     dimension: Annotated[int, Field(ge=1, le=16_384)] | None = None
+    """The size of a vector. It is checked against the model. `none` needs it. By default, the model's."""
     pooling: Pooling | None = None
+    """`onnx`: how the tokens' vectors become one. By default the model's way, else `mean`."""
     max_length: Annotated[int, Field(ge=8, le=131_072)] | None = None
+    """Tokens read of each text. For `openai` it counts UTF-8 bytes, and is 8,191. By default, the model's."""
     query_prefix: str | None = None
+    """Put before a question. By default, the model's."""
     passage_prefix: str | None = None
+    """Put before a stored text. By default, the model's."""
     threads: Annotated[int, Field(ge=1, le=256)] | None = None
+    """`onnx`: texts of one batch that are embedded at once. By default, the cores, up to 8."""
     batch_size: Annotated[int, Field(ge=1, le=2048)] | None = None
+    """`openai`: texts in a request. By default, 512; 32 with a `base_url`."""
 
     @property
     def chosen(self) -> bool:
@@ -128,9 +149,13 @@ class EmbeddingSettings(EndpointSettings):
 
 class FactSettings(Section):
     extract: bool = True
+    """Whether facts are extracted from what is written."""
     max_per_write: Annotated[int, Field(ge=1, le=1000)] = 20
+    """The most facts kept from one write."""
     min_salience: Annotated[float, Field(ge=0, le=1)] = 0.3
+    """Extracted facts that are less salient are dropped."""
     conflict_strategy: Literal["latest_wins", "keep_both", "ask_agent"] = "latest_wins"
+    """Whether a contradiction ends the earlier fact, leaves both true, or leaves both for `supersede` to decide."""
 
 
 class MaskingSettings(MaskingPolicy, Section):
@@ -158,11 +183,14 @@ TENANT_SECTIONS = (
 
 class Settings(Section):
     url: Name | None = Field(default=None, repr=False)
-    """The store. It may hold a password."""
+    """The store to open when the caller names none: a path, `:memory:`, `postgresql://…` or a server's address. By
+    default, `memory.db` in `storage.data_dir`."""
     api_key: SecretStr | None = Field(default=None, repr=False)
-    """For a store that is a server."""
+    """For a store that is a server. The argument of that name wins."""
     timezone: str = "UTC"
+    """The IANA zone of a time that names none."""
     log_level: Literal["debug", "info", "warning", "error"] = "warning"
+    """Of a server's log. `warn` is `warning`."""
     storage: StorageSettings = Field(default_factory=StorageSettings)
     retrieval: RetrievalSettings = Field(default_factory=RetrievalSettings)
     embedding: EmbeddingSettings = Field(default_factory=EmbeddingSettings)

@@ -21,11 +21,15 @@ Days = Annotated[Annotated[float, Field(gt=0, le=365_000)] | Literal["forever"],
 
 class LlmSettings(EndpointSettings):
     model: Name | None = None
-    """Naming one turns the LLM on."""
+    """A chat model. Naming one turns the LLM on. A function passed as `llm=` wins over it."""
     timeout: Seconds = 120
+    """Seconds of silence that end a request."""
     retries: Annotated[int, Field(ge=0, le=10)] = 1
+    """Further requests within one attempt."""
     temperature: Annotated[float, Field(ge=0, le=2)] | None = None
+    """By default, the service's."""
     json_mode: bool = True
+    """Send `response_format`. Turn it off for a service that refuses it."""
 
     @model_validator(mode="after")
     def _names_a_model(self) -> Self:
@@ -36,12 +40,19 @@ class LlmSettings(EndpointSettings):
 
 class ConsolidationSettings(Section):
     enabled: bool = True
+    """With `false`, nothing is queued or sent."""
     turns_per_call: Annotated[int, Field(ge=1, le=64)] = 12
+    """The most turns that one call to the LLM reads."""
     characters_per_call: Annotated[int, Field(ge=500, le=1_048_576)] = 8000
+    """Of the turns in a call. A longer episode is read in parts."""
     known_facts: Annotated[int, Field(ge=0, le=200)] = 20
+    """How many of the nearest current facts a call shows."""
     attempts: Annotated[int, Field(ge=1, le=100)] = 10
+    """How often a job is tried before it has failed."""
     lease: Seconds = 600
+    """Seconds until another process may take over a job."""
     quarantine_trust_tier: bool = True
+    """Untrusted content is always quarantined. `false` is refused."""
 
     @field_validator("quarantine_trust_tier")
     @classmethod
@@ -55,14 +66,27 @@ class RetentionSettings(Section):
     """What a tenant has asked to have deleted. By default, nothing."""
 
     working_days: Days = "forever"
+    """As `episodic_days`, for records written with `tier='working'`."""
     episodic_days: Days = "forever"
+    """Delete a record of this tier or of `data`, with its versions and extracted facts, when its latest version is
+    this old. Days may be a fraction, or `forever`, which is the default."""
     semantic_days: Days = "forever"
+    """As `episodic_days`, for facts and entities that are records in their own right."""
     procedural_days: Days = "forever"
+    """As `episodic_days`, for procedures."""
     counted_from: Literal["stored_at", "at"] = "stored_at"
+    """`at` is the time in the world, by which old history is deleted soon after it is imported."""
     unread_days: Days = "forever"
+    """Decay: delete an episode that is this old in the store, if neither it nor its facts were read in that
+    time."""
     unread_max_importance: Annotated[float, Field(ge=0, le=1)] = 0.5
+    """Decay spares an episode if it, or one of its facts, is more important than this."""
     old_version_days: Days = "forever"
+    """Compaction: delete a version this long after it was replaced. One that another record was derived from stays,
+    as does an unsettled concurrent edit."""
     keep_facts: bool = False
+    """Compaction: when age or decay takes an episode, its facts stay as semantic records, with their ids, times and
+    lineage."""
 
     @property
     def deletes(self) -> bool:

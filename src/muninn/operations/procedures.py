@@ -130,6 +130,7 @@ def record_outcome(
 
 @operation("reader", "procedures")
 def get(call: Call, name: Name, *, version: Version | None = None) -> Procedure:
+    """A procedure's current version, or the one that is named."""
     return _described(call, [_version(call, call.reader, _holder(call, call.reader, name), version)])[0]
 
 
