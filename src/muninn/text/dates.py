@@ -1,4 +1,4 @@
-"""Dates in English text, resolved from when and where it was said.
+"""Dates in English, Chinese and Japanese text, resolved from when and where it was said.
 
 Each rule names the words that it cannot match without, so a text with none of them runs no pattern.
 """
@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterator
 from datetime import UTC, date, datetime, time, timedelta
 from typing import NamedTuple
 
+from muninn.text.han_dates import in_english
 from muninn.text.patterns import deferred
 
 
@@ -489,6 +490,15 @@ def find_dates(text: str, now: datetime) -> list[DateSpan]:
 
     A date that could be read in two ways, such as 01/02/2024, is left out.
     """
+    found = _english_dates(text, now)
+    if text.isascii():
+        return found
+    for start, end, english in in_english(text):
+        found += [span._replace(start=start, end=end) for span in _english_dates(english, now)[:1]]
+    return sorted(found)
+
+
+def _english_dates(text: str, now: datetime) -> list[DateSpan]:
     folded = _fold(text)
     shape = folded.translate(_SHAPE)
     words = _TRIGGERS.intersection(shape.split())
