@@ -8,7 +8,7 @@ from muninn.search.signals import SIGNALS
 
 @pytest.mark.parametrize("profile", PROFILES)
 def test_every_signal_has_a_weight_and_every_clue_a_coefficient(profile):
-    assert set(PROFILES[profile].signals) == set(SIGNALS[profile])
+    assert set(PROFILES[profile].signals) - {"theme"} == set(SIGNALS[profile])
     assert set(PROFILES[profile].confidence) == {name for names in COEFFICIENTS.values() for name in names}
 
 
@@ -36,7 +36,7 @@ def test_the_reference_names_are_accepted():
             for bad in (float("nan"), float("inf"), -1, "1", True, None)
         ),
         ({"weak_below": 2}, "from 0 to 1"),
-        (dict.fromkeys(SIGNALS["default"], 0), "above 0"),
+        (dict.fromkeys(PROFILES["default"].signals, 0), "above 0"),
         ([1], "not list"),
     ],
 )

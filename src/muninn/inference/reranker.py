@@ -3,7 +3,7 @@
 import json
 import logging
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -57,8 +57,8 @@ class CrossEncoder:
             self._words = frozenset(word.lstrip("▁Ġ").lower() for word in self._tokenizer.get_vocab())
         known = self._words
         asked, told = (_WORD.findall(text.lower()) for text in (query, " ".join(texts[:_SAMPLE])))
-        excused = {word for word in told if word.isascii()}
-        return _mostly(told, known) and _mostly([word for word in asked if word not in excused], known)
+        names = set(told)
+        return _mostly(told, known.__contains__) and _mostly(asked, lambda word: word in known or word in names)
 
     def read(self, query: str, texts: Sequence[str], threads: int) -> list[float]:
         """A logit for each of the first texts: as many as the work allowed for this query covers."""
@@ -99,8 +99,8 @@ class CrossEncoder:
             raise InvalidInput(f"The reranker is not a cross-encoder with one score: {error}.") from error
 
 
-def _mostly(words: list[str], known: frozenset[str]) -> bool:
-    return sum(len(word) for word in words if word in known) >= _KNOWN * sum(map(len, words))
+def _mostly(words: list[str], known: Callable[[str], bool]) -> bool:
+    return sum(map(len, filter(known, words))) >= _KNOWN * sum(map(len, words))
 
 
 _models = Shared(lambda named: CrossEncoder(*find_cross_encoder(*named)), survives_fork=True)

@@ -5,12 +5,12 @@ from functools import lru_cache
 from hashlib import blake2b
 from typing import NamedTuple
 
-from muninn.text.cues import Cue, cues_of
+from muninn.text.cues import Cue, asks_unmarked, cues_of
 from muninn.text.folding import fold
 from muninn.text.identifiers import find_identifiers, find_inner_identifiers
 from muninn.text.terms import is_stop_word, stem, topics_of, words
 
-VERSION = 6
+VERSION = 7
 """Raise it with any change to the keys or cues of a text, or to a segment's layout. Checkpoints then rebuild."""
 
 WHOLE = 2
@@ -35,9 +35,10 @@ def key_of(text: str, kind: str = "term") -> int:
 
 
 def analyse(folded: str) -> Analysis:
-    return _join(
+    found = _join(
         _cached_chunk(chunk) if len(chunk) <= _LONGEST_CACHED else _chunk(chunk) for chunk in folded.split()
     )
+    return found._replace(cues=found.cues | Cue.QUESTION) if asks_unmarked(folded) else found
 
 
 def identifier_keys(folded: str) -> dict[int, int]:
@@ -50,13 +51,18 @@ def identifier_keys(folded: str) -> dict[int, int]:
 
 
 def name_keys(name: str) -> list[int]:
-    """The terms by which a query names a speaker."""
-    return analyse(fold(name)).content
+    """The terms by which a query names a speaker. One character of an unspaced name is not enough."""
+    parts = [word for word in words(fold(name)) if not is_stop_word(word)]
+    return [key_of(stem(word)) for word in parts if len(word) > 1 or word.isascii() or len(parts) == 1]
 
 
 def terms_of_chunk(chunk: str) -> list[int]:
     """Those of a run of text with no space, less stop words."""
-    return _cached_terms(chunk) if len(chunk) <= _LONGEST_CACHED else name_keys(chunk)
+    return _cached_terms(chunk) if len(chunk) <= _LONGEST_CACHED else _terms(chunk)
+
+
+def _terms(chunk: str) -> list[int]:
+    return analyse(fold(chunk)).content
 
 
 def _join(parts: Iterable[Analysis]) -> Analysis:
@@ -87,4 +93,4 @@ def _chunk(chunk: str) -> Analysis:
 
 _cached_word = lru_cache(maxsize=1 << 14)(_word)
 _cached_chunk = lru_cache(maxsize=1 << 14)(_chunk)
-_cached_terms = lru_cache(maxsize=1 << 12)(name_keys)
+_cached_terms = lru_cache(maxsize=1 << 12)(_terms)

@@ -44,7 +44,8 @@ class Candidates:
         """The best match in the window."""
         self.held = scan.keywords.held.take(window, axis=1)
         """For each term, the turns that hold it."""
-        self.coverage = scan.term_shares @ self.held.any(axis=1)
+        self.held_nearby = anywhere(self.held, 1)
+        self.coverage = scan.term_shares @ self.held_nearby
         """The share of the query's terms, by rarity, that the window holds."""
 
     def has(self, cues: int) -> Mask:

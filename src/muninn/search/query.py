@@ -17,17 +17,20 @@ from muninn.text.identifiers import find_identifiers
 
 _ASKS_FOR = {
     Cue.TIME: re.compile(
-        r"^\W*when\b|\b(?:how long|wh(?:at|ich) (?:year|month|day|date|time))\b|什么时候|いつ"
+        r"^\W*when\b|\b(?:how long|wh(?:at|ich) (?:year|month|day|date|time))\b"
+        r"|什么时候|何时|多久|哪一?[天年]|几[月号点]|いつ"
     ),
-    Cue.NUMBER: re.compile(r"\bhow (?:many|much|old|far|often)\b|多少"),
+    Cue.NUMBER: re.compile(r"\bhow (?:many|much|old|far|often)\b|多少|几[个次岁]"),
 }
 _TOOK_PLACE = "happen talk discuss say tell ask chat"
 _LATIN_LETTER = regex.compile(r"\p{Latin}")
+_PAIR = regex.compile(r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}]{2}")
 _OTHER_LETTER = regex.compile(r"[^\P{L}\p{Latin}]")
 _ASKS_THE_ASSISTANT = re.compile(
     r"\b(?:you(?:'ve|'d| have| had)?(?: \w+ly)? (?:said|told|gave|wrote|made|sent|\w{3,}ed)|(?:did|have|had) you"
     r"|your (?:\w+ )?(?:advice|answer|explanation|recommendation|reply|response|suggestion)s?"
     r"|the (?:assistant|bot) (?:say|said|tell|told|give|gave|suggest|recommend)\w*)\b"
+    r"|你(?:之前|以前|上次|曾经?)?(?:给我|跟我|向我)?(?:说|推荐|建议|告诉|提到)"
 )
 
 
@@ -88,8 +91,18 @@ def understand(text: str, now: datetime) -> Query:
 
 def without_terms(text: str, unwanted: Callable[[int], bool]) -> str:
     """`text` less the words that are only unwanted terms, or all of it if no other term would be left."""
+    if not text.isascii():
+        text = _without_pairs(text, unwanted)
     chunks = [(chunk, terms_of_chunk(chunk)) for chunk in text.split()]
     kept = [(chunk, terms) for chunk, terms in chunks if not (terms and all(map(unwanted, terms)))]
     if len(kept) == len(chunks) or not any(terms for _, terms in kept):
         return text
     return " ".join(chunk for chunk, _ in kept)
+
+
+def _without_pairs(text: str, unwanted: Callable[[int], bool]) -> str:
+    """The same where words are not spaced, and terms are pairs of characters."""
+    pairs = _PAIR.finditer(text, overlapped=True)
+    cut = {at for pair in pairs if unwanted(key_of(fold(pair[0]))) for at in range(*pair.span())}
+    left = " ".join("".join(" " if at in cut else letter for at, letter in enumerate(text)).split())
+    return left if cut and analyse(fold(left)).content else text

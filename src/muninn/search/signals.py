@@ -77,6 +77,18 @@ def session(c: Candidates) -> Values:
     return best.take(starts.cumsum() - 1)
 
 
+def stretch(c: Candidates) -> Values:
+    """The share of the query's terms in its run of candidates, which is as long as the talk stays on the subject."""
+    if not c.scan.keyword_share:
+        return None
+    sessions, starts = c.columns[Column.SESSION], ~c.in_conversation
+    starts[1:] |= starts[:-1] | (sessions[1:] != sessions[:-1]) | (c.places[1:] - c.places[:-1] > OWN)
+    starts[1:] |= c.threads[OWN, 1:] != c.threads[OWN, :-1]
+    starts[0] = True
+    held = np.logical_or.reduceat(c.held_nearby, starts.nonzero()[0], axis=1)
+    return (c.scan.term_shares @ held).take(starts.cumsum() - 1)
+
+
 def speaker(c: Candidates) -> Values:
     """1 if it is by or about the first speaker that the query names, and half if it is by another."""
     if not c.scan.speakers:
@@ -219,7 +231,7 @@ def _decay(c: Candidates) -> Values:
 
 
 _MATCH = (relevance, keyword, complete, identifier, mention, related, reading)
-_CONVERSATION = (window, opening, before, after, answer, session, personal, focus)
+_CONVERSATION = (window, stretch, opening, before, after, answer, session, personal, focus)
 _ROW = (speaker, role, subject, date, answer_type, latest, recency, importance)
 
 SIGNALS: dict[str, dict[str, Callable[[Candidates], Values]]] = {

@@ -1,10 +1,12 @@
 """All of a search that needs no vector, and so can be worked out while the model runs."""
 
+from muninn.search.analysis import analyse
 from muninn.search.corpus import Corpus
 from muninn.search.exact import match_identifiers
 from muninn.search.keywords import match_keywords
-from muninn.search.query import understand
+from muninn.search.query import understand, without_terms
 from muninn.search.request import Search
+from muninn.text.folding import fold
 
 
 class Wording:
@@ -18,7 +20,11 @@ class Wording:
             match_keywords(corpus, understand(search.related, search.now).terms) if search.related else None
         )
         # In a conversation, people say each other's names and not their own, so a speaker's name misleads.
-        terms = [t for t in query.terms if search.weights.profile == "classic" or t not in self.named]
+        terms = query.terms
+        if self.named and search.weights.profile != "classic":
+            if not search.text.isascii():  # An unspaced name also leaves single characters, and pairs across its ends.
+                terms = [*dict.fromkeys(analyse(fold(without_terms(search.text, self.named.__contains__))).content)]
+            terms = [term for term in terms if term not in self.named]
         self.keywords = match_keywords(corpus, terms or query.terms)
 
     def holds_for(self, corpus: Corpus) -> bool:
