@@ -35,6 +35,7 @@ def test_a_hint_saves_a_query_on_every_node_and_names_nobody(open_memory, redis,
 
     other.person(phone="91234 56789").working.entries("s")  # it reads the tenant's secret and settings
     other.person(phone=FULL).resolve()  # and the space's key
+    other.person(phone=FULL).working.entries("s")
     database, asked = other._transport.runtime.store.database, []
     query = database.query
     monkeypatch.setattr(database, "query", lambda *given: asked.append(given) or query(*given))

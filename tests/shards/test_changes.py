@@ -85,6 +85,19 @@ def test_a_removal_that_is_cut_short_admits_no_tenant_and_can_be_finished(node, 
     assert placed(later) == dict.fromkeys(["a", "b", "raced"], home)
 
 
+def test_a_node_that_missed_a_move_does_not_need_the_old_shard(node, urls):
+    mover, reader, writer = (node(urls) for _ in range(3))
+    home, other = home_and_others(mover)
+    mover.remember("Before")
+    copying.move(mover, "default", other, delete_source=True)
+    assert read(reader, "default") == read(writer, "default") == ["Before"]
+    copying.move(mover, "default", home, delete_source=True)
+    for each in (reader, writer):
+        each._transport.shards.by_id(other).store.close()
+    writer.remember("After")
+    assert read(reader, "default") == ["Before", "After"]
+
+
 def test_a_home_shard_that_goes_back_in_time_hides_no_tenant(node, urls):
     memory, running = node(urls), node(urls)
     home, other = home_and_others(memory)
@@ -152,9 +165,10 @@ def test_a_move_drops_the_collection_and_upkeep_fills_it_again(large, qdrant, ou
 def test_vectors_that_the_old_shard_sends_after_a_move_are_erased_too(large, node, urls, qdrant, wait):
     mover = node(urls)
 
-    def move_first(*request):
-        qdrant.before = lambda *request: None
-        copying.move(mover, "default", other_shard(mover, "default"), delete_source=True)
+    def move_first(method, path, body):
+        if (method, path.rpartition("/")[2]) == ("PUT", "points"):
+            qdrant.before = lambda *request: None
+            copying.move(mover, "default", other_shard(mover, "default"), delete_source=True)
 
     qdrant.before = move_first
     large.flush()

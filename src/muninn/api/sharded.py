@@ -101,7 +101,8 @@ class ShardedTransport(LocalTransport):
                     raise
             except Unavailable:
                 shard.suspect()
-                raise
+                if not reads or call.has_written or shards.find(tenant) is known:
+                    raise
             except MuninnError:
                 if call.has_written or shards.find(tenant) is known:
                     raise

@@ -212,9 +212,10 @@ class Shards:
     def find(self, tenant: str) -> Shard | None:
         """Where the tenant is now. None only if it is certain that it has never been placed."""
         if hinted := self.hint(tenant):
-            if (placed := hinted.placement(tenant)) and placed.is_readable:
-                return hinted
-            hinted.runtime.active_tenants.discard(tenant)
+            with suppress(Unavailable):  # the tenant may have left before its shard went down
+                if (placed := hinted.placement(tenant)) and placed.is_readable:
+                    return hinted
+                hinted.runtime.active_tenants.discard(tenant)
             self._hints.pop(tenant, None)
         try:
             shard = self._follow(tenant) or self._search(tenant)
