@@ -85,9 +85,11 @@ def serve(memory: Memory, settings: Settings, port: int, announce: Callable[[str
 
 def _listen(port: int) -> socket.socket:
     try:
-        return socket.create_server((_LOOPBACK, port))
+        listener = socket.create_server((_LOOPBACK, port))
     except OSError as error:
         raise Unavailable(f"Cannot listen on port {port}: {error.strerror}. Leave out --port.") from None
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)  # or each reply's body waits for an ACK
+    return listener
 
 
 def _warm_up(memory: Memory) -> None:

@@ -58,6 +58,7 @@ function showSignIn(error) {
 
 async function draw() {
   if (!me) return;
+  closeDialogs(); // first, since that gives the focus back to what opened one
   const [before, focused] = [page, document.activeElement?.id];
   const drawn = (page = new Page(currentAddress(), me, refresh));
   const route = ROUTES.get(page.view);
@@ -65,7 +66,6 @@ async function draw() {
   const scroll = noted("scroll") ?? (isSameView ? scrollY : 0);
   if (before) before.isCurrent = false;
   clearTimeout(scrolling);
-  closeDialogs();
   document.title = `${route?.title ?? "Not found"} · Muninn`;
   fill(app, shell(page, route, content(route)));
 

@@ -1,6 +1,6 @@
 // Modal dialogs. The browser traps the focus in one, closes it on Escape, and gives the focus back.
 
-import { fill, h } from "../dom.js";
+import { fill, h, said } from "../dom.js";
 import { field } from "./fields.js";
 import { icon } from "./icons.js";
 import { failure } from "./states.js";
@@ -29,7 +29,9 @@ export function confirming({ title, body, verb, word, isDangerous = true, work, 
   const submit = h("button", { class: isDangerous ? "danger solid" : "primary", disabled: Boolean(word) }, verb);
   const cancel = h("button", { type: "button", autofocus: !word, onclick: () => node.close() }, "Cancel");
   const oninput = ({ target }) => (submit.disabled = target.value.trim() !== word);
-  const typed = word && field(`Type ${word} to confirm`, h("input", { autofocus: true, autocomplete: "off", oninput }));
+  const typed =
+    word &&
+    field(["Type “", said(word), "” to confirm"], h("input", { autofocus: true, autocomplete: "off", oninput }));
   const form = h("form.stack", { onsubmit }, body, typed, problem, h("div.actions.end", cancel, submit));
   const node = dialog(title, form);
 

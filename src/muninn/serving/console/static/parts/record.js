@@ -34,8 +34,7 @@ export function sourceOf(source) {
 export function about(record, { timed = true } = {}) {
   return meta(
     timed && moment(record.at),
-    kindOf(record),
-    record.speaker && ["said by ", said(record.speaker)],
+    record.speaker || record.role ? ["said by ", said(record.speaker ?? record.role)] : kindOf(record),
     record.channel,
     ["agent ", said(record.agent)],
     readersOf(record),

@@ -5,7 +5,7 @@ import { cut, words } from "../format.js";
 import { arrange } from "./forces.js";
 import { viewport } from "./viewport.js";
 
-const MARGIN = { x: 56, y: 36 };
+const MARGIN = { x: 56, y: 52 };
 const LONGEST_LINK = 130;
 const LETTER = 6.6;
 const LINE = 15;

@@ -1,0 +1,125 @@
+"""Reviewing, rolling back, exporting and erasing, in a browser."""
+
+import json
+import re
+
+import pytest
+from playwright.sync_api import expect
+
+from muninn import Memory
+
+from .desk import PAGE
+
+pytestmark = pytest.mark.slow
+
+
+def button(within, name):
+    return within.get_by_role("button", name=name, exact=True)
+
+
+def test_a_rollback_is_previewed_confirmed_and_undone(page, visit, desk, memory):
+    visit(f"lineage/{desk.decision}")
+    expect(page.locator(".kin")).to_have_count(5)
+    page.get_by_role("link", name="This record", exact=True).click()
+    expect(page.locator(".kin.bad")).to_have_count(3)
+    page.get_by_role("link", name=f"Everything from {PAGE}").click()
+    expect(page.locator(".kin.bad")).to_have_count(4)
+
+    button(page, "Roll back…").click()
+    page.keyboard.press("Enter")  # on Cancel
+    expect(button(page, "Roll back…")).to_be_focused()
+    assert list(memory.admin.retractions()) == []
+
+    button(page, "Roll back…").click()
+    button(page, "Roll back").click()
+    expect(page.locator(".kin.retracted")).to_have_count(4)
+    assert memory.agent("scout").get(desk.claim).status == "retracted"
+    button(page, "Undo").click()
+    expect(page.get_by_text("4 records are back")).to_be_visible()
+    assert memory.agent("scout").get(desk.claim).status == "active"
+
+    visit("rollback", by="agent", value="buyer")
+    button(page, "Roll back…").click()
+    button(page, "Roll back").click()
+    button(page, "Undo…").click()
+    button(page, "Undo it").click()
+    expect(page.get_by_role("cell", name="undone")).to_have_count(2)
+    assert memory.get(desk.decision).status == "active"
+
+
+def test_a_large_lineage_unfolds(page, visit, memory):
+    root = last = memory.remember("The root").id
+    memory.remember_many([{"content": f"child {n}", "derived_from": [root], "facts": []} for n in range(200)])
+    for n in range(8):
+        last = memory.remember(f"link {n}", derived_from=[last]).id
+    visit(f"lineage/{root}", preview="record")
+    expect(page.get_by_role("list", name="What it would do")).to_contain_text("209 withdrawn")
+    page.get_by_role("button", name="197 more").click()
+    expect(page.get_by_role("button", name="177 more")).to_contain_text("177 affected")
+    expect(page.locator("a.kin:focus")).to_have_count(1)
+    button(page, "Show more generations").click()
+    expect(page.get_by_role("link", name="link 7 would go")).to_have_accessible_name(
+        re.compile("derived from link 6")
+    )
+
+
+def test_the_queues(page, visit, desk, memory):
+    scout, (poison, news) = memory.agent("scout"), desk.held
+    visit("quarantine")
+    first, second = (page.get_by_role("listitem").filter(has_text=each.record.content) for each in desk.held)
+    button(first, "Reject").click()
+    expect(first).to_contain_text("Rejected")
+    assert scout.get(poison.id).status == "retracted"
+    button(first, "Undo").click()
+    expect(button(first, "Approve")).to_be_visible()
+
+    scout.update(poison.id, "Changed since the reviewer read it")
+    button(first, "Approve").click()
+    expect(page.locator(".toast.bad")).to_contain_text("version")
+    button(second, "Approve").click()
+    expect(second).to_contain_text("Approved")
+    assert [scout.get(each.id).status for each in (poison, news)] == ["quarantined", "active"]
+
+    visit("links")
+    button(page, "Same person…").click()
+    button(page, "Link them").click()
+    page.get_by_role("link", name="Open ").click()
+    assert memory.person(cookie="f3a9").resolve().id == desk.asha
+    button(page, "Unlink f3a9").click()
+    button(page, "Unlink").click()
+    expect(page.get_by_text("two people now")).to_be_visible()
+    assert memory.person(cookie="f3a9").resolve().id != desk.asha
+
+
+def test_export_then_erase_then_audit(page, visit, desk, memory):
+    def downloaded(name):
+        with page.expect_download() as download:
+            button(page, name).click()
+        return download.value.path().read_text()
+
+    odd = memory.remember('A "quote}, a \\ and a {brace', metadata={"order": 2**62 + 1, "ratio": 1.0})
+    visit(f"record/{odd.id}")
+    expect(page.locator("pre")).to_contain_text(str(2**62 + 1))
+    visit("data")
+    lines = [json.loads(line) for line in downloaded("Export the tenant").splitlines()]
+    with Memory(":memory:", background=False) as copy:
+        copy.admin.import_(lines)
+        assert list(copy.records()) == list(memory.records())
+
+    visit("person", person=desk.asha)
+    assert len(json.loads(downloaded("Export"))["records"]) == 9
+    button(page, "Erase…").click()
+    page.keyboard.type("eras\n")
+    expect(button(page, "Erase for good")).to_be_disabled()
+    assert memory.person(desk.asha).resolve()
+    page.keyboard.type("e\n")
+    assert memory.admin.verify_receipt(json.loads(downloaded("Download the signed receipt")))
+    assert memory.person(desk.asha).resolve() is None
+    page.go_back()
+    expect(page.get_by_text("There is no such person")).to_be_visible()
+
+    visit("audit")
+    page.get_by_label("Kind").select_option("erasure")
+    expect(page.locator("tbody tr")).to_have_text([re.compile("gdpr_request")])
+    button(page, "Verify the chains").click()
+    expect(page.get_by_text("No damage")).to_be_visible()
