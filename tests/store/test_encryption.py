@@ -144,6 +144,7 @@ def test_encrypting_knows_every_column_that_the_codec_fills():
         for table, columns in re.findall(r"CREATE TABLE (\w+) \((.*?)\n\)", schema, re.DOTALL)
         for column in re.findall(r"^\s+(body|vector|embedding|secret|\w+_digest)\s", columns, re.MULTILINE)
     }
+    coded |= set(re.findall(r"ALTER TABLE (\w+) ADD COLUMN (body|\w+_digest)\s", schema))
     assert coded == {
         (table.name, column) for table in TABLES for column in (*dict(table.sealed), *table.digests)
     }
