@@ -6,7 +6,7 @@ PYTHON ?= $(shell for name in python3 python3.13 python3.12 python3.11 python3.1
 BIN = .venv/bin
 INSTALL = $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
 
-.PHONY: demo test test-remote test-slow faults docs lint format protos pins
+.PHONY: demo test test-remote test-slow faults bench docs lint format protos pins
 
 demo: .venv/installed
 	$(BIN)/muninn demo
@@ -29,6 +29,12 @@ faults: .venv/installed-dev
 # The manual, as a site in site/.
 docs: .venv/installed-dev
 	$(BIN)/python -m mkdocs build --strict
+
+# Speed and recall, beside the peers. See docs/benchmarks.md.
+WORK ?= .bench
+bench: .venv/installed-dev
+	@test -n "$(DATA)" || { echo "Name the folder of the data sets: make bench DATA=/path/to/data"; exit 1; }
+	$(BIN)/python benchmarks/run.py "$(DATA)" "$(WORK)" $(ARGS)
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .
