@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from muninn.inference.recipe import DEFAULT_MODEL
+from muninn.inference.recipe import DEFAULT_MODEL, cosine_scale
 from muninn.model.errors import InvalidInput, Unavailable
 from muninn.model.filters import parse_filter
 from muninn.model.inputs import Limit, Number, Query, Tiers, Vector
@@ -78,6 +78,7 @@ def recall(
         as_of=call.micros("as_of", as_of),
         known_at=call.micros("known_at", known_at),
         english_vectors=english,
+        cosine_scale=cosine_scale(call.model.embedder.identity) if vector is None else 1.0,
         sought=sought_by(text) if english else None,
         deep=deep,
     )
