@@ -5,13 +5,16 @@ import pytest
 from support import OWN_VECTORS, notes
 
 from muninn import Memory
-from muninn.cli import loading
 from muninn.cli.files import replacing
+from muninn.config import load_settings
+from muninn.importers import export as exports
+from muninn.importers import sending
 
 
 @pytest.fixture(autouse=True)
 def small_chunks(monkeypatch):
-    monkeypatch.setattr(loading, "CHUNK_LINES", 3)
+    monkeypatch.setattr(exports, "CHUNK_LINES", 3)
+    monkeypatch.setattr(sending, "CHUNK_ITEMS", 3)
 
 
 @pytest.fixture
@@ -45,7 +48,7 @@ def test_a_file_as_windows_saves_it(muninn, export):
     assert (
         muninn.json("import", "-", stdin=b"\xef\xbb\xbf" + export.replace(b"\n", b"\r\n\r\n"))["records"] == 6
     )
-    assert "line 1: This is not UTF-8" in muninn.error("import", "-", stdin=export.decode().encode("utf-16"))
+    assert muninn.json("import", "-", stdin=export.decode().encode("utf-16"))["present"] == 11
 
 
 def test_a_damaged_export_stores_nothing(muninn, export):
@@ -95,15 +98,60 @@ def test_a_key_does_not_give_a_secret_away(muninn):
     [
         ({"content": " "}, "content is empty"),
         ({"content": "x", "sesion": "s"}, "Unknown field 'sesion'. Did you mean 'session'?"),
-        ({"content": "x", "at": "01/02/2024"}, "at: '01/02/2024' is not a time"),
+        ({"content": "x", "at": "soon"}, "at: 'soon' is not a time"),
         ({"content": "x", "vector": [1]}, "vector has 1 numbers"),
         ({"content": "x", "derived_from": ["nothing"]}, "There is no record 'nothing'"),
         ({"content": "x", "idempotency_key": "k"}, "The idempotency key 'k' is also that of line 1"),
-        (["content"], "This is not a JSON object"),
+        ("content", "This is not a JSON object"),
     ],
 )
-def test_a_faulty_plain_line_is_named_and_stores_nothing(muninn, line, message):
-    Memory("memory.db").close()
+def test_a_faulty_line_is_named_and_costs_only_itself(muninn, line, message):
     file = saved({"content": "First", "idempotency_key": "k"}, *[{"content": "Fine"}] * 3, line)
-    assert f"in.jsonl, line 5: {message}" in muninn.error("import", file)
-    assert muninn.json("list") == []
+    for options, status, stored in ((["--strict"], 1, 0), (["--dry-run"], 3, 0), ([], 3, 4), ([], 3, 4)):
+        done = muninn.run("import", file, *options)
+        assert done.status == status and done.err.startswith(f"in.jsonl, line 5: {message}")
+        assert len(muninn.json("list")) == stored
+
+
+def test_the_command_takes_its_options_and_says_where_things_went(muninn):
+    Path("desk.csv").write_bytes(
+        "Ticket;Kunde;Datum\r\nRückruf erbeten;jo ann;03/04/2025\r\n".encode("cp1252")
+    )
+    options = ["desk.csv", "--source", "desk"]
+    assert "--encoding windows-1252" in muninn.error("import", *options)
+    options += ["--encoding", "windows-1252"]
+    assert "--column content=NAME" in muninn.error("import", *options)
+    options += ["--column", "content=Ticket", "--column", "person=kunde", "--column", "at=Datum"]
+    assert "line 2: '03/04/2025' may have the day or the month first" in muninn.error("import", *options)
+    options += ["--dates", "day-first"]
+    assert muninn("import", *options, "--dry-run") == "Would import 1 record for 1 person (read as csv)."
+    assert not Path("memory.db").exists()
+    assert "line 2: It names its own person" in muninn.error("import", *options, "--person", "al")
+    done = muninn.run("import", *options)
+    assert (done.status, done.err) == (0, "") and "muninn recall --person='jo ann' QUERY" in done.out
+    (record,) = muninn.json("list", "--person=jo ann")
+    assert (record["content"], record["at"][:10], record["source"]) == (
+        "Rückruf erbeten",
+        "2025-04-03",
+        "desk",
+    )
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_settings_as_windows_saves_them(muninn, encoding):
+    Path("muninn.toml").write_text("# Réglages\n[facts]\nmax_per_write = 7\n", encoding, newline="\r\n")
+    assert load_settings("muninn.toml").facts.max_per_write == 7
+
+
+@pytest.mark.parametrize(
+    ("data", "message"),
+    [
+        (b"[facts]\n# R\xe9glages\n", "line 2 is not UTF-8 text. Save it as UTF-8"),
+        (b"```toml\n[facts]\n```\n", "Remove the code fence"),
+        ("[facts]\nextract\u00a0= true\n".encode(), "no-break"),
+        ("[facts]\nconflict_strategy = “keep_both”\n".encode(), "straight quotes"),
+    ],
+)
+def test_what_is_wrong_with_pasted_settings_is_named(muninn, data, message):
+    Path("muninn.toml").write_bytes(data)
+    assert message in muninn.error("list", "--config", "muninn.toml")

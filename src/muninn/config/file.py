@@ -1,5 +1,6 @@
 """`muninn.toml`, and tables of the same shape that are given in code."""
 
+import re
 import tomllib
 from collections.abc import Iterator, Mapping
 from difflib import get_close_matches
@@ -9,7 +10,7 @@ from typing import Any
 from muninn.config.keys import KEYS, SECTIONS
 from muninn.model.errors import InvalidInput, suggest
 from muninn.model.section import Section
-from muninn.text.decoding import NotText, blocks_of
+from muninn.text.decoding import NotText, blocks_of, stray_in
 
 MAX_FILE_CHARACTERS = 1_000_000
 
@@ -36,6 +37,8 @@ def read_toml(path: Path) -> dict[str, Any]:
         return tomllib.loads(text)
     except (ValueError, RecursionError) as error:
         hint = " Put a Windows path in single quotes." if "\\" in text else ""
+        if place := re.search(r"at line (\d+)", str(error)):
+            hint = stray_in(text.split("\n")[int(place[1]) - 1]) or hint
         raise InvalidInput(f"{path} is not valid TOML: {error}.{hint}") from None
 
 

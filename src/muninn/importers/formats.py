@@ -25,7 +25,7 @@ FORMATS = (EXPORT, *READERS)
 _SAMPLE = 50
 _JSON = (".json", ".jsonl", ".ndjson")
 _TABLES = (".csv", ".tsv", ".tab")
-_OPENS_JSON = re.compile(r'\s*(?:\{\s*["}]|\[\s*(?:[\[{]\s*[\[\]{}"]|\]\s*$))')
+_OPENS_JSON = re.compile(r'\s*(?:```json\w*\s*)?(?:\{\s*["}]|\[\s*(?:[\[{]\s*[\[\]{}"]|\]\s*$))')
 _ONLY_OURS = frozenset(
     {"speaker", "at", "session", "tier", "key", "facts", "importance", "visibility", "trust", "ttl", "vector"}
     | {"source", "derived_from", "idempotency_key"}
@@ -72,7 +72,10 @@ def _votes(value: Value) -> list[str]:
         return []
     if data.get("type") == "muninn-export" or (data.get("type") == "record" and "state" in data):
         return [EXPORT]
-    if data.get("type") in ("entity", "relation") or data.keys() & {"entityType", "relationType"}:
+    if str(data.get("type")).lower() in ("entity", "relation") or data.keys() & {
+        "entityType",
+        "relationType",
+    }:
         return ["mcp"]
     if "memory" in data or "relationship" in data:
         return ["mem0"]

@@ -8,6 +8,7 @@ from typing import Any
 
 from muninn.importers.files import MAX_LINE_CHARACTERS, File
 from muninn.importers.items import Refused
+from muninn.text.decoding import stray_in
 
 LISTS = ("results", "records", "memories", "messages", "conversations", "entities", "relations")
 """The members of an outermost object whose items are the file's values."""
@@ -54,7 +55,9 @@ def lines(file: File) -> Iterator[tuple[int, Any] | Refused]:
                     if line[-1] == "\n"
                     else "The file may be cut short"
                 )
-                yield Refused(file.name, number, f"This is not JSON ({_cause(error)}). {hint}.")
+                yield Refused(
+                    file.name, number, f"This is not JSON ({_cause(error)}).{stray_in(text) or f' {hint}.'}"
+                )
 
 
 def objects(file: File) -> Iterator[tuple[int, dict[str, Any]]]:
@@ -192,7 +195,6 @@ class _Scanner:
         return bool(blocks)
 
     def _fault(self, cause: str) -> Exception:
-        is_cut = self._text.find("\n", self._at) < 0
-        return self._file.fault(
-            f"This is not JSON ({cause}).{' The file may be cut short.' * is_cut}", self._line
-        )
+        rest, ends, _ = self._text[self._at :].partition("\n")
+        hint = stray_in(rest[:200]) or ("" if ends else " The file may be cut short.")
+        return self._file.fault(f"This is not JSON ({cause}).{hint}", self._line)

@@ -4,7 +4,7 @@ import unicodedata
 from collections.abc import Iterator
 from typing import Any
 
-from muninn.importers.columns import refusal
+from muninn.importers.columns import bare, refusal
 from muninn.importers.files import File
 from muninn.importers.items import Item, Reading, Refused, Relation, Skipped, Thing
 from muninn.importers.json_values import Value, values
@@ -24,7 +24,9 @@ def read(file: File, reading: Reading) -> Iterator[Item]:
 
 def _item(file: File, value: Value) -> Item:
     data = object_in(value)
-    kind = _TYPES.get(value.within) or data.get("type")
+    kind = _TYPES.get(value.within) or bare(str(data.get("type", "")))
+    if kind not in _TYPES.values():
+        kind = "entity" if "entityType" in data else "relation" if "relationType" in data else kind
     if kind == "entity":
         observations = data.get("observations") or []
         if not (isinstance(observations, list) and all(isinstance(each, str) for each in observations)):
@@ -37,10 +39,10 @@ def _item(file: File, value: Value) -> Item:
     if kind == "relation":
         source, relation, target = (_text(data, name) for name in ("from", "relationType", "to"))
         return Relation(file.name, value.line, {"source": source, "relation": relation, "target": target})
-    if not isinstance(kind, str):
+    if not kind:
         raise InvalidInput('type is missing. It must be "entity" or "relation".')
     # The server passes over these too. Its forks keep their own bookkeeping in them.
-    return Skipped(file.name, value.line, f"a line of the type {kind[:40]!r}")
+    return Skipped(file.name, value.line, f"a line of the type {str(data['type'])[:40]!r}")
 
 
 def _text(data: dict[str, Any], name: str) -> str:

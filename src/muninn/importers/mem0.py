@@ -40,7 +40,8 @@ _DERIVED = ("id", "hash", "score", "structured_attributes", "text_lemmatized", "
 
 
 def read(file: File, reading: Reading) -> Iterator[Item]:
-    columns = {**dict.fromkeys(_NO_FIELD, ()), **_COLUMNS, **reading.columns}
+    usual = {**dict.fromkeys(_NO_FIELD, ()), **_COLUMNS}
+    columns = {**reading.columns, **{field: usual[field] for field in usual if field not in reading.columns}}
     objects = Objects(file, replace(reading, columns=columns))
     kept = {name for names in reading.columns.values() for name in names}
     owners: set[tuple[Identifier | None, str | None]] = set()

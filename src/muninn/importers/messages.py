@@ -94,8 +94,12 @@ class _Reader:
         except InvalidInput as error:
             raise InvalidInput(f"It {error}") from None
         if not turns:
-            is_prompt = str(message.get("role")).lower() in ("system", "developer")
-            if not (is_prompt or message.keys() & {"content", "tool_calls", "function_call", "type"}):
+            role = str(message.get("role")).strip().lower()
+            is_prompt = role in ("system", "developer")
+            calls = message.keys() & {"tool_calls", "function_call", "refusal", "audio", "type"}
+            if not (is_prompt or calls or "content" in message) or (
+                role == "user" and message.get("content") is None
+            ):
                 raise InvalidInput("It has no content.")
             yield Skipped(self._file.name, line, "a system prompt" if is_prompt else "a message with no text")
             return

@@ -46,7 +46,7 @@ for _tag, _pattern in {
     "float": r"-?\d{1,15}\.\d*[1-9]",
     "null": "~|null|",
 }.items():
-    _Loader.add_implicit_resolver(f"tag:yaml.org,2002:{_tag}", re.compile(f"(?:{_pattern})$"), None)  # type: ignore[no-untyped-call]
+    _Loader.add_implicit_resolver(f"tag:yaml.org,2002:{_tag}", re.compile(f"(?:{_pattern})$"), None)
 
 
 def read(file: File, reading: Reading) -> Iterator[Item]:
@@ -158,14 +158,14 @@ def _sections(text: str) -> Iterator[tuple[str, str]]:
     """The name and the text of each. A text starts with the headings above it, which say what it is about."""
     lines, tokens = text.split("\n"), _PARSER.parse(text)
     headings = [
-        (int(token.tag[1]), *token.map, " ".join(title.content.split()))
+        (int(token.tag[1]), token.map[0], token.map[1], " ".join(title.content.split()))
         for token, title in pairwise(tokens)
         if token.type == "heading_open" and token.level == 0 and token.map
     ]
     yield "", "\n".join(lines[: headings[0][1] if headings else None])
     above: list[tuple[int, str]] = []
-    for (level, _, end, title), (next_level, stop, *_) in zip(
-        headings, [*headings[1:], (0, None)], strict=False
+    for (level, _, end, title), (next_level, stop, _, _) in zip(
+        headings, [*headings[1:], (0, len(lines), 0, "")], strict=False
     ):
         above = [*(each for each in above if each[0] < level), (level, title)]
         body = "\n".join(lines[end:stop]).strip("\n")

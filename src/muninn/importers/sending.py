@@ -1,6 +1,7 @@
 """Sending a file's items to a store, in chunks. A fault costs only the item that has it."""
 
 import os
+import time
 from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
@@ -11,7 +12,7 @@ from muninn.api.memory import Memory
 from muninn.api.scope import Scope
 from muninn.importers.items import Found, Identifier, Note, Refused, Relation, Row, Thing
 from muninn.importers.keys import Keys
-from muninn.model.errors import Conflict, Forbidden, InvalidInput, NotFound
+from muninn.model.errors import Conflict, Forbidden, InvalidInput, NotFound, RateLimited
 from muninn.model.imports import Document, Entry, Outcome, Revision
 from muninn.model.inputs import NewRecord
 
@@ -23,6 +24,8 @@ CHUNK_CHARACTERS = 1_000_000
 _LONGEST_ANSWER = 400
 _LONGEST_QUESTION = 2000
 _SESSIONS_FOLLOWED = 10_000
+_LONGEST_WAIT = 120
+_REFUSALS = InvalidInput, Conflict, NotFound, Forbidden
 
 Owner = tuple[Identifier | None, str | None]
 
@@ -129,15 +132,11 @@ class Sender:
                 }
                 for each in some
             ]
-            foreseen = scope.imports.documents(documents, dry_run=True)
+            revisions = scope.imports.documents(documents, dry_run=self._dry_run)
+            if not (twins := {twin for each in revisions for twin in each.twins}):
+                return revisions
             # Two files of this import stay two, whatever they say.
-            others = sorted({twin for each in foreseen for twin in each.twins if twin not in self._sources})
-            changes = any(
-                each.ended or any(one.fate in ("added", "updated") for one in each.sections)
-                for each in foreseen
-            )
-            if not others and (self._dry_run or not changes):
-                return foreseen
+            others = sorted(twin for twin in twins if twin not in self._sources)
             moved = [source for source in others if not os.path.exists(source)]  # noqa: PTH110 - it never raises
             return scope.imports.documents(documents, moved=moved, copied=others, dry_run=self._dry_run)
 
@@ -149,10 +148,11 @@ class Sender:
     def _each(self, items: Sequence[F], send: Callable[[Sequence[F]], Sequence[R]]) -> list[tuple[F, R]]:
         """The items that the store takes, with its answers. A batch that it refuses is halved to find out why."""
         try:
-            return list(zip(items, send(items), strict=True)) if items else []
-        except (InvalidInput, Conflict, NotFound, Forbidden) as error:
-            if len(items) == 1:
-                self.tally.refused.append(items[0].refused(error))
+            return list(zip(items, _patiently(send, items), strict=True)) if items else []
+        except _REFUSALS as error:
+            # A key may be refused an agent or a person, whatever is sent.
+            if len(items) == 1 or (isinstance(error, Forbidden) and _refuses_all(send)):
+                self.tally.refused += [item.refused(error) for item in items]
                 return []
         half = len(items) // 2
         return self._each(items[:half], send) + self._each(items[half:], send)
@@ -162,6 +162,26 @@ class Sender:
         self.tally.counts["facts"] += outcome.facts
         if outcome.fate in ("added", "updated"):
             self.tally.owners[owner] = None
+
+
+def _patiently(send: Callable[[Sequence[F]], R], items: Sequence[F]) -> R:
+    """Waits out a server's rate limit, but not one on a source, which may last an hour."""
+    waited = 0.0
+    while True:
+        try:
+            return send(items)
+        except RateLimited as error:
+            if (waited := waited + (pause := max(error.retry_after, 0.1))) > _LONGEST_WAIT:
+                raise
+            time.sleep(pause)
+
+
+def _refuses_all(send: Callable[[Sequence[F]], object]) -> bool:
+    try:
+        _patiently(send, [])
+    except Forbidden:
+        return True
+    return False
 
 
 def _chunks(items: Iterable[Found]) -> Iterator[list[Found]]:

@@ -4,7 +4,7 @@ import re
 import unicodedata
 from collections.abc import Callable, Iterable
 from contextlib import suppress
-from datetime import UTC, date, datetime, timedelta
+from datetime import UTC, date, datetime, time, timedelta
 from typing import Literal
 
 from dateutil import parser
@@ -22,6 +22,7 @@ DAY_AND_MONTH = re.compile(
     r"(?:[^\W\d]+\.?,? )?(\d{1,2})([-/.]) ?(\d{1,2})\2 ?(\d{4}|\d\d)(?![\d:])[ ,T]*(.*)"
 )
 _COUNT = re.compile(r"\d+(?:[.,]\d+)?(?:e\+?\d+)?", re.IGNORECASE)
+_CLOCK = re.compile(r"(\d\d?):(\d\d)(?::(\d\d))?(?: ?([ap])m)?", re.IGNORECASE)
 _YEAR_FIRST = re.compile(r"\d{4}[-/.]")
 _NAMED_OFFSET = re.compile(r"\b(?:GMT|UTC) ?([-+]\d[\d:]*)(?: \(.*\))?")
 _SERIAL_ZERO = datetime(1899, 12, 30)  # noqa: DTZ001 - a spreadsheet's times have no zone
@@ -77,6 +78,9 @@ class Times:
             is_day_first = one == other or self._order(text, line, found[2]) == "day-first"
             day, month = (one, other) if is_day_first else (other, one)
             year += 0 if year > 99 else 2000 if year < 69 else 1900
+            if clock := _CLOCK.fullmatch(found[5] or "0:00"):  # The usual case, without the slow parser.
+                hour = int(clock[1]) % 12 + 12 * (clock[4] in "pP") if clock[4] else int(clock[1])
+                return datetime.combine(date(year, month, day), time(hour, int(clock[2]), int(clock[3] or 0)))
             text = f"{date(year, month, day)} {found[5]}"
         elif not (_YEAR_FIRST.match(text) or re.search("[A-Za-z]{3}", text)):
             raise ValueError(text)

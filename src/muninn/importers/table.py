@@ -46,7 +46,8 @@ def read(file: File, reading: Reading) -> Iterator[Item]:
             yield Skipped(file.name, line, "a row above the header")
 
     def rows() -> Iterator[dict[str, str]]:
-        return (each[1] for each in _rows(file, header) if isinstance(each, tuple))
+        found = (each[1] for each in _rows(file, header) if isinstance(each, tuple))
+        return (row for row in found if any(map(row.get, header.layout["content"])))
 
     kinds = _survey(rows(), header.layout.get("metadata", ()))
     dated = [name for name, kind in kinds.items() if kind.are_dates]
@@ -123,7 +124,7 @@ def _cells(lines: Iterable[str], separator: str) -> Iterator[tuple[int, list[str
     while True:
         start = reader.line_num + 1
         try:
-            if any(cells := [cell.strip() for cell in next(reader)]):
+            if any(cells := [unicodedata.normalize("NFC", cell.strip()) for cell in next(reader)]):
                 yield start, cells
         except StopIteration:
             return
@@ -143,7 +144,7 @@ def _names(cells: list[str]) -> list[str]:
     """In lower case with underscores, and each different."""
     names: dict[str, None] = {}
     for place, cell in enumerate(cells, 1):
-        name = "_".join(unicodedata.normalize("NFC", cell).lower().split()) or f"column_{place}"
+        name = "_".join(cell.lower().split()) or f"column_{place}"
         names[f"{name}_{place}" if name in names else name] = None
     return list(names)
 

@@ -39,12 +39,13 @@ def documents(
     """Add new sections, give changed ones their next version, and supersede those that a document has lost.
 
     A section that one of the sources in `moved` or `copied` has is not stored again. A new document that is
-    mostly one in `moved` takes its place.
+    mostly one in `moved` takes its place. Only the caller knows where files have gone, so without `moved`,
+    nothing is stored if any document has `twins`.
     """
     planner = _Planner(call, {*(moved or ())}, {*(copied or ())})
     plans = planner.plan(documents)
     facts: Iterator[int] = iter(())
-    if not dry_run:
+    if not dry_run and (moved is not None or not any(plan.twins for plan in plans)):
         # First, since a document whose new sections are stored would no longer be taken for a moved one.
         _settle(call, plans)
         facts = iter(stored(call, [record for plan in plans for record in plan.writes]))
@@ -170,9 +171,13 @@ class _Planner:
         return sources
 
     def _adopt(self, plan: _Plan, digests: list[str]) -> list[_Section]:
-        shared = Counter(source for each in digests for source in self._twins(plan, each) & self._moved)
+        """The sections of the moved document that has the most in common, if that is half of them or more."""
+        sources = {source for each in digests for source in self._twins(plan, each) & self._moved}
+        wanted = {*digests}
+        rivals = {source: self._sections_of(source) for source in sorted(sources)}
+        shared = Counter({source: sum(each.digest in wanted for each in rivals[source]) for source in rivals})
         for source, number in shared.most_common(1):
-            if 2 * number >= len(sections := self._sections_of(source)):
+            if 2 * number >= len(sections := rivals[source]):
                 self._moved.remove(source)
                 plan.adopted = [each.imported for each in sections]
                 return sections

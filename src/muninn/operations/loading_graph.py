@@ -1,12 +1,12 @@
 """Adding another system's graph to ours. Each entity, observation and relation is taken once."""
 
-from typing import Unpack
+from typing import Unpack, cast
 
 from muninn.model.claims import entity_key, predicate_of
 from muninn.model.entities import Entity, named
 from muninn.model.graph import NewEntity, NewRelation, Provenance, Triple, Triples
 from muninn.model.imports import Fate, Observations, Observed, Outcome
-from muninn.model.inputs import checked_content
+from muninn.model.inputs import Fields, checked_content
 from muninn.model.rows import Row
 from muninn.operations.call import Call
 from muninn.operations.declaration import operation
@@ -49,7 +49,7 @@ class _Merger:
         self._call, self._masker = call, masker_of(call)
         self._spaces = [space.id for space in call.spaces()]
         readers = fields.get("visibility") or "shared"
-        blank = Drafting(call).draft("-", {**fields, "visibility": readers, "facts": []})
+        blank = Drafting(call).draft("-", cast(Fields, {**fields, "visibility": readers, "facts": []}))
         self._audience, self._trust = blank.audience, blank.trust
         self._taken: set[str] = set()
         self.agent = _ANY_AGENT if readers == "shared" else call.caller.agent
@@ -116,7 +116,7 @@ class _Merger:
             return "present" if is_stated or its_mark in self.marks else "forgotten"
         self._taken.add(its_mark)
         self.marks.add(its_mark)
-        self.relations.append({**given, "exclusive": False})
+        self.relations.append(cast(NewRelation, {**given, "exclusive": False}))
         return "present" if is_stated else "added"
 
 

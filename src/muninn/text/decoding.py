@@ -12,6 +12,12 @@ from muninn.model.errors import InvalidInput
 
 _BLOCK = 1 << 16
 _UNDECODED = re.compile("[\udc80-\udcff]")
+_STRAYS = {
+    r"^\s*```": "Remove the code fence.",
+    r"^\s*(?://|/\*)": "Remove the comment.",
+    r"(?:^|[=:,{\[])\s*[“”‘’]": "Type straight quotes in place of the curly ones.",
+    r'^[^"]*[\u00a0\u200b\u202f\u3000]': "It has a no-break or invisible space. Type a plain one.",
+}
 
 
 class Readable(Protocol):
@@ -31,6 +37,11 @@ def check_encoding(label: str) -> None:
         raise InvalidInput(
             f"There is no encoding {label[:40]!r}. Some are utf-8, utf-16le, windows-1252, macintosh and shift_jis."
         )
+
+
+def stray_in(line: str) -> str:
+    """A sentence, after a space, on what pasting has left in a line that a parser refuses. "" if nothing."""
+    return next((f" {fix}" for pattern, fix in _STRAYS.items() if re.search(pattern, line)), "")
 
 
 def blocks_of(file: Readable, encoding: str = "utf-8") -> Iterator[str]:

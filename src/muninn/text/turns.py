@@ -69,7 +69,7 @@ def _said(
         if kind not in _ROLES:
             return
     given = message.get("role", message.get("type"))
-    if (role := _ROLES.get(str(given).lower())) is None:
+    if (role := _ROLES.get(str(given).strip().lower())) is None:
         fault = "no role" if given is None else f"the unknown role {str(given)[:40]!r}"
         raise InvalidInput(f"has {fault}. {suggest(str(given), _ROLES)}")
     if role == "system":
