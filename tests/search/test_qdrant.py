@@ -18,7 +18,7 @@ from muninn.operations import feeding
 from muninn.operations.background import Background
 from muninn.search import outside
 
-BY_MEANING = {"keyword": 0, "recency": 0}
+BY_MEANING = {"keyword": 0, "recency": 0, "theme": 0}
 
 
 @pytest.fixture
