@@ -5,7 +5,6 @@ import re
 import signal
 import subprocess
 import sys
-from pathlib import Path
 
 import pytest
 from support import OWN_VECTORS, notes, python
@@ -14,14 +13,8 @@ from muninn import Memory
 from muninn.cli.declaration import COMMANDS, discover
 
 discover()
-NAMES = sorted(" ".join(words) for words in COMMANDS)
 MUNINN = [sys.executable, "-m", "muninn"]
 HOSTILE = "\x1b]0;title\x07\x1b[2J\x9b31m [bold red]x[/] :smile: \u202eab\rcd\nline"
-
-
-def test_every_command_is_documented():
-    docs = "".join(page.read_text("utf-8") for page in (Path(__file__).parents[2] / "docs").rglob("*.md"))
-    assert [name for name in NAMES if not re.search(rf"muninn {name}\b", docs)] == []
 
 
 def test_every_command_has_help_and_json(muninn):

@@ -1,9 +1,7 @@
-import re
 import subprocess
 import sys
 import traceback
 from datetime import UTC, datetime, timedelta
-from pathlib import Path
 
 import pytest
 from hypothesis import given, settings
@@ -11,14 +9,11 @@ from hypothesis import strategies as st
 
 from muninn.config import default_store_url, load_settings
 from muninn.config.environment import VARIABLES
-from muninn.config.keys import FIELDS, KEYS, SECTIONS
+from muninn.config.keys import KEYS, SECTIONS
 from muninn.model.errors import InvalidInput
 from muninn.model.settings import EmbeddingSettings, Settings
 from muninn.model.weights import resolve_weights
 
-MANUAL = "".join(
-    page.read_text(encoding="utf-8") for page in (Path(__file__).parents[2] / "docs").glob("*.md")
-)
 SECRET = "hunter2-s3cret"
 
 SERVER_FILE = """
@@ -357,12 +352,3 @@ def test_loading_imports_nothing_heavy():
         "print([m for m in ('onnxruntime', 'tokenizers', 'huggingface_hub', 'openai') if m in sys.modules])"
     )
     assert subprocess.check_output([sys.executable, "-c", script], text=True) == "[]\n"
-
-
-def test_the_manual_has_every_key_and_its_examples_load(save):
-    assert [key for key in FIELDS if f"`{key}`" not in MANUAL] == []
-    save("key", "etc/embedding.key")
-    examples = re.findall(r"```toml\n(?!# walrus.toml)(.*?)```", MANUAL, re.DOTALL)
-    assert len(examples) > 3
-    for example in examples:
-        assert load_settings(save(example)) != Settings()

@@ -98,7 +98,18 @@ def _below(words: Words) -> dict[str, str]:
 
 
 def _run(words: Words, arguments: list[str]) -> int:
-    """Only the command that was named is built, so that start-up does not grow with their number."""
+    if words not in COMMANDS and "--version" in arguments:
+        from importlib.metadata import version
+
+        print(f"muninn {version('muninn-memory')}")
+        return 0
+    helpful = arguments if arguments or words in COMMANDS else ["--help"]
+    status = parser_of(words).main(helpful, " ".join(("muninn", *words)), standalone_mode=False)
+    return status or 0
+
+
+def parser_of(words: Words) -> Any:
+    """Typer's form of a command or a group. Only that one is built, so start-up does not grow with their number."""
     app = typer.Typer(
         add_completion=False,
         rich_markup_mode=None,
@@ -106,20 +117,12 @@ def _run(words: Words, arguments: list[str]) -> int:
     )
     if words in COMMANDS:
         app.command(help=inspect.getdoc(COMMANDS[words].function))(_callback(COMMANDS[words]))
-    elif "--version" in arguments:
-        from importlib.metadata import version
-
-        print(f"muninn {version('muninn-memory')}")
-        return 0
     else:
         shared = [each.parameter(name) for name, each in (options.STORE | options.ALWAYS).items()]
         app.callback(help=GROUPS[words])(_with_parameters(lambda **_: None, shared))
         for name, summary in _below(words).items():
             app.command(name, short_help=summary)(lambda: None)
-    name = " ".join(("muninn", *words))
-    helpful = arguments if arguments or words in COMMANDS else ["--help"]
-    status = typer.main.get_command(app).main(helpful, name, standalone_mode=False)
-    return status or 0
+    return typer.main.get_command(app)
 
 
 def _callback(command: Command) -> Callable[..., Any]:

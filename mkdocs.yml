@@ -1,0 +1,54 @@
+site_name: Muninn
+site_description: Long-term memory for AI agents
+use_directory_urls: false # so that site/index.html opens from the disk
+hooks: [manual/hooks.py]
+
+theme:
+  name: material
+  font: false # It would come from a CDN.
+  icon: {logo: material/bird}
+  features: [content.code.copy, navigation.footer, navigation.sections, navigation.tabs, toc.follow]
+  palette:
+    - {media: "(prefers-color-scheme: light)", scheme: default, primary: blue grey}
+    - {media: "(prefers-color-scheme: dark)", scheme: slate, primary: blue grey}
+extra: {generator: false}
+extra_css: [manual.css]
+
+markdown_extensions:
+  - pymdownx.highlight
+  - pymdownx.superfences
+  - toc: {permalink: true}
+
+validation: {omitted_files: warn, absolute_links: warn, unrecognized_links: warn, anchors: warn}
+not_in_nav: source-*.md
+
+nav:
+  - Start:
+      - Overview: index.md
+      - quickstart.md
+      - concepts.md
+      - limits.md
+  - Guides:
+      - By use: [assistant.md, team.md, support-desk.md]
+      - Your tools: [mcp.md, frameworks.md, console.md, walrus.md]
+      - Your data: [mem0.md, import.md, export.md]
+  - Topics:
+      - Recall: [ranking.md, context.md, embedders.md]
+      - Knowledge: [facts.md, consolidation.md, graph.md, tiers.md]
+      - Safety: [trust.md, audit.md]
+      - Privacy: [people.md, masking.md, erasure.md, encryption.md]
+  - Reference:
+      - Python: python.md
+      - Command line: cli.md
+      - configuration.md
+      - HTTP: http.md
+      - grpc.md
+  - Operations:
+      - Running: [serving.md, keys.md, deployment.md, upkeep.md]
+      - Growing: [postgresql.md, shards.md, redis.md, large-spaces.md, qdrant.md]
+      - Recovering: [backups.md, runbook.md, faults.md]
+  - Inside:
+      - architecture.md
+      - speed.md
+      - benchmarks.md
+      - results.md
