@@ -25,6 +25,8 @@ def memories(conversations, count, seed=0):
     messages = [message for conversation in conversations for message in conversation["messages"]]
     sentences = [sentence for message in messages for sentence in _SENTENCE.split(message["text"])]
     generator, texts = random.Random(seed), dict.fromkeys(message["text"] for message in messages)
+    if count > len(texts) + len(set(sentences)) ** 2 * 0.9:
+        raise SystemExit(f"These conversations have too few sentences to make {count:,} different messages.")
     while len(texts) < count:
         texts[" ".join(generator.sample(sentences, 2))] = None
     start = datetime(2026, 1, 1, tzinfo=UTC) - timedelta(days=count // 20)

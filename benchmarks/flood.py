@@ -1,8 +1,6 @@
-"""What each network surface adds to a recall, and what a flooding tenant costs another.
+"""What a flooding tenant costs another.
 
-python benchmarks/serving.py CONVERSATIONS.jsonl.gz [--memories 10000] [--url postgresql://...]
-
-The empty calls are /api/healthz, MCP's ping, and gRPC's Health with no key, which also asks the store.
+python benchmarks/flood.py CONVERSATIONS.jsonl.gz [--memories 10000] [--url postgresql://...]
 """
 
 import argparse
@@ -10,40 +8,22 @@ import asyncio
 import itertools
 import json
 import multiprocessing
-import os
-import sys
 import tempfile
-import warnings
-from contextlib import asynccontextmanager, contextmanager
+from contextlib import contextmanager
 from http.client import HTTPConnection
 from pathlib import Path
-from statistics import median
 from time import perf_counter, sleep
 from urllib.parse import urlsplit
 
 import corpus
-import grpc
-import httpx2
-from mcp import Client, StdioServerParameters
-from mcp.client.streamable_http import streamable_http_client
 
 from muninn import Memory
 from muninn.model.settings import Settings
 from muninn.serving.loadtest import latencies
-from muninn.serving.rpc.messages import MESSAGES
 from muninn.serving.temporary import temporary_server
 
 RETRIEVE = "/api/v1/memory/retrieve"
-RUN = 20
-"""Calls of one kind in a row. Strict turns would let each process evict the other's weights from the CPU's cache."""
 FLOOD_CONNECTIONS = 64
-
-
-async def timed(call, *arguments):
-    began = perf_counter()
-    if asyncio.iscoroutine(result := call(*arguments)):
-        await result
-    return perf_counter() - began
 
 
 @contextmanager
@@ -51,87 +31,15 @@ def bare_http(started, key):
     """The standard library's client, which adds the least of its own."""
     connection = HTTPConnection(urlsplit(started.rest).netloc)
 
-    def ask(path, body=None):
+    def recall(query):
         headers = {"X-Api-Key": key, "Content-Type": "application/json"}
-        connection.request("POST" if body else "GET", path, body and json.dumps(body).encode(), headers)
+        connection.request("POST", RETRIEVE, json.dumps({"query": query}).encode(), headers)
         response = connection.getresponse()
         reply = json.loads(response.read())
         assert response.status == 200, reply
 
-    yield lambda query: ask(RETRIEVE, {"query": query}), lambda: ask("/api/healthz")
+    yield recall
     connection.close()
-
-
-@contextmanager
-def httpx(started, key):
-    with httpx2.Client(base_url=started.rest, headers={"X-Api-Key": key}, trust_env=False) as client:
-        yield (
-            lambda query: client.post(RETRIEVE, json={"query": query}).raise_for_status().json(),
-            lambda: client.get("/api/healthz").raise_for_status().json(),
-        )
-
-
-@contextmanager
-def grpcio(started, key):
-    with grpc.insecure_channel(started.grpc, [("grpc.enable_http_proxy", 0)]) as channel:
-
-        def method(name):
-            request, response = (getattr(MESSAGES, name + part) for part in ("Request", "Response"))
-            call = channel.unary_unary(
-                f"/muninn.MemoryService/{name}", request.SerializeToString, response.FromString
-            )
-            return lambda metadata, **fields: call(request(**fields), metadata=metadata)
-
-        retrieve, health = method("Retrieve"), method("Health")
-        yield lambda query: retrieve([("x-api-key", key)], query=query), lambda: health([])
-
-
-@asynccontextmanager
-async def official_mcp(transport):
-    async with Client(transport, mode="legacy") as client:
-
-        async def recall(query):
-            result = await client.call_tool("recall", {"queries": [query], "limit": 10})
-            assert not result.is_error, result
-
-        with warnings.catch_warnings(action="ignore"):  # that later versions of the protocol have no ping
-            yield recall, client.send_ping
-
-
-async def compare(name, surface, memory, questions):
-    recall, empty = surface
-    direct, served, floor = [], [], []
-    for question in questions[:RUN]:
-        await timed(recall, question)
-    for start in range(RUN, len(questions), RUN):
-        batch = questions[start : start + RUN]
-        direct += [await timed(memory.recall, question) for question in batch]
-        served += [await timed(recall, question) for question in batch]
-        floor += [await timed(empty) for _ in batch]
-    direct, served, floor = (median(each) * 1000 for each in (direct, served, floor))
-    print(
-        f"{name:<20} recall {served:5.2f} ms   in process {direct:5.2f}   empty call {floor:5.2f}   "
-        f"adds {(served - direct) / floor:4.2f}x the empty call (the goal is 2)"
-    )
-
-
-async def surfaces(started, key, url, memory, questions):
-    """Each surface gets questions of its own, so that no cache of queries helps."""
-    stacks = {"REST, httpx": httpx, "REST, http.client": bare_http, "gRPC": grpcio}
-    shares = [questions[number :: len(stacks) + 2] for number in range(len(stacks) + 2)]
-    for name, stack in stacks.items():
-        with stack(started, key) as surface:
-            await compare(name, surface, memory, shares.pop())
-    async with (
-        httpx2.AsyncClient(headers={"X-Api-Key": key}, trust_env=False) as http,
-        official_mcp(streamable_http_client(started.mcp, http_client=http)) as surface,
-    ):
-        await compare("MCP, HTTP", surface, memory, shares.pop())
-    words = ["-m", "muninn", "mcp", "--url", url, "--tenant", "quiet", "--agent", "default"]
-    async with official_mcp(
-        StdioServerParameters(command=sys.executable, args=words, env=dict(os.environ))
-    ) as surface:
-        await compare("MCP, stdio", surface, memory, shares.pop())
 
 
 def flood(address, key, path, bodies, answered, stop):
@@ -183,7 +91,7 @@ def neighbours(started, key, floods, questions):
             sleep(0.005)
         return seconds
 
-    with bare_http(started, key) as (recall, _):
+    with bare_http(started, key) as recall:
         for name, arguments in floods.items():
             before = measure()
             with flooding(started, *arguments) as answered:
@@ -202,7 +110,6 @@ def main():
     parser.add_argument("conversations")
     parser.add_argument("--memories", type=int, default=10_000)
     parser.add_argument("--url", help="a store for this benchmark alone; by default a temporary file")
-    parser.add_argument("--only", choices=["surfaces", "flood"])
     options = parser.parse_args()
     conversations = corpus.read(options.conversations)
     questions, records = corpus.questions(conversations), corpus.memories(conversations, options.memories)
@@ -225,10 +132,7 @@ def main():
                 ),
             }
             with temporary_server(Settings(), url) as started:
-                if options.only != "flood":
-                    asyncio.run(surfaces(started, key, url, memory, questions))
-                if options.only != "surfaces":
-                    neighbours(started, key, floods, questions[:1000])
+                neighbours(started, key, floods, questions[:1000])
 
 
 if __name__ == "__main__":

@@ -1,0 +1,1 @@
+"""The benchmark suite behind `make bench`. `benchmarks/run.py` is its command."""

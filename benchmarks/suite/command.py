@@ -1,0 +1,115 @@
+"""Runs the benchmark suite, and writes its results, tables and charts. docs/benchmarks.md gives the method.
+
+    python benchmarks/run.py DATA_DIR WORK_DIR [PART ...]
+
+DATA_DIR holds recall-locomo.jsonl.gz and recall-beam.jsonl.gz. WORK_DIR keeps what is slow and not timed.
+A part that is run replaces its earlier results, and the others' stay.
+"""
+
+import argparse
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+from suite import charts, matrix, race, results, scores, tables
+from suite.cache import note
+from suite.contenders.own import MUNINN
+from suite.contenders.peers import PEERS
+from suite.data import Data
+from suite.interfaces import INTERFACES
+from suite.opening import opening
+from suite.reference import reference
+from suite.timing import FULL, QUICK, timed
+from suite.writers import writers
+
+ROOT = Path(__file__).resolve().parents[2]
+
+
+@dataclass(frozen=True)
+class Part:
+    run: Callable
+    needs: tuple[Callable, ...] = ()
+    """Each builds something that is not timed, unless the work folder has it."""
+
+
+def plan(data, options):
+    effort, peers, sizes = QUICK if options.quick else FULL, options.peers, sorted(options.sizes)
+    middle, questions = sizes[len(sizes) // 2], data.questions()
+
+    def stores(size, peers=()):
+        return tuple(
+            partial(race.store_of, data, name, size) for name in (MUNINN, *race.entered(peers, size))
+        )
+
+    yield "scores", Part(scored := partial(scores.scores, data, peers), (scored,))
+    for size in sizes:
+        yield f"recall:{size}", Part(partial(race.recall, data, size, effort, peers), stores(size, peers))
+    yield "writes", Part(partial(race.writes, data, middle, effort, peers), stores(middle, peers))
+    yield "writers", Part(partial(writers, data, effort))
+    yield "reference", Part(partial(reference, data, effort))
+    for size in sizes:
+        yield f"opening:{size}", Part(partial(opening, data, size, effort, questions), stores(size))
+    for size in sizes:
+        interfaces = dict.fromkeys(["floor", "library", *options.interfaces])
+        yield (
+            f"operations:{size}",
+            Part(partial(matrix.operations, data, size, effort, interfaces), stores(size)),
+        )
+    if sizes[1:]:
+        growth = partial(matrix.growth, data, sizes[-2:], effort, cpu=options.cpu)
+        yield "growth", Part(growth, stores(sizes[-2]) + stores(sizes[-1]))
+
+
+def parsed():
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("data", type=Path)
+    parser.add_argument("work", type=Path)
+    parser.add_argument("parts", nargs="*", help="such as recall, or recall:10000; by default all")
+    parser.add_argument("--sizes", type=int, nargs="+", default=[1000, 10_000, 100_000])
+    parser.add_argument("--peers", nargs="*", choices=PEERS, default=list(PEERS))
+    parser.add_argument("--interfaces", nargs="*", choices=INTERFACES, default=list(INTERFACES))
+    parser.add_argument("--out", type=Path, default=ROOT, help="gets benchmarks/results.json and docs/")
+    parser.add_argument("--quick", action="store_true", help="very few calls, to see that it works")
+    parser.add_argument("--cpu", action="store_true", help="count growth in CPU time, for a busy machine")
+    parser.add_argument(
+        "--only", choices=["prepare", "report"], help="fill the work folder; or draw the results"
+    )
+    return parser, parser.parse_args()
+
+
+def main():
+    parser, options = parsed()
+    parts = dict(plan(Data(options.data.resolve(), options.work.resolve()), options))
+    kinds = {name: {name, name.partition(":")[0]} for name in parts}
+    if unknown := set(options.parts).difference(*kinds.values()):
+        parser.error(f"there is no part {min(unknown)}. Choose from: {', '.join(parts)}")
+    chosen = {
+        name: part for name, part in parts.items() if not options.parts or kinds[name] & {*options.parts}
+    }
+    file = options.out / "benchmarks" / "results.json"
+
+    if options.only != "report":
+        for part in chosen.values():
+            for build in part.needs:
+                build()
+    if options.only == "prepare":
+        return
+    failed = []
+    for name, part in chosen.items() if options.only is None else ():
+        note(name)
+        run = results.circumstances()
+        try:
+            run["seconds"], run["results"] = timed(part.run)
+        except SystemExit as failure:
+            note(f"{name} failed. {failure}")
+            failed.append(name)
+        else:
+            results.merge(file, name, run)
+
+    if found := results.read(file):
+        charts.draw(found, options.out / "docs" / "images")
+        (page := options.out / "docs" / "results.md").write_text(tables.page(found), encoding="utf-8")
+        note(f"wrote {file}, {page} and the charts")
+    if failed:
+        raise SystemExit(f"Failed, with any earlier results left as they were: {', '.join(failed)}")

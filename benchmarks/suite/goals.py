@@ -1,0 +1,164 @@
+"""The goals, each computed from the results of one part, so that no ratio spans two runs."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from suite.contenders.own import EMBEDDING, MUNINN
+from suite.contenders.peers import PEERS
+from suite.opening import KEPT, REBUILT
+from suite.reference import PUBLISHED
+from suite.writers import ONE, PROCESSES, THREADS
+
+DEFAULT, DEEP = "Recall@10", "Recall@10, deep"
+"""As recall.py titles them."""
+TIMES, SHARE = "{:,.3g}×", "{:.1%}"
+
+
+@dataclass(frozen=True)
+class Goal:
+    title: str
+    part: str
+    measure: Callable
+    least: float | None = None
+    most: float | None = None
+    unit: str = TIMES
+
+    def judge(self, parts):
+        """The goal, the figure and the verdict, as text."""
+        bound = self.most if self.least is None else self.least
+        goal = f"{'at most' if self.least is None else 'at least'} {self.unit.format(bound)}"
+        try:
+            figure = self.measure(parts[self.part]["results"])
+        except LookupError:
+            return goal, "", "not measured"
+        met = figure <= bound if self.least is None else figure >= bound
+        return goal, self.unit.format(figure), "met" if met else "**missed**"
+
+
+def _p50(one, other):
+    return lambda found: found[one]["p50_ms"] / found[other]["p50_ms"]
+
+
+def _rate(one, other):
+    return lambda found: found[one]["per_second"] / found[other]["per_second"]
+
+
+def _in_library(one, other, through="library"):
+    return lambda found: found[one]["library"]["p50_ms"] / found[other][through]["p50_ms"]
+
+
+def _added(interface):
+    def measure(found):
+        recall = found["recall"]
+        return (recall[interface]["p50_ms"] - recall["library"]["p50_ms"]) / found["empty call"][interface][
+            "p50_ms"
+        ]
+
+    return measure
+
+
+def allowed_growth(row):
+    return max(2, 1.5 * row["output_growth"])
+
+
+def growth_of(row):
+    small, large = row["sizes"].values()
+    return large["p50_ms"] / small["p50_ms"]
+
+
+GOALS = [
+    Goal("Recall at 10,000: faster than mem0", "recall:10000", _p50("mem0", MUNINN), least=100),
+    Goal(
+        "Recall at 10,000: faster than the fastest peer",
+        "recall:10000",
+        lambda found: min(_p50(peer, MUNINN)(found) for peer in PEERS),
+        least=2,
+    ),
+    Goal("Recall at 10,000, in bare embeddings", "recall:10000", _p50(MUNINN, EMBEDDING), most=2),
+    Goal("The same, where better hits cost time", "recall:10000", _p50(MUNINN, EMBEDDING), most=4),
+    Goal("Recall at 100,000, in bare embeddings", "recall:100000", _p50(MUNINN, EMBEDDING), most=4),
+    Goal(
+        "Deep recall at 10,000, in bare embeddings",
+        "operations:10000",
+        _in_library("recall, deep", "bare embedding of a question", "floor"),
+        most=200,
+    ),
+    Goal(
+        "Recall after a write at 10,000, in steady ones",
+        "operations:10000",
+        _in_library("recall after a write", "recall"),
+        most=1.5,
+    ),
+    *(
+        Goal(f"What {name} adds to a recall, in empty calls", "operations:10000", _added(name), most=2)
+        for name in ("REST", "gRPC", "MCP, stdio", "MCP, HTTP")
+    ),
+    Goal(
+        "Single writes: faster than the fastest peer",
+        "writes",
+        lambda found: min(_rate(MUNINN, peer)(found["single"]) for peer in PEERS),
+        least=2,
+    ),
+    Goal(
+        "Batches, as a share of the bare embedder",
+        "writes",
+        lambda found: _rate(MUNINN, EMBEDDING)(found["batch"]),
+        least=0.7,
+        unit=SHARE,
+    ),
+    *(
+        Goal(f"Given vectors: {many} against one", "writers", _rate(many, ONE), least=1)
+        for many in (THREADS, PROCESSES)
+    ),
+    *(
+        Goal(
+            f"Reference workload: {name} recall, p99",
+            "reference",
+            lambda found, name=name: found[name]["p99_ms"],
+            most=PUBLISHED[name] / 2,
+            unit="{:.3g} ms",
+        )
+        for name in ("cold", "hot")
+    ),
+    *(
+        Goal(
+            f"Reference workload: {title}",
+            "reference",
+            lambda found, name=name: found[name]["per_second"],
+            least=PUBLISHED[name] * 2,
+            unit="{:,.0f}/s",
+        )
+        for name, title in (("writes", "writes"), ("mixed", "mixed operations"))
+    ),
+    *(
+        Goal(
+            f"Opening {size:,}: checkpoints against a rebuild",
+            f"opening:{size}",
+            _p50(REBUILT, KEPT),
+            least=10,
+        )
+        for size in (10_000, 100_000)
+    ),
+    Goal(
+        "Operations that grow faster than their output",
+        "growth",
+        lambda found: sum(growth_of(row) > allowed_growth(row) for row in found.values()),
+        most=0,
+        unit="{}",
+    ),
+    *(
+        Goal(
+            f"{title} on {name}",
+            "scores",
+            lambda found, name=name, title=title: found[MUNINN][name][title],
+            least=least,
+            unit="{:.3f}",
+        )
+        for title, name, least in (
+            (DEFAULT, "recall-locomo", 0.86),
+            (DEFAULT, "recall-beam", 0.63),
+            (DEEP, "recall-locomo", 0.89),
+            (DEEP, "recall-beam", 0.68),
+        )
+    ),
+]
