@@ -106,7 +106,7 @@ def test_a_new_tab_shares_the_key_until_one_signs_out(page, context, visit):
 def test_a_failure_is_told_and_can_be_tried_again(page, visit, memory):
     memory.remember("The depot closes at six")
     visit("record/missing")
-    expect(page.get_by_role("alert")).to_contain_text("There is no record 'missing'")
+    expect(page.get_by_role("main")).to_contain_text("There is no record 'missing'")
     page.route(
         "**/call/records", lambda route: route.fulfill(status=502, body="<h1>Bad gateway</h1>"), times=1
     )

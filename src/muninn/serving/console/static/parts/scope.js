@@ -79,12 +79,17 @@ function choosePerson(page) {
   dialog("Choose a person", h("div.stack", workspace, finder(page, linkTo)));
 }
 
-/** For a view that is empty: the records may be another agent's. */
+/** For a view that is empty: the records may be another agent's, or for an operator in another tenant. */
 export function otherAgents(page) {
   if (page.me.key?.agent) return null;
   if (!page.can("admin")) return h("button", { onclick: () => chooseAgent(page) }, "Choose another agent");
   return loading(async () => {
-    const others = (await page.call("admin.agents")).filter(({ name }) => name !== page.agent);
+    const agents = await page.call("admin.agents");
+    const tenants = !agents.length && page.can("operator") ? await page.call("admin.tenants") : [];
+    if (tenants.some((name) => name !== page.tenant)) {
+      return h("button", { onclick: () => chooseTenant(page) }, "Choose another tenant");
+    }
+    const others = agents.filter(({ name }) => name !== page.agent);
     const busiest = others.sort((one, other) => other.records - one.records).slice(0, 4);
     return h(
       "div.actions",

@@ -1,7 +1,14 @@
 // What the ranker's signals mean, in families that share a colour.
 
 const FAMILIES = {
-  meaning: ["Meaning", { relevance: "It is near the query in meaning" }],
+  meaning: [
+    "Meaning",
+    {
+      relevance: "It is near the query in meaning",
+      theme: "It shares its subject with the best hits",
+      reading: "The reranker takes it for an answer",
+    },
+  ],
   words: [
     "Words",
     {
@@ -16,6 +23,7 @@ const FAMILIES = {
     "Conversation",
     {
       window: "The query’s words are within four turns",
+      stretch: "The query’s words are in this stretch of talk",
       opening: "It brings the subject up",
       before: "A turn before it matches",
       after: "The next turn matches",

@@ -3,7 +3,6 @@
 import { fill, h, spoken } from "../dom.js";
 
 const TITLES = {
-  not_found: "Not found",
   forbidden: "Your key does not allow this",
   invalid_input: "Muninn could not use that",
   rate_limited: "Too many requests",
@@ -29,6 +28,10 @@ export function failure(error, retry) {
   );
 }
 
+function missing({ message }) {
+  return empty("Not found", [message, " It may have been erased, or be hidden from this agent."]);
+}
+
 /** A node that waits, and then holds what `make` resolves to, or why it failed. */
 export function loading(make) {
   const node = h("div.stack");
@@ -37,7 +40,7 @@ export function loading(make) {
     try {
       fill(node, await make());
     } catch (error) {
-      fill(node, failure(error, attempt));
+      fill(node, error.code === "not_found" ? missing(error) : failure(error, attempt));
     }
   };
   attempt();

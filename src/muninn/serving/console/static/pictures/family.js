@@ -34,8 +34,9 @@ export function family(page, lineage, fates) {
   };
   draw();
   requestAnimationFrame(() => {
-    const own = frame.querySelector(".own")?.closest("section");
-    if (own) frame.scrollLeft = own.offsetLeft + CARD.width - Math.max(frame.clientWidth * 0.7, CARD.width + 60);
+    // The record, with at least the edge of the next generation beside it.
+    const own = frame.querySelector(".own").closest("section");
+    frame.scrollLeft = own.offsetLeft - Math.max(0, (frame.clientWidth - 2 * CARD.width) / 2);
   });
   return h("div.stack", frame, foot);
 
@@ -73,7 +74,7 @@ export function family(page, lineage, fates) {
       );
       return h(
         "section",
-        h("h3.caption", titleOf(column), members.length > 1 && ` · ${number(members.length)}`),
+        h("h2.caption", titleOf(column), members.length > 1 && ` · ${number(members.length)}`),
         h(
           "ul",
           { vars: { drop: `${drop(column)}px` } },

@@ -20,12 +20,11 @@ export function network(nodes, edges, { label, focus }) {
     const text = svg("text", { y: radius + 13 }, cut(node.name, 24));
     const hover = { onpointerenter: () => highlight(node), onpointerleave: () => highlight(null) };
     const attributes = {
-      href: node.href,
-      tabindex: -1,
+      onclick: () => (location.hash = node.href),
       class: `${node.tone} ${node === focus ? "focus" : ""}`,
       ...hover,
     };
-    return { node, radius, text, mark: svg("a.node", attributes, svg("circle", { r: radius }), text) };
+    return { node, radius, text, mark: svg("g.node", attributes, svg("circle", { r: radius }), text) };
   });
   const radii = new Map(marks.map(({ node, radius }) => [node, radius]));
   const arrow = { id: "arrow", viewBox: "0 0 8 8", refX: 7, refY: 4, markerWidth: 7, markerHeight: 7, orient: "auto" };

@@ -53,12 +53,11 @@ export function viewport(picture, draw) {
       if (!grip || !event.buttons) return;
       const [dx, dy] = [event.clientX - grip.clientX, event.clientY - grip.clientY];
       if (!hasMoved && Math.hypot(dx, dy) < SLOP) return;
-      picture.setPointerCapture(event.pointerId); // which also keeps the drag from ending in a click on a link
+      picture.setPointerCapture(event.pointerId); // which also keeps the drag from ending in a click on a node
       [grip, hasMoved] = [event, true];
       pan(dx, dy);
     },
     onpointerup: () => (grip = null),
-    ondragstart: (event) => event.preventDefault(),
   });
   new ResizeObserver(([{ contentRect }]) => {
     if (contentRect.width) draw(Object.assign(view, { width: contentRect.width, height: contentRect.height }));
