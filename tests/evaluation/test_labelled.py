@@ -50,7 +50,7 @@ def test_an_error_names_its_line_and_field(tmp_path, old, new, message):
     ("data", "name", "message"),
     [
         (b"", "set.jsonl", "no questions"),
-        (LINE.encode("utf-16"), "set.jsonl", "not UTF-8"),
+        (b"K\xf6ln", "set.jsonl", "line 1 is not UTF-8"),
         (LINE.encode(), "set.jsonl.gz", "Not a gzipped file"),
         (gzip.compress(LINE.encode())[:-20], "set.jsonl.gz", "Cannot read"),
     ],
