@@ -146,6 +146,13 @@ def test_chats_keep_their_repeats_and_grow(store, save):
     assert ["Help", "With what?", "yes", "Thanks"] in sessions.values()
 
 
+def test_a_system_prompt_is_no_memory_in_any_format(store, save):
+    lines = [{"role": role, "content": f"From the {role}", "session": "s"} for role in ("system", "user")]
+    for path in (save("a.jsonl", lines), save("a.csv", "role,text\nSystem,Be kind\nUser,From the user")):
+        assert [each.what for each in import_path(store, path).skipped] == ["a system prompt"]
+    assert texts(store) == ["From the user"] * 2
+
+
 def test_secrets_are_masked_across_chunks_runs_and_columns(store, save):
     start = "text,ssn\nOne,536904398\nTwo,\nWhat is your SSN?,\n"
     import_path(store, save("a.csv", start))

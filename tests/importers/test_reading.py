@@ -223,7 +223,7 @@ def test_a_chat_gives_its_turns(read):
         {"role": "system", "content": "I live in the cloud"},
         {"role": "user", "name": "Ana", "content": parts, "timestamp": "2025-01-02"},
         {"role": "assistant", "content": None, "tool_calls": [call]},
-        {"role": "tool", "tool_call_id": "c", "content": "Sunny"},
+        {"role": "tool", "tool_call_id": "c", "content": "Sunny", "cached": True},
     ]
     items = read(
         json.dumps({"messages": messages, "model": "m", "id": "s", "user": "jo", "metadata": {"a": 1}})
@@ -231,7 +231,13 @@ def test_a_chat_gives_its_turns(read):
     shared = {"session": "s", "metadata": {"a": 1}}
     assert records(items) == [
         {"content": "Look", "role": "user", "speaker": "Ana", "at": "2025-01-02T00:00:00", **shared},
-        {"content": "Sunny", "role": "tool", "source": "tool:weather", **shared},
+        {
+            "content": "Sunny",
+            "role": "tool",
+            "source": "tool:weather",
+            **shared,
+            "metadata": {"a": 1, "cached": True},
+        },
     ]
     assert [item.what for item in items if isinstance(item, Skipped)] == [
         "a system prompt",

@@ -59,7 +59,7 @@ def _of_json(file: File) -> str:
     with suppress(Unreadable):  # The reader will say so.
         for each in islice(values(file), _SAMPLE):
             votes.update(_votes(each) if isinstance(each, Value) else ())
-    if votes[EXPORT] or votes["ours"]:
+    if votes[EXPORT] or (votes["ours"] and not votes["parts"]):
         return EXPORT if votes[EXPORT] else "records"
     return max(("mem0", "mcp", "messages", "records"), key=votes.__getitem__) if votes else "records"
 
@@ -79,6 +79,8 @@ def _votes(value: Value) -> list[str]:
         return ["mcp"]
     if "memory" in data or "relationship" in data:
         return ["mem0"]
+    if "role" in data and (isinstance(data.get("content"), list) or "tool_calls" in data):
+        return ["messages", "parts"]
     if "content" in data and data.keys() & _ONLY_OURS:
         return ["ours"]
     is_message = "role" in data and "text" not in data and "message" not in data

@@ -70,8 +70,6 @@ def _memory(objects: Objects, line: int, data: dict[str, Any], kept: set[str]) -
     }
     row = objects.row(line, own)
     record = row.record
-    if record.get("role") == "system":
-        return Skipped(row.file, line, "a system prompt")
     if data.get("id") is not None:
         record["key"] = f"mem0:{name_in('id', data['id'])}"
     row.revised = objects.times.read(data.get("updated_at"), line) or record.get("at")

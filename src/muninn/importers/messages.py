@@ -15,7 +15,23 @@ from muninn.importers.spelling import Times
 from muninn.model.errors import InvalidInput
 from muninn.text.turns import read_message
 
-_OF_A_TURN = ("at", "session", "person", "agent", "channel")
+_OF_THE_API = frozenset(
+    {
+        "role",
+        "content",
+        "name",
+        "type",
+        "id",
+        "status",
+        "tool_call_id",
+        "call_id",
+        "output",
+        "refusal",
+        "weight",
+    }
+    | {"reasoning", "reasoning_content"}
+)
+_OF_A_TURN = ("at", "speaker", "session", "person", "agent", "channel")
 """The fields that a message, or its chat for it, may give by their usual names."""
 
 
@@ -103,7 +119,10 @@ class _Reader:
                 raise InvalidInput("It has no content.")
             yield Skipped(self._file.name, line, "a system prompt" if is_prompt else "a message with no text")
             return
-        outer, inner = self._fields(line, chat.about), self._fields(line, message)
+        outer, inner = (
+            self._fields(line, chat.about, is_message=False),
+            self._fields(line, message, is_message=True),
+        )
         shared = outer.record | inner.record
         if metadata := outer.record.get("metadata", {}) | inner.record.get("metadata", {}):
             shared["metadata"] = metadata
@@ -122,12 +141,13 @@ class _Reader:
                 agent=inner.agent or outer.agent,
             )
 
-    def _fields(self, line: int, data: dict[str, Any]) -> Row:
-        """Of its other members only `metadata` is kept. The rest, such as `model` and `tools`, are the request's."""
+    def _fields(self, line: int, data: dict[str, Any], *, is_message: bool) -> Row:
+        """A message's other members are metadata. A chat's, such as `model` and `tools`, are the request's."""
         plain = {
             name: value
             for name, value in data.items()
-            if name == "metadata" or not isinstance(value, dict | list)
+            if name == "metadata" or not (name in _OF_THE_API or isinstance(value, dict | list))
         }
-        layout = self._layout(tuple(plain)) | {"content": ["content"], "metadata": ["metadata"]}
+        layout = self._layout(tuple(plain)) | {"content": ["content"]}
+        layout |= {} if is_message else {"metadata": ["metadata"]}
         return row_of(self._file, line, plain | {"content": "-"}, layout, self._times)

@@ -121,6 +121,8 @@ class Import:
     def _items(self) -> Iterator[Found | Refused | Skipped]:
         """With their shapes checked here, since a batch that a client cannot encode would name no line."""
         for item in READERS[self._format](self._file, self._reading):
+            if isinstance(item, Row) and item.record.get("role") == "system":
+                item = Skipped(item.file, item.line, "a system prompt")
             try:
                 if isinstance(item, Row):
                     _checked(remember.arguments, item.record)

@@ -36,6 +36,8 @@ class Header:
 
 def read(file: File, reading: Reading) -> Iterator[Item]:
     header = find_header(file, reading) or _no_header(file)
+    if len(header.names) > MAX_COLUMNS:
+        raise file.fault(f"It is over the limit of {MAX_COLUMNS:,} columns.", header.line)
     for name in (name for names in reading.columns.values() for name in names):
         if bare(name) not in map(bare, header.names):
             raise file.fault(
@@ -64,11 +66,9 @@ def read(file: File, reading: Reading) -> Iterator[Item]:
         line, cells = each
         try:
             typed = {name: convert(cells[name]) for name, convert in readers.items() if cells[name]}
-            row = row_of(file, line, cells | typed, header.layout, times)
+            yield row_of(file, line, cells | typed, header.layout, times)
         except InvalidInput as error:
             yield refusal(file, line, error)
-        else:
-            yield Skipped(file.name, line, "a system prompt") if row.record.get("role") == "system" else row
 
 
 def find_header(file: File, reading: Reading) -> Header | None:
@@ -82,7 +82,7 @@ def find_header(file: File, reading: Reading) -> Header | None:
         ]
         for position, (line, cells) in enumerate(rows[:_HEADER_WITHIN]):
             assert isinstance(cells, list)
-            names = _names(cells[:MAX_COLUMNS])
+            names = _names(cells[: MAX_COLUMNS + 1])
             if "content" not in (layout := layout_of(names, reading.columns)):
                 continue
             width, below = _width(cells), [_width(each) for _, each in rows[position + 1 :]]
