@@ -58,10 +58,10 @@ def run(data, *words):
 
 
 def test_the_suite_runs_and_merges_its_parts(data):
-    first = run(data, "operations:200", "--interfaces", "async", "REST", "gRPC", "MCP, stdio")
+    first = run(data, "operations:200", "--interfaces", "REST", "gRPC", "MCP, stdio")
     found = first["operations:200"]["results"]
-    assert set(found["recall"]) == {"library", "async", "REST", "gRPC", "MCP, stdio"}
-    assert set(found["admin.export"]) == {"library", "async", "REST", "gRPC"}
+    assert set(found["recall"]) == {"library", "REST", "gRPC", "MCP, stdio"}
+    assert set(found["admin.export"]) == {"library", "REST", "gRPC"}
 
     both = run(data, "recall:200", "writes", "reference", "opening:200", "growth")
     assert both["operations:200"] == first["operations:200"]

@@ -7,6 +7,7 @@ A part that is run replaces its earlier results, and the others' stay.
 """
 
 import argparse
+import traceback
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
@@ -101,8 +102,8 @@ def main():
         run = results.circumstances()
         try:
             run["seconds"], run["results"] = timed(part.run)
-        except SystemExit as failure:
-            note(f"{name} failed. {failure}")
+        except (Exception, SystemExit):  # noqa: BLE001 (the other parts still run, and the command fails)
+            note(f"{name} failed.\n{traceback.format_exc()}")
             failed.append(name)
         else:
             results.merge(file, name, run)

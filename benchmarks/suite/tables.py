@@ -8,7 +8,7 @@ from suite.reference import PUBLISHED
 HEAD = """# Benchmark results
 
 `make bench` writes this page; [Benchmarks](benchmarks.md) gives the method. Times are medians unless marked.
-Each part is a run of its own, so compare figures within a part only."""
+Each part is a run of its own, so compare figures within a part only. A bar that ends in an arrow is cut short."""
 
 
 def by_size(parts, kind):
