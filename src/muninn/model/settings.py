@@ -57,8 +57,10 @@ class StorageSettings(Section):
     """Seconds that a write waits for its turn before it raises `Unavailable`."""
     pool_size: Count = 10
     """The most connections that a process opens to PostgreSQL."""
-    index_budget_mb: Count = 1024
+    index_budget_mb: Count = 2048
     """Memory for a process's search indexes. Past it, the least recently used are dropped."""
+    hnsw_threshold: Annotated[int, Field(ge=0)] = 500_000
+    """The passages from which a busy space gets an HNSW graph, if the `hnsw` extra is installed. 0 for never."""
 
     @field_validator("wal_dir")
     @classmethod

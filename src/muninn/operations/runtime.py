@@ -40,9 +40,7 @@ class Runtime:
             self.store.close()
             raise
         self.trail = Trail(self.store)
-        self.catalog = Catalog(
-            self.store, settings.storage.index_budget_mb << 20, self.work_waits.set, self.outside
-        )
+        self.catalog = Catalog(self.store, settings.storage, self.work_waits.set, self.outside)
         self.active_tenants: set[str] = set()
         """Those that this process has used, and so keeps up."""
         self.policy = lru_cache(_POLICIES)(self._policy)

@@ -8,7 +8,9 @@ from contextlib import contextmanager, suppress
 from functools import partial
 from typing import TYPE_CHECKING
 
+from muninn.model.settings import StorageSettings
 from muninn.model.shards import Misplaced
+from muninn.search.hnsw import Builder
 from muninn.search.mirror import Checkpoint, Mirror
 from muninn.store.spaces import Space
 from muninn.store.store import Store
@@ -25,11 +27,16 @@ _Key = tuple[str, int]
 
 class Catalog:
     def __init__(
-        self, store: Store, budget: int, on_unsaved: Callable[[], None], outside: "Outside | None" = None
+        self,
+        store: Store,
+        settings: StorageSettings,
+        on_unsaved: Callable[[], None],
+        outside: "Outside | None" = None,
     ) -> None:
+        self.graphs = Builder(settings.hnsw_threshold)
         self._outside = outside
         self._store = store
-        self._budget = budget
+        self._budget = settings.index_budget_mb << 20
         self._on_unsaved = on_unsaved
         self._start_afresh()
 
@@ -92,7 +99,7 @@ class Catalog:
         with self._lock:
             if (mirror := self._mirrors.get(key)) is None:
                 send_out = partial(self._send_out, self._outside, key[0]) if self._outside else None
-                mirror = self._mirrors[key] = Mirror(key[1], send_out)
+                mirror = self._mirrors[key] = Mirror(key[1], send_out, self.graphs)
             self._mirrors.move_to_end(key)
             return mirror
 
@@ -101,13 +108,14 @@ class Catalog:
     ) -> "OutsideVectors | None":
         return outside.vectors(partial(self._store.reader, tenant), space, generation)
 
+    def _keep_unsaved(self, tenant: str, checkpoint: Checkpoint) -> None:
+        """Upkeep hears of each at once, since a large space builds more of them than are kept."""
+        self._unsaved.append((tenant, checkpoint))
+        self._on_unsaved()
+
     def _catch_up(self, tenant: str, mirror: Mirror, generation: int) -> None:
         with self._store.snapshot(tenant) as snapshot:
-            mirror.catch_up(
-                snapshot, generation, lambda checkpoint: self._unsaved.append((tenant, checkpoint))
-            )
-        if self._unsaved:
-            self._on_unsaved()
+            mirror.catch_up(snapshot, generation, partial(self._keep_unsaved, tenant))
         key, size = (tenant, mirror.space), mirror.nbytes + _BYTES_PER_MIRROR
         with self._lock:
             if self._mirrors.get(key) is mirror:

@@ -82,3 +82,32 @@ def anywhere(table: NDArray[Any], axis: int = 0) -> Mask:
     """`table.any(axis)`, typed as the array that it is."""
     found: Mask = np.logical_or.reduce(table, axis)
     return found
+
+
+def spread(firsts: NDArray[Any], counts: NDArray[Any]) -> Ints:
+    """The ranges that begin at `firsts` and have `counts` numbers, end to end."""
+    numbers: Ints = (firsts - counts.cumsum() + counts).repeat(counts)
+    numbers += np.arange(len(numbers))
+    return numbers
+
+
+def distinct(numbers: Ints) -> Ints:
+    """`np.unique`, which takes several times as long."""
+    ordered = np.sort(numbers, axis=None)
+    first = np.ones(len(ordered), np.bool_)
+    np.not_equal(ordered[1:], ordered[:-1], out=first[1:])
+    return ordered[first]
+
+
+def with_room(table: NDArray[Any], size: int, needed: int) -> NDArray[Any]:
+    """The table, or if its last axis is shorter than `needed`, a longer one with its first `size` entries."""
+    if needed <= table.shape[-1]:
+        return table
+    longer = np.zeros((*table.shape[:-1], needed + needed // 2), table.dtype)
+    longer[..., :size] = table[..., :size]
+    return longer
+
+
+def resident(size: int) -> int:
+    """How many entries of a table with room take up memory. Pages that were never written take none."""
+    return size + min(size // 2, 1 << 14)

@@ -2,17 +2,23 @@
 
 from bisect import bisect_right
 from collections.abc import Sequence
+from copy import copy
+from functools import cached_property
 from itertools import accumulate
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from muninn.search.columns import Column, Floats, Ints, Mask, Passage
+from muninn.search.columns import Column, Floats, Ints, Mask, distinct
 from muninn.search.index import Index
 from muninn.search.request import Search
-from muninn.search.vectors import UNMEASURED
-from muninn.search.view import View
+from muninn.search.selection import Selection
+from muninn.search.vectors import Vectors
+from muninn.search.view import PartView, View, WholeView
+
+LARGE = 40_000
+"""From this many passages in one index, a search works on a pool of rows, and not on arrays of all the rows."""
 
 
 class Occurrences(NamedTuple):
@@ -28,16 +34,68 @@ class Occurrences(NamedTuple):
 
 
 class Corpus:
-    """Places and passages are numbered through all the indexes."""
+    """Places and passages are numbered through all the indexes.
+
+    A *part* of a corpus has only some of its places, but the counts of the whole, and so gives the same scores.
+    """
 
     def __init__(self, indexes: Sequence[Index], search: Search) -> None:
         self.indexes = indexes
-        self.views = [View.of(index, position, search) for position, index in enumerate(indexes)]
-        self.starts = [0, *accumulate(len(view.rows) for view in self.views)]
+        self.selections = [Selection.of(index, position, search) for position, index in enumerate(indexes)]
+        self.starts = [0, *accumulate(selection.count for selection in self.selections)]
         self.passage_starts = [0, *accumulate(index.passages.shape[1] for index in indexes)]
         self.size = self.starts[-1]
-        self.passage_count = sum(view.passage_count for view in self.views)
-        self.term_count = sum(view.term_count for view in self.views)
+        self.passage_count = sum(selection.passage_count for selection in self.selections)
+        self.term_count = sum(selection.term_count for selection in self.selections)
+        self.is_part = False
+        self.is_large = any(
+            index.passages.shape[1] >= LARGE or not isinstance(index.vectors, Vectors) for index in indexes
+        )
+        """Then work only on parts of it: its own places would have to be laid out again after each write."""
+        if not self.is_large:
+            self.views = self._whole_views()
+
+    @cached_property
+    def views(self) -> Sequence[View]:
+        return self._whole_views()
+
+    def part(self, views: Sequence[PartView]) -> "Corpus":
+        part = copy(self)
+        part.views, part.is_part, part.is_large = views, True, False
+        part.starts = [0, *accumulate(len(view.rows) for view in views)]
+        part.passage_starts = [0, *accumulate(view.passage_size for view in views)]
+        part.size = part.starts[-1]
+        return part
+
+    def holding(self, keys: Sequence[int]) -> "Corpus":
+        """A corpus with every row that holds one of `keys`, and perhaps others, in no order."""
+        if not self.is_large:
+            return self
+        pairs = enumerate(zip(self.indexes, self.selections, strict=True))
+        return self.part([PartView(*pair, self.rows_holding(position, keys)) for position, pair in pairs])
+
+    def rows_holding(self, position: int, keys: Sequence[int]) -> Ints:
+        """The searchable rows of one index that hold one of `keys`, whether or not this is a part with them."""
+        index = self.indexes[position]
+        rows = distinct(index.rows_of(index.postings.find(keys)[1]))
+        return rows[self.selections[position].searchable.take(rows)]
+
+    def seqs_holding(self, keys: Sequence[int]) -> dict[int, list[tuple[int, int]]]:
+        """By position in `keys`, the searchable rows of the whole corpus that hold it: each an index and a seq."""
+        holding: dict[int, list[tuple[int, int]]] = {}
+        for position, (index, selection) in enumerate(zip(self.indexes, self.selections, strict=True)):
+            which, passages, _ = index.postings.find(keys)
+            seen = selection.searchable.take(rows := index.rows_of(passages))
+            for key, seq in zip(
+                which[seen].tolist(), index.rows[Column.SEQ].take(rows[seen]).tolist(), strict=True
+            ):
+                holding.setdefault(key, []).append((position, seq))
+        return holding
+
+    def passages_from(self, position: int, passage: int, count: int) -> slice:
+        """The numbers here of `count` passages, the first of which has the number `passage` in its index."""
+        first = self.passage_starts[position] + self.views[position].number_of(passage)
+        return slice(first, first + count)
 
     def position(self, place: int) -> int:
         """Which index a place is in."""
@@ -84,51 +142,67 @@ class Corpus:
             [view.without_vectors + start for view, start in zip(self.views, self.starts, strict=False)]
         )
 
-    def cosines(self, query: NDArray[np.int8], count: int) -> tuple[Floats, Floats]:
-        """The cosine with `query`, by passage and by place. Beyond the `count` nearest, some may be unmeasured."""
+    def cosines(self, query: NDArray[np.int8]) -> tuple[Floats, Floats]:
+        """The cosine with `query`, by passage and by place."""
         if len(self.views) == 1:
-            return self.views[0].cosines(query, count)
-        by_passage, by_place = zip(*(view.cosines(query, count) for view in self.views), strict=True)
+            return self.views[0].cosines(query)
+        by_passage, by_place = zip(*(view.cosines(query) for view in self.views), strict=True)
         return _join(by_passage), _join(by_place)
 
-    def measure(self, query: NDArray[np.int8], places: Ints, by_passage: Floats | None = None) -> Floats:
-        """The cosines at `places`. Those of their passages are filled in, if the others are given."""
-        if by_passage is None:
-            by_passage = np.full(self.passage_starts[-1], UNMEASURED)
+    def measure(self, query: NDArray[np.int8], places: Ints) -> Floats:
+        """The cosines at `places`."""
         cosines = np.empty(len(places), np.float32)
-        for position, (view, start) in enumerate(zip(self.views, self.starts, strict=False)):
+        for index, selection, view, start in zip(
+            self.indexes, self.selections, self.views, self.starts, strict=False
+        ):
             if (here := (places >= start) & (places < start + len(view.rows))).any():
-                own = by_passage[self.passage_starts[position] : self.passage_starts[position + 1]]
-                cosines[here] = view.measure(query, places[here] - start, own)
+                cosines[here] = PartView(index, selection, view.rows.take(places[here] - start)).cosines(
+                    query
+                )[1]
         return cosines
 
     def vectors(self, places: Ints, width: int) -> NDArray[np.int8]:
         """The vector of the first passage at each of `places`, which are in order; zeros if it has none."""
-        if len(self.views) == 1:
-            return self.views[0].vectors(places, width)
-        parts = zip(self.views, np.split(places, places.searchsorted(self.starts[1:-1])), self.starts, strict=False)
-        return _join([view.vectors(own - start, width) for view, own, start in parts])
+        own = [places] if len(self.views) == 1 else np.split(places, places.searchsorted(self.starts[1:-1]))
+        parts = []
+        for index, view, some, start in zip(self.indexes, self.views, own, self.starts, strict=False):
+            firsts = index.rows[Column.FIRST_PASSAGE].take(view.sources.take(some - start))
+            parts.append(index.vectors.read(index.tables, firsts, width))
+        return _join(parts)
 
     def find(self, keys: Sequence[int]) -> Occurrences:
         parts = [self._find(position, keys) for position in range(len(self.views))]
         return parts[0] if len(parts) == 1 else Occurrences(*map(_join, zip(*parts, strict=True)))
 
+    def frequencies(self, keys: Sequence[int], found: Occurrences) -> Ints:
+        """How many passages of the whole corpus hold each key, given what `find` found of them."""
+        if not self.is_part:
+            return np.bincount(found.key, minlength=len(keys))
+        counts = [
+            [
+                selection.frequency(index, key, each.passages)
+                for key, each in zip(keys, index.postings.holders(keys), strict=True)
+            ]
+            for index, selection in zip(self.indexes, self.selections, strict=True)
+        ]
+        total: Ints = np.array(counts, np.int64).sum(axis=0)
+        return total
+
     def speakers_named(self, term: int) -> list[int]:
         """The speakers of searchable rows who have `term` in their name."""
         known: set[int] = set()
-        for index in self.indexes:
+        for index, selection in zip(self.indexes, self.selections, strict=True):
             if term in index.speakers:
-                known |= index.speakers[term]
-        return [speaker for speaker in sorted(known) if self.spoken_by(speaker).any()] if known else []
+                known.update(
+                    speaker for speaker in index.speakers[term] if selection.has_speaker(index, speaker)
+                )
+        return sorted(known)
+
+    def _whole_views(self) -> list[WholeView]:
+        return [*map(WholeView.of, self.indexes, self.selections)]
 
     def _find(self, position: int, keys: Sequence[int]) -> Occurrences:
-        index, view = self.indexes[position], self.views[position]
-        key, passage, times = index.postings.find(keys)
-        place = view.places.take(index.passages[Passage.ROW].take(passage))
-        if not view.whole:
-            seen = np.flatnonzero(place >= 0)
-            key, place, passage, times = key[seen], place[seen], passage[seen], times[seen]
-        length = index.passages[Passage.LENGTH].take(passage)
+        key, place, passage, times, length = self.views[position].find(keys)
         if position:
             place += self.starts[position]
             passage += self.passage_starts[position]

@@ -6,6 +6,8 @@ from dataclasses import replace
 from statistics import mode
 from typing import NamedTuple
 
+import numpy as np
+
 from muninn.model.claims import predicate_of
 from muninn.model.validity import Assertion
 from muninn.search.analysis import analyse
@@ -15,7 +17,7 @@ from muninn.search.knowledge import Knowledge
 from muninn.search.mirror import Mirror
 from muninn.search.ranker import rank
 from muninn.search.request import Match, Search
-from muninn.search.view import View
+from muninn.search.selection import Selection
 from muninn.search.wording import Wording
 from muninn.text.dates import asks_about_past
 from muninn.text.folding import fold
@@ -155,10 +157,9 @@ def _is_asked_about(mirror: Mirror, match: Match, fact: Assertion, search: Searc
 
 def _occurrences(index: Index, row: int, terms: list[int]) -> list[tuple[int, int]]:
     """Each of the terms that a row holds, with the passage that holds it."""
-    which, passages, _ = index.postings.find(terms)
     own = index.passages_of(row)
-    inside = (passages >= own.start) & (passages < own.stop)
-    return list(zip(which[inside].tolist(), passages[inside].tolist(), strict=True))
+    which, passages = index.postings.counts(terms, np.arange(own.start, own.stop)).nonzero()
+    return list(zip(which.tolist(), (own.start + passages).tolist(), strict=True))
 
 
 def _lifted(match: Match, over: Match, signal: str) -> Match:
@@ -178,7 +179,7 @@ def _shown_as(match: Match, row: _Row) -> Match:
 def _as_match(mirrors: Sequence[Mirror], where: _Row, fact: Assertion, search: Search) -> Match | None:
     """The passage that states a fact, in a row that the ranker did not offer, if it passes the search's filters."""
     (position, seq), index = where, mirrors[where[0]].index
-    if (row := index.row_of(seq)) is None or View.of(index, position, search).places[row] < 0:
+    if (row := index.row_of(seq)) is None or not Selection.of(index, position, search).searchable[row]:
         return None
     terms = analyse(fold(fact.claim.text if fact.claim else "")).content
     holding = [passage for _, passage in _occurrences(index, row, terms)]

@@ -1,24 +1,41 @@
 """The searchable copy of one space, in RAM. It is not safe across threads."""
 
 import json
-from bisect import bisect_right
-from collections.abc import Hashable
+import sys
+from collections.abc import Callable, Hashable
 from typing import Any
 
 import numpy as np
 
 from muninn.model.filters import Filter
 from muninn.model.rows import Embedding, State
+from muninn.model.times import NEVER
 from muninn.search.analysis import key_of, name_keys
-from muninn.search.columns import ROLES, STATE_COLUMNS, Column, Ints, Kind, Mask, Passage, state_columns
+from muninn.search.columns import (
+    ROLES,
+    STATE_COLUMNS,
+    Column,
+    Ints,
+    Kind,
+    Mask,
+    Passage,
+    resident,
+    spread,
+    state_columns,
+    with_room,
+)
 from muninn.search.metadata import MetadataColumns
+from muninn.search.order import Order
 from muninn.search.postings import Postings
 from muninn.search.segment import Segment
-from muninn.search.vectors import VectorIndex, Vectors, fit_to_passages
+from muninn.search.vectors import Tables, VectorIndex, Vectors, fit_to_passages
 
 _REMOVED = Kind("", "", "retracted", "episodic", False)
-_MOST_INSERTED = 8
-"""More new rows than this are put in order by sorting all rows again."""
+_MOST_CHANGED = 4096
+_MOST_SUBSETS = 256
+_FEW_TESTED = 256
+"""Up to this many rows are tested against a filter one by one."""
+_NO_ROWS = np.empty(0, np.int64)
 
 
 class Index:
@@ -34,28 +51,31 @@ class Index:
         self.kinds = [_REMOVED]
         self.speakers: dict[int, set[int]] = {}
         """For each term of a speaker's name, the speakers who have it."""
-        self.views: dict[Hashable, Any] = {}
-        """What searches derived from the rows as they are now. Any change empties it."""
+        self.terms = 0
+        self.order = Order()
+        self.selections: dict[Hashable, Any] = {}
+        self.changed: list[int] = []
+        """The rows that were changed after they were added, for `selections` to catch up with."""
+        self._subsets: dict[Hashable, tuple[Ints, int]] = {}
+        self._mortal = _NO_ROWS
         self._kind_numbers = {_REMOVED: 0}
-        self._order = np.empty(0, np.int64)
         self._metadata = MetadataColumns()
-        self._unread_metadata: list[str] = []
-        self._metadata_bytes = 0
+        self._metadata_texts: list[str] = []
+        self._metadata_read = self._metadata_bytes = 0
 
     def __len__(self) -> int:
         return int(self.rows.shape[1])
 
     @property
     def nbytes(self) -> int:
-        arrays: tuple[Any, ...] = (
-            self._rows,
-            self._passages,
-            self._order,
-            self.vectors,
-            self.postings,
-            *self.views.values(),
-        )
-        return int(sum(part.nbytes for part in arrays)) + self._metadata_bytes + self._metadata.nbytes
+        subsets = (rows for rows, _ in self._subsets.values())
+        parts = (self.order, self.vectors, self.postings, self._metadata, *self.selections.values(), *subsets)
+        tables = sum(8 * len(table) * resident(table.shape[1]) for table in self.tables)
+        return int(sum(part.nbytes for part in parts)) + tables + self._metadata_bytes
+
+    @property
+    def tables(self) -> Tables:
+        return Tables(self.rows, self.passages)
 
     def add(self, segment: Segment) -> None:
         """Append a segment whose seqs are all above those held."""
@@ -72,9 +92,12 @@ class Index:
             if name.lower() not in ROLES:  # "user authentication" does not name the speaker "user".
                 for key in name_keys(name):
                     self.speakers.setdefault(key, set()).add(key_of(name, "speaker"))
-        self._unread_metadata += segment.metadata
-        self._metadata_bytes += sum(map(len, segment.metadata)) + 8 * len(segment)
-        self.views.clear()
+        texts = {text: text for text in segment.metadata}
+        self._metadata_texts += map(texts.__getitem__, segment.metadata)
+        self._metadata_bytes += sum(map(sys.getsizeof, texts)) + 8 * len(segment)
+        self.terms += int(segment.rows[Column.LENGTH].sum())
+        if len(mortal := (segment.rows[Column.EXPIRES_AT] != NEVER).nonzero()[0]):
+            self._mortal = np.concatenate((self._mortal, size + mortal))
 
     def restate(self, seq: int, state: State) -> None:
         if (row := self.row_of(seq)) is not None:
@@ -82,15 +105,18 @@ class Index:
                 audience=state.audience, status=state.status
             )
             self.rows[Column.KIND, row] = self._number(kind)
+            if state.expires_at != NEVER == self.rows[Column.EXPIRES_AT, row]:
+                self._mortal = np.append(self._mortal, row)
             self.rows[STATE_COLUMNS, row] = state_columns(state)
-            self.views.clear()
+            self._note_change(row)
 
     def remove(self, seq: int) -> None:
         if (row := self.row_of(seq)) is not None:
             passages = self.passages_of(row)
             self.vectors.clear(passages.start, passages.stop)
             self.rows[Column.KIND, row] = self._number(_REMOVED)
-            self.views.clear()
+            self._metadata_texts[row] = "{}"
+            self._note_change(row)
 
     def set_embedding(self, seq: int, embedding: Embedding) -> None:
         if (row := self.row_of(seq)) is None:
@@ -100,7 +126,7 @@ class Index:
             self.vectors.clear(passages.start, passages.stop)
         else:
             self.vectors.put(passages.start, fit_to_passages(embedding, self.passages[:, passages]))
-        self.views.clear()
+        self._note_change(row)
 
     def row_of(self, seq: int) -> int | None:
         row = int(self.rows[Column.SEQ].searchsorted(seq))
@@ -111,28 +137,58 @@ class Index:
         first, count = self.rows[Column.FIRST_PASSAGE : Column.PASSAGES + 1, row].tolist()
         return slice(first, first + count)
 
-    def matching(self, where: Filter) -> Mask:
+    def passages_at(self, rows: Ints) -> tuple[Ints, Ints | None]:
+        """The passages of `rows`, end to end; and unless each has only one, where each row's begin among them."""
+        if len(self) == self.passages.shape[1]:
+            return rows, None
+        firsts, counts = self.rows[Column.FIRST_PASSAGE].take(rows), self.rows[Column.PASSAGES].take(rows)
+        if counts.sum() == len(rows):
+            return firsts, None
+        return spread(firsts, counts), counts.cumsum() - counts
+
+    def rows_of(self, passages: Ints) -> Ints:
+        return passages if len(self) == self.passages.shape[1] else self.passages[Passage.ROW].take(passages)
+
+    def matching(self, where: Filter, rows: Ints | slice = slice(None)) -> Mask:
         """Which rows have metadata that passes `where`."""
-        return self.metadata().matches(where, len(self))
+        if isinstance(rows, slice) or len(rows) > _FEW_TESTED:
+            return self.metadata().matches(where, len(self))[rows]
+        return np.array([where.matches(json.loads(self._metadata_texts[row])) for row in rows], np.bool_)
 
     def metadata(self) -> MetadataColumns:
-        for row, text in enumerate(self._unread_metadata, len(self) - len(self._unread_metadata)):
+        last, parsed = "{}", {}
+        for row, text in enumerate(self._metadata_texts[self._metadata_read :], self._metadata_read):
             if text != "{}":
-                self._metadata.add(row, json.loads(text))
-        self._unread_metadata.clear()
+                last, parsed = text, parsed if text == last else json.loads(text)
+                self._metadata.add(row, parsed)
+        self._metadata_read = len(self)
         return self._metadata
 
-    def conversation_order(self) -> Ints:
-        """Every row, by session, then time, then `seq`."""
-        sessions, times = self.rows[Column.SESSION], self.rows[Column.AT]
-        if len(self) - len(self._order) > _MOST_INSERTED:
-            self._order = np.lexsort((times, sessions))
-        for row in range(len(self._order), len(self)):
-            place = bisect_right(
-                self._order, (sessions[row], times[row]), key=lambda r: (sessions[r], times[r])
-            )
-            self._order = np.concatenate((self._order[:place], [row], self._order[place:]))
-        return self._order
+    def mortal(self) -> Ints:
+        """The rows that have had an expiry. They may repeat."""
+        return self._mortal
+
+    def spoken_by(self, speaker: int) -> Ints:
+        return self.subset(("speaker", speaker), lambda table: table[Column.SPEAKER] == speaker)
+
+    def subset(self, name: Hashable, test: Callable[[Ints], Mask]) -> Ints:
+        """The rows that pass a test of columns that never change. While it is kept, only new rows are tested."""
+        rows, tested = self._subsets.pop(name, (_NO_ROWS, 0))
+        if tested < len(self):
+            if len(new := test(self.rows[:, tested:]).nonzero()[0]):
+                rows = np.concatenate((rows, tested + new))
+            while len(self._subsets) >= _MOST_SUBSETS or (
+                not tested and sum(len(kept) for kept, _ in self._subsets.values()) > 2 * len(self)
+            ):
+                del self._subsets[next(iter(self._subsets))]
+        self._subsets[name] = rows, len(self)
+        return rows
+
+    def _note_change(self, row: int) -> None:
+        self.changed.append(row)
+        if len(self.changed) > _MOST_CHANGED:
+            self.changed.clear()
+            self.selections.clear()
 
     def _number(self, kind: Kind) -> int:
         if kind not in self._kind_numbers:
@@ -144,8 +200,6 @@ class Index:
 def _extend(table: Ints, size: int, more: Ints) -> tuple[Ints, Ints]:
     """The table with `more` after its first `size` entries, and the filled part of it."""
     end = size + more.shape[1]
-    if end > table.shape[1]:
-        table, old = np.empty((len(table), end + end // 2), np.int64), table
-        table[:, :size] = old[:, :size]
+    table = with_room(table, size, end)
     table[:, size:end] = more
     return table, table[:, :end]

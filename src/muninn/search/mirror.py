@@ -7,9 +7,11 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from muninn.model.errors import Damaged
 from muninn.model.rows import State
+from muninn.search.hnsw import Builder
 from muninn.search.index import Index
 from muninn.search.ledger import Ledger
 from muninn.search.stretch import Stretch
+from muninn.search.vectors import Vectors
 from muninn.store import checkpoints, log, rows, spaces
 from muninn.store.checkpoints import STRETCH
 from muninn.store.reader import Reader
@@ -47,18 +49,21 @@ class Mirror:
     """Hold `lock` around every use."""
 
     def __init__(
-        self, space: int, send_out: "Callable[[Space, int], OutsideVectors | None] | None" = None
+        self,
+        space: int,
+        send_out: "Callable[[Space, int], OutsideVectors | None] | None" = None,
+        graphs: Builder | None = None,
     ) -> None:
         """`send_out` makes the vector index of a space and a generation, if it is to be outside this process."""
         self.space = space
-        self._send_out = send_out
+        self._send_out, self._graphs = send_out, graphs
         self.lock = threading.Lock()
         self.person = ""
         self._clear()
 
     def _clear(self, outside: "OutsideVectors | None" = None) -> None:
         self.outside = outside
-        self.index = Index(outside)
+        self.index = Index(outside or Vectors(self._graphs))
         self.ledger = Ledger()
         self.unembedded: set[int] = set()
         self.head: tuple[int, bytes, int] = (0, b"", 0)

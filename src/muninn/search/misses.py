@@ -25,7 +25,8 @@ def qualifier_to_embed(indexes: Sequence[Index], search: Search) -> str:
     """The text to make `search.qualifier_vector` from. Empty if a row has the very words that are asked for."""
     if not ((sought := search.sought) and sought.qualifier):
         return ""
-    if _holding(Corpus(indexes, search), [sought.qualifier, sought.attribute]).all(axis=0).any():
+    words = [sought.qualifier, sought.attribute]
+    if _holding(Corpus(indexes, search).holding(_terms(words)), words).all(axis=0).any():
         return ""
     # By itself, "cat" is also near to people's names.
     return f"pet {sought.qualifier}" if sought.kin else sought.qualifier
@@ -51,9 +52,19 @@ def near_misses(c: Candidates, best: Ints, sought: Sought) -> Mask:
     return missing
 
 
+def sought_terms(sought: Sought) -> list[int]:
+    """Those of which `near_misses` asks whether any row has them."""
+    kin = [*sought.kin[0], *sought.kin[1]] if sought.kin else []
+    return _terms([sought.qualifier or "", *kin])
+
+
+def _terms(words: Iterable[str]) -> list[int]:
+    return [*dict.fromkeys(analyse(" ".join(words)).terms)]
+
+
 def _holding(corpus: Corpus, words: Iterable[str]) -> Mask:
     """For each term of these words, the places that hold it or are spoken by someone of that name."""
-    terms = [*dict.fromkeys(analyse(" ".join(words)).terms)]
+    terms = _terms(words)
     found = corpus.find(terms)
     held = np.zeros((len(terms), corpus.size), np.bool_)
     held[found.key, found.place] = True

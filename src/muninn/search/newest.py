@@ -1,14 +1,18 @@
 """The latest episodes, from the index."""
 
 from collections.abc import Sequence
+from functools import partial
 
 import numpy as np
 
 from muninn.search.analysis import key_of
-from muninn.search.columns import ROLES, Column
+from muninn.search.columns import ROLES, Column, Ints
+from muninn.search.index import Index
 from muninn.search.mirror import Mirror
 from muninn.search.request import Search
-from muninn.search.view import View
+from muninn.search.selection import Selection
+
+_LAST = 1024
 
 
 def newest(
@@ -19,18 +23,31 @@ def newest(
     for position, mirror in enumerate(mirrors):
         if not len(index := mirror.index):
             continue
-        view = View.of(index, position, search)
-        wanted = np.array([kind.status == "active" for kind in index.kinds]).take(view.column(Column.KIND))
+        wanted = partial(_wanted, index, Selection.of(index, position, search), turns_only)
+        times = index.rows[Column.AT]
         if session is not None:
-            wanted &= view.column(Column.SESSION) == key_of(session, "session")
-        if turns_only:
-            roles = view.column(Column.ROLE)
-            wanted &= (roles == ROLES["user"]) | (roles == ROLES["assistant"])
-        places, times = wanted.nonzero()[0], view.column(Column.AT)[wanted]
-        if len(places) > search.limit:
-            places = places[times >= np.partition(times, -search.limit)[-search.limit]]
-        columns = [
-            view.column(each).take(places).tolist() for each in (Column.AT, Column.STORED_AT, Column.SEQ)
-        ]
+            key = key_of(session, "session")
+            rows = wanted(index.subset(("session", key), lambda table: table[Column.SESSION] == key))  # noqa: B023 - called at once
+        elif len(rows := wanted(np.arange(max(len(index) - _LAST, 0), len(index)))) >= search.limit:
+            # The rows written last are seldom far from the latest, and so rule out nearly all others.
+            rows = wanted(
+                (times >= np.partition(times.take(rows), -search.limit)[-search.limit]).nonzero()[0]
+            )
+        else:
+            rows = wanted(np.arange(len(index)))
+        if len(rows) > search.limit:
+            rows = rows[times.take(rows) >= np.partition(times.take(rows), -search.limit)[-search.limit]]
+        columns = [index.rows[each].take(rows).tolist() for each in (Column.AT, Column.STORED_AT, Column.SEQ)]
         found += [(at, stored_at, seq, mirror.space) for at, stored_at, seq in zip(*columns, strict=True)]
     return [(space, seq) for _, _, seq, space in sorted(found, reverse=True)[: search.limit]]
+
+
+def _wanted(index: Index, selection: Selection, turns_only: bool, rows: Ints) -> Ints:
+    rows = rows[selection.searchable.take(rows)]
+    wanted = np.array([kind.status == "active" for kind in index.kinds]).take(
+        index.rows[Column.KIND].take(rows)
+    )
+    if turns_only:
+        roles = index.rows[Column.ROLE].take(rows)
+        wanted &= (roles == ROLES["user"]) | (roles == ROLES["assistant"])
+    return rows[wanted]

@@ -14,9 +14,9 @@ from numpy.typing import NDArray
 
 from muninn.model.errors import InvalidInput, Unavailable, missing_extra
 from muninn.model.settings import Settings
-from muninn.search.columns import Column, Floats, Ints, Mask
+from muninn.search.columns import Column, Floats, Ints, Mask, Passage, distinct, spread
 from muninn.search.errands import errand
-from muninn.search.vectors import UNMEASURED, Among, Vectors, fit_to_passages
+from muninn.search.vectors import Tables, Vectors, fit_to_passages
 from muninn.store import feeds
 from muninn.store.feeds import Feed
 from muninn.store.reader import Reader
@@ -80,7 +80,7 @@ class Outside:
 class OutsideVectors:
     """A `VectorIndex` that holds only its *tail*: the newest vectors, until Qdrant has them too."""
 
-    exact = False
+    reach = 150
 
     def __init__(self, outside: Outside, reader: Callable[[], Reader], space: int, generation: int) -> None:
         self._outside, self._reader, self._space, self._generation = outside, reader, space, generation
@@ -108,8 +108,8 @@ class OutsideVectors:
         self._has_vector[start:end] = False
         self._tail.clear(max(start - self._start, 0), max(end - self._start, 0))
 
-    def lacking(self, size: int) -> Mask:
-        return ~self._has_vector[:size]
+    def lacking(self, passages: Ints | slice) -> Mask:
+        return ~self._has_vector[passages]
 
     def trim(self, reader: Reader, table: Ints) -> Feed | None:
         """Let go of what Qdrant has, and of the oldest of a tail that is too long. Returns the space's feed."""
@@ -122,20 +122,20 @@ class OutsideVectors:
             row = max(row, int(firsts.searchsorted(self._end - backlog * 7 // 8)))
         start = int(firsts[row]) if row < len(firsts) else self._end
         if start > self._start:
-            kept, self._tail = self._tail.matrix[start - self._start : self._end - self._start], Vectors()
+            kept, self._tail = self._tail.take(np.arange(start, self._end) - self._start), Vectors()
             self._tail.put(0, kept)
             self._start = start
         return feed
 
-    def cosines(self, query: NDArray[np.int8], among: Among, count: int) -> Floats:
-        reader = self._reader()
-        feed = self.trim(reader, among.table)
-        cosines = np.where(self._has_vector[: self._end], UNMEASURED, np.float32(0))
-        cosines[self._start :] = self._tail.scan(query, self._end - self._start)
-        wanted = np.zeros(among.table.shape[1], np.bool_)
-        wanted[among.rows] = True
-        wanted &= cosines.take(among.table[Column.FIRST_PASSAGE]) == UNMEASURED
-        seqs, is_whole = among.table[Column.SEQ], True
+    def nearest(self, query: NDArray[np.int8], tables: Tables, allowed: Mask | Ints, count: int) -> Ints:
+        reader, table = self._reader(), tables.rows
+        feed = self.trim(reader, table)
+        passages = np.zeros(self._end, np.bool_)
+        passages[allowed] = True
+        passages &= self._has_vector[: self._end]
+        in_tail = self._start + self._tail.nearest(query, tables, passages[self._start :], count)
+        wanted = passages.take(firsts := table[Column.FIRST_PASSAGE]) & (firsts < self._start)
+        seqs, is_whole = table[Column.SEQ], True
         proposed: list[int] = []
         if feed and (sent := wanted & (seqs <= feed.seq)).any():
             # The answer may be to an earlier attempt, so the rest goes by the feed that it was asked of.
@@ -146,39 +146,30 @@ class OutsideVectors:
         if (wanted & (seqs <= fed)).any():
             chosen += feeds.embedded_after(reader, self._space, fed, MOST_READ + 1)
         self.impaired |= len(chosen) > MOST_READ or not is_whole
-        chosen += proposed
-        self.measure(query, among._replace(rows=np.flatnonzero(np.isin(seqs, chosen))), cosines)
-        return cosines
+        (rows,) = (wanted & np.isin(seqs, chosen + proposed)).nonzero()
+        return np.concatenate((spread(firsts.take(rows), table[Column.PASSAGES].take(rows)), in_tail))
 
-    def measure(self, query: NDArray[np.int8], among: Among, cosines: Floats) -> None:
-        table, rows = among.table, np.unique(among.rows)
-        rows = rows[cosines.take(table[Column.FIRST_PASSAGE].take(rows)) == UNMEASURED]
-        if not len(rows):
-            return
-        seqs, firsts, counts = table[
-            np.ix_([Column.SEQ, Column.FIRST_PASSAGE, Column.PASSAGES], rows)
-        ].tolist()
-        stored = feeds.embeddings(self._reader(), self._space, seqs, self._generation)
-        passages: list[int] = []
-        vectors = []
-        for seq, first, count in zip(seqs, firsts, counts, strict=True):
-            if seq in stored:
-                passages += range(first, first + count)
-                vectors.append(fit_to_passages(stored[seq], among.passages[:, first : first + count]))
-            else:
-                cosines[first : first + count] = 0
-        if vectors:
-            read = Vectors()
-            read.put(0, np.concatenate(vectors))
-            cosines[passages] = read.scan(query, len(passages))
+    def measure(self, query: NDArray[np.int8], tables: Tables, passages: Ints | None) -> Floats:
+        read = Vectors()
+        read.put(0, self.read(tables, np.arange(self._end) if passages is None else passages, len(query)))
+        return read.scan(query)
 
-    def first_of(self, among: Among, width: int) -> NDArray[np.int8]:
-        seqs, firsts = among.table[np.ix_([Column.SEQ, Column.FIRST_PASSAGE], among.rows)].tolist()
-        stored = feeds.embeddings(self._reader(), self._space, seqs, self._generation)
-        vectors = np.zeros((len(seqs), width), np.int8)
-        for vector, seq, first in zip(vectors, seqs, firsts, strict=True):
-            if seq in stored:
-                vector[:] = fit_to_passages(stored[seq], among.passages[:, first : first + 1])[0]
+    def read(self, tables: Tables, passages: Ints, width: int) -> NDArray[np.int8]:
+        vectors, held = np.zeros((len(passages), width), np.int8), passages >= self._start
+        vectors[held] = self._tail.read(tables, passages[held] - self._start, width)
+        (lacked,) = (~held & self._has_vector.take(passages)).nonzero()
+        if len(rows := distinct(tables.passages[Passage.ROW].take(passages.take(lacked)))):
+            columns = [Column.SEQ, Column.FIRST_PASSAGE, Column.PASSAGES]
+            seqs, firsts, counts = tables.rows[np.ix_(columns, rows)].tolist()
+            stored = feeds.embeddings(self._reader(), self._space, seqs, self._generation)
+            fitted = [
+                fit_to_passages(stored[seq], tables.passages[:, first : first + count])
+                if seq in stored
+                else np.zeros((count, width), np.int8)
+                for seq, first, count in zip(seqs, firsts, counts, strict=True)
+            ]
+            order = spread(np.array(firsts), np.array(counts)).searchsorted(passages.take(lacked))
+            vectors[lacked] = np.concatenate(fitted).take(order, axis=0)
         return vectors
 
     def _proposed(

@@ -10,6 +10,7 @@ from muninn.search.columns import UNIT, Column, Floats, Ints, Passage
 from muninn.search.confidence import weak
 from muninn.search.corpus import Corpus
 from muninn.search.index import Index
+from muninn.search.pool import first_pass, read_words
 from muninn.search.query import without_terms
 from muninn.search.request import Match, Ranking, Search
 from muninn.search.scan import Scan
@@ -47,11 +48,9 @@ def text_to_embed(indexes: Sequence[Index], search: Search) -> str:
 
 
 def read_ahead(indexes: Sequence[Index], search: Search) -> Wording | None:
-    """What `rank` can be given, to spare it the work. The rows that pass a filter are not kept between the two."""
-    if search.where is not None:
-        return None
+    """What `rank` can be given, to spare it the work."""
     corpus = Corpus(indexes, search)
-    return Wording(corpus, search) if corpus.size else None
+    return read_words(corpus, search) if corpus.size else None
 
 
 def find_candidates(
@@ -60,17 +59,13 @@ def find_candidates(
     corpus = Corpus(indexes, search)
     if not corpus.size:
         return None
-    scan = Scan(corpus, search, wording)
-    if search.weights.profile == "classic":
-        return Candidates(scan, np.arange(corpus.size))
+    choose = first_pass(corpus, search, wording)
     count = max(DEEP_SEEDS if search.deep else SEEDS, 2 * search.limit)
-    places = scan.choose(count)
+    scan, places = choose(count)
     # Copies of one text fold into one match, so many of them could crowd out the rest.
-    while (
-        count <= len(places) < corpus.size and count < corpus.size and _mostly_copies(corpus, places, count)
-    ):
+    while count <= len(places) < corpus.size and _mostly_copies(scan.corpus, places, count):
         count = 2 * len(places)
-        places = scan.choose(count)
+        scan, places = choose(count)
     return Candidates(scan, places) if len(places) else None
 
 
@@ -137,7 +132,7 @@ def _describe(
         scores.take(best).tolist(),
         [dict(zip(names, parts, strict=True)) for parts in shares.take(best, axis=1).T.tolist()],
         weak(candidates, best).tolist(),
-        _copies(corpus, places, columns[Column.DIGEST]),
+        _copies(corpus, positions, columns[Column.SEQ], columns[Column.DIGEST]),
         _measures(candidates, best),
         strict=True,
     )
@@ -154,12 +149,11 @@ def _measures(candidates: Candidates, best: Ints) -> list[tuple[float, float]]:
 
 def best_span(scan: Scan, position: int, passage: int, count: int) -> Span:
     if count > 1:
-        start = scan.corpus.passage_starts[position] + passage
-        own = slice(start, start + count)
+        own = scan.corpus.passages_from(position, passage, count)
         fit = scan.match(scan.passage_cosines[own], scan.keywords.by_passage[own])
         if scan.exact is not None:
             exact = scan.exact.passages
-            fit[exact[(exact >= own.start) & (exact < own.stop)] - start] += 1
+            fit[exact[(exact >= own.start) & (exact < own.stop)] - own.start] += 1
         passage += int(fit.argmax())
     table = scan.corpus.indexes[position].passages
     return table.item(Passage.START, passage), table.item(Passage.END, passage)
@@ -168,19 +162,13 @@ def best_span(scan: Scan, position: int, passage: int, count: int) -> Span:
 _Copies = tuple[tuple[int, ...], tuple[tuple[int, int], ...]]
 
 
-def _copies(corpus: Corpus, places: list[int], digests: list[int]) -> list[_Copies]:
-    """For each place, the other searchable rows with the same text: in its own index, and in others."""
-    copies: list[_Copies] = [((), ())] * len(places)
+def _copies(corpus: Corpus, positions: list[int], seqs: list[int], digests: list[int]) -> list[_Copies]:
+    """For each row, the other searchable rows with the same text: in its own index, and in others."""
+    copies: list[_Copies] = [((), ())] * len(seqs)
     if sum(index.postings.count(np.array(digests)) for index in corpus.indexes) == len(digests):
         return copies
-    found = corpus.find(digests)
-    other = found.place != np.array(places).take(found.key)
-    for which in set(found.key[other].tolist()):
-        same = np.unique(found.place[other & (found.key == which)])
-        rows = sorted(
-            zip(map(corpus.position, same.tolist()), corpus.values(Column.SEQ, same).tolist(), strict=True)
-        )
-        home = corpus.position(places[which])
+    for which, rows in corpus.seqs_holding(digests).items():
+        rows.remove((home := positions[which], seqs[which]))
         copies[which] = (
             tuple(seq for at, seq in rows if at == home),
             tuple(row for row in rows if row[0] != home),

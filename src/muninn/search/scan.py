@@ -1,14 +1,17 @@
 """The first pass: how every searchable row matches the query, and which few deserve the signals."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from muninn.model.rows import quantize
 from muninn.model.times import micros
-from muninn.search.columns import DAY, UNIT, Column, Floats, Ints, Mask
+from muninn.model.weights import Weights
+from muninn.search.columns import DAY, UNIT, Column, Floats, Ints, Mask, distinct
 from muninn.search.corpus import Corpus
 from muninn.search.keywords import K1
+from muninn.search.query import Query
 from muninn.search.request import Search
-from muninn.search.vectors import UNMEASURED
 from muninn.search.wording import Wording
 from muninn.text.cues import Cue
 
@@ -18,25 +21,18 @@ _LEAST_SHARE = 0.5
 """Of the query's terms. A row with less does not get the full keyword score, even if it is the best."""
 _FOREIGN = 0.2
 """How much an English model's cosine counts for a query in another script."""
-_NOTICEABLE = 0.05
+NOTICEABLE = 0.05
 """A smaller weight cannot bring a row into the results by itself."""
-_NEIGHBOURS = np.arange(4)[:, None]
-"""A chosen row brings the turn before it and the two after it."""
-_WINDOW = np.arange(-4, 5)[:, None]
-"""The turns whose cosines a candidate's signals use."""
-_REACH = 3
-"""An index that is not exact is asked for this many times as many rows as are to be chosen."""
-_LEAST_CHOSEN = 48
-_SAMPLE = 128
+NEIGHBOURS = np.arange(-1, 3)[:, None]
+"""A seed brings the turn before it and the two after it."""
 
 
 class Scan:
     """Arrays are by place. A *match* blends meaning and keywords, from 0 to 1."""
 
-    def __init__(self, corpus: Corpus, search: Search, wording: Wording | None = None) -> None:
+    def __init__(self, corpus: Corpus, search: Search, wording: Wording, mean: float | None = None) -> None:
+        """A part of a corpus must be told the `mean` cosine of the whole."""
         self.corpus, self.search = corpus, search
-        if wording is None or not wording.holds_for(corpus):
-            wording = Wording(corpus, search)
         self.query = query = wording.query
         self.exact, self.related, self.keywords = wording.exact, wording.related, wording.keywords
         self.speakers = [*dict.fromkeys(speaker for some in wording.named.values() for speaker in some)]
@@ -46,58 +42,28 @@ class Scan:
         self.rarity = rarity = float(self.keywords.rarity.sum())
         self.term_shares = (self.keywords.rarity / (rarity or 1)).astype(np.float32)
         self.top_keyword = max(float(self.keywords.by_place.max()), _LEAST_SHARE * rarity / (1 + K1)) or 1.0
-        self._scan_vectors(max(_LEAST_CHOSEN, 2 * search.limit))
+        self._scan_vectors(mean)
         weights = search.weights.signals
         self.trusts_vectors = self.has_vectors and (query.latin or not search.english_vectors)
         by_meaning = weights["relevance"] * (1 if self.trusts_vectors else _FOREIGN * self.has_vectors)
         by_keyword = weights["keyword"] if query.terms else 0
         self.meaning_share = by_meaning / (by_meaning + by_keyword or 1)
         self.keyword_share = by_keyword / (by_meaning + by_keyword or 1)
-        if self._estimated is not None and search.weights.profile == "classic":
-            self._measure(_greatest(self._classic_promise(), _REACH * self._reach))
 
-    def _scan_vectors(self, count: int) -> None:
+    def _scan_vectors(self, mean: float | None) -> None:
         corpus, vector = self.corpus, self.search.vector
         self.blind = np.arange(corpus.size) if vector is None else corpus.without_vectors()
         """The places that have no cosine."""
         self.has_vectors = len(self.blind) < corpus.size
-        self._reach = count
-        self._estimated: Mask | None = None
-        """The places that have the mean for a cosine, if an index is not exact."""
         if vector is not None and self.has_vectors:
-            self._vector = quantize(vector)
-            self.passage_cosines, self.cosines = corpus.cosines(self._vector, _REACH * count)
-            for index in corpus.indexes:
-                if not index.vectors.exact:
-                    return self._estimate(count)
+            self.passage_cosines, self.cosines = corpus.cosines(quantize(vector))
         else:
             self.passage_cosines = np.zeros(corpus.passage_starts[-1], np.float32)
             self.cosines = np.zeros(corpus.size, np.float32)
-        return self._calibrate(float(self.cosines.sum()) / (corpus.size - len(self.blind) or 1))
-
-    def _estimate(self, count: int) -> None:
-        """Measure the best places by keyword, and an even sample, whose mean the other places get."""
-        self._estimated = self.cosines == UNMEASURED
-        seeing = np.delete(np.arange(self.corpus.size), self.blind)
-        sample = seeing[np.linspace(0, len(seeing) - 1, min(_SAMPLE, len(seeing))).astype(np.int64)]
-        by_words = _greatest(self.keywords.by_place, _REACH * count)
-        self._fill(np.concatenate((sample, by_words[self.keywords.by_place.take(by_words) > 0])))
-        self._mean = self.cosines[self._estimated] = float(self.cosines.take(sample).mean())
-        self._calibrate(self._mean)
-
-    def _fill(self, places: Ints) -> None:
-        assert self._estimated is not None
-        places = np.unique(places[self._estimated.take(places)])
-        self.cosines[places] = self.corpus.measure(self._vector, places, self.passage_cosines)
-        self._estimated[places] = False
-
-    def _measure(self, places: Ints) -> None:
-        self._fill(places)
-        self.cosines[self.blind] = 0
-        self._calibrate(self._mean)
-
-    def _calibrate(self, mean: float) -> None:
-        self.top_cosine = float(self.cosines.max())
+        if mean is None:
+            mean = float(self.cosines.sum()) / (corpus.size - len(self.blind) or 1)
+        self.nearest = self.cosines.argmax()
+        self.top_cosine = float(self.cosines[self.nearest])
         self._floor = min(mean, max(self.top_cosine - _LEAST_SPREAD, 0))
         self._spread = max(self.top_cosine - self._floor, _LEAST_SPREAD)
         if self.has_vectors and len(self.blind) and self.search.weights.profile != "classic":
@@ -119,33 +85,44 @@ class Scan:
         return recency / 2
 
     def choose(self, count: int) -> Ints:
-        """The `count` most promising places, the newer of those that tie with them, and their neighbours."""
-        if self._estimated is not None and count > self._reach:
-            self._scan_vectors(count)
-        promise, corpus, size = self._promise(), self.corpus, self.corpus.size
+        """The places that deserve the signals: `count` seeds and their neighbours, or all for the classic profile."""
+        classic = self.search.weights.profile == "classic"
+        return self.with_neighbours(np.arange(self.corpus.size) if classic else self.seeds(count))
+
+    def seeds(self, count: int) -> Ints:
+        """The `count` most promising places, and the newer of those that tie with them."""
+        corpus, size = self.corpus, self.corpus.size
         if size <= count:
-            places = np.arange(size)
-        else:
-            least = np.partition(promise, size - count)[size - count]
-            (seeds,) = (promise >= least if least else promise > 0).nonzero()
-            if len(seeds) > 2 * count:
-                ties = corpus.values(Column.SEQ, seeds), corpus.values(Column.AT, seeds)
-                seeds = seeds[np.lexsort((*ties, promise[seeds]))[-2 * count :]]
-            chosen = np.zeros(size + len(_NEIGHBOURS), np.bool_)
-            chosen[seeds + _NEIGHBOURS] = True
-            (places,) = chosen[1 : size + 1].nonzero()
-        if self._estimated is not None:
-            self._measure((places + _WINDOW).clip(0, size - 1).ravel())
+            return np.arange(size)
+        promise = self._classic_promise() if self.search.weights.profile == "classic" else self._promise()
+        least = np.partition(promise, size - count)[size - count]
+        (seeds,) = (promise >= least if least else promise > 0).nonzero()
+        if len(seeds) > 2 * count:
+            ties = corpus.values(Column.SEQ, seeds), corpus.values(Column.AT, seeds)
+            seeds = seeds[np.lexsort((*ties, promise[seeds]))[-2 * count :]]
+        return seeds
+
+    def with_neighbours(self, seeds: Ints) -> Ints:
+        """In order, and less those that are barred."""
+        corpus = self.corpus
+        if self.search.weights.profile == "classic":
+            return seeds
+        near = seeds + NEIGHBOURS
+        if corpus.views[0].turns < corpus.size:
+            own = corpus.threads(seeds)
+            near = np.where((corpus.threads(near) == own) & (own != 0), near, seeds)
+        places = distinct(near.clip(0, corpus.size - 1))
         return places if self.exact is None else places[~self.exact.barred[places]]
 
     def _classic_promise(self) -> Floats:
-        """That profile scores every place, so those that may win must be measured first."""
+        """The score of that profile."""
         weights, corpus = self.search.weights, self.corpus
         ages = np.maximum(micros(self.search.now) - corpus.column(Column.AT), 0) / DAY
         promise = self.cosines * weights.signals["relevance"]
-        promise += self.keywords.by_place * (weights.signals["keyword"] / self.top_keyword)
+        promise += self.keywords.by_place * (weights.signals["keyword"] / (self.keywords.by_place.max() or 1))
         promise += np.exp(ages * -weights.decay_rate) * weights.signals["recency"]
         promise += corpus.column(Column.IMPORTANCE) * (weights.signals["importance"] / UNIT)
+        promise *= corpus.column(Column.TRUST) / UNIT
         return promise
 
     def _promise(self) -> Floats:
@@ -158,16 +135,12 @@ class Scan:
         for speaker in self.speakers[:1]:
             promise += corpus.spoken_by(speaker) * np.float32(weights["speaker"] / 2)
         for since, until in self.query.periods:
-            times = corpus.column(Column.AT)
-            first, last = corpus.column(Column.TOLD_SINCE), corpus.column(Column.TOLD_UNTIL)
-            told = (first < until) & (last > since) & (last - first <= until - since + 31 * DAY)
-            promise[told | ((times >= since - DAY) & (times < until + 3 * DAY))] += weights["date"]
+            promise[during(corpus.column, since, until)] += weights["date"]
         if self.related is not None:
             promise[self.related.found.place] += weights["related"]
-        if weights["importance"] > _NOTICEABLE:
+        if weights["importance"] > NOTICEABLE:
             promise += corpus.column(Column.IMPORTANCE) * (weights["importance"] / UNIT)
-        recency = weights["recency"] + (weights["latest"] / 2 if self.query.cues & Cue.RECENT else 0)
-        if recency > _NOTICEABLE:
+        if (recency := recency_weight(self.search.weights, self.query)) > NOTICEABLE:
             promise += recency * self.recency(corpus.column(Column.AT))
         if self.exact is not None:
             if self.exact.codes is not None:
@@ -178,5 +151,15 @@ class Scan:
         return promise
 
 
-def _greatest(values: Floats, count: int) -> Ints:
-    return np.argpartition(values, -count)[-count:] if count < len(values) else np.arange(len(values))
+def during(column: Callable[[Column], Ints], since: int, until: int) -> Mask:
+    """The rows that are from about a period, or tell of it."""
+    times, first, last = column(Column.AT), column(Column.TOLD_SINCE), column(Column.TOLD_UNTIL)
+    within: Mask = (times >= since - DAY) & (times < until + 3 * DAY)
+    (told,) = ((first < until) & (last > since)).nonzero()
+    within[told[last.take(told) - first.take(told) <= until - since + 31 * DAY]] = True
+    return within
+
+
+def recency_weight(weights: Weights, query: Query) -> float:
+    latest = weights.signals.get("latest", 0) / 2 if query.cues & Cue.RECENT else 0
+    return weights.signals["recency"] + latest

@@ -31,7 +31,9 @@ from muninn.text.dates import find_dates
 from muninn.text.folding import fold
 from muninn.text.terms import STEMMER_VERSION
 
-_ARRAYS = 5
+_LAYOUT = 2
+"""Raise it with any change to the arrays. Checkpoints of another layout are built again."""
+_ARRAYS = 7
 _READ_FOR_DATES = 500
 """In characters. A date further into a long text says little about the whole."""
 
@@ -57,14 +59,12 @@ class Segment:
         builder = _Builder()
         for row in rows:
             builder.add(row)
-        entries = np.empty((len(builder.keys), 2), np.int32)
-        entries[:, 0] = np.arange(len(builder.passages)).repeat(builder.sizes)
-        entries[:, 1] = builder.counts
+        holders = np.arange(len(builder.passages), dtype=np.int32).repeat(builder.sizes)
         return cls(
             rows=np.array(builder.rows, np.int64).reshape(-1, len(Column)).T,
             passages=np.array(builder.passages, np.int64).reshape(-1, len(Passage)).T,
             vectors=stack_vectors([row.embedding for row in rows]),
-            postings=Run.sort(np.array(builder.keys, np.int64), entries),
+            postings=Run.sort(np.array(builder.keys, np.int64), holders, np.array(builder.counts, np.int64)),
             kinds=list(builder.kinds),
             speakers=list(builder.speakers),
             metadata=[json.dumps(row.record.metadata) if row.record.metadata else "{}" for row in rows],
@@ -95,7 +95,7 @@ class Segment:
 
 
 def _stamp() -> bytes:
-    return f"muninn segment {analysis.VERSION} {STEMMER_VERSION}\n".encode()
+    return f"muninn segment {_LAYOUT} {analysis.VERSION} {STEMMER_VERSION}\n".encode()
 
 
 class _Builder:

@@ -1,6 +1,6 @@
-"""The vectors of an index's passages: what a search asks of them, and the exact scan."""
+"""The vectors of an index's passages: what a search asks of them, and the index that holds them in RAM."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple, Protocol
 
 import numpy as np
@@ -9,25 +9,36 @@ from numpy.typing import NDArray
 
 from muninn.model.errors import InvalidInput
 from muninn.model.rows import Embedding
-from muninn.search.columns import Column, Floats, Ints, Mask, Passage
+from muninn.search import hnsw
+from muninn.search.columns import Floats, Ints, Mask, Passage, distinct, resident, with_room
+from muninn.search.hnsw import Builder, Hnsw
+from muninn.search.sketch import Sketch
 
-UNMEASURED = np.float32(-2)
-"""Stands for a cosine that is not known, and is below all that are."""
+_BLOCK = 1 << 18
+"""Passages in one allocation. A block of this size never moves, so a graph can point into it."""
+_RESCORED = 2
+"""The sketch proposes this many times as many passages as are asked for."""
+_STRIDE = 32
+_TELLING, _MOST_LATE = 48, 5
+"""The sketch is trusted if, of this many nearest, it put at most so many in the worse half of its proposals."""
+_SPARSE = 3
+"""A filter that passes less than one passage in this many is served from a list of them, and by no graph."""
+_GRAPH_LAG = 8
+"""A graph serves once it lacks less than one passage in this many."""
 
 
-class Among(NamedTuple):
-    """Some rows of an index, with its two tables."""
+class Tables(NamedTuple):
+    """Those of an index."""
 
-    table: Ints
-    passages: Ints
     rows: Ints
+    passages: Ints
 
 
 class VectorIndex(Protocol):
     """Vectors by passage. One with no vector has a cosine of 0 with everything."""
 
-    exact: bool
-    """Whether `cosines` measures every passage."""
+    reach: int
+    """How many passages a search can afford to measure for each of its leads."""
 
     @property
     def nbytes(self) -> int: ...
@@ -36,17 +47,17 @@ class VectorIndex(Protocol):
 
     def clear(self, start: int, end: int) -> None: ...
 
-    def lacking(self, size: int) -> Mask:
-        """Which of the first `size` passages have no vector."""
+    def lacking(self, passages: Ints | slice) -> Mask:
+        """Which of them have no vector."""
 
-    def cosines(self, query: NDArray[np.int8], among: Among, count: int) -> Floats:
-        """By passage. Those of the `count` nearest of these rows are measured; any other may be `UNMEASURED`."""
+    def nearest(self, query: NDArray[np.int8], tables: Tables, allowed: Mask | Ints, count: int) -> Ints:
+        """About `count` of the passages that are allowed: all, or nearly all, of the nearest."""
 
-    def measure(self, query: NDArray[np.int8], among: Among, cosines: Floats) -> None:
-        """Fill in what `cosines` lacks of these rows."""
+    def measure(self, query: NDArray[np.int8], tables: Tables, passages: Ints | None) -> Floats:
+        """Their cosines with `query`. None stands for all passages."""
 
-    def first_of(self, among: Among, width: int) -> NDArray[np.int8]:
-        """The vector of each row's first passage, or zeros."""
+    def read(self, tables: Tables, passages: Ints, width: int) -> NDArray[np.int8]:
+        """Their vectors, or zeros."""
 
 
 def fit_to_passages(embedding: Embedding, passages: Ints) -> NDArray[np.int8]:
@@ -76,64 +87,181 @@ def stack_vectors(embeddings: Sequence[Embedding]) -> NDArray[np.int8]:
 class Vectors:
     """The `VectorIndex` that holds every vector in RAM. A passage with no vector has zeros."""
 
-    exact = True
+    reach = 1000
 
-    def __init__(self) -> None:
-        self.matrix = np.zeros((0, 0), np.int8)
+    def __init__(self, builder: Builder | None = None) -> None:
+        self.size = self.searches = 0
         self.scale = np.zeros(0, np.float32)
         """One over each vector's length, or 0."""
+        self.graph: Hnsw | None = None
+        self._width = 0
+        self._blocks: list[NDArray[np.int8]] = []
+        self._sketch: Sketch | None = None
+        self._builder = builder
 
     @property
     def nbytes(self) -> int:
-        return self.matrix.nbytes + self.scale.nbytes
+        """With the sketch and the graph that it may get, since they come between two writes."""
+        graph = hnsw.BYTES_PER_PASSAGE if self._builder and self._builder.serves(self.size) else 0
+        return resident(self.size) * (self._width + 4) + self.size * (self._width // 8 + graph)
 
     def put(self, start: int, vectors: NDArray[np.int8]) -> None:
         end, width = start + len(vectors), vectors.shape[1]
-        if width and self.matrix.shape[1]:
-            _check_width(width, self.matrix.shape[1])
-        self._reserve(end, max(width, self.matrix.shape[1]))
-        if width and len(vectors):
-            self.matrix[start:end] = vectors
-            squares = np.asarray(simsimd.dot(self.matrix[start:end], self.matrix[start:end]), np.float64)
-            self.scale[start:end] = (squares > 0) / np.sqrt(np.maximum(squares, 1))
+        self._width = self._width or width
+        _check_width(width or self._width, self._width)
+        self._reserve(end)
+        for at, part in self._parts(start, end) if width else ():
+            part[:] = vectors[at - start : at - start + len(part)]
+            squares = np.asarray(simsimd.dot(part, part), np.float64)
+            self.scale[at : at + len(part)] = (squares > 0) / np.sqrt(np.maximum(squares, 1))
+        self._changed(start, min(end, self.size), removed=False)
+        self.size = max(self.size, end)
 
     def clear(self, start: int, end: int) -> None:
-        self.matrix[start:end] = self.scale[start:end] = 0
+        for _, part in self._parts(start, end := min(end, self.size)):
+            part[:] = 0
+        self.scale[start:end] = 0
+        self._changed(start, end, removed=True)
 
-    def lacking(self, size: int) -> Mask:
-        lacks: Mask = self.scale[:size] == 0
+    def lacking(self, passages: Ints | slice) -> Mask:
+        lacks: Mask = self.scale[passages] == 0
         return lacks
 
-    def cosines(self, query: NDArray[np.int8], among: Among, count: int) -> Floats:
-        return self.scan(query, among.passages.shape[1])
+    def take(self, passages: Ints) -> NDArray[np.int8]:
+        if len(self._blocks) == 1:
+            return self._blocks[0].take(passages, axis=0)
+        taken, numbers = np.empty((len(passages), self._width), np.int8), passages // _BLOCK
+        for number, block in enumerate(self._blocks):
+            (here,) = (numbers == number).nonzero()
+            taken[here] = block.take(passages.take(here) - number * _BLOCK, axis=0)
+        return taken
 
-    def measure(self, query: NDArray[np.int8], among: Among, cosines: Floats) -> None:
-        if cosines.min(initial=0) == UNMEASURED:
-            cosines[:] = self.scan(query, len(cosines))
+    def scan(self, query: NDArray[np.int8]) -> Floats:
+        """The cosine of `query` with every passage."""
+        return self._cosines(query, [part for _, part in self._parts(0, self.size)], self.scale[: self.size])
 
-    def first_of(self, among: Among, width: int) -> NDArray[np.int8]:
-        if not self.matrix.shape[1]:
-            return np.zeros((len(among.rows), width), np.int8)
-        return self.matrix.take(among.table[Column.FIRST_PASSAGE].take(among.rows), axis=0)
+    def cosines(self, query: NDArray[np.int8], passages: Ints) -> Floats:
+        parts = [self.take(passages)] if len(passages) and self._width else []
+        return self._cosines(query, parts, self.scale.take(passages))
 
-    def scan(self, query: NDArray[np.int8], size: int) -> Floats:
-        """The cosine of `query` with each of the first `size` passages."""
-        if not (size and self.matrix.shape[1]):
-            return np.zeros(size, np.float32)
-        _check_width(len(query), self.matrix.shape[1])
+    def measure(self, query: NDArray[np.int8], tables: Tables, passages: Ints | None) -> Floats:
+        return self.scan(query) if passages is None else self.cosines(query, passages)
+
+    def read(self, tables: Tables, passages: Ints, width: int) -> NDArray[np.int8]:
+        return self.take(passages) if self._width else np.zeros((len(passages), width), np.int8)
+
+    def nearest(self, query: NDArray[np.int8], tables: Tables, allowed: Mask | Ints, count: int) -> Ints:
+        if not self._width:
+            return np.empty(0, np.int64)
+        _check_width(len(query), self._width)
+        self.searches += 1
+        masked = allowed.dtype == np.bool_
+        if (np.count_nonzero(allowed) if masked else len(allowed)) * _SPARSE < self.size:
+            return self._by_sketch(query, allowed.nonzero()[0] if masked else allowed, count)
+        mask = allowed.astype(np.bool_, copy=False) if masked else np.zeros(self.size, np.bool_)
+        if not masked:
+            mask[allowed] = True
+        found = self._by_graph(query, mask, count)
+        return self._by_sketch(query, mask, count) if found is None else found
+
+    def grow_graph(self) -> Iterator[None] | None:
+        """The steps of the graph's next round, if one is due. Only this may be called without holding the index."""
+        graph = self.graph
+        if graph is None or self.size - graph.through < hnsw.ROUND:
+            return None
+        return graph.grow(next(self._parts(graph.through, graph.through + hnsw.ROUND))[1])
+
+    def _by_graph(self, query: NDArray[np.int8], allowed: Mask, count: int) -> Ints | None:
+        if not (self._builder and self._builder.serves(self.size) and self.searches >= hnsw.BUSY):
+            return None
+        if self.graph is None or self.graph.worn:
+            self._reserve(_BLOCK)
+            self.graph = Hnsw(self._blocks)
+        if (lag := self.size - self.graph.through) >= hnsw.ROUND:
+            self._builder.request(self)
+        if lag * _GRAPH_LAG > self.size or not (proposed := self.graph.propose(query, count, self.size)):
+            return None
+        found, unlinked = (some[allowed.take(some)] for some in proposed)
+        if len(found) * _SPARSE < count:  # The query's neighbourhood is mostly filtered out.
+            return None
+        return self._best(
+            query, distinct(np.concatenate((found, self._by_sketch(query, unlinked, count)))), count
+        )[0]
+
+    def _by_sketch(self, query: NDArray[np.int8], among: Ints | Mask, count: int) -> Ints:
+        """Measure those that are nearest by sign, and more until the signs prove to have been a good guide."""
+        listed = None if among.dtype == np.bool_ else among.astype(np.int64, copy=False)
+        proposed, distances = _RESCORED * count, None
+        while proposed * _SPARSE < len(among):
+            if distances is None:
+                distances = self._sketched().distances(query, listed)
+            sample = distances[::_STRIDE][among[::_STRIDE]] if listed is None else distances[::_STRIDE]
+            if len(sample) <= (last := proposed // _STRIDE):
+                break
+            near = distances <= np.partition(sample, last)[last]
+            (chosen,) = (near & among if listed is None else near).nonzero()
+            found, best = self._best(query, chosen if listed is None else listed.take(chosen), count)
+            gaps = distances.take(chosen)
+            middle = np.partition(gaps, len(gaps) // 2)[len(gaps) // 2]
+            if len(found) >= count and np.count_nonzero(gaps.take(best) >= middle) <= _MOST_LATE:
+                return found
+            proposed *= 4
+        return self._best(query, among.nonzero()[0] if listed is None else listed, count)[0]
+
+    def _best(self, query: NDArray[np.int8], passages: Ints, count: int) -> tuple[Ints, Ints]:
+        """The `count` nearest of them, with any that tie; and the positions of the few very nearest."""
+        many = len(passages) * _SPARSE > self.size
+        cosines = self.scan(query).take(passages) if many else self.cosines(query, passages)
+        if len(passages) <= max(count, _TELLING):
+            return passages, np.arange(len(passages))
+        ordered = np.sort(cosines) if len(cosines) < 8 * count else np.partition(cosines, (-count, -_TELLING))
+        return passages[cosines >= ordered[-count]], (cosines >= ordered[-_TELLING]).nonzero()[0]
+
+    def _cosines(self, query: NDArray[np.int8], parts: list[NDArray[np.int8]], scale: Floats) -> Floats:
+        if not parts:
+            return np.zeros(len(scale), np.float32)
+        _check_width(len(query), self._width)
         # Never pass simsimd `out=`: each such call drops a reference to None, until Python 3.11 aborts.
-        cosines: Floats = np.asarray(simsimd.dot(self.matrix[:size], query, out_dtype="float32"))
-        cosines *= self.scale[:size]
-        cosines *= 1 / (float(np.linalg.norm(query)) or 1)
+        dots = [np.asarray(simsimd.dot(part, query, out_dtype="float32")).ravel() for part in parts]
+        cosines: Floats = dots[0] if len(dots) == 1 else np.concatenate(dots)
+        cosines *= scale
+        cosines *= 1 / (float(simsimd.dot(query, query)) ** 0.5 or 1)
         return cosines
 
-    def _reserve(self, size: int, width: int) -> None:
-        held, held_width = self.matrix.shape
-        if size > held or width > held_width:
-            capacity = max(held, size + size // 2)
-            matrix, scale = np.zeros((capacity, width), np.int8), np.zeros(capacity, np.float32)
-            matrix[:held, :held_width], scale[:held] = self.matrix, self.scale
-            self.matrix, self.scale = matrix, scale
+    def _sketched(self) -> Sketch:
+        self._sketch = sketch = self._sketch or Sketch(self._width)
+        for start in range(sketch.size, self.size, hnsw.ROUND):
+            for at, part in self._parts(start, min(start + hnsw.ROUND, self.size)):
+                sketch.put(at, part)
+        return sketch
+
+    def _changed(self, start: int, end: int, *, removed: bool) -> None:
+        if self._sketch:
+            for at, part in self._parts(start, min(end, self._sketch.size)):
+                self._sketch.put(at, part)
+        if self.graph:
+            self.graph.note_change(start, end, removed=removed)
+
+    def _parts(self, start: int, end: int) -> Iterator[tuple[int, NDArray[np.int8]]]:
+        """Views of these passages' vectors, each with its first passage."""
+        while start < end and self._width:
+            number, offset = divmod(start, _BLOCK)
+            part = self._blocks[number][offset : offset + end - start]
+            yield start, part
+            start += len(part)
+
+    def _reserve(self, size: int) -> None:
+        size, blocks = max(size, self.size), self._blocks
+        self.scale = with_room(self.scale, self.size, size)
+        if not self._width:
+            return
+        if not blocks or len(blocks[0]) < min(size, _BLOCK):
+            first = np.zeros((min(size + size // 2, _BLOCK), self._width), np.int8)
+            if blocks:
+                first[: self.size] = blocks[0][: self.size]
+            blocks[:1] = [first]
+        while len(blocks) * _BLOCK < size:
+            blocks.append(np.zeros((_BLOCK, self._width), np.int8))
 
 
 def _check_width(given: int, held: int) -> None:

@@ -4,15 +4,15 @@ from muninn.search.analysis import analyse
 from muninn.search.corpus import Corpus
 from muninn.search.exact import match_identifiers
 from muninn.search.keywords import match_keywords
-from muninn.search.query import understand, without_terms
+from muninn.search.query import Query, understand, without_terms
 from muninn.search.request import Search
 from muninn.text.folding import fold
 
 
 class Wording:
-    def __init__(self, corpus: Corpus, search: Search) -> None:
+    def __init__(self, corpus: Corpus, search: Search, query: Query | None = None) -> None:
         self._views = corpus.views
-        self.query = query = understand(search.text, search.now)
+        self.query = query = query or understand(search.text, search.now)
         self.named = {term: speakers for term in query.terms if (speakers := corpus.speakers_named(term))}
         """The speakers that each of the query's terms names."""
         self.exact = match_identifiers(corpus, query)
