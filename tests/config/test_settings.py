@@ -260,7 +260,7 @@ def test_secrets_are_in_no_error(save, text):
         ("[storage]\ndata_dir = ''", "not a usable path"),
         ("a = = 1", "line 1"),
         ('[storage]\ndata_dir = "C:\\Users\\me"', "single quotes"),
-        ("log_level = 'info'".encode("utf-16"), "Save it as UTF-8"),
+        (b"# R\xe9glages", "Save it as UTF-8"),
         pytest.param("#" * 1_000_001, "over the limit", id="large"),
     ],
 )
