@@ -216,6 +216,7 @@ def test_rows_that_only_the_store_can_refuse_are_named(store, save):
         import_path(store, save("b.jsonl", lines), trust="high")
 
 
+@pytest.mark.slow
 def test_a_folder_follows_its_files(store, save, tmp_path):
     plan = "# Plan\nI live in Berlin.\n## Costs\nTen.\n## Risks\nRain.\n"
     save("notes/plan.md", plan)

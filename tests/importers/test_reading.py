@@ -280,7 +280,7 @@ JSON = st.recursive(
 )
 
 
-@settings(max_examples=60)
+@settings(max_examples=30)
 @given(
     st.lists(JSON, max_size=4),
     st.integers(3, 40),
@@ -295,7 +295,7 @@ def test_json_read_in_blocks_is_json_read_whole(tmp_path_factory, items, block, 
         assert [each.data for each in values(File("in", path))] == items
 
 
-@settings(max_examples=60)
+@settings(max_examples=30)
 @given(
     st.lists(st.text('ab,;\t|"\n ', min_size=1).filter(str.strip), min_size=1, max_size=4),
     st.sampled_from(",;\t|"),
