@@ -5,7 +5,7 @@ from numpy.typing import NDArray
 
 from muninn.search.columns import Ints, with_room
 
-_AT_ONCE = 1 << 14
+_AT_ONCE = 1 << 15
 """Passages, so that what is worked on stays in the processor's cache."""
 
 
