@@ -6,7 +6,7 @@ from muninn.config import load_settings
 from muninn.model.errors import InvalidInput, suggest
 from muninn.model.inputs import Metadata, Name
 from muninn.model.settings import TENANT_SECTIONS
-from muninn.model.weights import PROFILES, resolve_weights
+from muninn.model.weights import PROFILES, Weights, resolve_weights
 from muninn.operations.call import Call
 from muninn.operations.declaration import operation
 from muninn.operations.policy import WEIGHTS
@@ -27,16 +27,21 @@ def set_weights(call: Call, weights: Name | Metadata | None, *, agent: Name | No
 def weights_(call: Call, agent: Name | None = None) -> dict[str, Any]:
     """The weights in force for an agent, in the form that `set_weights` takes."""
     resolved = resolve_weights(*call.policy.weights(agent or call.caller.agent))
-    return {"profile": resolved.profile, **resolved.signals, "decay_rate": resolved.decay_rate}
+    return {"profile": resolved.profile, **resolved.signals, "decay_rate": resolved.decay_rate, **_changed(resolved)}
 
 
 @operation("reader", audited=False)
 def weights(call: Call, overrides: Name | Metadata | None = None) -> dict[str, Any]:
     """The weights that this agent's `recall` would rank by, given these as its `weights`."""
     resolved = resolve_weights(*call.policy.weights(call.caller.agent), overrides)
-    changed = dict(resolved.confidence.items() - PROFILES[resolved.profile].confidence.items())
     options = {"decay_rate": resolved.decay_rate, "weak_below": resolved.weak_below}
-    return {"profile": resolved.profile, **resolved.signals, **options, **changed}
+    return {"profile": resolved.profile, **resolved.signals, **options, **_changed(resolved)}
+
+
+def _changed(weights: Weights) -> dict[str, float]:
+    """The coefficients that are not those of its profile."""
+    usual = PROFILES[weights.profile]
+    return dict(sorted({**weights.confidence, **weights.deep}.items() - {**usual.confidence, **usual.deep}.items()))
 
 
 @operation("admin", "admin")
