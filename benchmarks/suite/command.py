@@ -13,7 +13,7 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-from suite import charts, matrix, race, results, scores, tables
+from suite import charts, largest, matrix, race, results, scores, tables
 from suite.cache import note
 from suite.contenders.own import MUNINN
 from suite.contenders.peers import PEERS
@@ -60,6 +60,11 @@ def plan(data, options):
     if sizes[1:]:
         growth = partial(matrix.growth, data, sizes[-2:], effort, cpu=options.cpu)
         yield "growth", Part(growth, stores(sizes[-2]) + stores(sizes[-1]))
+    if memories := options.million:
+        yield (
+            "million",
+            Part(partial(largest.measure, data, memories), (partial(largest.fill, data, memories),)),
+        )
 
 
 def parsed():
@@ -68,6 +73,7 @@ def parsed():
     parser.add_argument("work", type=Path)
     parser.add_argument("parts", nargs="*", help="such as recall, or recall:10000; by default all")
     parser.add_argument("--sizes", type=int, nargs="+", default=[1000, 10_000, 100_000])
+    parser.add_argument("--million", type=int, default=1_000_000, help="that part's size; 0 leaves it out")
     parser.add_argument("--peers", nargs="*", choices=PEERS, default=list(PEERS))
     parser.add_argument("--interfaces", nargs="*", choices=INTERFACES, default=list(INTERFACES))
     parser.add_argument("--out", type=Path, default=ROOT, help="gets benchmarks/results.json and docs/")
@@ -90,25 +96,21 @@ def main():
     }
     file = options.out / "benchmarks" / "results.json"
 
-    if options.only != "report":
-        for part in chosen.values():
+    failed = []
+    for name, part in chosen.items() if options.only != "report" else ():
+        note(name)
+        try:
             for build in part.needs:
                 build()
-    if options.only == "prepare":
-        return
-    failed = []
-    for name, part in chosen.items() if options.only is None else ():
-        note(name)
-        run = results.circumstances()
-        try:
-            run["seconds"], run["results"] = timed(part.run)
+            if options.only != "prepare":
+                run = results.circumstances()
+                run["seconds"], run["results"] = timed(part.run)
+                results.merge(file, name, run)
         except (Exception, SystemExit):  # noqa: BLE001 (the other parts still run, and the command fails)
             note(f"{name} failed.\n{traceback.format_exc()}")
             failed.append(name)
-        else:
-            results.merge(file, name, run)
 
-    if found := results.read(file):
+    if options.only != "prepare" and (found := results.read(file)):
         charts.draw(found, options.out / "docs" / "images")
         (page := options.out / "docs" / "results.md").write_text(tables.page(found), encoding="utf-8")
         note(f"wrote {file}, {page} and the charts")

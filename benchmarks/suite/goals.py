@@ -57,6 +57,16 @@ def _added(interface):
     return measure
 
 
+def _million(found):
+    if found["memories"] < 1_000_000:
+        raise LookupError
+    return found
+
+
+def _of_a_million(key):
+    return lambda found: _million(found)["recall"]["with the graph"][key]
+
+
 def allowed_growth(row):
     return max(2, 1.5 * row["output_growth"])
 
@@ -77,6 +87,15 @@ GOALS = [
     Goal("Recall at 10,000, in bare embeddings", "recall:10000", _p50(MUNINN, EMBEDDING), most=2),
     Goal("The same, where better hits cost time", "recall:10000", _p50(MUNINN, EMBEDDING), most=4),
     Goal("Recall at 100,000, in bare embeddings", "recall:100000", _p50(MUNINN, EMBEDDING), most=4),
+    Goal("Recall at 1,000,000, in bare embeddings", "million", _of_a_million("ratio"), most=10),
+    Goal("Of the exact top ten, at 1,000,000", "million", _of_a_million("top_ten"), least=0.98, unit=SHARE),
+    Goal(
+        "Peak memory at 1,000,000",
+        "million",
+        lambda found: _million(found)["peak_rss_mb"],
+        most=2048,
+        unit="{:,} MB",
+    ),
     Goal(
         "Deep recall at 10,000, in bare embeddings",
         "operations:10000",

@@ -64,6 +64,27 @@ def _recall(parts):
         )
 
 
+def _million(parts):
+    if "million" in parts:
+        found = parts["million"]["results"]
+        yield f"## Recall among {found['memories']:,}"
+        yield _table(
+            ["Recall", "ms", "p99", "In bare embeddings", "Of the exact top ten"],
+            [
+                [
+                    title,
+                    *(figure(row[key]) for key in ("p50_ms", "p99_ms", "ratio")),
+                    f"{row['top_ten']:.1%}" if "top_ten" in row else "",
+                ]
+                for title, row in found["recall"].items()
+            ],
+        )
+        built = (
+            f" The graph took {found['graph_build_s']:.0f} s to build." if "graph_build_s" in found else ""
+        )
+        yield f"Opening took {found['open_s']:.1f} s, and memory peaked at {found['peak_rss_mb']:,} MB.{built}"
+
+
 def _scores(parts):
     if "scores" in parts:
         found = parts["scores"]["results"]
@@ -174,6 +195,8 @@ def _runs(parts):
         hardware = "{cores} cores of {processor}, {memory_gb} GB, {system}".format(**run["hardware"])
         return f"{hardware}; {', '.join(f'{name} {each}' for name, each in run['versions'].items())}"
 
+    if not parts:
+        return
     machines = list(dict.fromkeys(map(machine, parts.values())))
     yield "## Runs"
     yield _table(
@@ -193,7 +216,7 @@ def _runs(parts):
     yield "\n".join(f"{number}. {each}" for number, each in enumerate(machines, 1))
 
 
-SECTIONS = (_goals, _recall, _scores, _writes, _reference, _opening, _operations, _growth, _runs)
+SECTIONS = (_goals, _recall, _million, _scores, _writes, _reference, _opening, _operations, _growth, _runs)
 
 
 def page(parts):
