@@ -43,7 +43,6 @@ def plan(data, options):
             partial(race.store_of, data, name, size) for name in (MUNINN, *race.entered(peers, size))
         )
 
-    yield "scores", Part(scored := partial(scores.scores, data, peers), (scored,))
     for size in sizes:
         yield f"recall:{size}", Part(partial(race.recall, data, size, effort, peers), stores(size, peers))
     yield "writes", Part(partial(race.writes, data, middle, effort, peers), stores(middle, peers))
@@ -65,6 +64,7 @@ def plan(data, options):
             "million",
             Part(partial(largest.measure, data, memories), (partial(largest.fill, data, memories),)),
         )
+    yield "scores", Part(scored := partial(scores.scores, data, peers), (scored,))
 
 
 def parsed():

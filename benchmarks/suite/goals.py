@@ -9,7 +9,7 @@ from suite.opening import KEPT, REBUILT
 from suite.reference import PUBLISHED
 from suite.writers import ONE, PROCESSES, THREADS
 
-DEFAULT, DEEP = "Recall@10", "Recall@10, deep"
+DEFAULT, DEEP = "Recall@10, default", "Recall@10, deep"
 """As recall.py titles them."""
 TIMES, SHARE = "{:,.3g}×", "{:.1%}"
 
@@ -167,7 +167,7 @@ GOALS = [
     ),
     *(
         Goal(
-            f"{title} on {name}",
+            f"{title}, on {name}",
             "scores",
             lambda found, name=name, title=title: found[MUNINN][name][title],
             least=least,

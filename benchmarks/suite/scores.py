@@ -66,7 +66,7 @@ def muninn_scores(data):
     """What recall.py prints: under each file's name, a figure and its title on each line."""
 
     def compute():
-        command = [sys.executable, HELD_OUT, *data.files.values()]
+        command = [sys.executable, HELD_OUT, *data.files.values(), "--deep"]
         names, found = {file.name: title for title, file in data.files.items()}, {}
         for line in subprocess.check_output(command, text=True).splitlines():
             if line in names:
