@@ -129,7 +129,7 @@ class Scan:
         """A rough score, from the signals that are cheap at every place."""
         weights, corpus = self.search.weights.signals, self.corpus
         # The signals of conversation grow with the match, which so decides more than its own weight.
-        matched = weights["relevance"] + weights["keyword"] + weights["focus"] + weights["window"]
+        matched = weights["relevance"] + weights["keyword"] + weights["focus"] + weights["stretch"]
         promise = self.cosines * (matched * self.meaning_share / self._spread)
         promise += self.keywords.by_place * (matched * self.keyword_share / self.top_keyword)
         for speaker in self.speakers[:1]:
