@@ -12,7 +12,7 @@ from random_rows import CLOCK, assert_same, random_rows, random_search, searchab
 
 from muninn.model.filters import parse_filter
 from muninn.model.rows import Embedding
-from muninn.search import corpus, leads, order, postings, selection
+from muninn.search import corpus, leads, order, postings, ranker, sample, selection, vectors
 from muninn.search.columns import Column
 from muninn.search.index import Index
 from muninn.search.misses import qualifier_to_embed
@@ -25,11 +25,10 @@ from muninn.text.sought import sought_by
 
 
 @contextmanager
-def as_large(reach=Vectors.reach):
+def as_large(reach=1000):
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(corpus, "LARGE", 0)
-        patch.setattr(leads, "_SAMPLE", 10**6)
-        patch.setattr(leads, "_LEAST_SAMPLED", 10**6)
+        patch.setattr(sample, "MOST_LONG", 10**6)
         patch.setattr(Vectors, "reach", reach)
         yield
 
@@ -38,7 +37,7 @@ def top(ranking):
     return [(m.index, m.seq, m.span, m.weak, m.duplicates, round(m.score, 4)) for m in ranking.matches]
 
 
-@pytest.mark.parametrize("seed", range(12))
+@pytest.mark.parametrize("seed", [0, 1, *(pytest.param(n, marks=pytest.mark.slow) for n in range(2, 16))])
 def test_a_pool_that_reaches_every_row_ranks_as_the_arrays_do(seed, monkeypatch):
     monkeypatch.setattr(selection, "_ALWAYS_AFRESH", 0)
     monkeypatch.setattr(order, "_SLOT", 8)
@@ -61,16 +60,17 @@ def test_a_pool_that_reaches_every_row_ranks_as_the_arrays_do(seed, monkeypatch)
         )
 
 
-@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("seed", [0, *(pytest.param(n, marks=pytest.mark.slow) for n in range(1, 5))])
 def test_hidden_rows_alter_nothing_in_a_pool(seed):
     rng = random.Random(seed)
-    rows = random_rows(rng, 600)
+    rows = random_rows(rng, 900)
     index = index_of(rows)
     with as_large(reach=20), pytest.MonkeyPatch.context() as patch:
-        patch.setattr(leads, "_SAMPLE", 16)
-        patch.setattr(leads, "_LEAST_SAMPLED", 16)
+        patch.setattr(ranker, "SEEDS", 8)
+        patch.setattr(sample, "SIZE", 16)
+        patch.setattr(vectors, "_TELLING", 8)
         for _ in range(3):
-            asked = random_search(rng)
+            asked = random_search(rng, limit=4)
             without = index_of([one for one in rows if searchable(one, asked)])
             assert_same(rank([index], asked), rank([without], asked))
 

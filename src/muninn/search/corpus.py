@@ -17,7 +17,7 @@ from muninn.search.selection import Selection
 from muninn.search.vectors import Vectors
 from muninn.search.view import PartView, View, WholeView
 
-LARGE = 40_000
+LARGE = 60_000
 """From this many passages in one index, a search works on a pool of rows, and not on arrays of all the rows."""
 
 

@@ -18,6 +18,8 @@ from numpy.typing import NDArray
 from muninn.search.columns import Ints
 
 if TYPE_CHECKING:
+    from usearch.index import Index
+
     from muninn.search.vectors import Vectors
 
 _log = logging.getLogger("muninn")
@@ -27,7 +29,7 @@ BUSY = 100
 """The searches after which an index is worth a graph."""
 ROUND = 4096
 """Passages are linked this many at a time. Until then they are scanned."""
-_LINKS, _BUILD_BREADTH = 16, 128
+_LINKS, _BUILD_BREADTH = 16, 96
 _STEP = 16
 """Passages linked in one call, which nothing can interrupt."""
 _WORN = 8
@@ -45,18 +47,9 @@ class Hnsw:
     """`grow` is for the building thread. The rest is for whoever holds the index."""
 
     def __init__(self, blocks: list[NDArray[np.int8]]) -> None:
-        from usearch.index import Index
-
         self._blocks = blocks
         """What the graph points into, kept alive."""
-        self._graph = Index(
-            ndim=blocks[0].shape[1],
-            metric="cos",
-            dtype="i8",
-            connectivity=_LINKS,
-            expansion_add=_BUILD_BREADTH,
-            enable_key_lookups=False,
-        )
+        self._graph: Index | None = None
         self._lock = threading.Lock()
         self.through = 0
         """Each passage below this is linked, or is loose, or has no vector."""
@@ -80,7 +73,7 @@ class Hnsw:
 
         None while it grows, so that no search waits for it.
         """
-        if not self._lock.acquire(blocking=False):
+        if self._graph is None or not self._lock.acquire(blocking=False):
             return None
         try:
             found = self._graph.search(query, count, threads=1).keys.astype(np.int64)
@@ -91,6 +84,9 @@ class Hnsw:
 
     def grow(self, vectors: NDArray[np.int8]) -> Iterator[None]:
         """Link the next passages, a step at a time. `vectors` is a view of them, and no copy."""
+        if self._graph is None:
+            with _not_forking:
+                self._graph = _empty_graph(vectors.shape[1])
         start, present = self.through, vectors.any(axis=1)
         # Copies of one vector would use up each other's links, and trap a search that came near them.
         hashes, firsts = np.unique([hash(vector.tobytes()) for vector in vectors], return_index=True)
@@ -111,6 +107,19 @@ class Hnsw:
         with self._lock:
             self._copies = np.concatenate((self._copies, start + np.flatnonzero(present & ~linked)))
             self.through += len(vectors)
+
+
+def _empty_graph(width: int) -> "Index":
+    from usearch.index import Index
+
+    return Index(
+        ndim=width,
+        metric="cos",
+        dtype="i8",
+        connectivity=_LINKS,
+        expansion_add=_BUILD_BREADTH,
+        enable_key_lookups=False,
+    )
 
 
 class Builder:

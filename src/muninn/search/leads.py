@@ -6,12 +6,13 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from muninn.model.times import NEVER
-from muninn.search.columns import Column, Floats, Ints, Mask, Passage
+from muninn.search.columns import Column, Floats, Ints, Passage
 from muninn.search.corpus import Corpus
 from muninn.search.index import Index
 from muninn.search.keywords import Keywords, gains
 from muninn.search.misses import sought_terms
 from muninn.search.request import Search
+from muninn.search.sample import Sample
 from muninn.search.scan import NOTICEABLE, during, recency_weight
 from muninn.search.selection import Selection
 from muninn.search.view import PartView
@@ -20,10 +21,9 @@ from muninn.search.wording import Wording
 _LONG, _COMMON = 20_000, 8
 """A term is common if it has so many postings, and is in more than one passage in this many."""
 _STRIDE = 16
-_SAMPLE, _LEAST_SAMPLED = 256, 64
-"""Rows, or up to twice as many. The fewer are for an index whose vectors are slow to read."""
 _WITNESSES = 4
-_GOLDEN = np.uint64(0x9E3779B97F4A7C15)
+_ROOTED = 500_000
+"""Beyond this many passages, a lead reaches further with the root of their number."""
 
 
 class Leads(Wording):
@@ -31,8 +31,7 @@ class Leads(Wording):
 
     def __init__(self, corpus: Corpus, search: Search) -> None:
         pairs = list(zip(corpus.indexes, corpus.selections, strict=True))
-        self.samples = [_sample(*pair) for pair in pairs]
-        """Of each index, for the mean cosine."""
+        self.samples = [Sample.of(*pair) for pair in pairs]
         stubs = [PartView(*pair, sample.rows[:1]) for pair, sample in zip(pairs, self.samples, strict=True)]
         super().__init__(corpus.part(stubs), search)
         self._states = [selection.derived for selection in corpus.selections]
@@ -82,12 +81,12 @@ class Words:
         self._scores = np.zeros(len(lengths), np.float32)
         self._common: list[int] = []
         self._best: dict[int, Ints] = {}
-        lists, matched = index.postings.holders(keywords.terms), 0
+        lists, matched, reach = index.postings.holders(keywords.terms), 0, reach_of(index, selection)
         for which in np.argsort(-keywords.rarity, kind="stable").tolist():
             holders, times = lists[which]
             frequency = selection.frequency(index, keywords.terms[which], holders)
-            common = len(holders) > _LONG and frequency * _COMMON > selection.passage_count
-            if common and matched >= index.vectors.reach:
+            common = frequency > max(_LONG, selection.passage_count // _COMMON)
+            if common and matched >= reach:
                 self._common.append(which)
             elif frequency:
                 passages = holders.astype(np.int64)
@@ -97,7 +96,7 @@ class Words:
                 some = gains(corpus, keywords.rarity[which], times, lengths.take(passages))
                 np.add.at(self._scores, passages, some)
                 matched = max(matched, frequency)
-        self.best(index.vectors.reach)
+        self.best(reach)
 
     def at(self, passages: Ints) -> Floats:
         scores = self._scores.take(passages)
@@ -116,13 +115,18 @@ class Words:
         if among is not None:
             return self._greatest(among, count)
         if count not in self._best:
-            sample = np.sort(self._scores[::_STRIDE] * self._allowed[::_STRIDE])
-            for least in (*sample[::-1][2 * count // _STRIDE :][:1], 0):
-                (found,) = ((self._scores >= least if least else self._scores > 0) & self._allowed).nonzero()
-                if len(found) >= count or not least:
-                    break
+            # The common terms may yet change the order, so then more are kept until they are looked up.
+            kept = 2 * count if self._common else count
+            sample = np.sort(self._scores[::_STRIDE] * self._allowed[::_STRIDE])[::-1]
+            found = self._reaching(sample[min(2 * kept // _STRIDE, len(sample) - 1)] if len(sample) else 0)
+            if len(found := found if len(found) >= kept else self._reaching(0)) > kept:
+                scores = self._scores.take(found)
+                found = found[scores >= np.partition(scores, -kept)[-kept]]
             self._best[count] = self._greatest(found, count)
         return self._best[count]
+
+    def _reaching(self, least: float) -> Ints:
+        return ((self._scores >= least if least else self._scores > 0) & self._allowed).nonzero()[0]
 
     def _greatest(self, passages: Ints, count: int) -> Ints:
         """Of those that tie, the newest."""
@@ -138,24 +142,14 @@ class Words:
         return np.concatenate((above, tied))
 
 
-def _sample(index: Index, selection: Selection) -> PartView:
-    """A few hundred searchable rows. Which they are depends on no other row."""
-    size = min(_SAMPLE, max(index.vectors.reach // 2, _LEAST_SAMPLED))
-    bits = max((selection.count // size).bit_length() - 1, 0)
-    rows = index.subset(("drawn", bits), lambda table: _drawn(table[Column.SEQ], bits)) if bits else None
-    rows = selection.searchable.nonzero()[0] if rows is None else rows[selection.searchable.take(rows)]
-    return PartView(index, selection, rows if len(rows) else selection.searchable.nonzero()[0][:_SAMPLE])
+def reach_of(index: Index, selection: Selection) -> int:
+    """How many passages each lead gives."""
+    return int(index.vectors.reach * max(selection.passage_count / _ROOTED, 1) ** 0.5)
 
 
-def _drawn(seqs: Ints, bits: int) -> Mask:
-    """One in two to the power of `bits`, evenly spread."""
-    drawn: Mask = seqs.astype(np.uint64) * _GOLDEN <= np.uint64((1 << 64 - bits) - 1)
-    return drawn
-
-
-def _above(index: Index, sample: PartView, column: Column) -> Iterator[Ints]:
+def _above(index: Index, sample: Sample, column: Column) -> Iterator[Ints]:
     """The rows in about the top half, sixteenth and 256th by a column, and those above all of the sample."""
-    values = np.sort(sample.column(column))
+    values = np.sort(index.rows[column].take(sample.rows))
     rows = None
     for least in sorted({int(values[-1 - len(values) // share]) for share in (2, 16, 256, NEVER)}):
         above = (index.rows[column] if rows is None else index.rows[column].take(rows)) > least

@@ -43,8 +43,8 @@ class Order:
         """Some of the `count` rows of `turns`, with the `reach` nearest on each side of `rows`. They may repeat."""
         self._take_in(table, _SLOT - 1)
         keys = self._keys(rows)
-        recent = turns.take(self._recent)
-        found = [_beside(self._recent[recent], self._keys(self._recent[recent]), keys, reach)]
+        recent = self._recent[turns.take(self._recent)]
+        found = [_beside(recent, self._keys(recent), keys, reach) if len(recent) else _NONE]
         ranks, span, last = keys // _SLOT, 2 * reach, len(self._settled) - 1
         while len(ranks) and 2 * span * len(ranks) < count:
             steps = np.arange(span)

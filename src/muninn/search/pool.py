@@ -1,6 +1,6 @@
 """The first pass through a large corpus, whose work hardly grows with it.
 
-Leads by meaning and by words give a *pool* of a few thousand rows. A `Scan` of the pool picks the seeds, and the
+Leads by meaning and by words give a *pool* of a thousand rows or so. A `Scan` of the pool picks the seeds, and the
 ranker gets a part of the corpus that has only those and the turns around them.
 """
 
@@ -16,7 +16,7 @@ from muninn.search.columns import Ints, Mask, distinct
 from muninn.search.corpus import Corpus
 from muninn.search.exact import match_identifiers
 from muninn.search.keywords import match_keywords
-from muninn.search.leads import Leads
+from muninn.search.leads import Leads, reach_of
 from muninn.search.request import Search
 from muninn.search.scan import NEIGHBOURS, Scan
 from muninn.search.view import PartView
@@ -65,13 +65,13 @@ class _Pool:
         return scan, scan.with_neighbours(np.concatenate(places))
 
     def _mean_cosine(self) -> float:
-        total = weight = 0.0
-        for sample, selection in zip(self._leads.samples, self._corpus.selections, strict=True):
-            if self._vector is not None and len(sample.rows):
-                share = selection.count / len(sample.rows)
-                total += share * float(sample.cosines(self._vector)[1].sum())
-                weight += share * (len(sample.rows) - len(sample.without_vectors))
-        return total / (weight or 1)
+        if self._vector is None:
+            return 0
+        each = zip(self._leads.samples, self._corpus.indexes, self._corpus.selections, strict=True)
+        totals, counts = zip(
+            *(sample.cosines(index, own, self._vector) for sample, index, own in each), strict=True
+        )
+        return float(sum(totals) / (sum(counts) or 1))
 
     def _scan_pool(self, count: int) -> Scan:
         corpus, leads = self._corpus, self._leads
@@ -91,7 +91,7 @@ class _Pool:
     def _pool(self, position: int, count: int) -> Iterator[Ints]:
         """The best rows of one index by each lead, and the best of each group that those have too few of."""
         index, selection = self._corpus.indexes[position], self._corpus.selections[position]
-        reach = max(index.vectors.reach, _REACH * count)
+        reach = max(reach_of(index, selection), _REACH * count)
         yield self._leads.samples[position].rows[:1]
         if selection.count <= reach:
             yield selection.searchable.nonzero()[0]
@@ -115,15 +115,9 @@ class _Pool:
         if not selection.borrows:
             allowed = selection.passages(index) if rows is None else index.passages_at(rows)[0]
             return index.rows_of(index.vectors.nearest(self._vector, index.tables, allowed, reach))
-        if rows is None and (kept := selection.derived.get("loans")) is not None:
-            rows, sources = kept
-        else:
-            whole, rows = rows is None, selection.searchable.nonzero()[0] if rows is None else rows
-            sources = selection.sources(index, rows)
-            if whole:
-                selection.derived["loans"] = np.array((rows, sources))
+        rows = selection.searchable.nonzero()[0] if rows is None else rows
+        sources, near = selection.sources(index, rows), np.zeros(len(index), np.bool_)
         allowed = index.passages_at(distinct(sources))[0]
-        near = np.zeros(len(index), np.bool_)
         near[index.rows_of(index.vectors.nearest(self._vector, index.tables, allowed, reach))] = True
         found: Ints = rows[near.take(sources)]
         return found

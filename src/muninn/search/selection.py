@@ -34,6 +34,8 @@ class Selection:
         self._passage_mask: Mask | None = None
         self._frequencies: dict[int, tuple[int, int]] = {}
         self._speaking: dict[int, int] = {}
+        self.sample: Any = None
+        """The last `Sample`, which outlasts most writes."""
         self.count, self.passage_count, self.term_count = _totals(index, self._masks[1])
         self._follow(index, search.clock)
 

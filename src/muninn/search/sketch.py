@@ -3,10 +3,11 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from muninn.search.columns import Ints, with_room
+from muninn.search.columns import Ints, Mask, with_room
 
 _AT_ONCE = 1 << 15
 """Passages, so that what is worked on stays in the processor's cache."""
+_STRIDE = 32
 
 
 class Sketch:
@@ -35,3 +36,20 @@ class Sketch:
         packed = np.zeros((len(vectors), 8 * len(self._words)), np.uint8)
         packed[:, : -(-vectors.shape[1] // 8)] = np.packbits(vectors > 0, axis=1)
         return packed.view(np.uint64).T
+
+
+def least(distances: NDArray[np.uint16], allowed: Mask | None, count: int) -> tuple[Ints, Mask]:
+    """The positions of the `count` least that are allowed, with any that tie; and which are in the worse half.
+
+    More than `count` must be allowed. A sample tells where to cut, which spares sorting them all.
+    """
+    sample = distances[::_STRIDE] if allowed is None else distances[::_STRIDE][allowed[::_STRIDE]]
+    last = 3 * count // 2 // _STRIDE
+    for most in (np.partition(sample, last)[last] if last < len(sample) else 0, np.iinfo(np.uint16).max):
+        (chosen,) = (distances <= most if allowed is None else (distances <= most) & allowed).nonzero()
+        if len(chosen) >= count:
+            break
+    own = distances.take(chosen)
+    ordered = np.sort(own)
+    kept = own <= ordered[count - 1]
+    return chosen[kept], own[kept] >= ordered[count // 2]

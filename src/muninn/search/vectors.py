@@ -12,13 +12,12 @@ from muninn.model.rows import Embedding
 from muninn.search import hnsw
 from muninn.search.columns import Floats, Ints, Mask, Passage, distinct, resident, with_room
 from muninn.search.hnsw import Builder, Hnsw
-from muninn.search.sketch import Sketch
+from muninn.search.sketch import Sketch, least
 
 _BLOCK = 1 << 18
 """Passages in one allocation. A block of this size never moves, so a graph can point into it."""
-_RESCORED = 2
-"""The sketch proposes this many times as many passages as are asked for."""
-_STRIDE = 32
+_RESCORED, _LEAST_SHARE = 2, 400
+"""The sketch proposes this many times as many passages as are asked for, and at least one in this many."""
 _TELLING, _MOST_LATE = 48, 5
 """The sketch is trusted if, of this many nearest, it put at most so many in the worse half of its proposals."""
 _SPARSE = 3
@@ -87,7 +86,7 @@ def stack_vectors(embeddings: Sequence[Embedding]) -> NDArray[np.int8]:
 class Vectors:
     """The `VectorIndex` that holds every vector in RAM. A passage with no vector has zeros."""
 
-    reach = 1000
+    reach = 500
 
     def __init__(self, builder: Builder | None = None) -> None:
         self.size = self.searches = 0
@@ -148,6 +147,7 @@ class Vectors:
         return self.scan(query) if passages is None else self.cosines(query, passages)
 
     def read(self, tables: Tables, passages: Ints, width: int) -> NDArray[np.int8]:
+        _check_width(width, self._width or width)
         return self.take(passages) if self._width else np.zeros((len(passages), width), np.int8)
 
     def nearest(self, query: NDArray[np.int8], tables: Tables, allowed: Mask | Ints, count: int) -> Ints:
@@ -191,19 +191,14 @@ class Vectors:
     def _by_sketch(self, query: NDArray[np.int8], among: Ints | Mask, count: int) -> Ints:
         """Measure those that are nearest by sign, and more until the signs prove to have been a good guide."""
         listed = None if among.dtype == np.bool_ else among.astype(np.int64, copy=False)
-        proposed, distances = _RESCORED * count, None
-        while proposed * _SPARSE < len(among):
+        total = int(np.count_nonzero(among)) if listed is None else len(listed)
+        proposed, distances = max(_RESCORED * count, total // _LEAST_SHARE), None
+        while proposed * _SPARSE < total:
             if distances is None:
                 distances = self._sketched().distances(query, listed)
-            sample = distances[::_STRIDE][among[::_STRIDE]] if listed is None else distances[::_STRIDE]
-            if len(sample) <= (last := proposed // _STRIDE):
-                break
-            near = distances <= np.partition(sample, last)[last]
-            (chosen,) = (near & among if listed is None else near).nonzero()
+            chosen, worse = least(distances, among if listed is None else None, proposed)
             found, best = self._best(query, chosen if listed is None else listed.take(chosen), count)
-            gaps = distances.take(chosen)
-            middle = np.partition(gaps, len(gaps) // 2)[len(gaps) // 2]
-            if len(found) >= count and np.count_nonzero(gaps.take(best) >= middle) <= _MOST_LATE:
+            if np.count_nonzero(worse.take(best)) <= _MOST_LATE:
                 return found
             proposed *= 4
         return self._best(query, among.nonzero()[0] if listed is None else listed, count)[0]
