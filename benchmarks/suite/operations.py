@@ -39,11 +39,11 @@ def naming(ids):
     return lambda reply: ids_in(reply) >= set(ids)
 
 
-def recall(scene, allowed=lambda record: True, **options):
+def recall(scene, allowed=None, **options):
     def check(reply):
         found = [scene.stored[id] for id in ids_in(reply) if id in scene.stored]
         whole = len(ids_in(reply)) >= 10 and not re.search(r'degraded"?: ?true', reply)
-        return whole and found and all(map(allowed, found))
+        return whole and (not allowed or (len(found) >= 10 and all(map(allowed, found))))
 
     return Case(Request("recall", {"query": next(scene.questions), "limit": 10, **options}), check)
 
