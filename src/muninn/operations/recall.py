@@ -167,6 +167,8 @@ def _hit(found: Found, fetched: dict[Place, Row]) -> Hit:
     match, row = found.match, fetched[found.place]
     facts = tuple(present(fetched[place], successor) for place, successor in found.facts if place in fetched)
     record = facts[0] if facts and facts[0].id == row.record.id else present(row)
+    if record.item:  # It may be megabytes, of which only the content was searched. `get` has it.
+        record = record.model_copy(update={"item": None})
     return Hit(
         id=record.id,
         record=record,
