@@ -2,6 +2,7 @@ import os
 import sys
 import time
 import traceback
+from email.utils import formatdate
 
 import numpy as np
 import pytest
@@ -10,8 +11,10 @@ from loopback import DROP, HANG, LoopbackServer, Reply, error, vector_of
 from muninn.inference import endpoint
 from muninn.inference.breaker import CircuitBreaker
 from muninn.inference.embedder import open_embedder
+from muninn.inference.llm import open_llm
 from muninn.model.errors import InvalidInput, Unavailable
 from muninn.model.settings import EmbeddingSettings
+from muninn.model.upkeep_settings import LlmSettings
 
 KEY = "sk-test-0123456789"
 
@@ -222,3 +225,91 @@ def test_a_forked_child_has_its_own_connection(server):
     embedder.embed_query("c")
     before, forked, after = (request.port for request in server.requests)
     assert before == after != forked
+
+
+def test_every_spelling_of_retry_after_is_obeyed(server, pauses, monkeypatch):
+    monkeypatch.setattr(endpoint, "time", lambda: 1_000_000)
+    server.script += [
+        error(429, retry_after=2.5),
+        error(429, retry_after_ms=1500, retry_after=2),
+        error(503, retry_after=formatdate(1_000_007, usegmt=True)),
+        error(429, retry_after="nan"),
+    ]
+    connect(server, retries=4).embed_query("a")
+    assert pauses[:3] == [2.5, 1.5, 7]
+    assert 1 <= pauses[3] <= 2
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [error(402), Reply(429, {"error": {"message": "Check your plan.", "code": "insufficient_quota"}})],
+)
+def test_an_account_out_of_credit_is_an_outage_that_is_not_retried(server, reply):
+    server.outage = reply
+    with pytest.raises(Unavailable, match="out of credit"):
+        connect(server).embed_query("a")
+    assert len(server.requests) == 1
+
+
+@pytest.mark.parametrize(
+    "refusal",
+    [
+        error(400, "This model's maximum context length is 512 tokens. However, you requested 1451 tokens"),
+        error(413, "Input validation error: `inputs` must have less than 512 tokens. Given: 534"),
+        error(500, "input is too large to process. increase the physical batch size"),
+        Reply(400, {"error": "input length exceeds maximum context length"}),
+    ],
+)
+def test_a_text_that_a_small_model_refuses_is_cut_and_its_neighbours_are_not(server, refusal):
+    answer = server.answer
+    server.answer = lambda request: refusal if max(map(len, request.body["input"])) > 500 else answer(request)
+    long, short = " ".join(f"w{n:03}" for n in range(320)), "a few words " * 30
+    embedder = connect(server, breaker_failures=1)
+    np.testing.assert_allclose(embedder.embed_query(long), unit(long[:399]), atol=1e-6)
+    expected = [unit(short), unit(long[:399]), unit("b")]
+    np.testing.assert_allclose(embedder.embed([short, long, "b"]), expected, atol=1e-6)
+
+
+def test_a_service_that_finds_everything_too_long_is_not_asked_forever(server):
+    server.outage = error(413)
+    with pytest.raises(InvalidInput, match="too long"):
+        connect(server).embed(["a" * 256] * 4)
+    assert len(server.requests) == 5
+
+
+def completion(finish_reason="stop", **message):
+    return Reply(body={"choices": [{"message": message, "finish_reason": finish_reason}]})
+
+
+def chat(server, reply):
+    server.script.append(reply)
+    return open_llm(LlmSettings(base_url=server.url, model="m"), None)([{"role": "user", "content": "JSON"}])
+
+
+@pytest.mark.parametrize(
+    ("reply", "kind", "cause"),
+    [
+        (completion("length", content='<think>Maybe {"facts": []}, or'), Unavailable, "ran out of tokens"),
+        (completion("content_filter", content=None), Unavailable, "content filter"),
+        (completion(content=None, refusal="Not about Asha."), Unavailable, r"^The LLM declined to answer\.$"),
+        (error(400, "This model's maximum context length is 4096"), InvalidInput, "characters_per_call"),
+        (
+            error(400, "Unsupported value: 'temperature' does not support 0"),
+            InvalidInput,
+            r"llm\.temperature",
+        ),
+        (error(400, "'response_format.type' must be 'json_schema' or 'text'"), InvalidInput, "json_mode"),
+    ],
+)
+def test_a_chat_that_gives_no_whole_answer_names_the_cause(server, reply, kind, cause):
+    with pytest.raises(kind, match=cause):
+        chat(server, reply)
+    assert len(server.requests) == 1
+
+
+def test_a_reply_in_parts_is_read_without_its_thinking(server):
+    parts = [
+        {"type": "thinking", "thinking": [{"type": "text", "text": "Hm"}]},
+        {"type": "text", "text": "{}"},
+    ]
+    assert chat(server, completion(content=parts)) == "{}"

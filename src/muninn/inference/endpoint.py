@@ -2,8 +2,12 @@
 
 import os
 import random
+import re
 from collections.abc import Callable, Mapping
-from time import sleep
+from contextlib import suppress
+from email.utils import parsedate_to_datetime
+from math import inf
+from time import sleep, time
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from muninn.inference.breaker import CircuitBreaker
@@ -20,6 +24,19 @@ _OPENAI = "https://api.openai.com/v1"
 _FIRST_PAUSE = 0.25
 _PASSING_STATUSES = {408, 409, 429}
 _PLAIN_HEADERS = {"Accept", "Content-Type", "User-Agent"}
+_TOO_LONG = re.compile(
+    r"context[ _](length|size|window)|too (large|long|many tokens)|less than \d+ tokens|batch size",
+    re.IGNORECASE,
+)
+"""Services agree on no status or code for it. vLLM and Ollama answer 400, TEI 413 or 422, and llama.cpp 500."""
+_SETTINGS_BY_PARAMETER = {
+    "temperature": "Remove llm.temperature, which reasoning models do not take.",
+    "response_format": "Set llm.json_mode to false.",
+}
+
+
+class TooLong(InvalidInput):
+    """The service is well, and takes less at once than it was sent."""
 
 
 class _Failure(Exception):
@@ -98,18 +115,22 @@ class Endpoint:
 
     def _refusal(self, error: "APIStatusError") -> Exception:
         status, section = error.status_code, self._section
-        if status >= 500 or status in _PASSING_STATUSES:
-            wait = error.response.headers.get("retry-after", "")
-            return _Failure(
-                f"answered HTTP {status}{self._reason(error)}", float(wait) if wait.isdecimal() else 0
-            )
+        reason = self._reason(error)
+        if status == 402 or "insufficient_quota" in (error.code, error.type):
+            # An outage, so that writes go on, but not one that a pause will end.
+            return _Failure(f"answered HTTP {status}{reason}: the account is out of credit", inf)
+        is_too_long = status == 413 or (status in (400, 422, 500) and _TOO_LONG.search(reason))
+        if not is_too_long and (status >= 500 or status in _PASSING_STATUSES):
+            return _Failure(f"answered HTTP {status}{reason}", _asked_pause(error.response.headers))
         self._breaker.succeeded()
         if status in (401, 403):  # The reason is left out, since it often quotes part of the key.
             return InvalidInput(f"{self._name} refused the key (HTTP {status}). Check {section}.api_key.")
-        return InvalidInput(
-            f"{self._name} refused the request with HTTP {status}{self._reason(error)}. "
-            f"Check {section}.model and {section}.base_url, which usually ends in /v1."
-        )
+        refused = f"{self._name} refused the request with HTTP {status}{reason}"
+        if is_too_long:
+            return TooLong(f"{refused}, as too long.")
+        fixes = (fix for parameter, fix in _SETTINGS_BY_PARAMETER.items() if parameter in reason)
+        usual = f"Check {section}.model and {section}.base_url, which usually ends in /v1."
+        return InvalidInput(f"{refused}. {next(fixes, usual)}")
 
     def _reason(self, error: "APIStatusError") -> str:
         reason = error.body.get("message") if isinstance(error.body, dict) else error.body
@@ -131,6 +152,17 @@ class Endpoint:
                 f"or {self._section}.base_url for another service."
             )
         return _clients((self._address, self._settings.timeout))
+
+
+def _asked_pause(headers: Mapping[str, str]) -> float:
+    """In seconds. Azure gives milliseconds, and HTTP allows a date."""
+    for name, unit in (("retry-after-ms", 0.001), ("retry-after", 1)):
+        with suppress(ValueError):
+            if (seconds := float(headers.get(name, "")) * unit) > 0:
+                return seconds
+    with suppress(ValueError, OverflowError):
+        return max(parsedate_to_datetime(headers.get("retry-after", "")).timestamp() - time(), 0)
+    return 0
 
 
 def _connect(service: tuple[str, float]) -> "OpenAI":

@@ -8,7 +8,7 @@ from typing import Any
 
 from pydantic import Field, ValidationError
 
-from muninn.inference.endpoint import Endpoint
+from muninn.inference.endpoint import Endpoint, TooLong
 from muninn.model.errors import InvalidInput, Unavailable
 from muninn.model.records import Frozen
 from muninn.model.upkeep_settings import LlmSettings
@@ -21,12 +21,28 @@ Llm = Callable[[Messages], str]
 """It raises only `MuninnError`."""
 
 
+_SEND_LESS = "Lower consolidation.characters_per_call, or give the model a larger context."
+_UNFINISHED = {
+    "length": f"The LLM ran out of tokens before the end of its reply. {_SEND_LESS}",
+    "content_filter": "The LLM's service withheld the reply, by its content filter.",
+    "error": "The LLM's service failed in the middle of the reply.",
+}
+
+
+class _Part(Frozen):
+    type: str
+    text: str = ""
+
+
 class _Message(Frozen):
-    content: str | None = None
+    content: str | list[_Part] | None = None
+    """Mistral's reasoning models give parts."""
+    refusal: str | None = None
 
 
 class _Choice(Frozen):
     message: _Message
+    finish_reason: str | None = None
 
 
 class _Reply(Frozen):
@@ -51,12 +67,26 @@ def _post(endpoint: Endpoint, settings: LlmSettings, messages: Messages) -> str:
         body["temperature"] = settings.temperature
     if settings.json_mode:
         body["response_format"] = {"type": "json_object"}
-    return endpoint.post("/chat/completions", body, _text)
-
-
-def _text(reply: bytes) -> str:
     try:
-        return _Reply.model_validate_json(reply).choices[0].message.content or ""
+        return _text(endpoint.post("/chat/completions", body, _choice))
+    except TooLong as error:
+        raise InvalidInput(f"{error} {_SEND_LESS}") from None
+
+
+def _text(choice: _Choice) -> str:
+    """A reply that was cut short may hold a draft from the model's thinking, which would pass for its answer."""
+    if cause := _UNFINISHED.get(choice.finish_reason or ""):
+        raise Unavailable(cause)
+    if choice.message.refusal:  # Its words may quote the prompt, and ours are stored.
+        raise Unavailable("The LLM declined to answer.")
+    if isinstance(content := choice.message.content, list):
+        return "".join(part.text for part in content if part.type == "text")
+    return content or ""
+
+
+def _choice(reply: bytes) -> _Choice:
+    try:
+        return _Reply.model_validate_json(reply).choices[0]
     except ValidationError:
         raise ValueError("it is not a chat completion") from None
 

@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 from pydantic import ValidationError
 
-from muninn.inference.endpoint import Endpoint
+from muninn.inference.endpoint import Endpoint, TooLong
 from muninn.inference.vectors import Vectors, encodable, space_name
 from muninn.model.errors import InvalidInput
 from muninn.model.records import Frozen
@@ -19,6 +19,9 @@ _SHORTENABLE = {"text-embedding-3-small": 1536, "text-embedding-3-large": 3072}
 # OpenAI's limits are in tokens, and no token is shorter than a byte.
 _TEXT_BYTES = 8191
 _REQUEST_BYTES = 300_000
+
+_SHORTEST_CUT = 64
+"""Characters. A service that refuses so few has another fault than the text's length."""
 
 _OPENAI_BATCH = 512
 _OTHER_BATCH = 32
@@ -85,6 +88,17 @@ class RemoteEmbedder:
         yield batch
 
     def _request(self, batch: list[str]) -> Vectors:
+        """Self-hosted models often read only 512 tokens, and their servers refuse a longer text and do not cut it."""
+        try:
+            return self._post(batch)
+        except TooLong:
+            if half := len(batch) // 2:
+                return np.concatenate([self._request(batch[:half]), self._request(batch[half:])])
+            if len(text := batch[0]) <= _SHORTEST_CUT:
+                raise
+            return self._request([text[: len(text) // 2]])
+
+    def _post(self, batch: list[str]) -> Vectors:
         body: dict[str, object] = {"model": self._model, "input": batch, "encoding_format": "float"}
         if self._shortened:
             body["dimensions"] = self._shortened
