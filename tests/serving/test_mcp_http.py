@@ -117,3 +117,11 @@ def test_the_gateways_limits_hold_and_nothing_said_is_logged(start_server):
             assert limited.status_code == 429 and int(limited.headers["retry-after"]) > 0
     server.stop()
     assert "zebra" not in server.log_text()
+
+
+def test_a_web_page_is_refused_by_its_origin(server, key):
+    own = ("http://localhost:6274", "http://127.0.0.1", "http://[::1]:80", "vscode-file://vscode-app")
+    foreign = ("https://example.com", "http://localhost.example.com", "HTTP://example.com:3000", "null")
+    with server.client(key) as client:
+        found = {origin: post(client, headers={"Origin": origin}).status_code for origin in own + foreign}
+    assert found == dict.fromkeys(own, 200) | dict.fromkeys(foreign, 403)

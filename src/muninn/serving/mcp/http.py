@@ -1,6 +1,7 @@
 """/mcp: streamable HTTP with no sessions, so that any worker can answer any request."""
 
 import asyncio
+import re
 import sys
 from collections.abc import Callable
 from contextlib import AbstractAsyncContextManager
@@ -14,7 +15,7 @@ from starlette.responses import JSONResponse
 from starlette.types import Message, Receive, Scope, Send
 
 from muninn.api.memory import Memory
-from muninn.model.errors import InvalidInput
+from muninn.model.errors import Forbidden, InvalidInput
 from muninn.serving.errors import failure
 from muninn.serving.gateway import Credentials, Gateway
 from muninn.serving.limits import Room, check_nesting
@@ -27,6 +28,10 @@ T = TypeVar("T")
 
 _VISIT = "muninn.visit"
 _LARGE_BODY = 1 << 16
+_OWN_ORIGIN = re.compile(
+    r"https?://(localhost|127\.0\.0\.1|\[::1\])(:\d+)?|(?!https?:)[a-z][a-z0-9+.-]*://.*", re.IGNORECASE
+)
+"""A page of the user's own machine, or an installed app. After DNS rebinding, Host would agree with any site."""
 
 
 @dataclass
@@ -83,6 +88,8 @@ class HttpApp:
 
     async def _answer(self, request: HttpRequest, credentials: Credentials) -> list[Message]:
         """It is held back until the gateway has admitted the request, so that no method can be left open."""
+        if (origin := request.headers.get("origin")) and not _OWN_ORIGIN.fullmatch(origin):
+            raise Forbidden("/mcp does not answer web pages, and this request has the Origin of one.")
         key = await self._gateway.recognise(credentials)
         visit = _Visit(self._gateway, credentials, _reach(request.headers, read_only=key.role == "reader"))
         unread: list[Message] = []
