@@ -606,3 +606,14 @@ def test_a_copy_that_deletes_its_source_leaves_no_vectors(large, qdrant, tmp_pat
         qdrant.outage = None
         large.flush()
     assert qdrant.collections() == []
+
+
+def test_another_node_may_make_the_collection_first(large, qdrant):
+    def make_it_first(method, path, body):
+        if method == "PUT":
+            qdrant.before = lambda *request: None
+            qdrant.answer(method, path, None, json.dumps(body))
+
+    qdrant.before = make_it_first
+    fill(large, 20)
+    assert large.flush()["vectors"] == 20

@@ -93,7 +93,12 @@ class Qdrant:
         with self._client(_WRITE_TIMEOUT) as client:
             if not client.collection_exists(name):
                 vectors = models.VectorParams(size=dimension, distance=models.Distance.COSINE)
-                client.create_collection(name, {_VECTOR: vectors})
+                try:
+                    client.create_collection(name, {_VECTOR: vectors})
+                except UnexpectedResponse:
+                    # A lease is for one space, so another node may have made it for another of the tenant's.
+                    if not client.collection_exists(name):
+                        raise
             # Before any point, so that the graph gets links for them. Strict mode refuses a filter without one.
             for field, schema in _INDEXES.items():
                 client.create_payload_index(name, field, schema, wait=True)
