@@ -1,5 +1,6 @@
 """What a fleet needs of the PostgreSQL driver."""
 
+import random
 import subprocess
 import threading
 from concurrent.futures import ThreadPoolExecutor
@@ -12,7 +13,7 @@ from postgres import find_binaries, postgres_server
 from relay import Relay
 from support import OWN_VECTORS, notes, sql, texts, vector
 
-from muninn import Memory, Unavailable
+from muninn import InvalidInput, Memory, Unavailable
 from muninn.model.errors import Damaged
 from muninn.model.settings import StorageSettings
 from muninn.store import extractions
@@ -238,3 +239,22 @@ def test_a_list_is_looked_up_by_item_however_small_the_planner_takes_the_space_t
 
     with closing(Store(url, StorageSettings())) as store:
         assert store.write("default", "", job) == [(1,), (2,)]
+
+
+def test_the_longest_names_fit_an_entry_of_an_index(shared):
+    generator = random.Random(0)
+    name = "".join(chr(generator.randrange(0x20000, 0x2A6D0)) for _ in range(512))  # it does not compress
+    with node(shared) as memory:
+        longest = memory.tenant(name[:128]).agent(name[::-1])
+        saved = longest.remember("I live in Pune", vector=vector(1), key=name, session=name)
+        longest.working.add(name, "A note", key=name)
+        assert (longest.get(saved.id).agent, texts(longest.working.entries(name))) == (name[::-1], ["A note"])
+        with pytest.raises(InvalidInput, match="tenant has 2,048 bytes"):
+            memory.tenant(name).agent(name[::-1]).remember("I live in Pune", vector=vector(1))
+
+
+def test_a_nul_in_an_argument_is_bad_input(shared):
+    with closing(driver.Postgres(shared, StorageSettings())) as database:
+        with pytest.raises(InvalidInput, match="NUL"):
+            database.query("SELECT :cursor", {"cursor": "a\0b"})
+        assert database.query("SELECT :cursor", {"cursor": "a"}) == [("a",)]

@@ -192,6 +192,10 @@ class Postgres:
                     pool.give_back(connection.pipeline)
         except _FAULTS as error:
             raise Unavailable(f"Cannot use {self.name}: {_reason(error)}") from error
+        except psycopg.DataError as error:
+            if error.sqlstate:
+                raise
+            raise InvalidInput(f"An argument cannot be sent: {_reason(error)}") from error  # it has a NUL
         except (psycopg.errors.DataCorrupted, psycopg.errors.IndexCorrupted) as error:
             raise Damaged(f"{self.name} is damaged: {_reason(error)}") from error
 

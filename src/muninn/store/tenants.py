@@ -4,12 +4,18 @@ import json
 import secrets
 from typing import Any
 
+from muninn.model.errors import InvalidInput
 from muninn.store.codec import NO_SPACE
 from muninn.store.reader import Reader
+
+_MOST_NAME_BYTES = 512
+"""An entry of a PostgreSQL index holds 2,704 bytes, and some have the tenant beside an agent's name of 2,048."""
 
 
 def create(reader: Reader, now: int) -> None:
     """Add the reader's tenant, unless it exists."""
+    if (size := len(reader.tenant.encode())) > _MOST_NAME_BYTES:
+        raise InvalidInput(f"tenant has {size:,} bytes as UTF-8; the limit is {_MOST_NAME_BYTES}.")
     reader.query(
         """
         INSERT INTO tenants (tenant, created_at, secret, revision) VALUES (:tenant, :now, :secret, :revision)
