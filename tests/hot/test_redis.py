@@ -440,3 +440,32 @@ def test_a_copy_that_deletes_its_source_deletes_the_working_memory_too(node, red
     source.person("asha").working.add("s", "On hold")
     copying.copy(source, node("new.db"), delete_source=True)
     assert "On hold" not in contents(redis) and ":session:" not in contents(redis)
+
+
+def test_erasure_finds_a_session_whose_index_was_evicted(node, redis):
+    memory = node()
+    memory.person("asha").working.add("s", "doomed")
+    with redis.client() as client:
+        indexes = client.keys("*:space:*")
+        memory.person("ben").working.add("s", "spared")
+        for index in indexes:
+            client.expire(index, 60)
+        # Only keys that expire are evicted, so this has Redis take the index and nothing else.
+        lives = {
+            key: life for key in client.scan_iter() if key not in indexes and (life := client.pttl(key)) > 0
+        }
+        for key in lives:
+            client.persist(key)
+        try:
+            client.config_set("maxmemory-policy", "volatile-lru")
+            client.config_set("maxmemory", 1)
+            eventually(lambda: not client.exists(*indexes))
+        finally:
+            client.config_set("maxmemory", 0)
+            client.config_set("maxmemory-policy", "noeviction")
+        for key, life in lives.items():
+            client.pexpire(key, life)
+        assert memory.person("asha").erase().status == "scrubbed"
+        client.config_resetstat()
+    assert "doomed" not in contents(redis)
+    assert texts(memory.person("ben").working.entries("s")) == ["spared"]

@@ -57,8 +57,8 @@ class Link:
             raise InvalidInput("redis.url: an option after the ? is unknown, or has a bad value.") from None
         return client
 
-    def key(self, kind: str, *parts: object, secret: bytes = b"") -> str:
-        return f"{self.settings.prefix}:{kind}:{digest(*parts, key=secret)}"
+    def key(self, kind: str, *parts: object) -> str:
+        return f"{self.settings.prefix}:{kind}:{digest(*parts)}"
 
     @contextmanager
     def trying(self) -> Iterator[None]:

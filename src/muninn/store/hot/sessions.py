@@ -5,6 +5,8 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from functools import lru_cache
 from typing import Any, NamedTuple
 
+import redis
+
 from muninn.model.errors import Conflict, Damaged, Unavailable
 from muninn.model.records import Record
 from muninn.model.times import micros
@@ -21,6 +23,7 @@ _ONCE_SECONDS = 15 * 60
 _GRAVE_SECONDS = 3600
 """For so long, an erased space refuses an entry that was on its way."""
 _AT_ONCE = 200
+_SCANNED_AT_ONCE = 1000
 _ATTEMPTS = 4
 _OF_A_SPACE = ("space", "grave", "hints")
 _PLAIN, _ENCRYPTED = b"p", b"e"
@@ -148,6 +151,23 @@ class Sessions:
             due = self._link.key("due", tenant)
             while not self._run("wipe", keys, due=due, room=_AT_ONCE, grave_seconds=_GRAVE_SECONDS):
                 pass
+        with self._link.trying():
+            if ids and self._may_have_evicted():
+                self._wipe_unindexed(tenant, ids)
+
+    def _may_have_evicted(self) -> bool:
+        """Hosted servers evict by default, and may take a space's index and leave its sessions."""
+        try:
+            return bool(self._client.info("stats").get("evicted_keys", 1))
+        except redis.ResponseError:  # this user may not ask
+            return True
+
+    def _wipe_unindexed(self, tenant: str, ids: Sequence[int]) -> None:
+        doomed = {self._link.key("session", tenant, space).encode() for space in ids}
+        for session in self._client.scan_iter(f"{self._link.settings.prefix}:session:*", _SCANNED_AT_ONCE):
+            if session.rpartition(b":")[0] in doomed:
+                self._client.unlink(session)
+                self._client.zrem(self._link.key("due", tenant), session)
 
     def _created(self, tenant: str, place: Place) -> Place:
         """Not through the call, whose first write would count as its request's being carried out."""
@@ -155,8 +175,10 @@ class Sessions:
         return place._replace(spaces=made)
 
     def _sessions(self, tenant: str, place: Place) -> list[str]:
+        """Each key starts with its space's, so that it can be found without the index."""
         return [
-            self._link.key("session", space, place.agent, place.session, secret=self._secret(tenant, space))
+            f"{self._link.key('session', tenant, space)}:"
+            + digest(space, place.agent, place.session, key=self._secret(tenant, space))
             for space in place.ids
         ]
 
