@@ -4,7 +4,7 @@ FROM python:3.11-slim-trixie AS build
 WORKDIR /source
 COPY pyproject.toml constraints.txt README.md LICENSE ./
 COPY src ./src
-ARG EXTRAS=openai,postgres,qdrant,redis,server
+ARG EXTRAS=models,openai,postgres,qdrant,redis,server
 RUN python -m venv /opt/muninn \
     && /opt/muninn/bin/pip install --no-cache-dir --constraint constraints.txt ".[${EXTRAS}]"
 # A first write downloads the default model, so that a container needs no network to start.

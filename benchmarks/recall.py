@@ -1,12 +1,15 @@
 """Recall@10 and the weak mark, through `Memory`, each conversation with weights fitted without it.
 
-    python benchmarks/recall.py recall-locomo.jsonl.gz recall-beam.jsonl.gz
+    python benchmarks/recall.py recall-locomo.jsonl.gz recall-beam.jsonl.gz --deep
 
 The files must be about unrelated things, since each one's questions are also asked of the other's histories.
 """
 
 import argparse
+import json
+import re
 from collections import defaultdict
+from dataclasses import replace
 from pathlib import Path
 
 from muninn import Memory
@@ -15,14 +18,41 @@ from muninn.evaluation.fit import as_spec, open_study
 
 NOTES = Path(__file__).with_name("notes.jsonl")
 ALONE = {"profile": "classic", "relevance": 0, "keyword": 0, "recency": 0, "importance": 0}
-BASELINES = {
-    "Recall@10, BM25 alone": ALONE | {"keyword": 1},
-    "Recall@10, embedder alone": ALONE | {"relevance": 1},
-}
+BASELINES = {"BM25 alone": ALONE | {"keyword": 1}, "embedder alone": ALONE | {"relevance": 1}}
+SENTENCE_END = re.compile(r"(?<=[.!?])\s+")
+CHATTY = 500
+"""Only conversations whose messages average fewer characters than this are cut into turns."""
 
 
-def measure(study, memory, files):
-    """For each file, each figure."""
+def without(conversation, *fields):
+    messages = [message.model_copy(update=dict.fromkeys(fields)) for message in conversation.messages]
+    return conversation.model_copy(update={"messages": messages})
+
+
+def in_short_turns(conversation):
+    """As in a messenger: each sentence is a message, whose id is that of the whole and then its number."""
+    messages = [
+        message.model_copy(update={"id": f"{message.id}#{number}", "text": text})
+        for message in conversation.messages
+        for number, text in enumerate(SENTENCE_END.split(message.text.strip()))
+    ]
+    return conversation.model_copy(update={"messages": messages})
+
+
+def variants(conversation):
+    yield "text only", conversation.bare()
+    if sum(len(message.text) for message in conversation.messages) < CHATTY * len(conversation.messages):
+        yield "no sessions", without(conversation, "session")
+        yield "no speakers", without(conversation, "speaker")
+        yield "a turn for each sentence", in_short_turns(conversation)
+
+
+def first(outcome, count):
+    return replace(outcome, hits=outcome.hits[:count])
+
+
+def measure(study, memory, files, deep):
+    """For each file, the outcomes of each way of asking."""
     names = [name for name in study.histories if name[0] in files]
     stored = {
         name: Trial(memory.tenant(f"full-{n}"), study.histories[name].conversation)
@@ -31,52 +61,61 @@ def measure(study, memory, files):
     outcomes = {file: defaultdict(list) for file in files}
     for n, name in enumerate(names):
         weights, found, trial = as_spec(study.fit(without=name)), outcomes[name[0]], stored[name]
-        bare = Trial(memory.tenant(f"bare-{n}"), trial.conversation.bare())
+        others = {
+            title: Trial(memory.tenant(f"variant-{n}-{m}"), conversation)
+            for m, (title, conversation) in enumerate(variants(trial.conversation))
+        }
         for question in trial.conversation.questions:
-            found["full"].append(trial.ask(question, weights=weights))
-            found["bare"].append(bare.ask(question, weights=weights))
-            found["classic"].append(trial.ask(question, weights="classic"))
+            found["default"].append(trial.ask(question, weights=weights))
+            if deep:
+                found["deep"].append(trial.ask(question, weights=weights, deep=True))
+            for title, other in others.items():
+                outcome = other.ask(question, weights=weights)
+                if "sentence" in title:  # Any sentence of a message finds that message.
+                    outcome = replace(outcome, hits=tuple(hit.rpartition("#")[0] for hit in outcome.hits))
+                found[title].append(outcome)
+            found["classic profile"].append(trial.ask(question, weights="classic"))
             for title, baseline in BASELINES.items():
-                found[title].append(bare.ask(question, weights=baseline, min_score=0))
+                found[title].append(others["text only"].ask(question, weights=baseline, min_score=0))
         found["unrelated"] += [
             stored[other].ask(question, weights=weights) for question, other in study.unrelated(name)
         ]
     return {
-        file: figures({key: Report(tuple(some)) for key, some in found.items()})
-        for file, found in outcomes.items()
+        file: {way: Report(tuple(some)) for way, some in found.items()} for file, found in outcomes.items()
     }
 
 
 def figures(reports):
-    full = reports["full"]
-    return {
-        "Recall@10": full.recall,
-        "Recall@10, text only": reports["bare"].recall,
-        **{title: reports[title].recall for title in BASELINES},
-        "Recall@10, classic profile": reports["classic"].recall,
-        "Evidence found that is marked weak": full.weak_evidence,
-        "Evidence found that is marked weak, text only": reports["bare"].weak_evidence,
-        **(
-            {"Unrelated history: only weak hits": reports["unrelated"].only_weak}
-            if reports["unrelated"].questions
-            else {}
-        ),
-        **{
-            f"Recall@10, {kind} ({part.questions})": part.recall
-            for kind, part in sorted(full.by_kind().items())
-        },
-    }
+    unrelated = reports.pop("unrelated")
+    for way, report in reports.items():
+        yield f"Recall@10, {way}", report.recall
+    for way in filter(reports.get, ("default", "deep")):
+        for count in (1, 3):
+            yield (
+                f"Recall@{count}, {way}",
+                Report(tuple(first(one, count) for one in reports[way].outcomes)).recall,
+            )
+        for kind, part in sorted(reports[way].by_kind().items()):
+            yield f"Recall@10, {way}, {kind} ({part.questions})", part.recall
+    for way in filter(reports.get, ("default", "deep", "text only")):
+        yield f"Evidence found that is marked weak, {way}", reports[way].weak_evidence
+    if unrelated.questions:
+        yield "Unrelated history: only weak hits", unrelated.only_weak
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("files", nargs="+", type=Path)
-    paths = parser.parse_args().files
-    study = open_study([*paths, NOTES])
+    parser.add_argument("--deep", action="store_true", help="also fit and measure deep recall")
+    parser.add_argument("--output", type=Path, help="where to write the weights that all the files give")
+    options = parser.parse_args()
+    study = open_study([*options.files, NOTES], deep=options.deep)
+    if options.output:
+        options.output.write_text(json.dumps(as_spec(study.fit()), indent=2) + "\n")
     with Memory(":memory:", background=False) as memory:
-        for file, results in measure(study, memory, [str(path) for path in paths]).items():
+        for file, reports in measure(study, memory, [*map(str, options.files)], options.deep).items():
             print(Path(file).name)
-            for title, value in results.items():
+            for title, value in figures(reports):
                 print(f"  {value:.3f}  {title}")
 
 

@@ -1,8 +1,7 @@
 import json
 from pathlib import Path
 
-import pytest
-
+from muninn.cli import main
 from muninn.evaluation import fit
 from muninn.model.weights import PROFILES, resolve_weights
 
@@ -38,14 +37,18 @@ def test_the_command_writes_weights_that_recall_accepts(tmp_path, capsys):
     chats, notes, output = tmp_path / "chats.jsonl", tmp_path / "notes.jsonl", tmp_path / "weights.json"
     chats.write_text(conversation("a", 1) + conversation("b", 1))
     notes.write_text(NOTES.read_text(encoding="utf-8").splitlines()[3])
-    fit.main([str(chats), str(notes), "--output", str(output)])
+    assert main(["fit", "--afresh", str(chats), str(notes), "--output", str(output), "--json"]) == 0
     weights = resolve_weights(json.loads(output.read_text()))
     assert weights.signals["answer"] > PROFILES["default"].signals["answer"]
     assert weights.confidence["weak.vectors.cosine"] > 0
     assert weights.confidence != PROFILES["default"].confidence
-    assert f"{chats}\t12\t1.000" in capsys.readouterr().out
+    assert json.loads(capsys.readouterr().out)["files"][str(chats)]["recall"] == 1
 
 
-def test_a_missing_file_is_a_message_and_not_a_traceback(tmp_path):
-    with pytest.raises(SystemExit, match=r"Cannot read .*nowhere"):
-        fit.main([str(tmp_path / "nowhere.jsonl")])
+def test_conversations_tune_the_weights_with_no_store(tmp_path, capsys):
+    path = tmp_path / "chats.jsonl"
+    path.write_text("".join(conversation(name, -1) for name in "abc"))
+    assert main(["fit", str(path), "--json"]) == 0
+    result = json.loads(capsys.readouterr().out)
+    assert result["questions"] == 18
+    assert result["weights"]["after"] > PROFILES["default"].signals["after"]

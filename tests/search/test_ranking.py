@@ -252,3 +252,41 @@ def test_a_question_about_a_day_is_answered_by_that_day():
     notes = Notes([{"content": text, "days_ago": n} for n, text in enumerate(ANSWERS.values())])
     for question in ("What did I do yesterday?", "What did we talk about on 14 June 2025?"):
         assert notes.strong(question)[0] == "I like tea"
+
+
+@pytest.mark.parametrize("question", ["What is your lucky gemstone?", "what is your lucky gemstone"])
+def test_a_reply_is_found_across_runs_of_short_turns(question):
+    turns = [("Ax", question), ("Ax", "just curious"), ("Bx", "hm"), ("Bx", "opal"), ("Ax", "nice")]
+    notes = Notes([{"content": text, "speaker": who, "session": "s"} for who, text in turns], vector=None)
+    answering = {
+        notes.texts[match.seq] for match in notes.matches("lucky gemstone") if match.breakdown["answer"]
+    }
+    assert answering == {"just curious", "hm", "opal"}
+
+
+def test_a_chinese_name_is_its_speaker_and_one_character_of_it_is_not():
+    said = [("王小雨", "我住在杭州"), ("李明", "我住在苏州"), ("李明", "王小雨你好"), ("李明", "昨天下雨了")]
+    notes = Notes([{"content": text, "speaker": who} for who, text in said], vector=None)
+    assert [notes.found(f"{name}住在哪里？")[0] for name in ("王小雨", "小雨", "李明")] == [
+        "我住在杭州",
+        "我住在杭州",
+        "我住在苏州",
+    ]
+    (first, *_) = notes.matches("下雨")
+    assert first.seq == 3 and "speaker" not in first.breakdown
+    assert text_to_embed([notes.index], search("王小雨住在哪里？")) == "住在哪里？"
+
+
+def test_the_theme_of_the_best_hits_reaches_what_the_query_does_not():
+    rng, axes = np.random.default_rng(0), np.eye(64)
+    vectors = [axes[0] + axes[1] for _ in range(8)] + [0.4 * axes[0] + axes[axis] for axis in (1, 2)]
+    vectors += [0.2 * axes[0] + axes[3 + number] for number in range(40)]
+    index = index_of(
+        [
+            row(seq, f"note {seq}", vector=vector + rng.normal(0, 0.001, 64))
+            for seq, vector in enumerate(vectors)
+        ]
+    )
+    ninth, tenth = matches(index, "", vector=axes[0])[8:]
+    assert (ninth.seq, tenth.seq) == (8, 9)
+    assert ninth.breakdown["theme"] > 0.02 > tenth.breakdown["theme"]

@@ -1,6 +1,6 @@
 """A labelled conversation as an index, with no store, for fitting to look at the ranker's steps."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from datetime import UTC, datetime
 from typing import Any
@@ -8,19 +8,24 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from muninn.evaluation.fitting import Example, example_of
 from muninn.evaluation.labelled import Conversation, Message, Question
 from muninn.evaluation.measure import Outcome
+from muninn.inference.recipe import DEFAULT_MODEL, cosine_scale
 from muninn.model.access import SHARED
 from muninn.model.records import Record
 from muninn.model.rows import Embedding, Row, State, quantize
 from muninn.model.weights import Weights
+from muninn.search.columns import Column
 from muninn.search.index import Index
-from muninn.search.ranker import Search, rank, text_to_embed
+from muninn.search.ranker import Search, find_candidates, rank, text_to_embed, weigh
 from muninn.search.segment import Segment
+from muninn.search.shortlist import shortlist, texts_of
 from muninn.text.passages import split_passages
 from muninn.text.salience import salience
 
 Embed = Callable[[str], NDArray[np.float32]]
+Rerank = Callable[[str, Sequence[str]], list[float] | None]
 
 _UNDATED = datetime(2000, 1, 1, tzinfo=UTC)
 
@@ -28,19 +33,41 @@ _UNDATED = datetime(2000, 1, 1, tzinfo=UTC)
 class History:
     """A message's `seq` is its position in the conversation."""
 
-    def __init__(self, conversation: Conversation, embed_passage: Embed, embed_query: Embed) -> None:
+    def __init__(
+        self, conversation: Conversation, embed_passage: Embed, embed_query: Embed, model: str = DEFAULT_MODEL
+    ) -> None:
+        """`model` is the identity of the embedder."""
+        self._model = model
         self.conversation, self._embed_passage, self._embed_query = conversation, embed_passage, embed_query
         self._now = conversation.now or _UNDATED
         self.ids = [message.id for message in conversation.messages]
         self.index = Index()
-        self.index.add(Segment.build([self._row(*item) for item in enumerate(conversation.messages)]))
+        rows = [self._row(*item) for item in enumerate(conversation.messages)]
+        self.index.add(Segment.build(rows))
+        self._records = {(0, row.seq): row.record for row in rows}
 
-    def search(self, question: Question, weights: Weights) -> Search:
+    def search(self, question: Question, weights: Weights, rerank: Rerank | None = None) -> Search:
+        """With `rerank`, it is a deep one."""
         search = Search(text=question.text, reader=None, weights=weights, now=self._now, clock=0)
-        return replace(search, vector=self._embed_query(text_to_embed([self.index], search)))
+        search.vector = self._embed_query(text_to_embed([self.index], search))
+        search.english_vectors, search.cosine_scale = DEFAULT_MODEL in self._model, cosine_scale(self._model)
+        search.deep = rerank is not None
+        if rerank and (texts := texts_of(shortlist([self.index], search), self._records)):
+            search.readings = dict(zip(texts, rerank(search.text, [*texts.values()]) or (), strict=False))
+        return search
 
-    def ask(self, question: Question, weights: Weights) -> Outcome:
-        matches = rank([self.index], self.search(question, weights)).matches
+    def example(self, question: Question, weights: Weights, rerank: Rerank | None = None) -> Example | None:
+        candidates = find_candidates([self.index], self.search(question, weights, rerank))
+        if candidates is None:
+            return None
+        evidence = set(question.evidence)
+        found = np.array([self.ids[seq] in evidence for seq in candidates.columns[Column.SEQ]])
+        return example_of(dict(zip(*weigh(candidates), strict=True)), weights, found / len(evidence))
+
+    def ask(
+        self, question: Question, weights: Weights, limit: int = 10, rerank: Rerank | None = None
+    ) -> Outcome:
+        matches = rank([self.index], replace(self.search(question, weights, rerank), limit=limit)).matches
         hits = tuple(self.ids[match.seq] for match in matches)
         weak = frozenset(self.ids[match.seq] for match in matches if match.weak)
         return Outcome(self.conversation.id, question, hits, weak)

@@ -1,11 +1,12 @@
 """Labelled conversations: JSON Lines, one conversation a line, with questions and their evidence."""
 
 import gzip
+import re
 import zlib
 from collections import Counter
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Annotated, Self, cast
+from typing import Annotated, Self, TypeVar, cast
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError, model_validator
 
@@ -13,9 +14,9 @@ from muninn.model.errors import InvalidInput
 from muninn.model.inputs import NewRecord
 from muninn.model.records import MessageRole
 from muninn.model.times import parse_moment
-from muninn.text.decoding import NotText, blocks_of, lines_of
+from muninn.text.decoding import NotText, blocks_of, stray_in
 
-_LONGEST_LINE = 1 << 28
+_MESSAGES = re.compile(r'(?<!\\)"messages"\s*:')
 
 
 def _not_blank(text: str) -> str:
@@ -30,6 +31,9 @@ _Time = Annotated[datetime, AfterValidator(lambda at: parse_moment("at", at, UTC
 
 class _Labelled(BaseModel):
     model_config = ConfigDict(frozen=True, coerce_numbers_to_str=True, defer_build=True)
+
+
+_Line = TypeVar("_Line", bound=_Labelled)
 
 
 class Message(_Labelled):
@@ -52,6 +56,13 @@ class Question(_Labelled):
     evidence: list[str] = Field(min_length=1)
     """The ids of the messages that answer it."""
     kind: str = "all"
+
+
+class StoreQuestion(Question):
+    """Its evidence is the ids of records."""
+
+    now: _Time | None = None
+    """When it is asked."""
 
 
 class Conversation(_Labelled):
@@ -82,26 +93,48 @@ class Conversation(_Labelled):
 
 def read_conversations(path: str | Path) -> list[Conversation]:
     """Read a `.jsonl` or `.jsonl.gz` file. Raises `InvalidInput`, naming the line, if it is not valid."""
-    path = Path(path)
-    opener = gzip.open if path.suffix.lower() == ".gz" else open
-    try:
-        with opener(path, "rb") as file:
-            lines = lines_of(blocks_of(file), _LONGEST_LINE)
-            found = [_parse(line, f"{path}, line {n}") for n, line in enumerate(lines, 1) if line.strip()]
-    except NotText as error:
-        raise InvalidInput(f"{path}: {error}. Save it as UTF-8, or name it .gz if it is gzipped.") from None
-    except (OSError, EOFError, zlib.error) as error:
-        raise InvalidInput(f"Cannot read {path}: {getattr(error, 'strerror', None) or error}.") from None
+    found = [_parse(Conversation, line, where) for where, line in _lines(path)]
     if not any(conversation.questions for conversation in found):
         raise InvalidInput(f"{path} has no questions. Each line needs id, messages and questions.")
     return found
 
 
-def _parse(line: str, where: str) -> Conversation:
+def read_labelled(path: str | Path) -> list[Conversation | StoreQuestion]:
+    """The same, for a file whose lines may also be questions about a store."""
+    found: list[Conversation | StoreQuestion] = [
+        _parse(Conversation, line, where) if _MESSAGES.search(line) else _parse(StoreQuestion, line, where)
+        for where, line in _lines(path)
+    ]
+    if not any(isinstance(line, StoreQuestion) or line.questions for line in found):
+        raise InvalidInput(f"{path} has no questions. A line needs text and evidence, or is a conversation.")
+    return found
+
+
+def _lines(path: str | Path) -> list[tuple[str, str]]:
+    """Those that are not blank, each after its place."""
+    path = Path(path).expanduser()
+    opener = gzip.open if path.suffix.lower() == ".gz" else open
     try:
-        return Conversation.model_validate_json(line)
+        with opener(path, "rb") as file:
+            lines = "".join(blocks_of(file)).split("\n")
+    except NotText as error:
+        raise InvalidInput(f"{path}: {error}. Save it as UTF-8, or name it .gz if it is gzipped.") from None
+    except (OSError, EOFError, zlib.error) as error:
+        raise InvalidInput(f"Cannot read {path}: {getattr(error, 'strerror', None) or error}.") from None
+    return [(f"{path}, line {number}", line) for number, line in enumerate(lines, 1) if line.strip()]
+
+
+def _parse(kind: type[_Line], line: str, where: str) -> _Line:
+    try:
+        return kind.model_validate_json(line)
     except ValidationError as error:
         first = error.errors()[0]
         field = ".".join(map(str, first["loc"]))
         reason = first["msg"].removeprefix("Value error, ").replace(" at line 1 column", " at column")
+        if first["type"].startswith("datetime"):
+            reason = f"{first['input']!r:.60} is not a time. Write it as 2025-06-10 or 2025-06-10T14:30Z."
+        elif not field:
+            reason += "." + (
+                stray_in(line) or " Put each conversation on one line, with no list around them."
+            )
         raise InvalidInput(": ".join(filter(None, (where, field, reason)))) from None

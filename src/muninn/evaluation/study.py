@@ -3,14 +3,16 @@
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
-from functools import cache
+from functools import cache, partial
 from typing import Generic, TypeVar
 
 from muninn.evaluation.calibration import Sample, fit_confidence, renamed, sample_of, shrunk
-from muninn.evaluation.fitting import START, Example, example_of, fit_signals
-from muninn.evaluation.history import History
+from muninn.evaluation.fitting import START, Example, fit_signals
+from muninn.evaluation.history import History, Rerank
 from muninn.evaluation.labelled import Conversation, Question
-from muninn.inference.embedder import Embedder
+from muninn.inference.embedder import open_embedder
+from muninn.inference.reranker import rerank
+from muninn.model.settings import Settings
 from muninn.model.weights import Weights
 from muninn.search.confidence import COEFFICIENTS
 from muninn.search.ranker import Search
@@ -47,20 +49,35 @@ class _Pool(Generic[T]):
 class Study:
     """Each file counts the same, whatever its size. Files are taken to be about unrelated things."""
 
-    def __init__(self, files: Mapping[str, Sequence[Conversation]], embedder: Embedder) -> None:
+    def __init__(
+        self, files: Mapping[str, Sequence[Conversation]], settings: Settings, *, deep: bool
+    ) -> None:
+        self.settings, embedder = settings, open_embedder(settings.embedding)
+        remembered = cache(partial(rerank, settings))
+        self.reranker: Rerank | None = (
+            (lambda query, texts: remembered(query, tuple(texts))) if deep else None
+        )
         conversations = {(file, n): one for file, some in files.items() for n, one in enumerate(some)}
         embeds = cache(lambda text: embedder.embed([text])[0]), cache(embedder.embed_query)
+        model = embedder.identity
         self.files = files
-        self.histories = {name: History(one, *embeds) for name, one in conversations.items()}
-        self.bare = {name: History(one.bare(), *embeds) for name, one in conversations.items()}
+        self.histories = {name: History(one, *embeds, model) for name, one in conversations.items()}
+        self.bare = {name: History(one.bare(), *embeds, model) for name, one in conversations.items()}
         self._examples: _Pool[Example] = _Pool()
+        self._signals = cache(lambda without: fit_signals(self._examples.without(without)))
         self._samples: dict[str, _Pool[Sample]] = {mode: _Pool() for mode in COEFFICIENTS}
         for name, history in self.histories.items():
             for question in history.conversation.questions:
-                self._examples.add(name[0], 1, {name}, example_of(history, question))
-                self._examples.add(name[0], BARE_SHARE, {name}, example_of(self.bare[name], question))
+                self._examples.add(name[0], 1, {name}, history.example(question, START))
+                self._examples.add(name[0], BARE_SHARE, {name}, self.bare[name].example(question, START))
             for mode in self._samples:
                 self._gather_samples(name, mode)
+        self._deep_examples: _Pool[Example] = _Pool()
+        for name, history in self.histories.items() if deep else ():
+            # Its candidates are chosen as when it is judged, so the reranker reads them only once.
+            weights = replace(self._signals(name), deep={})
+            for question in history.conversation.questions:
+                self._deep_examples.add(name[0], 1, {name}, history.example(question, weights, self.reranker))
 
     def fit(self, without: Name | None = None) -> Weights:
         """Weights and a calibration that owe nothing to the conversation `without`."""
@@ -68,7 +85,8 @@ class Study:
         for mode, pool in self._samples.items():
             if fitted := fit_confidence(pool.without(without)):
                 confidence |= zip(COEFFICIENTS[mode], fitted, strict=True)
-        return replace(fit_signals(self._examples.without(without)), confidence=confidence)
+        weights = fit_signals(self._deep_examples.without(without), self._signals(without), deep=True)
+        return replace(weights, confidence=confidence)
 
     def unrelated(self, name: Name) -> Iterator[tuple[Question, Name]]:
         """Each question of a conversation, with one of the other files' conversations. Notes are left out."""

@@ -1,15 +1,42 @@
 """Asking labelled questions through `Memory`, as a user would."""
 
 from collections.abc import Callable, Iterable
-from typing import Any
+from datetime import datetime
+from typing import Any, NamedTuple
 
 from muninn.api.memory import Memory
+from muninn.api.scope import Scope
 from muninn.config import Config
-from muninn.evaluation.labelled import Conversation, Question
+from muninn.evaluation.labelled import Conversation, Question, StoreQuestion
 from muninn.evaluation.measure import Outcome, Report
+from muninn.model.errors import InvalidInput, NotFound
 from muninn.model.weights import WeightSpec
 
 _BATCH = 500
+
+
+class Case(NamedTuple):
+    """A question, and where to ask it."""
+
+    scope: Scope[Any]
+    text: str
+    now: datetime | None
+    evidence: frozenset[str]
+    """The ids of records."""
+
+
+def cases_in(scope: Scope[Any], questions: Iterable[StoreQuestion]) -> list[Case]:
+    """Raises `InvalidInput` for evidence that the scope's agent cannot read."""
+    cases = [Case(scope, one.text, one.now, frozenset(one.evidence)) for one in questions]
+    for id, case in {id: case for case in cases for id in sorted(case.evidence)}.items():
+        try:
+            scope.get(id)
+        except NotFound:
+            raise InvalidInput(
+                f"The evidence {id!r} of {case.text[:80]!r} is not a record that this agent can read. "
+                "Check --agent, and name the person if it is in a person's memory."
+            ) from None
+    return cases
 
 
 class Trial:
@@ -22,6 +49,13 @@ class Trial:
             batch = conversation.messages[start : start + _BATCH]
             saved = memory.remember_many([message.fields() for message in batch])
             self._message_ids |= {one.id: message.id for one, message in zip(saved, batch, strict=True)}
+
+    def cases(self) -> list[Case]:
+        ids = {message: record for record, message in self._message_ids.items()}
+        return [
+            Case(self._memory, one.text, self._now, frozenset(ids[name] for name in one.evidence))
+            for one in self.conversation.questions
+        ]
 
     def ask(self, question: Question, *, limit: int = 10, **options: Any) -> Outcome:
         """Recall at the time of the last message. `options` are those of `Memory.recall`."""
@@ -36,6 +70,7 @@ def evaluate(
     *,
     limit: int = 10,
     weights: WeightSpec | None = None,
+    deep: bool = False,
     config: Config = None,
     progress: Callable[[Conversation], None] | None = None,
 ) -> Report:
@@ -48,7 +83,9 @@ def evaluate(
     with Memory(":memory:", config=config, background=False) as memory:
         for number, conversation in enumerate(conversations):
             trial = Trial(memory.tenant(f"conversation-{number}"), conversation)
-            outcomes += [trial.ask(one, limit=limit, weights=weights) for one in conversation.questions]
+            outcomes += [
+                trial.ask(one, limit=limit, weights=weights, deep=deep) for one in conversation.questions
+            ]
             if progress:
                 progress(conversation)
     return Report(tuple(outcomes))

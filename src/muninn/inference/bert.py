@@ -68,7 +68,9 @@ class _Graph:
         first = 0 if self.config["model_type"] == "bert" else self.config["pad_token_id"] + 1
         positions = self.tensors["embeddings.position_embeddings.weight"][first:]
         places = self.node(
-            "Add", self.node("Gather", positions, "position_ids"), self.node("Gather", types, "token_type_ids")
+            "Add",
+            self.node("Gather", positions, "position_ids"),
+            self.node("Gather", types, "token_type_ids"),
         )
         return self._normalised("embeddings.LayerNorm", words, places)
 
@@ -84,7 +86,9 @@ class _Graph:
         attended = self._linear(f"{name}.attention.output.dense", attended)
         hidden = self._normalised(f"{name}.attention.output.LayerNorm", attended, kept)
         inner = self.node("Gelu", self._linear(f"{name}.intermediate.dense", hidden), domain=_FUSED)
-        return self._normalised(f"{name}.output.LayerNorm", self._linear(f"{name}.output.dense", inner), hidden)
+        return self._normalised(
+            f"{name}.output.LayerNorm", self._linear(f"{name}.output.dense", inner), hidden
+        )
 
     def exact(self, name: str, source: str) -> str:
         product = self.node("MatMul", source, self.tensors[f"{name}.weight"].T)

@@ -19,6 +19,10 @@ DEFAULT_FILE = "onnx/model_quantized.onnx"
 DEFAULT_REVISION = "751bff37182d3f1213fa05d7196b954e230abad9"
 DEFAULT_DIMENSION = 384
 _DEFAULT_DIGEST = "sha256-80f4ac48976a8863ccb0256d"
+_COSINE_SCALES = dict.fromkeys(
+    ["paraphrase-multilingual-MiniLM-L12-v2", "sha256-419d3f32650ffcf49c3fbad8"], 0.8
+)
+"""By a model's name, and by the digest of a copy of it."""
 _RERANKER_REVISIONS = {
     "cross-encoder/ms-marco-MiniLM-L6-v2": "233902d25c440f23af6f7d6e94d2946bac0bee0a",
     "cross-encoder/mmarco-mMiniLMv2-L12-H384-v1": "1427fd652930e4ba29e8149678df786c240d8825",
@@ -57,6 +61,11 @@ def identity(settings: EmbeddingSettings) -> str:
     return space_name(f"onnx:{repo}", revision=revision, file=file, **overrides(settings))
 
 
+def cosine_scale(identity: str) -> float:
+    """What brings a known model's cosines to the level of the default's, for which the weak mark is calibrated."""
+    return _COSINE_SCALES.get(identity.partition(" ")[0].rpartition("/")[2].removeprefix("onnx:"), 1.0)
+
+
 def find_recipe(settings: EmbeddingSettings) -> Recipe:
     """Find the model that `settings` name, downloading it if need be."""
     if is_default(settings):
@@ -83,7 +92,9 @@ def find_cross_encoder(setting: str, name: str) -> tuple[Path, Path]:
             return graph, folder
         raise InvalidInput(f"{setting}: {folder} has neither {WEIGHTS} nor model.onnx.")
     if name.count("/") != 1 or name.startswith((".", "/", "~")):
-        raise InvalidInput(f"{setting}: {name!r} is neither a folder that exists nor an owner/name on the hub.")
+        raise InvalidInput(
+            f"{setting}: {name!r} is neither a folder that exists nor an owner/name on the hub."
+        )
     revision = _RERANKER_REVISIONS.get(name, "main")
     folder = _checkpoint(name, fetch(name, revision, [_TOKENIZER], [CONFIG], setting=setting), setting)
     return converted(folder, scores=True), folder

@@ -58,7 +58,9 @@ class CrossEncoder:
         known = self._words
         asked, told = (_WORD.findall(text.lower()) for text in (query, " ".join(texts[:_SAMPLE])))
         names = set(told)
-        return _mostly(told, known.__contains__) and _mostly(asked, lambda word: word in known or word in names)
+        return _mostly(told, known.__contains__) and _mostly(
+            asked, lambda word: word in known or word in names
+        )
 
     def read(self, query: str, texts: Sequence[str], threads: int) -> list[float]:
         """A logit for each of the first texts: as many as the work allowed for this query covers."""

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from importlib.resources import files
 from numbers import Real
 from typing import Literal
@@ -16,12 +16,12 @@ WeightSpec = str | Mapping[str, float | str]
 FIXED = {
     "identifier": 2.5,
     "mention": 0.25,
-    "complete": 0.2,
+    "complete": 0.1,
     "related": 0.2,
     "subject": 0.1,
     "date": 0.25,
     "latest": 0.35,
-    "importance": 0.02,
+    "importance": 0.03,
     "recency": 0.001,
 }
 """The default weights that are set by what they must do. Labelled conversations say little about them."""
@@ -39,15 +39,23 @@ class Weights:
     """Of recency, for each day."""
     weak_below: float = 0.5
     """A hit is weak if its calibrated chance of being an answer is below this."""
+    deep: Mapping[str, float] = field(default_factory=dict)
+    """What a signal's weight is multiplied by once the reranker has read. Their names start with "deep."."""
+
+    def in_force(self, *, read: bool) -> dict[str, float]:
+        if not read:
+            return dict(self.signals)
+        return {name: weight * self.deep.get(f"deep.{name}", 1) for name, weight in self.signals.items()}
 
 
-# `python -m muninn.evaluation.fit` writes this file.
+# `muninn fit --afresh --deep` writes this file.
 _FITTED = json.loads(files("muninn.model").joinpath("fitted.json").read_text(encoding="utf-8"))
 _CONFIDENCE = {name: value for name, value in _FITTED.items() if name.startswith("weak.")}
-_DEFAULT = {name: value for name, value in _FITTED.items() if name not in _CONFIDENCE} | FIXED
+_DEEP = {name: value for name, value in _FITTED.items() if name.startswith("deep.")}
+_DEFAULT = {name: value for name, value in _FITTED.items() if "." not in name} | FIXED
 _CLASSIC = {"relevance": 0.5, "recency": 0.2, "importance": 0.2, "keyword": 0.1}
 PROFILES = {
-    "default": Weights("default", _DEFAULT, _CONFIDENCE),
+    "default": Weights("default", _DEFAULT, _CONFIDENCE, deep=_DEEP),
     "classic": Weights("classic", _CLASSIC, _CONFIDENCE),
 }
 
@@ -73,7 +81,7 @@ def _profile(name: object) -> Weights:
 
 
 def _override(base: Weights, spec: Mapping[str, object]) -> Weights:
-    signals, confidence = dict(base.signals), dict(base.confidence)
+    signals, confidence, deep = dict(base.signals), dict(base.confidence), dict(base.deep)
     options = {"decay_rate": base.decay_rate, "weak_below": base.weak_below}
     for given, value in spec.items():
         name = str(given).removeprefix("weight_")
@@ -81,6 +89,8 @@ def _override(base: Weights, spec: Mapping[str, object]) -> Weights:
             signals[name] = _number(given, value, 0, _LARGEST)
         elif given in options:
             options[given] = _number(given, value, 0, 1 if given == "weak_below" else _LARGEST)
+        elif given in deep:
+            deep[given] = _number(given, value, 0, _LARGEST)
         elif given in confidence:
             confidence[given] = _number(given, value, -_LARGEST, _LARGEST)
         elif given != "profile":
@@ -88,7 +98,7 @@ def _override(base: Weights, spec: Mapping[str, object]) -> Weights:
             raise InvalidInput(f"weights: the {base.profile} profile has no signal {given!r}. {hint}")
     if not any(signals.values()):
         raise InvalidInput("weights: at least one weight must be above 0.")
-    return Weights(base.profile, signals, confidence, **options)
+    return Weights(base.profile, signals, confidence, deep=deep, **options)
 
 
 def _number(name: str, value: object, least: float, most: float) -> float:

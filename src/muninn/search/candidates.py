@@ -69,10 +69,10 @@ class Candidates:
 
     @cached_property
     def logits(self) -> Floats:
-        """The reranker's, and minus infinity where it has not read."""
+        """The reranker's, less its highest; and minus infinity where it has not read."""
         readings, position = self.scan.search.readings or {}, self.scan.corpus.position
         rows = zip(map(position, self.places.tolist()), self.columns[Column.SEQ].tolist(), strict=True)
-        return np.array([readings.get(row, -np.inf) for row in rows])
+        return np.array([readings.get(row, -np.inf) for row in rows]) - max(readings.values(), default=0)
 
     def _links(self) -> Mask:
         """Which turns are in the same conversation as their candidate.

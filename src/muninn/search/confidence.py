@@ -27,6 +27,8 @@ _ABOUT_A_SPEAKER = 5.0
 The fit counts a wrong refusal no worse than a wrong offer. But what someone said on the very subject is worth
 showing even if it may not answer, and a subject that they never brought up gains nothing here.
 """
+_CONVINCED = 2.0
+"""A reranker's logit above which a hit is an answer, whatever its words and its cosine."""
 _RAREST = 20.0
 _ALL = 0.999
 
@@ -47,7 +49,7 @@ def clues(c: Candidates, best: Ints) -> Floats:
     size = math.log(_SMALLEST + min(scan.corpus.passage_count, _LARGEST))
     table = np.empty((len(CLUES), len(best)))
     table[0] = 1
-    table[1] = np.where(shares, scan.top_cosine, c.cosines.take(best))
+    table[1] = np.where(shares, scan.top_cosine, c.cosines.take(best)) * scan.search.cosine_scale
     table[2] = scan.term_shares @ held
     table[3] = held.sum(axis=0) / (len(held) or 1)
     table[4] = table[2] * (min(scan.rarity, _RAREST) / _RAREST)
@@ -70,6 +72,8 @@ def weak(c: Candidates, best: Ints) -> Mask:
     marked |= (match < _OUTSHONE * match.max()) & ~c.in_conversation.take(best)
     if not scan.trusts_vectors:
         marked |= c.coverage.take(best) == 0
+    if scan.search.readings:
+        marked &= c.logits.take(best) + max(scan.search.readings.values()) < _CONVINCED
     if scan.related is not None:  # it is about what the graph points to, and about what is asked of that
         marked &= (scan.related.by_place.take(places) == 0) | ~_held(c, best).any(axis=0)
     if scan.search.sought:

@@ -28,6 +28,8 @@ class Search:
 
     Keywords then decide a query in another script. Pass False for any other model, and for the caller's vectors.
     """
+    cosine_scale: float = 1.0
+    """For the weak mark, if the model's cosines run higher or lower than those of the default."""
     reader: str | None
     weights: Weights
     now: datetime

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from muninn.model.times import micros
+from muninn.model.weights import Weights
 from muninn.search.candidates import OWN, Candidates
 from muninn.search.columns import DAY, NO_SESSION, ROLES, UNIT, Column, Floats
 from muninn.text.cues import Cue
@@ -23,8 +24,7 @@ _FADING = np.array([[1], [0.7], [0.5], [0.35]], np.float32)
 _LEADERS = np.arange(12, 0, -1, dtype=np.float32)
 """How much each of the best candidates adds to the theme."""
 _FEWEST_FOR_THEME = 3 * len(_LEADERS)
-_LEAST_LOGIT = -11.0
-"""What a reranker gives to an unrelated text."""
+_LOGIT_SCALE = 4.0
 
 
 def relevance(c: Candidates) -> Values:
@@ -40,10 +40,6 @@ def complete(c: Candidates) -> Values:
     whole = c.held[:, OWN].all(axis=0)
     count = np.count_nonzero(whole)
     return whole / count if count and c.scan.keyword_share else None
-
-
-def window(c: Candidates) -> Values:
-    return c.coverage if c.scan.keyword_share else None
 
 
 def opening(c: Candidates) -> Values:
@@ -211,10 +207,18 @@ def theme(c: Candidates, scores: Floats) -> Values:
 
 
 def reading(c: Candidates) -> Values:
-    """The reranker takes it for an answer."""
+    """1 for the one that the reranker likes best, and 0 for those that it has not read."""
+    return np.exp(c.logits / _LOGIT_SCALE) if c.scan.search.readings else None
+
+
+def reading_nearby(c: Candidates) -> Values:
+    """The same, more gently, for the best of it, the two turns before it and the next."""
     if not c.scan.search.readings:
         return None
-    return np.clip((c.logits - _LEAST_LOGIT) / (-2 * _LEAST_LOGIT), 0, 1)
+    turns = slice(OWN - 2, OWN + 2)
+    found = c.places.searchsorted(c.around[turns]).clip(max=len(c.places) - 1)
+    linked = c.linked[turns] & (c.places.take(found) == c.around[turns])
+    return np.exp(np.where(linked, c.logits.take(found), c.logits).max(axis=0) / (3 * _LOGIT_SCALE))
 
 
 def _cosine(c: Candidates) -> Values:
@@ -230,8 +234,8 @@ def _decay(c: Candidates) -> Values:
     return np.exp(-c.scan.search.weights.decay_rate * days)
 
 
-_MATCH = (relevance, keyword, complete, identifier, mention, related, reading)
-_CONVERSATION = (window, stretch, opening, before, after, answer, session, personal, focus)
+_MATCH = (relevance, keyword, complete, identifier, mention, related, reading, reading_nearby)
+_CONVERSATION = (stretch, opening, before, after, answer, session, personal, focus)
 _ROW = (speaker, role, subject, date, answer_type, latest, recency, importance)
 
 SIGNALS: dict[str, dict[str, Callable[[Candidates], Values]]] = {
@@ -242,13 +246,22 @@ CONVERSATION = [signal.__name__ for signal in _CONVERSATION]
 
 
 def weights_for(c: Candidates) -> Mapping[str, float]:
-    """The weights for this search. What cannot be measured gives its weight to the row's own match."""
+    """The weights for this search. The match is split by what can be measured of meaning and of keywords."""
     given = c.scan.search.weights
     if given.profile == "classic":
         return given.signals
-    weights = dict(given.signals)
+    weights = adapted(given, conversational=c.conversational, read=bool(c.scan.search.readings))
     match = weights["relevance"] + weights["keyword"]
-    if not c.conversational:
-        match += sum(weights[name] for name in CONVERSATION)
-        weights |= dict.fromkeys(CONVERSATION, 0.0)
     return weights | {"relevance": match * c.scan.meaning_share, "keyword": match * c.scan.keyword_share}
+
+
+def adapted(given: Weights, *, conversational: bool, read: bool) -> dict[str, float]:
+    """Among notes, the weights of conversation go to the row's own match, or half of them to the reranker."""
+    weights = given.in_force(read=read)
+    if not conversational:
+        heirs = ("relevance", "reading") if read and weights["reading"] else ("relevance",)
+        left = sum(weights[name] for name in CONVERSATION)
+        weights |= dict.fromkeys(CONVERSATION, 0.0) | {
+            name: weights[name] + left / len(heirs) for name in heirs
+        }
+    return weights

@@ -22,8 +22,12 @@ class Wording:
         # In a conversation, people say each other's names and not their own, so a speaker's name misleads.
         terms = query.terms
         if self.named and search.weights.profile != "classic":
-            if not search.text.isascii():  # An unspaced name also leaves single characters, and pairs across its ends.
-                terms = [*dict.fromkeys(analyse(fold(without_terms(search.text, self.named.__contains__))).content)]
+            if (
+                not search.text.isascii()
+            ):  # An unspaced name also leaves single characters, and pairs across its ends.
+                terms = [
+                    *dict.fromkeys(analyse(fold(without_terms(search.text, self.named.__contains__))).content)
+                ]
             terms = [term for term in terms if term not in self.named]
         self.keywords = match_keywords(corpus, terms or query.terms)
 

@@ -40,7 +40,9 @@ def _calendar(match: re.Match[str]) -> str:
         return f"in {year}"
     if not 1 <= (month := _number(match["month"])) <= len(_MONTHS):
         return ""
-    return f"in {_MONTHS[month - 1]} {_number(match['day']) if match['day'] else ''} {year}".replace("  ", " ")
+    return f"in {_MONTHS[month - 1]} {_number(match['day']) if match['day'] else ''} {year}".replace(
+        "  ", " "
+    )
 
 
 def _way(match: re.Match[str]) -> str:

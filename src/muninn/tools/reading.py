@@ -40,6 +40,9 @@ class Recall(Arguments):
     include_weak: bool = Field(
         False, description="Also give poor matches, marked weak. They are not answers."
     )
+    deep: bool = Field(
+        False, description="Search more carefully, which is slower. Use it if a first try fails."
+    )
 
 
 _FIELDS = "Has the strings id, date and text; may have the strings speaker and source, and lists of marks and facts."
@@ -81,6 +84,7 @@ def recall(place: Place, asked: Recall) -> Reply:
             as_of=asked.as_of,
             since=asked.since,
             until=asked.until,
+            deep=asked.deep,
             include_workspace=place.include_workspace,
         )
         degraded |= hits.degraded

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Argument, Option
 
 from muninn.cli import Invocation, command, drawing, group, parsing
-from muninn.cli.commands.reading import AsOf, Where, WithWorkspace
+from muninn.cli.commands.reading import AsOf, Deep, Where, WithWorkspace
 from muninn.cli.invocation import given
 from muninn.cli.output import note, paragraph
 from muninn.model.errors import InvalidInput
@@ -41,6 +41,7 @@ def context(
     include_quarantined: Annotated[
         bool, Option("--include-quarantined", help="Your untrusted records too, marked.")
     ] = False,
+    deep: Deep = False,
 ) -> None:
     """Write what bears on a question as text for a prompt.
 
@@ -50,7 +51,7 @@ def context(
     options = given(
         tokens=tokens, channel=channel, session=session, type=type, where=filter, as_of=as_of, now=now
     )
-    options |= given(include_workspace=include_workspace, include_quarantined=include_quarantined)
+    options |= given(include_workspace=include_workspace, include_quarantined=include_quarantined, deep=deep)
     run.show(run.scope().context(query and parsing.text_or_stdin(query), **options), _draw)
 
 

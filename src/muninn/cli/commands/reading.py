@@ -57,7 +57,9 @@ def recall(
     """
     options = given(limit=limit, tiers=tiers, where=_filter(where), since=since, until=until, as_of=as_of)
     options |= given(known_at=known_at, now=now, min_score=min_score, include_workspace=include_workspace)
-    options |= given(weights=parsing.weights(weights), vector=parsing.json_option("--vector", vector), deep=deep)
+    options |= given(
+        weights=parsing.weights(weights), vector=parsing.json_option("--vector", vector), deep=deep
+    )
     found = run.scope().recall(parsing.text_or_stdin(query), **options)
     run.show(found, lambda hits: drawing.hits(hits, explain=explain))
 

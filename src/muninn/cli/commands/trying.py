@@ -42,6 +42,7 @@ def eval_(
         list[str] | None, Option(metavar="SIGNAL=NUMBER", help="Or a profile's name. Repeatable.")
     ] = None,
     bare: Annotated[bool, Option("--bare", help="Withhold speaker, role, session and time.")] = False,
+    deep: Annotated[bool, Option("--deep", help="Measure deep recall.")] = False,
 ) -> None:
     """Measure recall on a file of labelled conversations."""
     from muninn.evaluation.labelled import read_conversations
@@ -52,7 +53,12 @@ def eval_(
     conversations = [each.bare() if bare else each for each in read_conversations(file)]
     with progress("Conversations", len(conversations)) as advance:
         report = evaluate(
-            conversations, limit=limit, weights=chosen, config=run.config, progress=lambda _: advance(1)
+            conversations,
+            limit=limit,
+            weights=chosen,
+            deep=deep,
+            config=run.config,
+            progress=lambda _: advance(1),
         )
     kinds = {kind: _figures(part) for kind, part in sorted(report.by_kind().items())}
     by_conversation = {name: _figures(part) for name, part in report.by_conversation().items()}
