@@ -41,17 +41,20 @@ class Corpus:
 
     def __init__(self, indexes: Sequence[Index], search: Search) -> None:
         self.indexes = indexes
-        self.selections = [Selection.of(index, position, search) for position, index in enumerate(indexes)]
-        self.starts = [0, *accumulate(selection.count for selection in self.selections)]
-        self.passage_starts = [0, *accumulate(index.passages.shape[1] for index in indexes)]
-        self.size = self.starts[-1]
-        self.passage_count = sum(selection.passage_count for selection in self.selections)
-        self.term_count = sum(selection.term_count for selection in self.selections)
+        self.selections: list[Selection] = []
+        self.starts, self.passage_starts = [0], [0]
+        self.size = self.passage_count = self.term_count = 0
         self.is_part = False
-        self.is_large = any(
-            index.passages.shape[1] >= LARGE or not isinstance(index.vectors, Vectors) for index in indexes
-        )
+        self.is_large = False
         """Then work only on parts of it: its own places would have to be laid out again after each write."""
+        for position, index in enumerate(indexes):
+            self.selections.append(selection := Selection.of(index, position, search))
+            self.size += selection.count
+            self.passage_count += selection.passage_count
+            self.term_count += selection.term_count
+            self.starts.append(self.size)
+            self.passage_starts.append(self.passage_starts[-1] + index.passages.shape[1])
+            self.is_large |= index.passages.shape[1] >= LARGE or not isinstance(index.vectors, Vectors)
         if not self.is_large:
             self.views = self._whole_views()
 

@@ -69,7 +69,14 @@ class Index:
     @property
     def nbytes(self) -> int:
         subsets = (rows for rows, _ in self._subsets.values())
-        parts = (self.order, self.vectors, self.postings, self._metadata, *self.selections.values(), *subsets)
+        parts: tuple[Any, ...] = (
+            self.order,
+            self.vectors,
+            self.postings,
+            self._metadata,
+            *self.selections.values(),
+            *subsets,
+        )
         tables = sum(8 * len(table) * resident(table.shape[1]) for table in self.tables)
         return int(sum(part.nbytes for part in parts)) + tables + self._metadata_bytes
 
@@ -156,7 +163,7 @@ class Index:
         return np.array([where.matches(json.loads(self._metadata_texts[row])) for row in rows], np.bool_)
 
     def metadata(self) -> MetadataColumns:
-        last, parsed = "{}", {}
+        last, parsed = "{}", dict[str, Any]()
         for row, text in enumerate(self._metadata_texts[self._metadata_read :], self._metadata_read):
             if text != "{}":
                 last, parsed = text, parsed if text == last else json.loads(text)

@@ -161,5 +161,6 @@ def _holders(index: Index, selection: Selection, keys: Sequence[int]) -> Ints:
     found = [np.empty(0, np.int64)]
     for passages, _ in index.postings.holders(keys):
         if len(passages):
-            found.append(index.rows_of(passages[selection.passages(index).take(passages)][-_WITNESSES:]))
+            last = passages[selection.passages(index).take(passages)][-_WITNESSES:]
+            found.append(index.rows_of(last.astype(np.int64)))
     return np.concatenate(found)

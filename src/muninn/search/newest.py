@@ -50,4 +50,4 @@ def _wanted(index: Index, selection: Selection, turns_only: bool, rows: Ints) ->
     if turns_only:
         roles = index.rows[Column.ROLE].take(rows)
         wanted &= (roles == ROLES["user"]) | (roles == ROLES["assistant"])
-    return rows[wanted]
+    return rows.compress(wanted)

@@ -56,7 +56,7 @@ class Order:
             found.append(near[taken & (totals <= reach + 1)])
             ranks, span = ranks[(totals[..., -1] <= reach).any(axis=0)], 8 * span
         if len(ranks):
-            line = np.sort(self._rank().take(np.flatnonzero(turns[: last + 1])))
+            line = np.sort(self._rank().take(np.flatnonzero(turns[: last + 1]))).astype(np.int64)
             found.append(self._settled.take(_beside(line, line, ranks, reach)))
         return np.concatenate(found)
 
@@ -92,6 +92,8 @@ class Order:
                 return sessions.item(row), times.item(row)
 
             gaps = [bisect_right(settled, place(row), key=place) for row in new]
+            if len(new) == 1 and not (most_recent or len(self._recent)):
+                return self._settle(np.concatenate((settled[: gaps[0]], [new[0]], settled[gaps[0] :])))
             recent = np.concatenate((self._recent, new))
             order = np.lexsort((times.take(recent), sessions.take(recent)))
             self._recent, self._gaps = recent.take(order), np.concatenate((self._gaps, gaps)).take(order)

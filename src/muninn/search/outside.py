@@ -159,7 +159,7 @@ class OutsideVectors:
         vectors[held] = self._tail.read(tables, passages[held] - self._start, width)
         (lacked,) = (~held & self._has_vector.take(passages)).nonzero()
         if len(rows := distinct(tables.passages[Passage.ROW].take(passages.take(lacked)))):
-            columns = [Column.SEQ, Column.FIRST_PASSAGE, Column.PASSAGES]
+            columns = np.array([Column.SEQ, Column.FIRST_PASSAGE, Column.PASSAGES])
             seqs, firsts, counts = tables.rows[np.ix_(columns, rows)].tolist()
             stored = feeds.embeddings(self._reader(), self._space, seqs, self._generation)
             fitted = [

@@ -12,6 +12,8 @@ _GROWTH = 8
 """A run is merged into the one before it until that one is this many times larger."""
 _RUN_COST = 2000
 """What each read of one more run is taken to cost, in postings merged."""
+_MERGE_COST = 30_000
+"""The same for a merge, however small."""
 _FULL = 1 << 21
 """A run of this many postings is merged no more, so that no merge takes long or needs much memory."""
 _MOST_KEPT = 1 << 21
@@ -149,7 +151,7 @@ class Postings:
         """Merge new runs once reading them apart has cost about as much. So a load is sorted once, if at all."""
         if apart := len(self._runs) - self._settled:
             self._waste += _RUN_COST * apart
-            if self._waste >= self._unsettled:
+            if self._waste >= self._unsettled + _MERGE_COST:
                 self._merge()
 
     def _merge(self) -> None:

@@ -25,11 +25,11 @@ class Sample:
 
     @classmethod
     def of(cls, index: Index, selection: Selection) -> "Sample":
-        if cls not in selection.derived:
+        if "sample" not in selection.derived:
             rows, kept = _draw(index, selection), selection.sample
             same = kept and kept._changes == len(index.changed) and np.array_equal(kept.rows, rows)
-            selection.sample = selection.derived[cls] = kept if same else cls(rows, len(index.changed))
-        sample: Sample = selection.derived[cls]
+            selection.sample = selection.derived["sample"] = kept if same else cls(rows, len(index.changed))
+        sample: Sample = selection.derived["sample"]
         return sample
 
     def cosines(self, index: Index, selection: Selection, query: NDArray[np.int8]) -> tuple[float, float]:

@@ -1,9 +1,9 @@
 """Which rows of one index one search may use. Nothing after this step knows of any other row."""
 
-from collections.abc import Hashable
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from muninn.model.access import may_see
 from muninn.model.times import NEVER
@@ -63,7 +63,7 @@ class Selection:
             self._passage_mask = self.searchable.take(index.passages[Passage.ROW])
         return self._passage_mask[: index.passages.shape[1]]
 
-    def frequency(self, index: Index, key: int, holders: Any) -> int:
+    def frequency(self, index: Index, key: int, holders: NDArray[np.int32]) -> int:
         """How many of the passages that hold a key are searchable. An index only ever adds to those."""
         if len(self._frequencies) > _MOST_KEPT:
             self._frequencies.clear()
@@ -147,7 +147,7 @@ class Selection:
         self.searchable: Mask = self._masks[1, : len(index)]
         self.turns: Mask = self._masks[2, : len(index)]
         """The searchable rows that may be in a conversation. The others lend nothing, and borrow nothing."""
-        self.derived: dict[Hashable, Any] = {}
+        self.derived: dict[str, Any] = {}
         """What searches worked out from the rows as they are now. Any change replaces it."""
         self._fresh = range(-NEVER, NEVER)
         """The clock times for which it holds."""

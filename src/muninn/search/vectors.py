@@ -191,12 +191,13 @@ class Vectors:
     def _by_sketch(self, query: NDArray[np.int8], among: Ints | Mask, count: int) -> Ints:
         """Measure those that are nearest by sign, and more until the signs prove to have been a good guide."""
         listed = None if among.dtype == np.bool_ else among.astype(np.int64, copy=False)
+        mask = among.astype(np.bool_, copy=False) if listed is None else None
         total = int(np.count_nonzero(among)) if listed is None else len(listed)
         proposed, distances = max(_RESCORED * count, total // _LEAST_SHARE), None
         while proposed * _SPARSE < total:
             if distances is None:
                 distances = self._sketched().distances(query, listed)
-            chosen, worse = least(distances, among if listed is None else None, proposed)
+            chosen, worse = least(distances, mask, proposed)
             found, best = self._best(query, chosen if listed is None else listed.take(chosen), count)
             if np.count_nonzero(worse.take(best)) <= _MOST_LATE:
                 return found
@@ -220,7 +221,7 @@ class Vectors:
         dots = [np.asarray(simsimd.dot(part, query, out_dtype="float32")).ravel() for part in parts]
         cosines: Floats = dots[0] if len(dots) == 1 else np.concatenate(dots)
         cosines *= scale
-        cosines *= 1 / (float(simsimd.dot(query, query)) ** 0.5 or 1)
+        cosines *= 1 / (float(np.linalg.norm(query)) or 1)
         return cosines
 
     def _sketched(self) -> Sketch:

@@ -71,9 +71,9 @@ class WholeView:
 
     @classmethod
     def of(cls, index: Index, selection: Selection) -> "WholeView":
-        view: WholeView | None = selection.derived.get(cls)
+        view: WholeView | None = selection.derived.get("view")
         if view is None:
-            view = selection.derived[cls] = cls(index, selection)
+            view = selection.derived["view"] = cls(index, selection)
         return view
 
     @property
@@ -104,7 +104,7 @@ class WholeView:
         lacks = self._vectors.lacking(slice(self.passage_size))
         if not lacks.any():
             return np.empty(0, np.int64)
-        return lacks.take(self._table[Column.FIRST_PASSAGE]).take(self.sources).nonzero()[0]
+        return np.flatnonzero(lacks.take(self._table[Column.FIRST_PASSAGE]).take(self.sources))
 
     def cosines(self, query: NDArray[np.int8]) -> tuple[Floats, Floats]:
         by_row = by_passage = self._vectors.measure(query, self._tables, None)
