@@ -2,6 +2,7 @@ import asyncio
 import base64
 import json
 import random
+from contextlib import nullcontext
 from types import SimpleNamespace
 
 import pytest
@@ -109,6 +110,8 @@ def test_every_kind_of_item_comes_back_in_order(sdk, anywhere):
         assert [await session.pop_item() for _ in range(3)] == ITEMS[:-4:-1]
         await session.clear_session()
         assert await session.get_items() == [] and await session.pop_item() is None
+        assert [fact.object for fact in anywhere.facts()] == ["Lisbon"]
+        await session.clear_session(forget=True)
 
     asyncio.run(main())
     assert [record.content for record in anywhere.records()] == ["Another conversation"]
@@ -150,11 +153,52 @@ def test_messages_become_episodes_with_their_roles_and_trust(sdk, smart):
     assert {hit.record.tier for hit in jo.recall("quokka reasoning message", limit=50)} == {"episodic"}
     assert "Acme" not in jo.context("Is Acme bankrupt?").text
     assert asyncio.run(sdk.MuninnSession("s", jo.agent("other")).get_items()) == []
+    assert {each.tier for each in jo.agent("other").records(tiers=["episodic", "data"])} == {"episodic"}
 
     smart.tenant("copy").admin.import_(list(smart.admin.export()))
     assert asyncio.run(sdk.MuninnSession("s", smart.tenant("copy").person("jo")).get_items()) == ITEMS
     jo.erase()
     assert asyncio.run(session.get_items()) == []
+
+
+@pytest.mark.parametrize("fails", [False, True])
+def test_compaction_neither_loses_nor_repeats_a_memory(sdk, plain, wait, fails):
+    jo, said = (
+        plain.person("jo"),
+        [user("I live in Berlin"), reply("Nice"), user("I like tea"), reply("Good")],
+    )
+    kept = [user([{"type": "input_text", "text": text}]) for text in ("I live in Berlin", "I like tea")]
+    output = [*kept, {"type": "compaction", "encrypted_content": b"no JSON" if fails else "opaque"}]
+
+    async def compact(**_):
+        return SimpleNamespace(output=output, usage=None)
+
+    async def main():
+        own = sdk.MuninnSession("s", jo)
+        client = SimpleNamespace(responses=SimpleNamespace(compact=compact))
+        session = sdk.agents.OpenAIResponsesCompactionSession(
+            "s", own, client=client, compaction_mode="input"
+        )
+        await session.add_items(said)
+        wait(seconds=60)
+        jo.remember("I moved to Lisbon")
+        wait(seconds=60)
+        before = list(jo.records(tiers=["episodic"])), list(jo.facts())
+        for _ in range(2):
+            with pytest.raises(InvalidInput) if fails else nullcontext():
+                await session.run_compaction({"force": True})
+            assert await own.get_items() == (said if fails else output)
+            assert (list(jo.records(tiers=["episodic"])), list(jo.facts())) == before
+        assert {fact.object for fact in jo.facts()} == {"Lisbon", "tea"}
+
+        plain.admin.erase(id=before[0][0].id)
+        assert "Berlin" not in str(await own.get_items())
+        await own.clear_session()
+        await own.add_items([user("I like tea")])
+        assert [each.content for each in jo.records(tiers=["episodic"])].count("I like tea") == 2
+
+    asyncio.run(main())
+    plain.check()
 
 
 def test_secrets_are_masked_and_arguments_stay_json(sdk, tmp_path):
@@ -168,7 +212,11 @@ def test_secrets_are_masked_and_arguments_stay_json(sdk, tmp_path):
                 "name": "pay",
                 "arguments": '{"card": 4111111111111111}',
             }
-            paid = {"type": "function_call_output", "call_id": "c", "output": '[{"password": "hunter2"}]'}
+            paid = {
+                "type": "function_call_output",
+                "call_id": "c",
+                "output": '[{"password": "hunter2"}, 4111111111111111]',
+            }
             hosted = {
                 "type": "tool_search_call",
                 "arguments": {"national_id": "123456789", "data": "4111111111111111"},
@@ -179,7 +227,7 @@ def test_secrets_are_masked_and_arguments_stay_json(sdk, tmp_path):
     answer, paying, paid = asyncio.run(main(url := str(tmp_path / "memory.db")))
     assert answer == user("[NATIONAL_ID]")
     assert json.loads(paying["arguments"]) == {"card": "[CARD ending 1111]"}
-    assert json.loads(paid["output"]) == [{"password": "[PASSWORD]"}]
+    assert json.loads(paid["output"]) == [{"password": "[PASSWORD]"}, "[CARD ending 1111]"]
     assert not any(secret in contents(url) for secret in (b"123456789", b"4111111111111111", b"hunter2"))
 
 
@@ -229,7 +277,7 @@ def test_a_runner_keeps_the_history_that_the_sdks_session_does(sdk, smart):
     smart.admin.retract(source="tool:weather")
     kinds = [item.get("type") for item in sdk.run(["Hm."], "And now?", session=session).last_call.input]
     assert "function_call" not in kinds and "function_call_output" not in kinds
-    asyncio.run(session.clear_session())
+    asyncio.run(session.clear_session(forget=True))
     assert smart.stats().records == 0
 
 

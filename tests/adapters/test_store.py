@@ -160,8 +160,15 @@ def test_search_is_by_meaning_and_keeps_to_the_indexed_fields(store_of, smart):
     assert [key for page in pages for key in keys(page)] == keys(found)
 
     recalled = smart.recall("item dog", limit=50)
-    assert not recalled.degraded and "hidden" not in [hit.record.item.key for hit in recalled]
+    assert not recalled.degraded and "hidden" not in [smart.get(hit.id).item.key for hit in recalled]
     assert "Biscuit" in smart.context("greyhound").text
+
+
+def test_a_hit_leaves_out_the_item_and_get_has_it(store, plain):
+    store.put(("docs",), "a", {"title": "Quokkas", "file": "unsearched " * 1000}, index=["title"])
+    (hit,) = plain.recall("quokkas")
+    assert "unsearched" not in hit.model_dump_json() + plain.context("quokkas").text
+    assert plain.get(hit.id).item.value == store.search(("docs",), query="quokkas")[0].value
 
 
 def test_a_filter_applies_before_the_limit(store_of, plain):

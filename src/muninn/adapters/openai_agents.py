@@ -6,7 +6,7 @@ from functools import partial
 from typing import Any, cast
 
 from muninn.adapters.handles import AnyMemory, Choice, awaited, blocking
-from muninn.adapters.toolbox import Toolbox
+from muninn.adapters.toolbox import COMPARED, Toolbox
 from muninn.model.errors import missing_extra
 from muninn.model.inputs import checked_name
 from muninn.model.items import body_of
@@ -24,9 +24,6 @@ except ImportError as error:
     raise missing_extra("The adapter for the OpenAI Agents SDK", "openai-agents") from error
 
 __all__ = ["MuninnSession", "instructions", "memory_briefing", "memory_tools"]
-
-_COMPARED = 200
-"""How many of the last messages a briefing does not repeat."""
 
 
 class MuninnSession:
@@ -69,9 +66,10 @@ class MuninnSession:
         record = await await_session_mutation(awaited(self._memory, pop))
         return None if record is None else _item_of(record)
 
-    async def clear_session(self) -> None:
-        """Delete every item, and with them the memories of them. What the `remember` tool stored stays."""
-        await await_session_mutation(awaited(self._memory, partial(self._transcripts.clear, self.session_id)))
+    async def clear_session(self, *, forget: bool = False) -> None:
+        """Empty the history, as compaction does too. The memories of its messages stay, unless `forget` is set."""
+        clear = partial(self._transcripts.clear, self.session_id, forget=forget)
+        await await_session_mutation(awaited(self._memory, clear))
 
 
 def _item_of(record: Record) -> TResponseInputItem:
@@ -109,7 +107,7 @@ def memory_briefing(
         items = data.model_data.input
         given = cast(list[dict[str, Any]], items)
         asked = max((n for n, item in enumerate(given) if item.get("role") == "user"), default=-1)
-        said = read_turns([item for item in given[: asked + 1] if "role" in item][-_COMPARED:])
+        said = read_turns([item for item in given[: asked + 1] if "role" in item][-COMPARED:])
         messages = [{"role": turn.role, "content": turn.text} for turn in said]
         if not (
             messages and (text := await toolbox.briefing(RunContextWrapper(data.context), messages, tokens))

@@ -6,7 +6,7 @@ from typing import Any, Self
 from pydantic_core import SchemaValidator, core_schema
 
 from muninn.adapters.handles import Choice
-from muninn.adapters.toolbox import Toolbox
+from muninn.adapters.toolbox import COMPARED, Toolbox
 from muninn.model.errors import missing_extra
 from muninn.tools.declaration import schema_of
 from muninn.tools.guidance import instructions
@@ -24,8 +24,6 @@ __all__ = ["MuninnToolset"]
 
 _ANYTHING = SchemaValidator(core_schema.any_schema())
 """The tools check their own arguments, and say more of a fault than the framework would."""
-_COMPARED = 200
-"""How many of the last messages a briefing does not repeat."""
 
 
 class MuninnToolset(AbstractToolset[AgentDepsT]):
@@ -65,7 +63,7 @@ class MuninnToolset(AbstractToolset[AgentDepsT]):
         if self._tokens == 0:
             return parts
         if self._briefing is None:  # Once, so that the run's later requests stay in the provider's cache.
-            messages = [*_said(ctx.messages), *_as_message("user", ctx.prompt)][-_COMPARED:]
+            messages = [*_said(ctx.messages), *_as_message("user", ctx.prompt)][-COMPARED:]
             self._briefing = await self._toolbox.briefing(ctx, messages, self._tokens)
         return [*parts, InstructionPart(self._briefing, dynamic=True)] if self._briefing else parts
 

@@ -11,6 +11,9 @@ from muninn.tools.declaration import Tool
 from muninn.tools.guidance import advised
 from muninn.tools.place import place_in
 
+COMPARED = 200
+"""How many of the last messages a briefing does not repeat."""
+
 
 class Outcome(NamedTuple):
     text: str

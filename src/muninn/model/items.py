@@ -46,7 +46,7 @@ class Item(BaseModel):
 
     namespace: tuple[str, ...]
     key: str | None = None
-    """None in a transcript."""
+    """None for what a transcript was given."""
     body: str = Field(repr=False)
     created_at: datetime | None = None
     """Of the first version, if this is a later one."""

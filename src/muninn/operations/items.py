@@ -96,7 +96,12 @@ def put(
         # Nothing says who "I" is in an item, so no facts are read from it.
         fields: Fields = {"key": key, "ttl": ttl, "facts": []}
         drafts.append(shelving.draft_of(drafting, item, text, "item", fields))
-    shelving.write(call, drafting, drafts, [key for key, change in last.items() if change["body"] is None])
+    deleted = [key for key, change in last.items() if change["body"] is None]
+
+    def doomed(writer: Writer, spaces: list[int]) -> list[Row]:
+        return [row for key in deleted for row in holders(call, writer, spaces, key)]
+
+    shelving.write(call, drafting, drafts, doomed if deleted else None)
     return report
 
 
@@ -182,10 +187,15 @@ def _ranked(call: Call, prefix: list[str], query: str, limit: int, held: int) ->
         hits = recall.function(
             call, query, limit=limit, min_score=0, where={NAMESPACE: {"gte": start, "lt": stop}}
         )
+        # A hit comes without its item.
+        ids = [id for hit in hits for id in (hit.id, *hit.duplicates)]
+        found = {
+            row.record.id: row for row in rows.latest(call.reader, ids) if row.state.status != "retracted"
+        }
         for hit in hits:
-            copies = rows.latest(call.reader, hit.duplicates) if hit.duplicates else []
-            for record in (hit.record, *(present(row) for row in sorted(copies, key=lambda row: -row.seq))):
-                yield Listed(record=record, score=hit.score, similarity=hit.similarity)
+            same = (found[id] for id in (hit.id, *hit.duplicates) if id in found)
+            for row in sorted(same, key=lambda row: (row.record.id != hit.id, -row.seq)):
+                yield Listed(record=present(row), score=hit.score, similarity=hit.similarity)
         if len(hits) < limit or limit == held:
             return
         limit *= _WIDENING

@@ -1,6 +1,6 @@
 """What keyed items and transcripts have in common: writing a record that carries an item, and reading them back."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 from muninn.model.errors import Conflict
 from muninn.model.inputs import Fields
@@ -11,12 +11,15 @@ from muninn.operations.commit import Commit
 from muninn.operations.drafts import Draft, Drafting
 from muninn.operations.forget import remove
 from muninn.operations.reading import fetch
-from muninn.operations.visible import check_trusted_enough, holders
+from muninn.operations.visible import check_trusted_enough
 from muninn.search import shelves
 from muninn.search.columns import Ints
 from muninn.store.writer import Writer
 
 _MOST_AT_ONCE = 500
+
+Doomed = Callable[[Writer, list[int]], Sequence[Row]]
+"""Finds rows in the locked spaces."""
 
 
 def draft_of(drafting: Drafting, item: Item, text: str, label: str, fields: Fields) -> Draft:
@@ -27,9 +30,9 @@ def draft_of(drafting: Drafting, item: Item, text: str, label: str, fields: Fiel
     return draft
 
 
-def write(call: Call, drafting: Drafting, drafts: Sequence[Draft], deleted: Collection[str] = ()) -> None:
-    """In one transaction, store the drafts and delete the records that have the keys `deleted`."""
-    if not drafts and not (deleted and call.spaces()):
+def write(call: Call, drafting: Drafting, drafts: Sequence[Draft], doomed: Doomed | None = None) -> None:
+    """In one transaction, delete the rows that `doomed` finds and store the drafts."""
+    if not drafts and not (doomed and call.spaces()):
         return
     drafting.embed(drafts)
     model = call.model
@@ -37,8 +40,8 @@ def write(call: Call, drafting: Drafting, drafts: Sequence[Draft], deleted: Coll
     def job(writer: Writer) -> None:
         locked = writer.lock_or_create(call.identifier) if drafts else writer.lock_with(call.spaces()[0].id)
         spaces = [space.id for space in locked]
-        if doomed := [row for key in deleted for row in holders(call, writer, spaces, key)]:
-            delete(call, writer, doomed)
+        if doomed and (found := doomed(writer, spaces)):
+            delete(call, writer, found)
         if not drafts:
             return
         commit = Commit(call, writer, locked, model.confirm(writer, [draft.embedding for draft in drafts]))
@@ -47,7 +50,7 @@ def write(call: Call, drafting: Drafting, drafts: Sequence[Draft], deleted: Coll
             if commit.remember(draft, spaces).conflicts and "key" in draft.values:
                 raise Conflict("An item is more trusted than this caller, who therefore cannot replace it.")
 
-    call.write(job, alone=bool(deleted))
+    call.write(job, alone=bool(doomed))
 
 
 def delete(call: Call, writer: Writer, doomed: Sequence[Row]) -> None:

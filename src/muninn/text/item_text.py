@@ -1,5 +1,6 @@
 """The text in an item: masking it without breaking the item, and what of it is searched."""
 
+import json
 import re
 from collections.abc import Callable, Collection
 from typing import Any
@@ -50,14 +51,14 @@ def masked_turn(masker: Masker, item: dict[str, Any], prompt: str) -> tuple[dict
 
 
 def _masked_json(masker: Masker, key: str, text: str) -> tuple[str, list[Masked]] | None:
-    """A call's arguments must stay JSON, which a bare placeholder for a number is not."""
-    if not text.lstrip().startswith("{"):
+    """A call's arguments or output must stay JSON, which a bare placeholder for a number is not."""
+    if not text.lstrip().startswith(("{", "[")):
         return None
     try:
-        masked, found = masked_value(masker, value_of(text, key))
-    except InvalidInput:
+        masked, found = masked_value(masker, value_of(json.dumps({"": json.loads(text)}), key))
+    except (ValueError, RecursionError, InvalidInput):
         return None
-    return body_of(masked, key) if found else text, found
+    return body_of(masked, key).removeprefix('{"":').removesuffix("}") if found else text, found
 
 
 def _masked(
