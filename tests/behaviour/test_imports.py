@@ -6,12 +6,18 @@ import pytest
 from support import OWN_VECTORS
 
 from muninn import InvalidInput, NotFound
-from muninn.importers import import_path, sending
+from muninn.importers import chats, import_path, sending
 
 
 @pytest.fixture(autouse=True)
 def small_chunks(monkeypatch):
     monkeypatch.setattr(sending, "CHUNK_ITEMS", 3)
+
+
+@pytest.fixture
+def name_chats_by(monkeypatch):
+    """So that a short chat can span chunks."""
+    return lambda turns: [monkeypatch.setattr(module, "NAMING_TURNS", turns) for module in (chats, sending)]
 
 
 @pytest.fixture
@@ -146,6 +152,54 @@ def test_chats_keep_their_repeats_and_grow(store, save):
     assert ["Help", "With what?", "yes", "Thanks"] in sessions.values()
 
 
+def sessions_of(store):
+    sessions = {}
+    for record in store.records():
+        sessions.setdefault(record.session, []).append(record.content)
+    return sorted(sessions.values())
+
+
+def test_chats_that_open_alike_stay_apart_in_any_file_and_order(store, save):
+    opening = ["hi", "How can I help?"]
+    said = [[*opening, "Refund it", "Sure?", "yes"], [*opening, "Ship it", "Sure?", "yes"], opening]
+    for number, turns in enumerate(said):
+        assert counts(import_path(store, save(f"{number}.json", [chat(*turns)]))) == {"records": len(turns)}
+    assert sessions_of(store) == sorted(said)
+    assert counts(import_path(store, save("a.jsonl", [chat(*each) for each in said[::-1]]))) == {
+        "present": 12
+    }
+
+    # The short one grows, and is then no longer the start of another.
+    for ending, added in (("Cancel it", 1), ("Wrap it", 3)):
+        assert import_path(store, save("b.json", [chat(*opening, ending)])).records == added
+    assert sessions_of(store) == sorted([*said[:2], [*opening, "Cancel it"], [*opening, "Wrap it"]])
+
+
+def test_a_mended_turn_joins_its_chat(store, save):
+    turns = chat("hi", "Hello", "Refund it", "Done")
+    assert import_path(store, save("a.json", [[*turns[:2], {"role": "user"}, turns[3]]])).records == 3
+    assert counts(import_path(store, save("a.json", [turns]))) == {"records": 1, "present": 3}
+    assert len(sessions_of(store)) == 1
+
+
+def test_a_chat_longer_than_a_chunk_grows(store, save, name_chats_by):
+    name_chats_by(4)
+    for length, added in ((3, 3), (9, 6), (11, 2), (11, 0)):
+        assert import_path(store, save("a.jsonl", chat(*"abababcdcde"[:length]))).records == added
+    assert sessions_of(store) == [[*"abababcdcde"]]
+
+
+def test_a_notes_old_name_can_be_used_again(store, save, tmp_path):
+    old = save("notes/today.md", "# Plan\n\nBuy milk\n\n# Done\n\nSwam")
+    import_path(store, tmp_path / "notes")
+    old.rename(old.with_name("monday.md"))
+    import_path(store, tmp_path / "notes")
+    save("notes/today.md", "# Plan\n\nCall Ana")
+    assert counts(import_path(store, tmp_path / "notes")) == {"records": 1, "present": 2}
+    assert counts(import_path(store, tmp_path / "notes")) == {"present": 3}
+    assert texts(store) == ["# Done\n\nSwam", "# Plan\n\nBuy milk", "# Plan\n\nCall Ana"]
+
+
 def test_a_system_prompt_is_no_memory_in_any_format(store, save):
     lines = [{"role": role, "content": f"From the {role}", "session": "s"} for role in ("system", "user")]
     for path in (save("a.jsonl", lines), save("a.csv", "role,text\nSystem,Be kind\nUser,From the user")):
@@ -186,7 +240,8 @@ def test_what_was_forgotten_stays_away_once_the_store_is_encrypted(store, open_m
     assert counts(import_path(locked, path)) == {"present": 1, "forgotten": 1}
 
 
-def test_an_import_that_stops_anywhere_goes_on(store, save):
+def test_an_import_that_stops_anywhere_goes_on(store, save, name_chats_by):
+    name_chats_by(2)
     path = save("a.jsonl", [chat(*[f"Turn {n % 3}" for n in range(5)]) for _ in range(2)])
 
     def stopping_after(chunks):

@@ -64,6 +64,8 @@ class Row(Found):
     revised: str | None = None
     chat: int | None = None
     """The number in its file of a conversation that has no name."""
+    turn: int = 0
+    """How many of that conversation's turns come before it, with those that were refused."""
 
 
 @dataclass(slots=True)

@@ -42,6 +42,7 @@ class _Chat:
     """What stands beside its messages."""
     tools: dict[str, object] = field(default_factory=dict)
     length: int = 0
+    turns: int = 0
 
 
 def read(file: File, reading: Reading) -> Iterator[Item]:
@@ -63,6 +64,7 @@ def read(file: File, reading: Reading) -> Iterator[Item]:
         try:
             yield from reader.turns(chat, line, message)
         except InvalidInput as error:
+            chat.turns += 1
             yield Refused(file.name, line, f"Message {chat.length}: {refusal(file, line, error).cause}")
 
 
@@ -73,6 +75,7 @@ def _messages(file: File) -> Iterator[tuple[_Chat, int, Any] | Refused]:
         chat = loose if holder is None else _Chat(number := number + 1, holder.members)
         for each in group if holder is None else _whole_chats(group):
             if isinstance(each, Refused):
+                chat.turns += 1
                 yield each
             elif (nested := _nested(each.data)) is None:
                 yield chat, each.line, each.data
@@ -137,9 +140,11 @@ class _Reader:
                 line,
                 record,
                 chat=None if record.get("session") else chat.number,
+                turn=chat.turns,
                 person=inner.person or outer.person,
                 agent=inner.agent or outer.agent,
             )
+            chat.turns += 1
 
     def _fields(self, line: int, data: dict[str, Any], *, is_message: bool) -> Row:
         """A message's other members are metadata. A chat's, such as `model` and `tools`, are the request's."""

@@ -1,18 +1,20 @@
 """Sending a file's items to a store, in chunks. A fault costs only the item that has it."""
 
 import os
-import time
 from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any, TypeVar, cast
 
 from muninn.api.handle import Blocking
 from muninn.api.memory import Memory
 from muninn.api.scope import Scope
+from muninn.importers.chats import NAMING_TURNS, Chats
 from muninn.importers.items import Found, Identifier, Note, Refused, Relation, Row, Thing
 from muninn.importers.keys import Keys
-from muninn.model.errors import Conflict, Forbidden, InvalidInput, NotFound, RateLimited
+from muninn.importers.patience import patiently
+from muninn.model.errors import Conflict, Forbidden, InvalidInput, NotFound
 from muninn.model.imports import Document, Entry, Outcome, Revision
 from muninn.model.inputs import NewRecord
 
@@ -24,7 +26,6 @@ CHUNK_CHARACTERS = 1_000_000
 _LONGEST_ANSWER = 400
 _LONGEST_QUESTION = 2000
 _SESSIONS_FOLLOWED = 10_000
-_LONGEST_WAIT = 120
 _REFUSALS = InvalidInput, Conflict, NotFound, Forbidden
 
 Owner = tuple[Identifier | None, str | None]
@@ -46,6 +47,7 @@ class Sender:
     ) -> None:
         self._scope, self._defaults, self._sources, self._dry_run = scope, defaults, sources, dry_run
         self._keys = Keys()
+        self._chats: dict[Owner, Chats] = {}
         self._last_turns: dict[object, str] = {}
         self.tally = Tally()
 
@@ -77,11 +79,15 @@ class Sender:
         checked = self._each(
             rows, lambda some: scope.imports.fingerprints([entries[id(row)] for row in some])
         )
-        self._keys.open_chats(owner, [row for row, _ in checked], [digest for _, digest in checked])
+        sessions: dict[int, str] = {}
+        if any(row.chat is not None for row, _ in checked):
+            (chats := self._chats.setdefault(owner, Chats(scope))).open(checked)
+            sessions = chats.sessions
         keyed = []
         for row, digest in checked:
+            session = None if row.chat is None else sessions[row.chat]
             try:
-                record = self._filled(row.record) | self._keys.fields(owner, row, digest)
+                record = self._filled(row.record) | self._keys.fields(owner, row, digest, session)
             except InvalidInput as error:
                 self.tally.refused.append(row.refused(error))
             else:
@@ -148,7 +154,7 @@ class Sender:
     def _each(self, items: Sequence[F], send: Callable[[Sequence[F]], Sequence[R]]) -> list[tuple[F, R]]:
         """The items that the store takes, with its answers. A batch that it refuses is halved to find out why."""
         try:
-            return list(zip(items, _patiently(send, items), strict=True)) if items else []
+            return list(zip(items, patiently(partial(send, items)), strict=True)) if items else []
         except _REFUSALS as error:
             # A key may be refused an agent or a person, whatever is sent.
             if len(items) == 1 or (isinstance(error, Forbidden) and _refuses_all(send)):
@@ -164,21 +170,9 @@ class Sender:
             self.tally.owners[owner] = None
 
 
-def _patiently(send: Callable[[Sequence[F]], R], items: Sequence[F]) -> R:
-    """Waits out a server's rate limit, but not one on a source, which may last an hour."""
-    waited = 0.0
-    while True:
-        try:
-            return send(items)
-        except RateLimited as error:
-            if (waited := waited + (pause := max(error.retry_after, 0.1))) > _LONGEST_WAIT:
-                raise
-            time.sleep(pause)
-
-
 def _refuses_all(send: Callable[[Sequence[F]], object]) -> bool:
     try:
-        _patiently(send, [])
+        patiently(partial(send, []))
     except Forbidden:
         return True
     return False
@@ -186,15 +180,13 @@ def _refuses_all(send: Callable[[Sequence[F]], object]) -> bool:
 
 def _chunks(items: Iterable[Found]) -> Iterator[list[Found]]:
     chunk: list[Found] = []
-    size, chat, opens_chat = 0, None, False
+    size = 0
     for item in items:
-        continues = isinstance(item, Row) and item.chat is not None and item.chat == chat
-        # A chat is named by its first two turns.
-        if (len(chunk) >= CHUNK_ITEMS or size >= CHUNK_CHARACTERS) and not (opens_chat and continues):
+        names_chat = isinstance(item, Row) and item.chat is not None and 0 < item.turn < NAMING_TURNS
+        if (len(chunk) >= CHUNK_ITEMS or size >= CHUNK_CHARACTERS) and not names_chat:
             yield chunk
             chunk, size = [], 0
         chunk.append(item)
         size += len(repr(item))
-        chat, opens_chat = item.chat if isinstance(item, Row) else None, not continues
     if chunk:
         yield chunk

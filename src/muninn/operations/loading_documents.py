@@ -102,7 +102,25 @@ class _Planner:
         drafting = Drafting(self._call)
         digests = [[fingerprint(self._call, drafting, each) for each in one["sections"]] for one in documents]
         self._look_up({digest for some in digests for digest in some})
-        return [self._plan(*pair) for pair in zip(documents, digests, strict=True)]
+        owned = self._owned([each["source"] for each in documents], digests)
+        return [self._plan(*each) for each in zip(documents, digests, owned, strict=True)]
+
+    def _owned(self, sources: list[str], digests: list[list[str]]) -> list[list[_Section]]:
+        """Each source's sections. Where a renamed file's old name is in use again, the file that has them gets them."""
+        found = [self._sections_of(source) for source in sources]
+        best: dict[str, tuple[bool, int, bool, int]] = {}
+        for position, (source, sections, wanted) in enumerate(
+            zip(sources, found, map(set, digests), strict=True)
+        ):
+            shared = Counter(each.imported.record.source for each in sections if each.digest in wanted)
+            for each in sections:
+                record = each.imported.record
+                claim = each.digest in wanted, shared[record.source], source != record.source, position
+                best[record.id] = max(claim, best.get(record.id, claim))
+        return [
+            [each for each in sections if best[each.imported.record.id][-1] == position]
+            for position, sections in enumerate(found)
+        ]
 
     def _look_up(self, digests: set[str]) -> None:
         """Equal sections are numbered from 1, and each number that was used is stored or marked."""
@@ -120,9 +138,9 @@ class _Planner:
             first *= 2
             digests = {each for each in digests if f"{PREFIX}{each}:{first - 1}" in self._taken}
 
-    def _plan(self, document: Document, digests: list[str]) -> _Plan:
+    def _plan(self, document: Document, digests: list[str], own: list[_Section]) -> _Plan:
         plan = _Plan(document["source"])
-        own = self._sections_of(plan.source) or self._adopt(plan, digests)
+        own = own or self._adopt(plan, digests)
         unchanged: defaultdict[str, list[_Section]] = defaultdict(list)
         for each in own:
             unchanged[each.digest].append(each)
