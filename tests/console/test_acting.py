@@ -91,6 +91,25 @@ def test_the_queues(page, visit, desk, memory):
     assert memory.person(cookie="f3a9").resolve().id != desk.asha
 
 
+def test_a_record_is_erased_and_then_the_tenant_purged(page, visit, server, tenant, memory):
+    claim, kept = memory.remember("Acme is bankrupt"), memory.remember("The depot closes at six")
+    memory.remember("Drop Acme", derived_from=[claim.id])
+    visit(f"record/{claim.id}", key=server.key(tenant, "operator"), tenant=tenant)
+    button(page, "Erase…").click()
+    page.keyboard.type("erase\n")
+    expect(button(page, "Download the signed receipt")).to_be_visible()
+    assert [record.id for record in memory.records()] == [kept.id]
+
+    page.keyboard.press("Escape")
+    button(page, "Purge…").click()
+    page.keyboard.type("erase")
+    expect(button(page, "Erase for good")).to_be_disabled()
+    page.get_by_label("to confirm").fill(tenant)
+    with page.expect_response("**/admin.purge") as purged:
+        button(page, "Erase for good").click()
+    assert purged.value.ok and list(memory.records()) == []
+
+
 def test_export_then_erase_then_audit(page, visit, desk, memory):
     def downloaded(name):
         with page.expect_download() as download:

@@ -52,6 +52,21 @@ def test_weights_are_tried_then_saved_then_undone(page, visit, desk, memory):
     assert memory.weights() == before
 
 
+def test_the_classic_profile_is_tried_and_saved(page, visit, desk, memory):
+    query, asha = "Where do I live?", memory.person(desk.asha)
+    visit("search", q=query, person=desk.asha)
+    assert page.locator("label.slider:not([title])").all_inner_texts() == [], (
+        "Describe it in parts/signals.js."
+    )
+    page.get_by_label("Profile").select_option("classic")
+    classic = [hit.content for hit in asha.recall(query, limit=10, weights="classic")]
+    assert classic != [hit.content for hit in asha.recall(query, limit=10)]
+    expect(page.locator(".hits a.text")).to_have_text(classic)
+    page.get_by_role("button", name="Save").click()
+    expect(page.get_by_text("Saved the weights")).to_be_visible()
+    assert memory.weights() == memory.weights("classic")
+
+
 def test_a_person_is_found_and_has_facts_over_time(page, visit, desk):
     visit("people")
     page.get_by_role("searchbox").fill("+91 98765-43210")

@@ -11,6 +11,7 @@ from hosting import Host
 from support import OWN_VECTORS
 
 from muninn import Memory
+from muninn.api.deferred import every_operation
 from muninn.model.inputs import Name, Ttl
 from muninn.model.results import Page
 from muninn.operations.call import Call
@@ -31,7 +32,7 @@ def test_every_operation_is_described(document):
         path.rpartition("/")[2]: each["post"] for path, each in document["paths"].items() if "/call/" in path
     }
     assert {name: each["x-role"] for name, each in described.items()} == {
-        name: each.role for name, each in OPERATIONS.items()
+        name: each.role for name, each in every_operation().items()
     }
     request = described["remember"]["requestBody"]["content"]["application/json"]["schema"]
     assert request["required"] == ["content"] and request["properties"]["content"]["maxLength"] == 1 << 20

@@ -4,6 +4,7 @@ from muninn.store.migrate import MIGRATIONS
 
 EXPORTED = """
     settings spaces records lineage ghosts retractions holds extractions conversations usage links profiles candidates
+    import_marks
 """
 LEFT_OUT = """
     muninn tenants feeds log checkpoints allowances audit audit_chains working matchings receipts replies

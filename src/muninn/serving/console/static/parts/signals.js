@@ -7,6 +7,7 @@ const FAMILIES = {
       relevance: "It is near the query in meaning",
       theme: "It shares its subject with the best hits",
       reading: "The reranker takes it for an answer",
+      reading_nearby: "The reranker takes it, or a turn beside it, for an answer",
     },
   ],
   words: [
