@@ -27,7 +27,12 @@ def set_weights(call: Call, weights: Name | Metadata | None, *, agent: Name | No
 def weights_(call: Call, agent: Name | None = None) -> dict[str, Any]:
     """The weights in force for an agent, in the form that `set_weights` takes."""
     resolved = resolve_weights(*call.policy.weights(agent or call.caller.agent))
-    return {"profile": resolved.profile, **resolved.signals, "decay_rate": resolved.decay_rate, **_changed(resolved)}
+    return {
+        "profile": resolved.profile,
+        **resolved.signals,
+        "decay_rate": resolved.decay_rate,
+        **_changed(resolved),
+    }
 
 
 @operation("reader", audited=False)
@@ -41,7 +46,9 @@ def weights(call: Call, overrides: Name | Metadata | None = None) -> dict[str, A
 def _changed(weights: Weights) -> dict[str, float]:
     """The coefficients that are not those of its profile."""
     usual = PROFILES[weights.profile]
-    return dict(sorted({**weights.confidence, **weights.deep}.items() - {**usual.confidence, **usual.deep}.items()))
+    return dict(
+        sorted({**weights.confidence, **weights.deep}.items() - {**usual.confidence, **usual.deep}.items())
+    )
 
 
 @operation("admin", "admin")
