@@ -100,7 +100,7 @@ def recalls(memory, bare, questions, before=None, **options):
 
 def nearest_share(vectors, queries, nearest):
     """Of the ten nearest vectors, by the exact scan."""
-    return np.mean([np.isin(np.argpartition(-vectors.scan(q), 10)[:10], nearest(q)).mean() for q in queries])
+    return float(np.mean([np.isin(np.argpartition(-vectors.scan(q), 10)[:10], nearest(q)) for q in queries]))
 
 
 def measure(options):
