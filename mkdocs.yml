@@ -1,6 +1,6 @@
 site_name: Muninn
 site_description: Long-term memory for AI agents
-use_directory_urls: false # so that site/index.html opens from the disk
+use_directory_urls: false # so that site/index.html opens from the disk, though search needs `mkdocs serve`
 hooks: [manual/hooks.py]
 
 theme:

@@ -32,9 +32,9 @@ _LINE = 100
 
 def reference() -> Reference:
     page, types = Reference(), {}
-    _calls(page, types, "Memory", muninn.Memory, without=Scope)
     page.add("### Memory and Person", page.described("Scope", inspect.getmodule(Scope).__doc__))
     _members(page, types, "", Scope)
+    _calls(page, types, "Memory", muninn.Memory, without=Scope)
     _calls(page, types, "Person", muninn.Person, without=Scope)
     for prefix, namespace in _namespaces():
         page.add(f"### `.{prefix}`", page.described(prefix, inspect.getmodule(namespace).__doc__))

@@ -10,7 +10,7 @@ from pydantic.fields import FieldInfo
 from manual.entries import Reference, attribute_doc
 from muninn.config.environment import VARIABLES
 from muninn.config.keys import FIELDS, SECRET_FILES
-from muninn.model.settings import Settings
+from muninn.model.settings import TENANT_SECTIONS, Settings
 
 _BOUNDS = {Ge: "at least", Gt: "over", Le: "at most", Lt: "under"}
 
@@ -19,6 +19,8 @@ def reference() -> Reference:
     page = Reference()
     for section, keys in groupby(FIELDS, lambda key: key.rpartition(".")[0]):
         page.add(f"### `[{section}]`" if section else "### Outside any section")
+        if section in TENANT_SECTIONS:
+            page.add(f"A tenant may override these, with `admin.configure({section}={{...}})`.")
         rows = [(f"`{key}`", _default(FIELDS[key]), _meaning(page, key)) for key in keys]
         page.table(("Key", "Default", "Meaning"), rows)
     return page

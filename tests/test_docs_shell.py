@@ -26,8 +26,9 @@ CANNOT_RUN = {
     "export MUNINN_QDRANT_URL": "Debian has no Qdrant server. search/test_qdrant.py runs the commands without one.",
     "MUNINN_TEST_QDRANT_URL": "It is a test, of that server.",
     "python benchmarks/": "It needs a data set, and minutes.",
-    "python -m muninn.evaluation.fit": "It needs a data set. evaluation/test_fit.py fits a small one.",
+    "muninn fit": "It needs labelled questions. cli/test_fit_command.py and evaluation/test_fit.py fit small sets.",
     "export MUNINN_URL_FILE=/run": "The files are a container's. config/test_settings.py reads such secrets.",
+    "muninn shards --remove": "The next example needs both shards. shards/test_changes.py removes one.",
     "muninn loadtest": "It takes minutes. serving/test_loadtest.py runs a small load.",
 }
 """By the start of a line, with the reason. All are still parsed, in test_docs.py."""
@@ -59,7 +60,6 @@ PLACEHOLDERS = {
     r"muninn copy --tenant acme --to-shard \w+": (
         "muninn remember Hello --tenant acme; muninn copy --tenant acme --to-shard $(shard_without acme)"
     ),
-    r"--remove \w+": "--remove $(shard_without acme)",
     r"--to-config new.toml": "--to-config $(echo 'url = \"new.db\"' > new.toml; echo new.toml)",
     r"~/notes": "notes",
     r"https://memory.example.com": '$(served) --api-key "$KEY"',

@@ -9,6 +9,7 @@ from typing import Any, get_args, get_origin
 
 from muninn.config.keys import FIELDS, KEYS, SECTIONS
 from muninn.model.errors import InvalidInput
+from muninn.text.slips import within_slips
 
 _PREFIX = "MUNINN_"
 CONFIG_VARIABLE = "MUNINN_CONFIG"
@@ -69,15 +70,9 @@ def _report_unknown(name: str) -> None:
     in_section = any(name.startswith(_variable(section) + "_") for section in SECTIONS)
     nearest = get_close_matches(word, known, n=1, cutoff=0 if in_section else 0.8)
     # A likeness of 0.8 is more than one slip allows in a short name.
-    nearest = nearest or [real for real in known if _one_slip_apart(word, real)]
+    nearest = nearest or [real for real in known if within_slips(word, real, 1)]
     if nearest:
         raise InvalidInput(f"{name} is not a setting. Did you mean {_PREFIX}{nearest[0]}?")
     meant = [_PREFIX + real for real in known if real.endswith("_" + word)]
     hint = f" Did you mean {' or '.join(meant)}?" if meant else ""
     logging.getLogger("muninn").warning("%s is not a setting of Muninn, and is ignored.%s", name, hint)
-
-
-def _one_slip_apart(word: str, real: str) -> bool:
-    from editdistpy import damerau_osa
-
-    return damerau_osa.distance(word.encode(errors="replace").decode(), real, 1) >= 0

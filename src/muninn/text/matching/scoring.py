@@ -8,10 +8,9 @@ import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from editdistpy import damerau_osa
-
 from muninn.text.matching.profiles import Profile, Role, Traits, traits_of
 from muninn.text.matching.rarity import Population
+from muninn.text.slips import within_slips
 
 THRESHOLD = 0.5
 
@@ -62,7 +61,7 @@ def _score(odds: float) -> float:
 def _misspelled(a: str, b: str) -> bool:
     longer = max(len(a), len(b))
     allowed = 0 if longer < 4 else 1 if longer < 7 else 2
-    return abs(len(a) - len(b)) <= allowed and damerau_osa.distance(a, b, allowed) >= 0
+    return within_slips(a, b, allowed)
 
 
 def _align(
@@ -121,7 +120,7 @@ def _birth(a: Traits, b: Traits, population: Population) -> Evidence:
         yield bits - 2, "same date of birth, with day and month in either order"
     elif len(a.birth) != len(b.birth):
         return  # Only a year, or only a day: that says little either way.
-    elif damerau_osa.distance(a.birth, b.birth, 1) == 1:
+    elif within_slips(a.birth, b.birth, 1):
         yield 2.0, "dates of birth differ by one typing error"
     else:
         yield _OTHER_BIRTH, "different dates of birth"
