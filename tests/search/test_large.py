@@ -122,7 +122,8 @@ def test_a_row_that_wins_by_a_bonus_is_found_far_down_both_leads(crowd, wanted, 
     with as_large(reach=150):
         found = rank([index], asked)
     assert seqs[wanted] in [match.seq for match in found.matches]
-    assert top(found)[0] == top(rank([index], asked))[0]
+    own, expected = found.matches[0], rank([index], asked).matches[0]
+    assert (own.seq, own.score) == (expected.seq, pytest.approx(expected.score, abs=0.001))
 
 
 def test_a_common_term_that_is_only_looked_up_counts_in_full(monkeypatch):

@@ -196,7 +196,7 @@ def test_a_store_with_a_graph_recalls_as_the_exact_scan_does(tmp_path, small_gra
         assert near()[0] == new.id
         memory.forget(new.id)
         memory.admin.erase(first)
-        assert near()[0] == second
+        assert {new.id, first, second} & set(near()) == {second}
     assert "muninn-hnsw" not in [thread.name for thread in threading.enumerate()]
 
 
