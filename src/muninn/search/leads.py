@@ -20,7 +20,8 @@ from muninn.search.wording import Wording
 
 _LONG, _COMMON = 20_000, 8
 """A term is common if it has so many postings, and is in more than one passage in this many."""
-_STRIDE = 16
+_SAMPLED = 12
+"""About how many of the best passages are in the sample that tells where to cut."""
 _WITNESSES = 4
 _ROOTED = 500_000
 """Beyond this many passages, a lead reaches further with the root of their number."""
@@ -117,8 +118,10 @@ class Words:
         if count not in self._best:
             # The common terms may yet change the order, so then more are kept until they are looked up.
             kept = 2 * count if self._common else count
-            sample = np.sort(self._scores[::_STRIDE] * self._allowed[::_STRIDE])[::-1]
-            found = self._reaching(sample[min(2 * kept // _STRIDE, len(sample) - 1)] if len(sample) else 0)
+            stride = max(kept // _SAMPLED, 1)
+            sample = self._scores[::stride] * self._allowed[::stride]
+            sample = np.sort(sample[sample > 0])[::-1]
+            found = self._reaching(sample[2 * _SAMPLED] if len(sample) > 2 * _SAMPLED else 0)
             if len(found := found if len(found) >= kept else self._reaching(0)) > kept:
                 scores = self._scores.take(found)
                 found = found[scores >= np.partition(scores, -kept)[-kept]]
@@ -126,7 +129,8 @@ class Words:
         return self._best[count]
 
     def _reaching(self, least: float) -> Ints:
-        return ((self._scores >= least if least else self._scores > 0) & self._allowed).nonzero()[0]
+        (found,) = (self._scores >= least if least else self._scores > 0).nonzero()
+        return found.compress(self._allowed.take(found))
 
     def _greatest(self, passages: Ints, count: int) -> Ints:
         """Of those that tie, the newest."""

@@ -24,6 +24,8 @@ from muninn.search.wording import Wording
 
 _REACH = 3
 """Each lead gives at least this many times as many passages as there are to be seeds."""
+_WELL_SERVED = 8
+"""A group with one in this many of a lead's best rows needs no search of its own."""
 
 
 def read_words(corpus: Corpus, search: Search) -> Wording:
@@ -98,7 +100,7 @@ class _Pool:
         for lead in (self._by_words, *([] if self._vector is None else [self._by_meaning])):
             yield (best := _enough(partial(lead, position, None), reach, count))
             for group in self._leads.groups[position]:
-                if np.count_nonzero(_within(group, best)) < count:
+                if np.count_nonzero(_within(group, best)) < max(count, reach // _WELL_SERVED):
                     rows = group[selection.searchable.take(group)]
                     few = len(rows) <= reach // 2
                     yield rows if few else _enough(partial(lead, position, rows), reach // 2, count)

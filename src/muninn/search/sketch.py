@@ -7,7 +7,8 @@ from muninn.search.columns import Ints, Mask, with_room
 
 _AT_ONCE = 1 << 15
 """Passages, so that what is worked on stays in the processor's cache."""
-_STRIDE = 32
+_SAMPLED = 24
+"""About how many of the nearest are in the sample that tells where to cut."""
 
 
 class Sketch:
@@ -43,10 +44,12 @@ def least(distances: NDArray[np.uint16], allowed: Mask | None, count: int) -> tu
 
     More than `count` must be allowed. A sample tells where to cut, which spares sorting them all.
     """
-    sample = distances[::_STRIDE] if allowed is None else distances[::_STRIDE][allowed[::_STRIDE]]
-    last = 3 * count // 2 // _STRIDE
-    for most in (np.partition(sample, last)[last] if last < len(sample) else 0, np.iinfo(np.uint16).max):
-        (chosen,) = (distances <= most if allowed is None else (distances <= most) & allowed).nonzero()
+    stride, last = max(count // _SAMPLED, 1), 3 * _SAMPLED // 2
+    sample = distances[::stride] if allowed is None else distances[::stride][allowed[::stride]]
+    guess = int(np.partition(sample, last)[last]) if last < len(sample) else 0
+    for most in (guess, guess + 4, np.iinfo(np.uint16).max):
+        (chosen,) = (distances <= most).nonzero()
+        chosen = chosen if allowed is None else chosen.compress(allowed.take(chosen))
         if len(chosen) >= count:
             break
     own = distances.take(chosen)

@@ -1,6 +1,7 @@
 """The vectors of an index's passages: what a search asks of them, and the index that holds them in RAM."""
 
 from collections.abc import Iterator, Sequence
+from itertools import pairwise
 from typing import NamedTuple, Protocol
 
 import numpy as np
@@ -129,10 +130,13 @@ class Vectors:
     def take(self, passages: Ints) -> NDArray[np.int8]:
         if len(self._blocks) == 1:
             return self._blocks[0].take(passages, axis=0)
-        taken, numbers = np.empty((len(passages), self._width), np.int8), passages // _BLOCK
-        for number, block in enumerate(self._blocks):
-            (here,) = (numbers == number).nonzero()
-            taken[here] = block.take(passages.take(here) - number * _BLOCK, axis=0)
+        if (passages[1:] < passages[:-1]).any():
+            ascending = np.sort(passages)
+            return self.take(ascending).take(ascending.searchsorted(passages), axis=0)
+        taken = np.empty((len(passages), self._width), np.int8)
+        bounds = passages.searchsorted(np.arange(len(self._blocks) + 1) * _BLOCK).tolist()
+        for number, (start, end) in enumerate(pairwise(bounds)):
+            self._blocks[number].take(passages[start:end] - number * _BLOCK, 0, taken[start:end], "clip")
         return taken
 
     def scan(self, query: NDArray[np.int8]) -> Floats:
