@@ -59,7 +59,7 @@ class StorageSettings(Section):
     """The most connections that a process opens to PostgreSQL."""
     index_budget_mb: Count = 2048
     """Memory for a process's search indexes. Past it, the least recently used are dropped."""
-    hnsw_threshold: Annotated[int, Field(ge=0)] = 500_000
+    hnsw_threshold: Annotated[int, Field(ge=0)] = 750_000
     """The passages from which a busy space gets an HNSW graph, if the `hnsw` extra is installed. 0 for never."""
 
     @field_validator("wal_dir")
