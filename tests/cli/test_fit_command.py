@@ -55,3 +55,15 @@ def test_what_cannot_be_fitted_is_refused_with_the_cause(muninn, questions):
     assert "Cannot read" in muninn.error("fit", "nowhere.jsonl", "--afresh")
     muninn("weights", "classic", "--agent", "desk")
     assert "classic" in muninn.error("fit", write(questions), "--agent", "desk")
+
+
+def test_a_deep_fit_learns_to_trust_a_good_reranker_and_leaves_plain_recall(muninn, questions, monkeypatch):
+    def rerank(settings, query, texts):
+        return [9.0 if text.endswith(f"{query.split()[1][::-1]}.") else -9.0 for text in texts]
+
+    monkeypatch.setattr("muninn.operations.rereading.rerank", rerank)
+    result = muninn.json("fit", write(questions), "-k", 1, "--deep", "--agent", "desk", "--save")
+    assert result["after"] > result["before"]
+    saved = muninn.json("weights", "--agent", "desk")
+    assert saved["reading"] > DEFAULT["reading"] and saved["after"] == DEFAULT["after"]
+    assert saved["deep.after"] > PROFILES["default"].deep["deep.after"]

@@ -4,6 +4,7 @@ import pytest
 from support import OWN_VECTORS
 
 from muninn import InvalidInput, Memory, Unavailable
+from muninn.cli import main
 from muninn.inference import reranker
 from muninn.operations import rereading
 
@@ -149,3 +150,10 @@ def test_with_no_reranker_for_its_language_a_search_is_unharmed(name, degraded, 
             deep = memory.recall("我的猫叫什么？", deep=True)
         assert ([*deep], deep.degraded) == ([*memory.recall("我的猫叫什么？")], degraded)
         assert len(tries) == degraded
+
+
+def test_the_command_line_asks_for_it(tmp_path, read):
+    store = ["--url", str(tmp_path / "memory.db")]
+    assert main(["remember", NOTES[0], *store]) == 0
+    assert [main([command, "oak", "--deep", *store]) for command in ("recall", "context")] == [0, 0]
+    assert read == [NOTES[0]] * 2

@@ -348,3 +348,10 @@ def test_a_record_shows_its_legal_hold_and_its_model(server, client, tenant):
     held, free = (client.Get(id=id).record for id in ids)
     assert (held.retention_class, free.retention_class) == ("legal_hold", "standard")
     assert "MiniLM" in free.embedding_model_version
+
+
+@pytest.mark.slow
+def test_a_deep_retrieval_shows_the_reranker(client):
+    client.Write(content="The lift is serviced on Fridays")
+    (first,) = client.Retrieve(query="When is the lift serviced?", deep=True).results
+    assert first.score_breakdown.signals["reading"] > 0

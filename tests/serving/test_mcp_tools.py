@@ -374,3 +374,14 @@ def test_resources_and_prompts(agent):
     ]:
         with pytest.raises(MCPError, match=message):
             call(*arguments)
+
+
+def test_a_deep_recall_reaches_the_reranker(agent, store, monkeypatch):
+    read = []
+    monkeypatch.setattr(
+        "muninn.operations.rereading.rerank", lambda _, query, texts: read.extend(texts) or [1.0]
+    )
+    store.remember("The lift is serviced on Fridays", visibility="shared")
+    for deep in (False, True):
+        agent("recall", queries=["When is the lift serviced?"], deep=deep)
+    assert read == ["The lift is serviced on Fridays"]

@@ -209,3 +209,10 @@ def test_a_customer_from_first_call_to_erasure(api, tenant):
 )
 def test_a_bad_write_is_explained(api, members, message):
     assert message in api("POST", "/memory/write", 400, **members)
+
+
+@pytest.mark.slow
+def test_a_deep_retrieval_shows_the_reranker(api):
+    api.write("The lift is serviced on Fridays")
+    (first,) = api("POST", "/memory/retrieve", query="When is the lift serviced?", deep=True)["results"]
+    assert first["score_breakdown"]["signals"]["reading"] > 0

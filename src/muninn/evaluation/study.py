@@ -73,7 +73,10 @@ class Study:
             for mode in self._samples:
                 self._gather_samples(name, mode)
         self._deep_examples: _Pool[Example] = _Pool()
-        for name, history in self.histories.items() if deep else ():
+        # Among notes the reranker has a large share by rule, so they would only blur its weight in conversations.
+        for name, history in self.histories.items():
+            if not deep or _is_notes(history):
+                continue
             # Its candidates are chosen as when it is judged, so the reranker reads them only once.
             weights = replace(self._signals(name), deep={})
             for question in history.conversation.questions:

@@ -28,12 +28,13 @@ class Case(NamedTuple):
 def cases_in(scope: Scope[Any], questions: Iterable[StoreQuestion]) -> list[Case]:
     """Raises `InvalidInput` for evidence that the scope's agent cannot read."""
     cases = [Case(scope, one.text, one.now, frozenset(one.evidence)) for one in questions]
-    for id, case in {id: case for case in cases for id in sorted(case.evidence)}.items():
+    asked = {id: case.text for case in cases for id in sorted(case.evidence)}
+    for id, text in asked.items():
         try:
             scope.get(id)
         except NotFound:
             raise InvalidInput(
-                f"The evidence {id!r} of {case.text[:80]!r} is not a record that this agent can read. "
+                f"The evidence {id!r} of {text[:80]!r} is not a record that this agent can read. "
                 "Check --agent, and name the person if it is in a person's memory."
             ) from None
     return cases

@@ -60,7 +60,7 @@ def tune(
             "deep": deep,
         }
         advance(1)
-        return case.scope.recall(case.text, limit=count, now=case.now, min_score=0, **options)
+        return [*case.scope.recall(case.text, limit=count, now=case.now, min_score=0, **options)]
 
     examples = [_example(case, ask(case, start, max(_STUDIED, limit)), start) for case in cases]
     folds = _folds(cases)
@@ -71,7 +71,7 @@ def tune(
 
     held_out = {fold: fit(fold) for fold in set(folds)}
     return Tuned(
-        weights=fitted_signals(fit(None)),
+        weights={name: w for name, w in fitted_signals(fit(None)).items() if deep or name in start.signals},
         questions=len(cases),
         before=fmean(sum(_found(case, ask(case, start, limit))) for case in cases),
         after=fmean(

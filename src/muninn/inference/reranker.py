@@ -105,7 +105,11 @@ def _mostly(words: list[str], known: Callable[[str], bool]) -> bool:
     return sum(map(len, filter(known, words))) >= _KNOWN * sum(map(len, words))
 
 
-_models = Shared(lambda named: CrossEncoder(*find_cross_encoder(*named)), survives_fork=True)
+def _load(setting_and_name: tuple[str, str]) -> CrossEncoder:
+    return CrossEncoder(*find_cross_encoder(*setting_and_name))
+
+
+_models = Shared(_load, survives_fork=True)
 _missed: dict[str, float] = {}
 """When each model for other languages was last found to be out of reach."""
 

@@ -72,7 +72,8 @@ class Candidates:
         """The reranker's, less its highest; and minus infinity where it has not read."""
         readings, position = self.scan.search.readings or {}, self.scan.corpus.position
         rows = zip(map(position, self.places.tolist()), self.columns[Column.SEQ].tolist(), strict=True)
-        return np.array([readings.get(row, -np.inf) for row in rows]) - max(readings.values(), default=0)
+        highest = max(readings.values(), default=0)
+        return np.array([readings.get(row, -np.inf) - highest for row in rows])
 
     def _links(self) -> Mask:
         """Which turns are in the same conversation as their candidate.

@@ -59,7 +59,7 @@ def texts_of(listed: Sequence[Listed], records: Mapping[RowId, Record]) -> dict[
             said = record.content[start:end]
             if record.speaker and record.speaker != record.role:
                 said = f"{record.speaker}: {said}"
-            texts[row] = f"{_ending(records[lead].content)} {said}" if lead in records else said
+            texts[row] = f"{_ending(records[lead].content)} {said}" if lead and lead in records else said
     return texts
 
 

@@ -25,6 +25,8 @@ _LEADERS = np.arange(12, 0, -1, dtype=np.float32)
 """How much each of the best candidates adds to the theme."""
 _FEWEST_FOR_THEME = 3 * len(_LEADERS)
 _LOGIT_SCALE = 4.0
+_SOLE_READER = 3
+"""The reranker counts this many times as much where no vector can tell what the query means."""
 
 
 def relevance(c: Candidates) -> Values:
@@ -251,6 +253,8 @@ def weights_for(c: Candidates) -> Mapping[str, float]:
     if given.profile == "classic":
         return given.signals
     weights = adapted(given, conversational=c.conversational, read=bool(c.scan.search.readings))
+    if c.scan.search.readings and not c.scan.trusts_vectors:
+        weights |= {name: weights[name] * _SOLE_READER for name in ("reading", "reading_nearby")}
     match = weights["relevance"] + weights["keyword"]
     return weights | {"relevance": match * c.scan.meaning_share, "keyword": match * c.scan.keyword_share}
 
