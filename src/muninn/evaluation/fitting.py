@@ -26,7 +26,7 @@ _MATCH = ("relevance", "keyword")
 _READING = ("reading", "reading_nearby")
 _OTHERS = [name for name in PROFILES["default"].signals if name not in {*FIXED, *_MATCH, *_READING}]
 _DECISIVE = ("identifier", "date")
-"""The fixed signals that the fit allows for. The others are there for cases that labelled questions seldom have."""
+"""The fixed signals that a fit from nothing allows for. The others are there for cases that public data seldom has."""
 _MOST = 100.0
 
 _ALIKE = {"relevance": MEANING_SHARE, "keyword": 1 - MEANING_SHARE, **dict.fromkeys(_OTHERS, 1.0)}
@@ -41,7 +41,7 @@ class Example(NamedTuple):
     signals: Floats
     """A line for each candidate: its own match, and then the other fitted signals.
 
-    Each includes what the decisive fixed signals add, since those keep their ratio to the sum of the rest.
+    Each includes what the fixed signals add, since those keep their ratio to the sum of the rest.
     """
     target: Floats
     """Each candidate's share of the question's evidence."""
@@ -56,7 +56,9 @@ def require_scipy() -> None:
         raise missing_extra("Fitting", "fit")
 
 
-def example_of(shares: Mapping[str, Floats], weights: Weights, target: Floats) -> Example | None:
+def example_of(
+    shares: Mapping[str, Floats], weights: Weights, target: Floats, fixed: Iterable[str] = _DECISIVE
+) -> Example | None:
     """From each signal's share of the scores that `weights` gave. None if no candidate is evidence."""
     if not target.any():
         return None
@@ -72,8 +74,8 @@ def example_of(shares: Mapping[str, Floats], weights: Weights, target: Floats) -
     lines = {name: values([name], given[name]) for name in (*_OTHERS, *_READING)}
     if not conversational:
         lines |= dict.fromkeys(CONVERSATION, (match + lines["reading"]) / 2 if "reading" in shares else match)
-    fixed = values(_DECISIVE, _vector(weights, deep=read).sum())
-    return Example((np.array([match, *lines.values()]) + fixed).T, target)
+    added = values(fixed, _vector(weights, deep=read).sum())
+    return Example((np.array([match, *lines.values()]) + added).T, target)
 
 
 def fit_signals(groups: Groups, start: Weights = START, *, near: bool = False, deep: bool = False) -> Weights:

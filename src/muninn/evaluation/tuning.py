@@ -17,7 +17,7 @@ from muninn.evaluation.fitting import (
 from muninn.evaluation.trial import Case
 from muninn.model.errors import InvalidInput
 from muninn.model.results import Hit
-from muninn.model.weights import Weights
+from muninn.model.weights import FIXED, Weights
 
 FOLDS = 5
 
@@ -98,4 +98,4 @@ def _found(case: Case, hits: Sequence[Hit]) -> list[float]:
 def _example(case: Case, hits: Sequence[Hit], weights: Weights) -> Example | None:
     names = {name for hit in hits for name in hit.breakdown}
     shares = {name: np.array([hit.breakdown.get(name, 0.0) for hit in hits]) for name in names}
-    return example_of(shares, weights, np.array(_found(case, hits)))
+    return example_of(shares, weights, np.array(_found(case, hits)), FIXED)
