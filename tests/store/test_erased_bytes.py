@@ -24,7 +24,8 @@ from muninn import Memory
 memory = Memory(sys.argv[1], config={"embedding": {"provider": "none", "dimension": 24}}, background=False)
 for line in sys.stdin:
     email, word = line.split()
-    print(len(memory.person(email=email).recall(word, include_workspace=True)), flush=True)
+    hits = memory.person(email=email).recall(word, include_workspace=True, limit=100)
+    print(sum(word in hit.record.content for hit in hits), flush=True)
 """
 
 
