@@ -6,7 +6,7 @@ PYTHON ?= $(shell for name in python3 python3.13 python3.12 python3.11 python3.1
 BIN = .venv/bin
 INSTALL = $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
 
-.PHONY: demo test test-remote test-slow faults bench docs lint format protos pins
+.PHONY: demo test test-remote test-slow faults bench docs lint format protos graph pins
 
 demo: .venv/installed
 	$(BIN)/muninn demo
@@ -50,6 +50,10 @@ format: .venv/installed-dev
 protos: .venv/installed-dev
 	for proto in src/muninn/serving/*/*.proto; do \
 		$(BIN)/python -m grpc_tools.protoc -I$${proto%/*} -o$${proto%.proto}.binpb $$proto || exit; done
+
+# Write the fused graph of the default model.
+graph: .venv/installed-dev
+	$(BIN)/python -m muninn.inference.fusing
 
 # Pin the newest versions that pyproject.toml allows. Run it on the oldest supported Python.
 pins: | $(BIN)/pip

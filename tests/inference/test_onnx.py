@@ -103,7 +103,7 @@ def test_the_default_model_reads_256_tokens():
 
 def test_a_model_is_loaded_once_for_all_embedders(tmp_path, monkeypatch):
     loads, load = [], onnx.open_session
-    monkeypatch.setattr(onnx, "open_session", lambda graph: loads.append(graph) or load(graph))
+    monkeypatch.setattr(onnx, "open_session", lambda *graphs: loads.append(graphs) or load(*graphs))
     folder = tiny_model(tmp_path)
     with ThreadPoolExecutor(4) as pool:
         list(pool.map(lambda _: embedder(folder).embed_query("a"), range(8)))

@@ -12,7 +12,7 @@ from onnx import TensorProto, helper, numpy_helper
 
 Tensors = Mapping[str, NDArray[Any]]
 
-_FUSED = "com.microsoft"
+FUSED = "com.microsoft"
 _HEADS = (("pooler.dense", "classifier"), ("classifier.dense", "classifier.out_proj"))
 """The two layers from the first token to the score, in BERT and in RoBERTa."""
 
@@ -22,15 +22,7 @@ def graph_of(config: Mapping[str, Any], tensors: Tensors, *, scores: bool) -> by
 
     Raises `KeyError` for a tensor or a setting that the checkpoint lacks.
     """
-    graph = _Graph(config, tensors)
-    hidden, layers = graph.embeddings(), config["num_hidden_layers"]
-    for number in range(layers):
-        # A score is read from the first token, so the last layer need not work out the others.
-        hidden = graph.layer(f"encoder.layer.{number}", hidden, first_only=scores and number == layers - 1)
-    if scores:
-        dense, last = _HEADS[0] if f"{_HEADS[0][0]}.weight" in graph.tensors else _HEADS[1]
-        return graph.finish(graph.exact(last, graph.node("Tanh", graph.exact(dense, hidden))), "logits")
-    return graph.finish(hidden, "last_hidden_state")
+    return Graph(config, tensors).built(scores=scores)
 
 
 def _quantized(matrix: NDArray[Any], most: int) -> tuple[NDArray[np.int8], NDArray[np.float32]]:
@@ -40,7 +32,7 @@ def _quantized(matrix: NDArray[Any], most: int) -> tuple[NDArray[np.int8], NDArr
     return np.rint(scaled, out=scaled).astype(np.int8), scales
 
 
-class _Graph:
+class Graph:
     """Each method adds nodes, and returns the name of their output."""
 
     def __init__(self, config: Mapping[str, Any], tensors: Tensors) -> None:
@@ -50,7 +42,21 @@ class _Graph:
             for name, tensor in tensors.items()
         }
         self._nodes: list[Any] = []
-        self._constants: list[Any] = []
+        self.constants: list[Any] = []
+
+    def built(self, *, scores: bool) -> bytes:
+        hidden, layers = self.embeddings(), self.config["num_hidden_layers"]
+        for number in range(layers):
+            # A score is read from the first token, so the last layer need not work out the others.
+            hidden = self.layer(f"encoder.layer.{number}", hidden, first_only=scores and number == layers - 1)
+        if scores:
+            dense, last = _HEADS[0] if f"{_HEADS[0][0]}.weight" in self.tensors else _HEADS[1]
+            return self.finish(self.exact(last, self.node("Tanh", self.exact(dense, hidden))), "logits")
+        return self.finish(hidden, "last_hidden_state")
+
+    def tensor(self, name: str) -> Any:
+        """As an input of a node."""
+        return self.tensors[name]
 
     def node(self, kind: str, *inputs: str | NDArray[Any], domain: str = "", **attributes: Any) -> str:
         names = [given if isinstance(given, str) else self._constant(given) for given in inputs]
@@ -72,23 +78,21 @@ class _Graph:
             self.node("Gather", positions, "position_ids"),
             self.node("Gather", types, "token_type_ids"),
         )
-        return self._normalised("embeddings.LayerNorm", words, places)
+        return self.normalised("embeddings.LayerNorm", words, places)
 
     def layer(self, name: str, hidden: str, *, first_only: bool) -> str:
         kept = self.node("Gather", hidden, np.array([0]), axis=1) if first_only else hidden
         parts = zip(("query", "key", "value"), (kept, hidden, hidden), strict=True)
         attended = self.node(
             "MultiHeadAttention",
-            *(self._linear(f"{name}.attention.self.{part}", source) for part, source in parts),
-            domain=_FUSED,
+            *(self.linear(f"{name}.attention.self.{part}", source) for part, source in parts),
+            domain=FUSED,
             num_heads=self.config["num_attention_heads"],
         )
-        attended = self._linear(f"{name}.attention.output.dense", attended)
-        hidden = self._normalised(f"{name}.attention.output.LayerNorm", attended, kept)
-        inner = self.node("Gelu", self._linear(f"{name}.intermediate.dense", hidden), domain=_FUSED)
-        return self._normalised(
-            f"{name}.output.LayerNorm", self._linear(f"{name}.output.dense", inner), hidden
-        )
+        attended = self.linear(f"{name}.attention.output.dense", attended)
+        hidden = self.normalised(f"{name}.attention.output.LayerNorm", attended, kept)
+        inner = self.node("Gelu", self.linear(f"{name}.intermediate.dense", hidden), domain=FUSED)
+        return self.normalised(f"{name}.output.LayerNorm", self.linear(f"{name}.output.dense", inner), hidden)
 
     def exact(self, name: str, source: str) -> str:
         product = self.node("MatMul", source, self.tensors[f"{name}.weight"].T)
@@ -101,22 +105,22 @@ class _Graph:
             for name in ("input_ids", "token_type_ids", "position_ids")
         ]
         outputs = [helper.make_tensor_value_info(output, TensorProto.FLOAT, [1, None, None])]
-        graph = helper.make_graph(self._nodes, "bert", inputs, outputs, self._constants)
-        versions = [helper.make_opsetid("", 17), helper.make_opsetid(_FUSED, 1)]
+        graph = helper.make_graph(self._nodes, "bert", inputs, outputs, self.constants)
+        versions = [helper.make_opsetid("", 17), helper.make_opsetid(FUSED, 1)]
         return bytes(helper.make_model(graph, opset_imports=versions, ir_version=8).SerializeToString())
 
     def _constant(self, array: NDArray[Any]) -> str:
-        name = f"constant.{len(self._constants)}"
-        self._constants.append(numpy_helper.from_array(np.ascontiguousarray(array), name))
+        name = f"constant.{len(self.constants)}"
+        self.constants.append(numpy_helper.from_array(np.ascontiguousarray(array), name))
         return name
 
-    def _linear(self, name: str, source: str) -> str:
+    def linear(self, name: str, source: str) -> str:
         weights, scales = _quantized(self.tensors[f"{name}.weight"], 63)
         bias = self.tensors[f"{name}.bias"]
-        return self.node("DynamicQuantizeMatMul", source, weights.T, scales, "", bias, domain=_FUSED)
+        return self.node("DynamicQuantizeMatMul", source, weights.T, scales, "", bias, domain=FUSED)
 
-    def _normalised(self, name: str, source: str, skipped: str) -> str:
-        scale, shift = self.tensors[f"{name}.weight"], self.tensors[f"{name}.bias"]
+    def normalised(self, name: str, source: str, skipped: str) -> str:
+        scale, shift = self.tensor(f"{name}.weight"), self.tensor(f"{name}.bias")
         # ONNX Runtime's fused operator for these two steps takes four times as long.
         both = self.node("Sum", source, skipped)
         return self.node("LayerNormalization", both, scale, shift, epsilon=self.config["layer_norm_eps"])

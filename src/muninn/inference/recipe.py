@@ -18,6 +18,9 @@ DEFAULT_MODEL = "Xenova/all-MiniLM-L6-v2"
 DEFAULT_FILE = "onnx/model_quantized.onnx"
 DEFAULT_REVISION = "751bff37182d3f1213fa05d7196b954e230abad9"
 DEFAULT_DIMENSION = 384
+FUSED_DEFAULT = Path(__file__).with_name("default.onnx")
+WEIGHTS_FILE = "published.onnx"
+"""What that graph calls the default model's file, in which its weights are."""
 _DEFAULT_DIGEST = "sha256-80f4ac48976a8863ccb0256d"
 _COSINE_SCALES = dict.fromkeys(
     ["paraphrase-multilingual-MiniLM-L12-v2", "sha256-419d3f32650ffcf49c3fbad8"], 0.8
@@ -40,6 +43,8 @@ class Recipe:
     usage: Usage
     digest: str = ""
     """Of local files, so that a model replaced on disk is not mistaken for the one already loaded."""
+    fused: Path | None = None
+    """A quicker graph, to run on the weights in `graph`."""
 
 
 def is_default(settings: EmbeddingSettings) -> bool:
@@ -70,7 +75,9 @@ def find_recipe(settings: EmbeddingSettings) -> Recipe:
     """Find the model that `settings` name, downloading it if need be."""
     if is_default(settings):
         folder = fetch(DEFAULT_MODEL, DEFAULT_REVISION, [DEFAULT_FILE, _TOKENIZER])
-        return Recipe(folder / DEFAULT_FILE, folder / _TOKENIZER, default_usage(settings))
+        return Recipe(
+            folder / DEFAULT_FILE, folder / _TOKENIZER, default_usage(settings), fused=FUSED_DEFAULT
+        )
     if path := _local_path(settings):
         return _local_recipe(path, settings)
     repo, revision, file = _address(settings)
@@ -154,7 +161,7 @@ def _local_recipe(path: Path, settings: EmbeddingSettings) -> Recipe:
     except OSError as error:
         raise InvalidInput(f"embedding.model: cannot read {error.filename}: {error.strerror}.") from None
     if digest == _DEFAULT_DIGEST:
-        return Recipe(graph, tokenizer, default_usage(settings), digest)
+        return Recipe(graph, tokenizer, default_usage(settings), digest, FUSED_DEFAULT)
     described = _first_file(graph.parent, ["modules.json", "../modules.json"]) or tokenizer
     usage = read_usage(described.parent, settings)
     return Recipe(converted(graph.parent) if graph.name == WEIGHTS else graph, tokenizer, usage, digest)

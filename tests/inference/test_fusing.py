@@ -1,0 +1,24 @@
+import numpy as np
+
+from muninn.inference.fusing import fused
+from muninn.inference.onnx import open_session
+from muninn.inference.recipe import FUSED_DEFAULT, find_recipe
+from muninn.model.settings import EmbeddingSettings
+
+
+def test_the_shipped_graph_is_the_one_that_the_script_writes():
+    assert FUSED_DEFAULT.read_bytes() == fused(find_recipe(EmbeddingSettings()).graph)
+
+
+def test_it_gives_the_vectors_of_the_published_graph():
+    """They differ now and then, as the published one's do between processors: int8 steps magnify rounding."""
+    recipe, draw, cosines = find_recipe(EmbeddingSettings()), np.random.default_rng(0), []
+    published, ours = open_session(recipe.graph), open_session(recipe.graph, recipe.fused)
+    for length in (1, 2, 5, 9, 13, 17, 21, 60, 254):
+        ids = np.array([[101, *draw.integers(2000, 8000, length), 102]])
+        feed = {"input_ids": ids, "token_type_ids": ids * 0}
+        one = published.run(None, feed | {"attention_mask": ids * 0 + 1})[0][0].sum(axis=0)
+        other = ours.run(None, feed | {"position_ids": np.arange(length + 2)[None]})[0][0].sum(axis=0)
+        cosines.append(one @ other / np.linalg.norm(one) / np.linalg.norm(other))
+    assert min(cosines) > 0.98
+    assert np.median(cosines) > 0.998
