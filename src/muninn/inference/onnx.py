@@ -15,7 +15,8 @@ from typing import Any
 
 import numpy as np
 
-from muninn.inference.recipe import DEFAULT_DIMENSION, Recipe, find_recipe, identity, is_default
+from muninn.inference.meanwhile import about_to_wait
+from muninn.inference.recipe import DEFAULT_DIMENSION, WEIGHTS_FILE, Recipe, find_recipe, identity, is_default
 from muninn.inference.shared import Shared
 from muninn.inference.vectors import Vectors, encodable
 from muninn.model.errors import InvalidInput
@@ -35,8 +36,8 @@ _POOLERS: dict[str, Callable[[Vectors], Vectors]] = {
 }
 
 
-def open_session(graph: Path) -> Any:
-    """A single-thread session that reports to nobody."""
+def open_session(graph: Path, fused: Path | None = None) -> Any:
+    """A single-thread session that reports to nobody. A `fused` graph runs instead, on the weights in `graph`."""
     # The official builds upload usage events unless this is set before they are imported.
     os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
     import onnxruntime
@@ -45,7 +46,12 @@ def open_session(graph: Path) -> Any:
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = options.inter_op_num_threads = 1
     options.log_severity_level = 4
-    return onnxruntime.InferenceSession(graph, options, ["CPUExecutionProvider"], enable_fallback=False)
+    if fused:
+        weights = np.fromfile(graph, np.uint8)
+        options.add_external_initializers_from_files_in_memory([WEIGHTS_FILE], [weights], [len(weights)])
+    return onnxruntime.InferenceSession(
+        fused or graph, options, ["CPUExecutionProvider"], enable_fallback=False
+    )
 
 
 class _Model:
@@ -61,7 +67,7 @@ class _Model:
             tokenizer.padding = None
             tokenizer.truncation = Truncation(usage.max_length)
             self._encode = tokenizer.compile().encode
-            session = open_session(recipe.graph)
+            session = open_session(recipe.graph, recipe.fused)
         except Exception as error:  # ONNX Runtime's errors have no common base.
             raise InvalidInput(
                 f"Cannot load the model {recipe.graph} or its tokenizer: {error}. "
@@ -105,6 +111,7 @@ class _Model:
         ids = self._encode(encodable(text), encode_special_tokens=True).ids or [0]
         feed = {name: constant[:, : len(ids)] for name, constant in self._constants}
         feed["input_ids"] = np.array([ids], self._id_type)
+        about_to_wait()
         try:
             output = self._run(self._outputs, feed)[0]
         except Exception as error:  # As above.

@@ -7,6 +7,7 @@ import numpy as np
 from pydantic import ValidationError
 
 from muninn.inference.endpoint import Endpoint, TooLong
+from muninn.inference.meanwhile import about_to_wait
 from muninn.inference.vectors import Vectors, encodable, space_name
 from muninn.model.errors import InvalidInput
 from muninn.model.records import Frozen
@@ -67,6 +68,7 @@ class RemoteEmbedder:
         return np.concatenate([self._request(batch) for batch in self._batches(inputs)])
 
     def embed_query(self, text: str) -> Vectors:
+        about_to_wait()
         vector: Vectors = self._request([self._input(self._settings.query_prefix, text)])[0]
         return vector
 

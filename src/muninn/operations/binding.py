@@ -4,17 +4,22 @@ import json
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
+from itertools import accumulate
 from typing import Any
 
 import numpy as np
 
 from muninn.inference.embedder import Embedder, open_embedder
+from muninn.inference.vectors import Vectors
 from muninn.model.errors import Conflict, InvalidInput
 from muninn.model.rows import Embedding, quantize
 from muninn.model.settings import MODEL_KEYS, EmbeddingSettings
 from muninn.store import models
 from muninn.store.reader import Reader
 from muninn.text.passages import split_passages
+
+_RECENT_QUERIES = 256
+_LONGEST_KEPT = 2000
 
 
 @dataclass(frozen=True)
@@ -31,7 +36,7 @@ class Model:
         passages = [text[start:end] for text, own in zip(texts, spans, strict=True) for start, end in own]
         vectors = quantize(self.embedder.embed(passages))
         self.check_size(vectors.shape[1], "the embedder's vectors have")
-        ends = np.cumsum([len(own) for own in spans]).tolist()
+        ends = accumulate(map(len, spans))
         return [Embedding(own, vectors[end - len(own) : end]) for own, end in zip(spans, ends, strict=True)]
 
     def embedding_of(self, text: str, vector: Sequence[float] | None) -> Embedding:
@@ -82,6 +87,16 @@ class Binding:
         self._settings = settings
         self._embedder = open_embedder(settings)
         self._models: dict[str | None, Model] = {}
+        self._recent = lru_cache(_RECENT_QUERIES)(lambda embedder, tenant, text: embedder.embed_query(text))
+
+    def query_vector(self, embedder: Embedder, tenant: str, text: str) -> Vectors:
+        """Recent ones are kept, for each tenant apart, lest a quick answer tell what another has asked."""
+        return (
+            self._recent(embedder, tenant, text) if len(text) <= _LONGEST_KEPT else embedder.embed_query(text)
+        )
+
+    def forget_queries(self) -> None:
+        self._recent.cache_clear()
 
     def model(self, description: str | None) -> Model:
         """The configured model, which must be the store's. With none configured, the store's own."""

@@ -4,8 +4,10 @@ import logging
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
+from functools import partial
 from typing import Any
 
+from muninn.inference.meanwhile import meanwhile
 from muninn.model import times
 from muninn.model.access import audience_of
 from muninn.model.claims import Claim, make_claim, slot_of, value_of
@@ -46,6 +48,8 @@ class Draft:
     claims: list[Claim] = field(default_factory=list)
     dropped: list[Dropped] = field(default_factory=list)
     masked: list[Masked] = field(default_factory=list)
+    extract: Callable[[], list[Claim]] | None = None
+    """Finds its claims, if that was put off."""
     embedding: Embedding = NO_EMBEDDING
     waits_for_vectors: bool = False
     waits_for_llm: bool = False
@@ -70,8 +74,10 @@ class Draft:
 class Drafting:
     """Makes the drafts of one call."""
 
-    def __init__(self, call: Call) -> None:
+    def __init__(self, call: Call, *, put_off_facts: bool = False) -> None:
+        """With `put_off_facts`, the rules read a draft only in `embed`, while the model runs."""
         self._call = call
+        self._puts_off_facts = put_off_facts
         self._settings = call.settings.facts
         self._masker = masker_of(call)
         self._now = call.local_now()
@@ -131,6 +137,14 @@ class Drafting:
 
     def embed(self, drafts: Sequence[Draft]) -> None:
         """Give each draft its passages and vectors. If a remote embedder is down, the vectors come later."""
+
+        def extract() -> None:
+            for draft in drafts:
+                self.admit(draft, draft.extract() if draft.extract else [])
+
+        meanwhile(partial(self._embed, drafts), extract)
+
+    def _embed(self, drafts: Sequence[Draft]) -> None:
         model = self._call.model
         computed = [draft for draft in drafts if model.embedder.computes and "vector" not in draft.values]
         for draft in drafts:
@@ -167,7 +181,11 @@ class Drafting:
                 [claim for fact in stated for claim in self._stated(fact, me, i, at, draft)]
             )
         elif self._settings.extract and values.get("tier", "episodic") in ("episodic", "semantic"):
-            self.admit(draft, _extracted(values["content"], me, values.get("role"), at))
+            extract = partial(_extracted, values["content"], me, values.get("role"), at)
+            if self._puts_off_facts:
+                draft.extract = extract
+            else:
+                self.admit(draft, extract())
             if self._call.runtime.llm and self._call.settings.consolidation.enabled:
                 draft.waits_for_llm = may_state_facts(values["content"], values.get("role"))
 

@@ -192,6 +192,7 @@ def heed_erasure(runtime: Runtime, touched: Collection[int]) -> None:
 def _clear_caches(runtime: Runtime, touched: Collection[int]) -> None:
     runtime.store.drop_keys(touched)
     runtime.policy.cache_clear()
+    runtime.binding.forget_queries()
     _clear_text_caches()
 
 

@@ -1,11 +1,11 @@
 """Finding the memories that answer a question."""
 
-from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from muninn.inference.meanwhile import meanwhile
 from muninn.inference.recipe import DEFAULT_MODEL, cosine_scale
 from muninn.model.errors import InvalidInput, Unavailable
 from muninn.model.filters import parse_filter
@@ -17,7 +17,6 @@ from muninn.model.weights import resolve_weights
 from muninn.operations import troubles
 from muninn.operations.call import Call
 from muninn.operations.declaration import operation
-from muninn.operations.meanwhile import meanwhile
 from muninn.operations.reading import Place, fetch, knowledge_of
 from muninn.operations.rereading import reread
 from muninn.operations.visible import present
@@ -90,11 +89,10 @@ def recall(
     with call.mirrors(spaces) as mirrors:
         meant = text_to_embed([mirror.index for mirror in mirrors], search)
     # No mirror is held while the model runs, so that other readers do not wait for it.
-    prepare = partial(_prepare, call, spaces, search, given_now=now is not None)
-    prepared = meanwhile(prepare) if given is None and call.model.embedder.computes else prepare
-    query_vector = _embedded(call, meant) if given is None else given
-    moment, dated, qualifier, wording = prepared()
-    search.vector = query_vector
+    search.vector, (moment, dated, qualifier, wording) = meanwhile(
+        lambda: _embedded(call, meant) if given is None else given,
+        lambda: _prepare(call, spaces, search, given_now=now is not None),
+    )
     search.qualifier_vector = _embedded(call, qualifier) if qualifier else None
     if deep:
         search.readings = reread(call, spaces, search, wording)
@@ -142,7 +140,7 @@ def _embedded(call: Call, text: str) -> NDArray[np.float32] | None:
     if not model.embedder.computes:
         return None
     try:
-        vector = model.embedder.embed_query(text)
+        vector = call.runtime.binding.query_vector(model.embedder, call.caller.tenant, text)
     except Unavailable:
         if model.embedder.remote:
             return None

@@ -38,7 +38,7 @@ def remember_many(call: Call, records: Batch) -> list[Saved]:
 
 
 def store(call: Call, requests: Sequence[tuple[str, Fields]], *, share_facts: bool = False) -> list[Saved]:
-    drafting = Drafting(call)
+    drafting = Drafting(call, put_off_facts=len(requests) == 1)
     drafts: list[Draft] = []
     try:
         for content, fields in requests:

@@ -93,9 +93,10 @@ def spread(firsts: NDArray[Any], counts: NDArray[Any]) -> Ints:
 
 def distinct(numbers: Ints) -> Ints:
     """`np.unique`, which takes several times as long."""
-    ordered = np.sort(numbers, axis=None)
-    first = np.ones(len(ordered), np.bool_)
-    np.not_equal(ordered[1:], ordered[:-1], out=first[1:])
+    ordered = numbers.flatten()
+    ordered.sort()
+    first = np.empty(len(ordered), np.bool_)
+    first[:1], first[1:] = True, ordered[1:] != ordered[:-1]
     return ordered[first]
 
 

@@ -85,9 +85,8 @@ class Scan:
         return recency / 2
 
     def choose(self, count: int) -> Ints:
-        """The places that deserve the signals: `count` seeds and their neighbours, or all for the classic profile."""
-        classic = self.search.weights.profile == "classic"
-        return self.with_neighbours(np.arange(self.corpus.size) if classic else self.seeds(count))
+        """The places that deserve the signals: `count` seeds and their neighbours."""
+        return self.with_neighbours(self.seeds(count))
 
     def seeds(self, count: int) -> Ints:
         """The `count` most promising places, and the newer of those that tie with them."""
@@ -111,7 +110,7 @@ class Scan:
         if corpus.views[0].turns < corpus.size:
             own = corpus.threads(seeds)
             near = np.where((corpus.threads(near) == own) & (own != 0), near, seeds)
-        places = distinct(near.clip(0, corpus.size - 1))
+        places = distinct(np.minimum(np.maximum(near, 0), corpus.size - 1))
         return places if self.exact is None else places[~self.exact.barred[places]]
 
     def _classic_promise(self) -> Floats:

@@ -13,6 +13,7 @@ from muninn.model.times import micros
 from muninn.model.weights import Weights
 from muninn.search.candidates import OWN, Candidates
 from muninn.search.columns import DAY, NO_SESSION, ROLES, UNIT, Column, Floats
+from muninn.search.vectors import squared_lengths
 from muninn.text.cues import Cue
 
 Values = Any
@@ -23,6 +24,7 @@ _FADING = np.array([[1], [0.7], [0.5], [0.35]], np.float32)
 """How much a question counts, by the number of turns since."""
 _LEADERS = np.arange(12, 0, -1, dtype=np.float32)
 """How much each of the best candidates adds to the theme."""
+_LEADERS_TOTAL = float(_LEADERS.sum())
 _FEWEST_FOR_THEME = 3 * len(_LEADERS)
 _LOGIT_SCALE = 4.0
 _SOLE_READER = 3
@@ -199,12 +201,15 @@ def theme(c: Candidates, scores: Floats) -> Values:
     vector = c.scan.search.vector
     if vector is None or not c.scan.trusts_vectors or len(scores) < _FEWEST_FOR_THEME:
         return None
-    vectors = c.scan.corpus.vectors(c.places, len(vector)).astype(np.float32)
-    scales = 1 / np.sqrt(np.maximum(np.einsum("ij,ij->i", vectors, vectors), 1))
-    mix = np.full(len(scores), -_LEADERS.sum() / len(scores), np.float32)
-    mix[np.argsort(-scores, kind="stable")[: len(_LEADERS)]] += _LEADERS
+    whole = c.scan.corpus.vectors(c.places, len(vector))
+    vectors, scales = (
+        whole.astype(np.float32),
+        1 / np.sqrt(np.maximum(squared_lengths(whole), 1), dtype=np.float32),
+    )
+    mix = np.zeros(len(scores), np.float32) - _LEADERS_TOTAL / len(scores)
+    mix[np.lexsort((-scores,))[: len(_LEADERS)]] += _LEADERS
     nearness = vectors @ (mix * scales @ vectors) * scales
-    nearness -= nearness.mean()
+    nearness -= nearness.sum() / len(scores)
     return np.maximum(nearness, 0) / max(nearness.max(), 1)
 
 

@@ -1,5 +1,6 @@
 """The vectors of an index's passages: what a search asks of them, and the index that holds them in RAM."""
 
+import math
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
 from typing import NamedTuple, Protocol
@@ -60,6 +61,10 @@ class VectorIndex(Protocol):
         """Their vectors, or zeros."""
 
 
+def squared_lengths(vectors: NDArray[np.int8]) -> Floats:
+    return np.asarray(simsimd.dot(vectors, vectors), np.float64)
+
+
 def fit_to_passages(embedding: Embedding, passages: Ints) -> NDArray[np.int8]:
     """For each of a row's passages, the vector of the span that holds its middle."""
     assert embedding.vectors is not None
@@ -112,7 +117,7 @@ class Vectors:
         self._reserve(end)
         for at, part in self._parts(start, end) if width else ():
             part[:] = vectors[at - start : at - start + len(part)]
-            squares = np.asarray(simsimd.dot(part, part), np.float64)
+            squares = squared_lengths(part)
             self.scale[at : at + len(part)] = (squares > 0) / np.sqrt(np.maximum(squares, 1))
         self._changed(start, min(end, self.size), removed=False)
         self.size = max(self.size, end)
@@ -225,7 +230,7 @@ class Vectors:
         dots = [np.asarray(simsimd.dot(part, query, out_dtype="float32")).ravel() for part in parts]
         cosines: Floats = dots[0] if len(dots) == 1 else np.concatenate(dots)
         cosines *= scale
-        cosines *= 1 / (float(np.linalg.norm(query)) or 1)
+        cosines *= 1 / (math.sqrt(squared_lengths(query)) or 1)
         return cosines
 
     def _sketched(self) -> Sketch:

@@ -67,7 +67,9 @@ class Worker:
         try:
             agents = mcp.http_app(self.gateway)
             async with agents.lifespan():
-                await self._serve(_joined(console.with_console(rest.create_app(self.gateway)), agents), on_ready)
+                await self._serve(
+                    _joined(console.with_console(rest.create_app(self.gateway)), agents), on_ready
+                )
         except ExceptionGroup as group:  # the lifespan wraps whatever passes through it
             raise group.exceptions[0] from None
         finally:

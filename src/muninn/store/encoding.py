@@ -92,7 +92,7 @@ def decode_state(columns: Any) -> State:
 def decode(codec: Codec, columns: Any, generation: int | None = None) -> Row:
     """A row. Its embedding is read if the model's `generation` is given, without any other model's vectors."""
     space, seq, origin, body, vector = columns[:5]
-    record = Record.model_validate_json(codec.unseal(space, f"record {seq}", body)[_SALT:])
+    record = Record.__pydantic_validator__.validate_json(codec.unseal(space, f"record {seq}", body)[_SALT:])
     if vector is not None:
         floats = np.frombuffer(codec.unseal(space, f"vector {seq}", vector), "<f4")
         record = record.model_copy(update={"vector": tuple(floats.tolist())})
