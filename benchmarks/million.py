@@ -133,13 +133,13 @@ def measure(options):
         row_with_nearest("without a graph")
         catalog.graphs.start()
         if catalog.graphs.serves(vectors.size):
-            began = time.perf_counter()
+            began = time.process_time()
             while vectors.graph is None:
                 memory.recall("Makes the space busy.")
             row("while the graph is built")
             while vectors.size - vectors.graph.through >= hnsw.ROUND:
                 time.sleep(0.1)
-            report["graph_build_s"] = time.perf_counter() - began
+            report["graph_build_cpu_s"] = time.process_time() - began
             row_with_nearest("with the graph")
         steady = rows.get("with the graph", rows["without a graph"])
         for name, filters in FILTERS.items():

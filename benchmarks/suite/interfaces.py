@@ -4,7 +4,6 @@
 interface cannot say that request. Listings are read to their end.
 """
 
-import inspect
 import json
 import os
 import subprocess
@@ -59,10 +58,7 @@ def _method(memory, request):
     if request.call == "ping":
         raise Lacking
     scope = memory.person(request.person) if request.person else memory
-    method = attrgetter(request.call.removeprefix("person.").replace(".import", ".import_"))(scope)
-    if "deep" in request.arguments and "deep" not in inspect.signature(method).parameters:
-        raise Lacking
-    return method
+    return attrgetter(request.call.removeprefix("person.").replace(".import", ".import_"))(scope)
 
 
 @contextmanager
@@ -126,19 +122,12 @@ COMMANDS = {
 }
 
 
-@cache
-def _help(command):
-    return subprocess.check_output([*MUNINN, command, "--help"], text=True)
-
-
 @contextmanager
 def command_line(scene, server):
     """Each call is a new process, which opens the store and loads what it needs."""
 
     def send(request):
         words = _row(COMMANDS, request)(**request.arguments)
-        if "--deep" in words and "--deep" not in _help(words[0]):
-            raise Lacking
         shared = ["--url", scene.url, "--json", *(["--person", request.person] if request.person else [])]
         lines = "".join(json.dumps(line) + "\n" for line in request.arguments.get("lines", ()))
         seconds, done = timed(

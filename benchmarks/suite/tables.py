@@ -80,7 +80,9 @@ def _million(parts):
             ],
         )
         built = (
-            f" The graph took {found['graph_build_s']:.0f} s to build." if "graph_build_s" in found else ""
+            f" The graph took {found['graph_build_cpu_s']:.0f} s of one core to build."
+            if "graph_build_cpu_s" in found
+            else ""
         )
         yield f"Opening took {found['open_s']:.1f} s, and memory peaked at {found['peak_rss_mb']:,} MB.{built}"
 

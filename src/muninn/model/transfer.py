@@ -3,7 +3,7 @@
 import json
 from collections.abc import Mapping
 from datetime import datetime
-from functools import cache
+from functools import cache, lru_cache
 from typing import Annotated, Any, Literal, Self
 
 import numpy as np
@@ -190,6 +190,7 @@ class StateNow(Part):
     latest: bool = True
 
     @classmethod
+    @lru_cache(maxsize=64)  # Most rows share one of a few.
     def of(cls, state: State) -> "StateNow":
         readers = visibility_of("", state.audience)
         return cls.model_construct(

@@ -15,7 +15,9 @@ from filelock import lock_descriptor, unlock_descriptor
 
 from muninn.model.errors import Unavailable
 
-_SHORTEST_PAUSE = 0.0001
+_ROOM_PAUSE = 0.00005
+_GATE_PAUSE = 0.001
+"""The gate changes hands during a write, so those who wait for it can leave the processor to the writer."""
 _LONGEST_PAUSE = 0.005
 
 
@@ -37,15 +39,15 @@ class Turnstile:
         began = time.monotonic()
         try:
             try:
-                self._take(gate, began)
-                self._take(room, began)
+                self._take(gate, began, _GATE_PAUSE)
+                self._take(room, began, _ROOM_PAUSE)
             finally:
                 unlock_descriptor(gate)
             yield
         finally:
             unlock_descriptor(room)
 
-    def _take(self, descriptor: int, began: float) -> None:
+    def _take(self, descriptor: int, began: float, pause: float) -> None:
         while not lock_descriptor(descriptor, blocking=False):
             waited = time.monotonic() - began
             if waited > self._timeout:
@@ -53,7 +55,7 @@ class Turnstile:
                     f"Another process has been writing to {self._store} for over {self._timeout:g} s. "
                     "Try again, or raise storage.lock_timeout."
                 )
-            time.sleep(min(_LONGEST_PAUSE, max(_SHORTEST_PAUSE, waited / 200)))
+            time.sleep(min(_LONGEST_PAUSE, max(pause, waited / 200)))
 
     def close(self) -> None:
         """Release the files. The next turn opens them again."""

@@ -32,14 +32,12 @@ def estimate_tokens(text: str) -> int:
     for line in text.split("\n"):
         first, *rest = line.split(" ")
         total += 1 + (_cached_cost if len(first) <= _LONGEST_CACHED else _cost)(first, False)
-        total += sum(
-            _cached_cost(chunk, True) if len(chunk) <= _LONGEST_CACHED else _cost(chunk, True)
-            for chunk in rest
-        )
+        short = max(map(len, rest), default=0) <= _LONGEST_CACHED
+        total += sum(map(_cached_cost if short else _cost, rest))
     return math.ceil(total) if text else 0
 
 
-def _cost(chunk: str, spaced: bool) -> float:
+def _cost(chunk: str, spaced: bool = True) -> float:
     """A word takes in the space before it. For anything else, that space may be a token."""
     opens_with_word = chunk[:1].isascii() and chunk[:1].isalpha()
     total = float(spaced and not opens_with_word)
