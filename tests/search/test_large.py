@@ -241,3 +241,35 @@ def test_rows_that_expire_leave_a_pool():
     with as_large():
         found = [rank([index], search("w7", clock=CLOCK + later)).matches[:1] for later in (0, 6, 7, 3)]
     assert [each[0].seq == 7 for each in found] == [True, True, False, True]
+
+
+@pytest.mark.parametrize("text", ["zebra", "willow"])
+def test_with_no_vector_a_pool_offers_no_row_that_the_arrays_would_not(crowd, text):
+    with as_large():
+        found = rank([crowd[0]], search(text))
+    assert top(found) == top(rank([crowd[0]], search(text)))
+
+
+def test_copies_of_a_rare_term_leave_room_for_the_rows_of_a_common_one(monkeypatch):
+    monkeypatch.setattr(leads, "_LONG", 100)
+    rows = [row(n, "rare", vector=[1, 0]) for n in range(160)]
+    index = index_of(rows + [row(200 + n, f"oak elm{n}", vector=[1, 0]) for n in range(900)])
+    with as_large(reach=150):
+        assert len(rank([index], search("rare oak", vector=None)).matches) == 10
+
+
+def test_a_query_with_thousands_of_dates_and_terms_is_cut_before_the_work(crowd, monkeypatch):
+    text = " ".join(f"{NOW - timedelta(days=n):%Y-%m-%d} elm{n}" for n in range(1500))
+    asked, counts = [], postings.Postings.counts
+    monkeypatch.setattr(
+        postings.Postings, "counts", lambda *given: asked.append(len(given[1])) or counts(*given)
+    )
+    with as_large():
+        assert len(read_ahead([crowd[0]], search(text, vector=None)).query.periods) == 16
+    assert max(asked) <= 128
+
+
+def test_passages_with_no_vector_are_not_among_the_nearest():
+    held = Vectors()
+    held.put(0, np.array([[9, 1]] * 3 + [[0, 0]] * 200, np.int8))
+    assert held.nearest(np.array([9, 0], np.int8), None, np.ones(203, np.bool_), 60).tolist() == [0, 1, 2]

@@ -1,6 +1,8 @@
 import threading
+import time
 
 import pytest
+from support import sql
 
 from muninn.inference.meanwhile import about_to_wait, meanwhile
 from muninn.inference.onnx import OnnxEmbedder
@@ -62,3 +64,20 @@ def test_a_repeated_query_is_embedded_once_for_each_tenant_and_again_after_an_er
     person.erase()
     memory.recall("otters")
     assert len(asked) == 3
+
+
+def test_a_query_is_embedded_again_after_a_change_of_model(open_memory, url, monkeypatch):
+    memory, asked, embed = open_memory(), [], OnnxEmbedder.embed_query
+    monkeypatch.setattr(OnnxEmbedder, "embed_query", lambda *given: asked.append(1) or embed(*given))
+    memory.remember("Otters swim")
+    memory.recall("otters")
+    sql(url, "UPDATE muninn SET generation = generation + 1")
+    memory.recall("otters")
+    assert len(asked) == 2
+
+
+def test_a_job_that_has_begun_ends_before_the_models_error_is_raised():
+    ended = []
+    with pytest.raises(ZeroDivisionError):
+        meanwhile(lambda: (about_to_wait(), 1 / 0), lambda: ended.append(time.sleep(0.05)))
+    assert ended

@@ -48,9 +48,9 @@ def meanwhile(embed: Callable[[], A], job: Callable[[], B]) -> tuple[A, B]:
         embedded = embed()
     finally:
         outcome, _own.job, _own.outcome = _own.outcome, None, None
+        result, error = outcome.get() if outcome else (None, None)  # No job outlasts its call.
     if outcome is None:
         return embedded, job()
-    result, error = outcome.get()
     if error:
         raise error
     return embedded, result

@@ -22,7 +22,7 @@ _RECENT_QUERIES = 256
 _LONGEST_KEPT = 2000
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Model:
     """An embedder that suits the store."""
 
@@ -38,6 +38,11 @@ class Model:
         self.check_size(vectors.shape[1], "the embedder's vectors have")
         ends = accumulate(map(len, spans))
         return [Embedding(own, vectors[end - len(own) : end]) for own, end in zip(spans, ends, strict=True)]
+
+    def embed_query(self, text: str) -> Vectors:
+        vector = self.embedder.embed_query(text)
+        self.check_size(len(vector), "the embedder's vectors have")
+        return vector
 
     def embedding_of(self, text: str, vector: Sequence[float] | None) -> Embedding:
         """Without running the model. The caller's one vector stands for every passage."""
@@ -87,13 +92,12 @@ class Binding:
         self._settings = settings
         self._embedder = open_embedder(settings)
         self._models: dict[str | None, Model] = {}
-        self._recent = lru_cache(_RECENT_QUERIES)(lambda embedder, tenant, text: embedder.embed_query(text))
+        self._recent = lru_cache(_RECENT_QUERIES)(lambda model, text, *_: model.embed_query(text))
 
-    def query_vector(self, embedder: Embedder, tenant: str, text: str) -> Vectors:
+    def query_vector(self, model: Model, text: str, tenant: str, generation: int) -> Vectors:
         """Recent ones are kept, for each tenant apart, lest a quick answer tell what another has asked."""
-        return (
-            self._recent(embedder, tenant, text) if len(text) <= _LONGEST_KEPT else embedder.embed_query(text)
-        )
+        kept = len(text) <= _LONGEST_KEPT
+        return self._recent(model, text, tenant, generation) if kept else model.embed_query(text)
 
     def forget_queries(self) -> None:
         self._recent.cache_clear()

@@ -140,13 +140,11 @@ def _embedded(call: Call, text: str) -> NDArray[np.float32] | None:
     if not model.embedder.computes:
         return None
     try:
-        vector = call.runtime.binding.query_vector(model.embedder, call.caller.tenant, text)
+        return call.runtime.binding.query_vector(model, text, call.caller.tenant, call.survey.generation)
     except Unavailable:
         if model.embedder.remote:
             return None
         raise
-    model.check_size(len(vector), "the embedder's vectors have")
-    return vector
 
 
 def _moment(search: Search, *, given_now: bool) -> tuple[int | None, bool]:

@@ -32,7 +32,8 @@ class Keywords(NamedTuple):
 
 def match_keywords(corpus: Corpus, terms: Sequence[int]) -> Keywords:
     """BM25 as Lucene defines it, with each passage as a document. A very long query keeps its rarest terms."""
-    found = corpus.find(terms)
+    # A part counts without finding, which for thousands of terms would fill a huge table.
+    found = corpus.find(terms[: _MOST_TERMS if corpus.is_part else None])
     frequency = corpus.frequencies(terms, found)
     if len(terms) > _MOST_TERMS:
         rarest = np.lexsort((frequency, frequency == 0))[:_MOST_TERMS]

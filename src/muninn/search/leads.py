@@ -125,8 +125,15 @@ class Words:
             if len(found := found if len(found) >= kept else self._reaching(0)) > kept:
                 scores = self._scores.take(found)
                 found = found[scores >= np.partition(scores, -kept)[-kept]]
+            if len(found) < count and self._common:
+                found = np.concatenate((found, self._with_only_common_terms(count - len(found))))
             self._best[count] = self._greatest(found, count)
         return self._best[count]
+
+    def _with_only_common_terms(self, count: int) -> Ints:
+        scores = self.at(rest := np.flatnonzero(self._allowed & (self._scores == 0)))
+        best = np.argsort(scores, kind="stable")[-count:]
+        return rest.take(best[scores.take(best) > 0])
 
     def _reaching(self, least: float) -> Ints:
         (found,) = (self._scores >= least if least else self._scores > 0).nonzero()

@@ -22,6 +22,8 @@ _ASKS_FOR = {
     ),
     Cue.NUMBER: re.compile(r"\bhow (?:many|much|old|far|often)\b|多少|几[个次岁]"),
 }
+_MOST_PERIODS = 16
+"""Each costs a pass through the rows, and a pasted log may name thousands."""
 _TOOK_PLACE = "happen talk discuss say tell ask chat"
 _LATIN_LETTER = regex.compile(r"\p{Latin}")
 _PAIR = regex.compile(r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}]{2}")
@@ -73,7 +75,7 @@ def understand(text: str, now: datetime) -> Query:
         codes=[
             Code(key_of(key, "identifier"), key_of(family, "family"), s) for key, family, s in identifiers
         ],
-        periods=[(micros(date.since), micros(date.until)) for date in dates],
+        periods=[*dict.fromkeys((micros(date.since), micros(date.until)) for date in dates)][-_MOST_PERIODS:],
         period_terms=analyse(fold(" ".join([_TOOK_PLACE, *(text[d.start : d.end] for d in dates)]))).content
         if dates
         else [],

@@ -16,7 +16,7 @@ _GOLDEN = np.uint64(0x9E3779B97F4A7C15)
 
 
 class Sample:
-    """Which rows it has depends on no row that is not searchable."""
+    """Rows are drawn by their position in the log, so nothing that other rows say bears on it."""
 
     def __init__(self, rows: Ints, changes: int) -> None:
         self.rows, self._changes = rows, changes

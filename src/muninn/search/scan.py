@@ -91,10 +91,10 @@ class Scan:
     def seeds(self, count: int) -> Ints:
         """The `count` most promising places, and the newer of those that tie with them."""
         corpus, size = self.corpus, self.corpus.size
-        if size <= count:
+        if sum(each.count for each in corpus.selections) <= count:
             return np.arange(size)
         promise = self._classic_promise() if self.search.weights.profile == "classic" else self._promise()
-        least = np.partition(promise, size - count)[size - count]
+        least = np.partition(promise, size - count)[size - count] if size > count else 0
         (seeds,) = (promise >= least if least else promise > 0).nonzero()
         if len(seeds) > 2 * count:
             ties = corpus.values(Column.SEQ, seeds), corpus.values(Column.AT, seeds)

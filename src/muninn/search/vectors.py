@@ -220,7 +220,8 @@ class Vectors:
         if len(passages) <= max(count, _TELLING):
             return passages, np.arange(len(passages))
         ordered = np.sort(cosines) if len(cosines) < 8 * count else np.partition(cosines, (-count, -_TELLING))
-        return passages[cosines >= ordered[-count]], (cosines >= ordered[-_TELLING]).nonzero()[0]
+        kept = (cosines >= ordered[-count]) & ~self.lacking(passages)  # which would all tie at 0
+        return passages[kept], (cosines >= ordered[-_TELLING]).nonzero()[0]
 
     def _cosines(self, query: NDArray[np.int8], parts: list[NDArray[np.int8]], scale: Floats) -> Floats:
         if not parts:
