@@ -1,5 +1,6 @@
 import json
 import os
+import subprocess
 import threading
 from pathlib import Path
 
@@ -283,3 +284,12 @@ def test_a_pooler_is_refused_since_it_could_hide_rows_from_the_dump(postgres, fi
     with pgbouncer(postgres, 2) as through, pytest.raises(MuninnError, match="server's own URL"):
         back_up(through(url), file, settings)
     assert not file.exists()
+
+
+def test_no_secret_of_the_url_is_on_a_command_line(postgres, file, settings, monkeypatch):
+    url, commands, run = postgres.create_database(), [], subprocess.run
+    Memory(url, config=OWN_VECTORS).close()
+    monkeypatch.setattr(subprocess, "run", lambda words, **rest: commands.append(words) or run(words, **rest))
+    back_up(f"{url}{'&' if '?' in url else '?'}password=hunter2&sslpassword=hunter3", file, settings)
+    assert "pg_dump" in str(commands)
+    assert "hunter" not in str(commands)

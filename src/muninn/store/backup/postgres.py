@@ -4,9 +4,10 @@ import os
 import re
 import shutil
 import subprocess
-from collections.abc import Callable
-from contextlib import closing
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager, nullcontext
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import TypeVar
 
 from psycopg.conninfo import conninfo_to_dict, make_conninfo
@@ -99,17 +100,31 @@ def _schema_in(backup: Path) -> str:
 def _run(program: str, url: str | None, *arguments: str) -> str:
     if not (path := shutil.which(program)):
         raise Unavailable(f"{program} is not on PATH. Install PostgreSQL's client, no older than the server.")
-    environment = dict(os.environ)
-    if url:
-        parts = conninfo_to_dict(url)
-        if password := parts.pop("password", None):  # other users can read a command line
-            environment["PGPASSWORD"] = str(password)
-        arguments = (f"--dbname={make_conninfo('', **parts)}", "--no-password", *arguments)
-    done = subprocess.run(
-        [path, *arguments], env=environment, stdin=subprocess.DEVNULL, capture_output=True, errors="replace"
-    )
+    with _connecting(url) if url else nullcontext(([], {})) as (options, secrets):
+        done = subprocess.run(
+            [path, *options, *arguments],
+            env=os.environ | secrets,
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            errors="replace",
+        )
     if done.returncode:
         # Later lines may quote a row.
         cause = next(iter(done.stderr.splitlines()), f"exit status {done.returncode}")
         raise Unavailable(f"{program} failed, and nothing was changed: {cause}")
     return done.stdout
+
+
+@contextmanager
+def _connecting(url: str) -> Iterator[tuple[list[str], dict[str, str]]]:
+    """The options and the variables for a client program. Other users can read its options, so they hold no secret."""
+    parts, secrets = conninfo_to_dict(url), {}
+    if password := parts.pop("password", None):
+        secrets["PGPASSWORD"] = str(password)
+    with TemporaryDirectory() as private:
+        if password := parts.pop("sslpassword", None):  # libpq has no variable for it
+            if parts.get("service") or os.environ.get("PGSERVICE"):
+                raise InvalidInput("Move sslpassword from the URL into the connection's service file.")
+            (file := Path(private, "service.conf")).write_text(f"[muninn]\nsslpassword={password}\n")
+            parts["service"], secrets["PGSERVICEFILE"] = "muninn", str(file)
+        yield [f"--dbname={make_conninfo('', **parts)}", "--no-password"], secrets
