@@ -21,7 +21,21 @@ from mcp_clients import connected, said
 pytestmark = pytest.mark.slow
 
 ROOT = Path(__file__).parents[1]
-KINDS = {".py", ".typed", ".json", ".txt", ".sql", ".lua", ".proto", ".binpb", ".html", ".css", ".js", ".svg"}
+KINDS = {
+    ".py",
+    ".typed",
+    ".json",
+    ".onnx",
+    ".txt",
+    ".sql",
+    ".lua",
+    ".proto",
+    ".binpb",
+    ".html",
+    ".css",
+    ".js",
+    ".svg",
+}
 
 
 def run(*command, **options):

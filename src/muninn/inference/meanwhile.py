@@ -4,7 +4,7 @@ import os
 import threading
 from collections.abc import Callable
 from queue import SimpleQueue
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 A = TypeVar("A")
 B = TypeVar("B")
@@ -53,7 +53,7 @@ def meanwhile(embed: Callable[[], A], job: Callable[[], B]) -> tuple[A, B]:
         return embedded, job()
     if error:
         raise error
-    return embedded, result
+    return embedded, cast(B, result)
 
 
 def about_to_wait() -> None:
@@ -69,5 +69,5 @@ def about_to_wait() -> None:
     except RuntimeError:  # no thread can be started, as while the interpreter exits
         return
     if spare.free.acquire(blocking=False):
-        _own.outcome = outcome = SimpleQueue()
-        spare.jobs.put((job, outcome))
+        _own.outcome = SimpleQueue()
+        spare.jobs.put((job, _own.outcome))

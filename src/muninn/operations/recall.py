@@ -89,10 +89,11 @@ def recall(
     with call.mirrors(spaces) as mirrors:
         meant = text_to_embed([mirror.index for mirror in mirrors], search)
     # No mirror is held while the model runs, so that other readers do not wait for it.
-    search.vector, (moment, dated, qualifier, wording) = meanwhile(
+    search.vector, prepared = meanwhile(
         lambda: _embedded(call, meant) if given is None else given,
         lambda: _prepare(call, spaces, search, given_now=now is not None),
     )
+    moment, dated, qualifier, wording = prepared
     search.qualifier_vector = _embedded(call, qualifier) if qualifier else None
     if deep:
         search.readings = reread(call, spaces, search, wording)

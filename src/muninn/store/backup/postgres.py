@@ -5,7 +5,7 @@ import re
 import shutil
 import subprocess
 from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager, nullcontext
+from contextlib import closing, contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TypeVar
@@ -100,7 +100,7 @@ def _schema_in(backup: Path) -> str:
 def _run(program: str, url: str | None, *arguments: str) -> str:
     if not (path := shutil.which(program)):
         raise Unavailable(f"{program} is not on PATH. Install PostgreSQL's client, no older than the server.")
-    with _connecting(url) if url else nullcontext(([], {})) as (options, secrets):
+    with _connecting(url) as (options, secrets):
         done = subprocess.run(
             [path, *options, *arguments],
             env=os.environ | secrets,
@@ -116,9 +116,9 @@ def _run(program: str, url: str | None, *arguments: str) -> str:
 
 
 @contextmanager
-def _connecting(url: str) -> Iterator[tuple[list[str], dict[str, str]]]:
+def _connecting(url: str | None) -> Iterator[tuple[list[str], dict[str, str]]]:
     """The options and the variables for a client program. Other users can read its options, so they hold no secret."""
-    parts, secrets = conninfo_to_dict(url), {}
+    parts, secrets = conninfo_to_dict(url or ""), {}
     if password := parts.pop("password", None):
         secrets["PGPASSWORD"] = str(password)
     with TemporaryDirectory() as private:
@@ -127,4 +127,4 @@ def _connecting(url: str) -> Iterator[tuple[list[str], dict[str, str]]]:
                 raise InvalidInput("Move sslpassword from the URL into the connection's service file.")
             (file := Path(private, "service.conf")).write_text(f"[muninn]\nsslpassword={password}\n")
             parts["service"], secrets["PGSERVICEFILE"] = "muninn", str(file)
-        yield [f"--dbname={make_conninfo('', **parts)}", "--no-password"], secrets
+        yield [f"--dbname={make_conninfo('', **parts)}", "--no-password"] if url else [], secrets
