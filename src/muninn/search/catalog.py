@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from muninn.search.outside import Outside, OutsideVectors
 
 _MOST_UNSAVED = 128
-_BYTES_PER_MIRROR = 12_288
+_BYTES_PER_MIRROR = 16_384
 """Its Python objects and the allocator's slack, which are most of what a person with few records costs."""
 
 _Key = tuple[str, int]
