@@ -14,7 +14,8 @@ PACKAGES = (
     "onnxruntime",
     "tokenizers",
     "numpy",
-    "numkong",
+    "simsimd",
+    "usearch",
     "apsw",
     "pydantic",
     "grpcio",
@@ -28,13 +29,23 @@ def _processor():
     return named[1] if named else platform.processor() or platform.machine()
 
 
-def circumstances():
-    described = subprocess.run(
-        ["git", "describe", "--always", "--dirty"], capture_output=True, text=True, cwd=Path(__file__).parent
+def _commit():
+    """The results of an earlier part do not make it dirty."""
+
+    def git(*words):
+        return subprocess.run(
+            ["git", *words], capture_output=True, text=True, cwd=Path(__file__).parents[2]
+        ).stdout
+
+    return git("describe", "--always").strip() + (
+        "-dirty" if git("status", "--porcelain", "src", "*.py") else ""
     )
+
+
+def circumstances():
     return {
         "began": datetime.now(UTC).isoformat(timespec="seconds"),
-        "commit": described.stdout.strip(),
+        "commit": _commit(),
         "load_before": round(os.getloadavg()[0], 2),
         "hardware": {
             "processor": _processor(),
