@@ -24,9 +24,10 @@ from floor import BareEmbedder
 
 from muninn import Memory
 from muninn.model.rows import quantize
-from muninn.search import corpus as searched
-from muninn.search import hnsw, mirror
-from muninn.search.vectors import Vectors
+from muninn.search.indexing import mirror
+from muninn.search.indexing.vectors import Vectors
+from muninn.search.large import hnsw
+from muninn.search.ranking import corpus as searched
 
 TURN = 20
 """Strict turns would let each side evict the other's weights from the CPU's cache."""

@@ -8,7 +8,7 @@ import sys
 import time
 
 from muninn import Memory
-from muninn.operations.background import Background
+from muninn.operations.jobs.background import Background
 
 CONFIG = {"embedding": {"provider": "none", "dimension": 8}}
 TURNS = 2000

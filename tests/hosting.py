@@ -9,7 +9,7 @@ from contextlib import ExitStack
 import uvicorn
 
 from muninn import Memory
-from muninn.operations.keys import first_operator_key
+from muninn.operations.oversight.keys import first_operator_key
 from muninn.serving.gateway import Gateway
 from muninn.serving.rest import create_app
 

@@ -12,9 +12,9 @@ from muninn.model.rows import Embedding, Row, State, quantize
 from muninn.model.settings import EmbeddingSettings
 from muninn.model.times import micros
 from muninn.model.weights import resolve_weights
-from muninn.search.index import Index
-from muninn.search.ranker import Search, rank, text_to_embed
-from muninn.search.segment import Segment
+from muninn.search.indexing.index import Index
+from muninn.search.indexing.segment import Segment
+from muninn.search.ranking.ranker import Search, rank, text_to_embed
 from muninn.text.passages import split_passages
 
 NOW = datetime(2025, 6, 15, 12, tzinfo=UTC)

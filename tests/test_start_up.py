@@ -18,9 +18,9 @@ def test_a_first_recall_imports_nothing_that_writes(tmp_path):
         memory.remember("I like tea")
     program = "import gc, sys, muninn; assert muninn.Memory(sys.argv[1]).recall('tea') and gc.isenabled()"
     imported = imported_by(program, tmp_path / "memory.db")
-    assert "muninn.operations.recall" in imported
+    assert "muninn.operations.finding.recall" in imported
     unneeded = {
-        "muninn.operations.commit",
+        "muninn.operations.writing.commit",
         "muninn.text.extraction",
         "cryptography",
         "huggingface_hub",

@@ -4,7 +4,8 @@ import pytest
 from support import OWN_VECTORS, ids, notes, vector
 
 from muninn import InvalidInput
-from muninn.operations import audit, paging
+from muninn.operations import paging
+from muninn.operations.oversight import audit
 
 
 @pytest.fixture

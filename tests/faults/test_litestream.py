@@ -10,7 +10,7 @@ from support import OWN_VECTORS, contents, notes, texts, vector
 
 from muninn import Conflict, Memory
 from muninn.config import load_settings
-from muninn.operations.backups import back_up, restore
+from muninn.operations.exchange.backups import back_up, restore
 
 pytestmark = pytest.mark.faults
 

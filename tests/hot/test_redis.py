@@ -25,8 +25,8 @@ from muninn.config import load_settings
 from muninn.serving import following as streams
 from muninn.serving.rates import HostBuckets, Limit
 from muninn.serving.shared_rates import RedisBuckets
-from muninn.store import spaces
 from muninn.store.hot import link, sessions
+from muninn.store.tables import spaces
 
 ENCRYPTED = OWN_VECTORS | {"encryption": {"key": "ab" * 32}}
 

@@ -6,7 +6,7 @@ from support import OWN_VECTORS
 from muninn import InvalidInput, Memory, Unavailable
 from muninn.cli import main
 from muninn.inference import reranker
-from muninn.operations import rereading
+from muninn.operations.finding import rereading
 
 NOTES = ["The oak is by the river", "An oak, an oak, an oak", "The oak was planted in 1990", "I like tea"]
 

@@ -14,11 +14,12 @@ from random_rows import CLOCK, PLAIN, assert_same, random_rows, random_search, s
 from muninn.model.errors import InvalidInput
 from muninn.model.records import TRUST_MULTIPLIER
 from muninn.model.rows import Embedding
-from muninn.search import analysis, keywords
-from muninn.search.corpus import Corpus
-from muninn.search.index import Index
-from muninn.search.ranker import rank, text_to_embed
-from muninn.search.segment import Segment
+from muninn.search.indexing import analysis
+from muninn.search.indexing.index import Index
+from muninn.search.indexing.segment import Segment
+from muninn.search.ranking import keywords
+from muninn.search.ranking.corpus import Corpus
+from muninn.search.ranking.ranker import rank, text_to_embed
 
 SEEDS = range(25)
 

@@ -12,15 +12,17 @@ from random_rows import CLOCK, assert_same, random_rows, random_search, searchab
 
 from muninn.model.filters import parse_filter
 from muninn.model.rows import Embedding
-from muninn.search import corpus, leads, order, postings, ranker, sample, selection, vectors
-from muninn.search.columns import Column
-from muninn.search.index import Index
-from muninn.search.misses import qualifier_to_embed
-from muninn.search.order import Order
-from muninn.search.ranker import rank, read_ahead
-from muninn.search.segment import Segment
-from muninn.search.selection import Selection
-from muninn.search.vectors import Vectors
+from muninn.search.indexing import order, postings, selection, vectors
+from muninn.search.indexing.columns import Column
+from muninn.search.indexing.index import Index
+from muninn.search.indexing.order import Order
+from muninn.search.indexing.segment import Segment
+from muninn.search.indexing.selection import Selection
+from muninn.search.indexing.vectors import Vectors
+from muninn.search.large import leads, sample
+from muninn.search.ranking import corpus, ranker
+from muninn.search.ranking.misses import qualifier_to_embed
+from muninn.search.ranking.ranker import rank, read_ahead
 from muninn.text.sought import sought_by
 
 

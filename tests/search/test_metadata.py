@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from muninn.model.errors import InvalidInput
 from muninn.model.filters import MAX_CONDITIONS, MAX_DEPTH, MAX_VALUES, parse_filter
-from muninn.search.metadata import MetadataColumns
+from muninn.search.indexing.metadata import MetadataColumns
 
 ROWS = [
     {"age": 5, "vip": True, "tags": ["a", "b"], "note": "late order"},

@@ -14,9 +14,9 @@ from muninn import InvalidInput, Memory, Unavailable
 from muninn.api import copying
 from muninn.cli import main
 from muninn.config.master_keys import new_master_key
-from muninn.operations import feeding
-from muninn.operations.background import Background
-from muninn.search import outside
+from muninn.operations.jobs import feeding
+from muninn.operations.jobs.background import Background
+from muninn.search.large import outside
 
 BY_MEANING = {"keyword": 0, "recency": 0, "theme": 0}
 

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from indexing import ACTIVE, Notes, embed, index_of, matches, row, search, seqs
 
-from muninn.search.ranker import text_to_embed
+from muninn.search.ranking.ranker import text_to_embed
 
 ANSWERS = {
     "Where do I live?": "I moved to Lisbon",

@@ -6,7 +6,7 @@ from support import sql
 
 from muninn.inference.meanwhile import about_to_wait, meanwhile
 from muninn.inference.onnx import OnnxEmbedder
-from muninn.operations import recall
+from muninn.operations.finding import recall
 
 
 def test_a_write_while_the_model_runs_is_ranked_as_any_other(memory, monkeypatch):

@@ -11,9 +11,11 @@ from support import ids, python
 
 from muninn import Memory
 from muninn.model.rows import quantize
-from muninn.search import corpus, hnsw, vectors
-from muninn.search.hnsw import Builder
-from muninn.search.vectors import Vectors
+from muninn.search.indexing import vectors
+from muninn.search.indexing.vectors import Vectors
+from muninn.search.large import hnsw
+from muninn.search.large.hnsw import Builder
+from muninn.search.ranking import corpus
 
 WIDTH = 128
 BY_MEANING = {"keyword": 0, "recency": 0}
@@ -205,7 +207,8 @@ def test_a_child_forked_while_a_graph_is_built_builds_its_own(tmp_path):
     code = f"""
 import gc, os, signal, time, numpy as np
 from muninn import Memory
-from muninn.search import corpus, hnsw
+from muninn.search.ranking import corpus
+from muninn.search.large import hnsw
 corpus.LARGE, hnsw.BUSY, hnsw.ROUND = 100, 1, 64
 config = {{"embedding": {{"provider": "none", "dimension": 64}}, "storage": {{"hnsw_threshold": 100}}}}
 floats = np.random.default_rng(0).normal(size=(2000, 64)).tolist()

@@ -2,8 +2,8 @@ import pytest
 
 from muninn.model.errors import InvalidInput
 from muninn.model.weights import PROFILES, resolve_weights
-from muninn.search.confidence import COEFFICIENTS
-from muninn.search.signals import SIGNALS
+from muninn.search.ranking.confidence import COEFFICIENTS
+from muninn.search.ranking.signals import SIGNALS
 
 
 @pytest.mark.parametrize("profile", PROFILES)

@@ -14,7 +14,7 @@ from support import OWN_VECTORS, contents, sql
 from muninn import Forbidden, RateLimited, Unauthenticated
 from muninn.model.callers import ROLE_RANK
 from muninn.model.records import TRUST_RANK
-from muninn.operations.keys import first_operator_key
+from muninn.operations.oversight.keys import first_operator_key
 from muninn.serving.errors import TimedOut
 from muninn.serving.gateway import Credentials, Gateway
 

@@ -14,10 +14,10 @@ from muninn.api import remote
 from muninn.model.settings import StorageSettings
 from muninn.operations import once
 from muninn.operations.declaration import OPERATIONS
-from muninn.operations.drafts import Drafting
-from muninn.store import replies
+from muninn.operations.writing.drafts import Drafting
 from muninn.store.database import EVERY_TENANT, open_database
 from muninn.store.migrate import table_names
+from muninn.store.tables import replies
 
 
 @pytest.fixture

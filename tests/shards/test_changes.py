@@ -8,7 +8,7 @@ from support import sql, texts, vector
 from muninn.api import copying
 from muninn.cli import main
 from muninn.model.errors import Conflict, InvalidInput, Unavailable
-from muninn.store import placements
+from muninn.store.tables import placements
 
 
 def home_and_others(memory):

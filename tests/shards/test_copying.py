@@ -10,8 +10,8 @@ from muninn.api import copying
 from muninn.cli import main
 from muninn.config.master_keys import new_master_key
 from muninn.model.errors import Conflict, Damaged, InvalidInput, NotFound, Unavailable
-from muninn.operations import copying as steps
-from muninn.operations.shards import Shard
+from muninn.operations.exchange import copying as steps
+from muninn.operations.sharding.shards import Shard
 
 
 class Killed(BaseException):

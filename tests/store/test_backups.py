@@ -12,7 +12,7 @@ from support import OWN_VECTORS, contents, ids, notes, sql, texts, vector
 from muninn import Conflict, Damaged, Forbidden, InvalidInput, Memory, MuninnError, NotFound
 from muninn.config import load_settings
 from muninn.config.master_keys import new_master_key
-from muninn.operations.backups import back_up, restore
+from muninn.operations.exchange.backups import back_up, restore
 
 
 @pytest.fixture(autouse=True)

@@ -8,7 +8,7 @@ import pytest
 from support import OWN_VECTORS, ids, python, texts, vector
 
 from muninn import Memory, NotFound, Unavailable
-from muninn.store.turnstile import Turnstile
+from muninn.store.drivers.turnstile import Turnstile
 
 WRITER = """
 import itertools, sys, muninn

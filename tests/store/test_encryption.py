@@ -8,10 +8,10 @@ from support import contents, ids, notes, sql, vector
 
 from muninn import Damaged, Forbidden, InvalidInput, Memory, Unavailable
 from muninn.config.master_keys import new_master_key
-from muninn.store.checkpoints import STRETCH
 from muninn.store.codec import Codec
 from muninn.store.encrypt import TABLES
 from muninn.store.migrate import MIGRATIONS
+from muninn.store.tables.checkpoints import STRETCH
 
 KEY, OTHER_KEY = new_master_key(), new_master_key()
 SECRETS = ["Quetzal", "quetzal", "Zanzibar", "zanzibar", "marmoset", "919876543210", "wombat", "capybara"]

@@ -10,11 +10,11 @@ from support import OWN_VECTORS, contents, sql, vector
 from muninn import Memory
 from muninn.model.rows import quantize
 from muninn.model.settings import StorageSettings
-from muninn.search.analysis import _cached_chunk, key_of
+from muninn.search.indexing.analysis import _cached_chunk, key_of
 from muninn.store import erasure
-from muninn.store.checkpoints import STRETCH
 from muninn.store.database import open_database
 from muninn.store.migrate import MIGRATIONS, table_names
+from muninn.store.tables.checkpoints import STRETCH
 
 WIDE = {"embedding": {"provider": "none", "dimension": 24}}
 KEY = {"encryption": {"key": base64.b64encode(bytes(range(32))).decode()}}

@@ -5,7 +5,7 @@ import gc
 from support import OWN_VECTORS, contents
 
 from muninn import Memory
-from muninn.operations import drafts
+from muninn.operations.writing import drafts
 from muninn.store.writer import Writer
 
 

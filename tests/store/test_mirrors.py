@@ -5,8 +5,8 @@ import random
 import pytest
 from support import OWN_VECTORS, ids, notes, sql, vector
 
-from muninn.search.stretch import Stretch
-from muninn.store.checkpoints import STRETCH
+from muninn.search.indexing.stretch import Stretch
+from muninn.store.tables.checkpoints import STRETCH
 
 
 def answers(memory):

@@ -7,7 +7,7 @@ from collections import Counter
 
 from support import OWN_VECTORS, sql, vector
 
-from muninn.store import postgres, sqlite
+from muninn.store.drivers import postgres, sqlite
 
 RECORDS, PEOPLE = 600, 200
 MOST_STEPS = 1000

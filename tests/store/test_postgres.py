@@ -16,11 +16,11 @@ from support import OWN_VECTORS, notes, sql, texts, vector
 from muninn import InvalidInput, Memory, Unavailable
 from muninn.model.errors import Damaged
 from muninn.model.settings import StorageSettings
-from muninn.store import extractions
-from muninn.store import postgres as driver
+from muninn.store.drivers import postgres as driver
+from muninn.store.drivers.pipeline import Pipeline
 from muninn.store.migrate import MIGRATIONS
-from muninn.store.pipeline import Pipeline
 from muninn.store.store import Store
+from muninn.store.tables import extractions
 
 
 def node(url, **storage):

@@ -11,7 +11,7 @@ from support import OWN_VECTORS
 
 from muninn import Memory
 from muninn.inference.tokenizer import counter_of, tokenizer_file
-from muninn.search.excerpts import Excerpt, weigh_terms
+from muninn.search.ranking.excerpts import Excerpt, weigh_terms
 from muninn.text.channels.outbound import Entry, layout_of
 from muninn.text.quoting import inert
 from muninn.text.tokens import estimate_tokens

@@ -8,8 +8,8 @@ from llms import TableLlm, fact, objects
 from support import OWN_VECTORS, notes, python, sql
 
 from muninn import Memory
-from muninn.operations import background, upkeep
-from muninn.operations.background import Background
+from muninn.operations.jobs import background, upkeep
+from muninn.operations.jobs.background import Background
 
 
 @pytest.fixture

@@ -4,8 +4,8 @@ import pytest
 from support import OWN_VECTORS, sql
 
 from muninn import Conflict
-from muninn.operations.holds import refuse_if_held
-from muninn.store import rows
+from muninn.operations.privacy.holds import refuse_if_held
+from muninn.store.tables import rows
 
 
 @pytest.fixture

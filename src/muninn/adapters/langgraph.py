@@ -38,7 +38,7 @@ except ImportError as error:
     raise missing_extra("The adapter for LangGraph", "langgraph") from error
 
 if TYPE_CHECKING:
-    from muninn.operations.items import Change, Listed
+    from muninn.operations.agents.items import Change, Listed
 
     _Found = tuple[Scope[Blocking], Listed]
 

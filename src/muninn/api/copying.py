@@ -6,9 +6,9 @@ from muninn.api.transport import LocalTransport
 from muninn.model.errors import Conflict, InvalidInput, NotFound
 from muninn.model.inputs import checked_name
 from muninn.model.shards import Copied, ShardStatus
-from muninn.operations import moving, removal
-from muninn.operations.copying import Copy, Progress, copy_operators_keys, tenants_of
-from muninn.operations.shards import Shard, Shards
+from muninn.operations.exchange.copying import Copy, Progress, copy_operators_keys, tenants_of
+from muninn.operations.sharding import moving, removal
+from muninn.operations.sharding.shards import Shard, Shards
 from muninn.store import carriage
 from muninn.store.store import Store
 

@@ -4,55 +4,13 @@ Importing them all takes as long as loading the model, and most programs call on
 """
 
 from collections.abc import Mapping
+from functools import cache
 from importlib import import_module
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+from muninn import operations
 from muninn.operations.declaration import OPERATIONS, Operation
-
-__all__ = [
-    "audit",
-    "candidates",
-    "context",
-    "directory",
-    "disclosure",
-    "embedding",
-    "encryption",
-    "erasure",
-    "extractions",
-    "facts",
-    "feeding",
-    "forget",
-    "graph",
-    "graph_changes",
-    "holds",
-    "hooks",
-    "identity",
-    "importing",
-    "inspection",
-    "intake",
-    "items",
-    "keys",
-    "lineage",
-    "linking",
-    "loading",
-    "loading_documents",
-    "loading_graph",
-    "lookup",
-    "procedures",
-    "recall",
-    "receipts",
-    "remember",
-    "replay",
-    "retention",
-    "retraction",
-    "review",
-    "transcripts",
-    "transfer",
-    "tuning",
-    "update",
-    "upkeep",
-    "working",
-]
 
 
 class Reference(NamedTuple):
@@ -64,7 +22,7 @@ class Reference(NamedTuple):
 
 class _Module:
     def __init__(self, name: str) -> None:
-        self.__name = f"muninn.operations.{name}"
+        self.__name = name
 
     def __getattr__(self, name: str) -> Reference:
         if name.startswith("_"):
@@ -76,52 +34,28 @@ class _Module:
 _REFERENCES: list[Reference] = []
 
 if TYPE_CHECKING:
-    from muninn.operations import (
-        audit,
-        candidates,
-        context,
-        directory,
-        disclosure,
-        embedding,
-        encryption,
-        erasure,
-        extractions,
-        facts,
-        feeding,
-        forget,
-        graph,
-        graph_changes,
-        holds,
-        hooks,
-        identity,
-        importing,
-        inspection,
-        intake,
-        items,
-        keys,
-        lineage,
-        linking,
-        loading,
-        loading_documents,
-        loading_graph,
-        lookup,
-        procedures,
-        recall,
-        receipts,
-        remember,
-        replay,
-        retention,
-        retraction,
-        review,
-        transcripts,
-        transfer,
-        tuning,
-        update,
-        upkeep,
-        working,
-    )
+    from muninn.operations.agents import hooks, items, procedures, transcripts, working
+    from muninn.operations.entities import graph, graph_changes
+    from muninn.operations.exchange import importing, loading, loading_documents, loading_graph, transfer
+    from muninn.operations.finding import context, facts, lookup, recall
+    from muninn.operations.jobs import embedding, extractions, feeding, retention, upkeep
+    from muninn.operations.oversight import audit, directory, inspection, keys, tuning
+    from muninn.operations.people import candidates, disclosure, identity, intake, linking
+    from muninn.operations.privacy import encryption, erasure, holds, receipts, replay
+    from muninn.operations.trust import lineage, retraction, review
+    from muninn.operations.writing import forget, remember, update
 else:
-    globals().update({name: _Module(name) for name in __all__})
+
+    def __getattr__(name: str) -> _Module:
+        if name not in _homes():
+            raise AttributeError(name)
+        return _Module(_homes()[name])
+
+
+@cache
+def _homes() -> dict[str, str]:
+    files = Path(operations.__file__).parent.glob("*/[a-z]*.py")
+    return {file.stem: f"{operations.__name__}.{file.parent.name}.{file.stem}" for file in files}
 
 
 def resolved(operation: Operation[..., Any] | Reference) -> Operation[..., Any]:

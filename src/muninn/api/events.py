@@ -9,7 +9,7 @@ from typing import Any, overload
 
 from muninn.api.handle import Awaited, Blocking, Handle, Method, Mode
 from muninn.model.audit import Event, Events
-from muninn.operations import events
+from muninn.operations.oversight import events
 
 LEAST_PAUSE = 0.01
 """The seconds between two looks at a feed, however many changes there are that its subscriber may not see."""

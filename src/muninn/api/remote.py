@@ -20,9 +20,9 @@ from muninn.api.wire import PREFIX, error_from, form_of
 from muninn.model.callers import Caller
 from muninn.model.client import ClientSettings
 from muninn.model.errors import InvalidInput, MuninnError, RateLimited, Unavailable
-from muninn.operations import identity
 from muninn.operations.declaration import Operation
 from muninn.operations.once import KEPT_FOR
+from muninn.operations.people import identity
 from muninn.text.contacts import parse_identifier
 
 _CONNECT_TIMEOUT = 10

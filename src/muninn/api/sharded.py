@@ -17,12 +17,12 @@ from muninn.model.settings import Settings
 from muninn.model.shards import Misplaced
 from muninn.operations.call import Call
 from muninn.operations.declaration import Operation
-from muninn.operations.mending import mend
-from muninn.operations.moving import delete_left_behind
-from muninn.operations.receipts import is_intact
+from muninn.operations.privacy.receipts import is_intact
 from muninn.operations.runtime import Runtime
-from muninn.operations.shards import Shard, Shards
-from muninn.store import homes, keys, placements
+from muninn.operations.sharding.mending import mend
+from muninn.operations.sharding.moving import delete_left_behind
+from muninn.operations.sharding.shards import Shard, Shards
+from muninn.store.tables import homes, keys, placements
 
 Spanning = Callable[[Shards, Operation[..., Any], Caller, dict[str, Any]], Any]
 

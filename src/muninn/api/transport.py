@@ -13,11 +13,11 @@ from muninn.model.callers import DEFAULT_NAME, Caller
 from muninn.model.errors import InvalidInput
 from muninn.model.keys import ApiKey
 from muninn.model.settings import Settings
-from muninn.operations.background import Background
 from muninn.operations.call import Call
 from muninn.operations.declaration import Operation
+from muninn.operations.jobs.background import Background
 from muninn.operations.runtime import Runtime
-from muninn.store import homes, keys
+from muninn.store.tables import homes, keys
 
 _OF_A_CLIENT = ("url", "api_key", "client", "log_level")
 
@@ -121,7 +121,7 @@ def connect(
             raise InvalidInput("api_key is for a Muninn server. A store that you open directly needs none.")
         if target in settings.storage.shards and len(settings.storage.shards) > 1:
             from muninn.api.sharded import ShardedTransport
-            from muninn.operations.shards import Shards
+            from muninn.operations.sharding.shards import Shards
 
             return ShardedTransport(Shards(settings, llm, background=background))
         return LocalTransport(Runtime(target, settings, llm), background=background)

@@ -11,9 +11,9 @@ from scipy.special import expit
 
 from muninn.evaluation.history import History
 from muninn.evaluation.labelled import Conversation, Question
-from muninn.search.columns import Column, Floats
-from muninn.search.confidence import CLUES, clues
-from muninn.search.ranker import Search, find_candidates, pick, weigh
+from muninn.search.indexing.columns import Column, Floats
+from muninn.search.ranking.confidence import CLUES, clues
+from muninn.search.ranking.ranker import Search, find_candidates, pick, weigh
 
 SHRINKAGE = 1e-4
 

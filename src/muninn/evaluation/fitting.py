@@ -9,8 +9,8 @@ import numpy as np
 
 from muninn.model.errors import missing_extra
 from muninn.model.weights import FIXED, PROFILES, Weights
-from muninn.search.columns import Floats
-from muninn.search.signals import CONVERSATION, adapted
+from muninn.search.indexing.columns import Floats
+from muninn.search.ranking.signals import CONVERSATION, adapted
 
 MEANING_SHARE = 0.5
 """Of a row's own match; the rest is keywords. Other signals are built on that blend, so it is not fitted."""

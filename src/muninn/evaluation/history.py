@@ -16,11 +16,11 @@ from muninn.model.access import SHARED
 from muninn.model.records import Record
 from muninn.model.rows import Embedding, Row, State, quantize
 from muninn.model.weights import Weights
-from muninn.search.columns import Column
-from muninn.search.index import Index
-from muninn.search.ranker import Search, find_candidates, rank, text_to_embed, weigh
-from muninn.search.segment import Segment
-from muninn.search.shortlist import shortlist, texts_of
+from muninn.search.indexing.columns import Column
+from muninn.search.indexing.index import Index
+from muninn.search.indexing.segment import Segment
+from muninn.search.ranking.ranker import Search, find_candidates, rank, text_to_embed, weigh
+from muninn.search.ranking.shortlist import shortlist, texts_of
 from muninn.text.passages import split_passages
 from muninn.text.salience import salience
 

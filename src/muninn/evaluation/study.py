@@ -14,8 +14,8 @@ from muninn.inference.embedder import open_embedder
 from muninn.inference.reranker import rerank
 from muninn.model.settings import Settings
 from muninn.model.weights import Weights
-from muninn.search.confidence import COEFFICIENTS
-from muninn.search.ranker import Search
+from muninn.search.ranking.confidence import COEFFICIENTS
+from muninn.search.ranking.ranker import Search
 
 Name = tuple[str, int]
 """A conversation: its file's name, and its position there."""

@@ -17,7 +17,7 @@ from muninn.importers.keys import joined, key_of, turn_digest
 from muninn.importers.patience import patiently
 from muninn.model.imports import Entry
 from muninn.model.inputs import MAX_BATCH_RECORDS
-from muninn.store.import_marks import PREFIX
+from muninn.store.tables.import_marks import PREFIX
 
 NAMING_TURNS = 500
 

@@ -9,7 +9,7 @@ from hashlib import blake2b
 
 from muninn.importers.items import Row
 from muninn.model.errors import InvalidInput
-from muninn.store.import_marks import PREFIX
+from muninn.store.tables.import_marks import PREFIX
 
 
 class Keys:

@@ -21,7 +21,7 @@ from muninn.model.imports import Observed
 from muninn.model.inputs import Readers
 from muninn.model.records import Trust
 from muninn.operations.arguments import Arguments
-from muninn.operations.remember import remember
+from muninn.operations.writing.remember import remember
 
 
 def import_path(

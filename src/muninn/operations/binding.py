@@ -14,8 +14,8 @@ from muninn.inference.vectors import Vectors
 from muninn.model.errors import Conflict, InvalidInput
 from muninn.model.rows import Embedding, quantize
 from muninn.model.settings import MODEL_KEYS, EmbeddingSettings
-from muninn.store import models
 from muninn.store.reader import Reader
+from muninn.store.tables import models
 from muninn.text.passages import split_passages
 
 _RECENT_QUERIES = 256

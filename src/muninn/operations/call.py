@@ -13,10 +13,10 @@ from muninn.operations import naming
 from muninn.operations.binding import Model
 from muninn.operations.policy import Policy
 from muninn.operations.runtime import Runtime
-from muninn.search.mirror import Mirror
-from muninn.store import spaces
+from muninn.search.indexing.mirror import Mirror
 from muninn.store.hot.tier import Once
-from muninn.store.spaces import WORKSPACE, Identifier, Space, Survey
+from muninn.store.tables import spaces
+from muninn.store.tables.spaces import WORKSPACE, Identifier, Space, Survey
 from muninn.store.writer import Writer
 from muninn.text.contacts import parse_identifier
 

@@ -14,7 +14,7 @@ from muninn.model.errors import Forbidden, MuninnError, NotFound, RateLimited
 from muninn.operations.arguments import Arguments
 from muninn.operations.call import Call
 from muninn.operations.trail import Note, ids_in
-from muninn.store.audit import Happening, by_key
+from muninn.store.tables.audit import Happening, by_key
 
 P = ParamSpec("P")
 R = TypeVar("R")

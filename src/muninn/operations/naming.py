@@ -7,9 +7,9 @@ needs its space, before the survey can be made. A hint of the space lets the sur
 from collections.abc import Callable
 
 from muninn.operations.runtime import Runtime
-from muninn.store import spaces
 from muninn.store.reader import Reader
-from muninn.store.spaces import WORKSPACE, Identifier, Survey
+from muninn.store.tables import spaces
+from muninn.store.tables.spaces import WORKSPACE, Identifier, Survey
 
 Parse = Callable[[str, str, str | None], Identifier]
 

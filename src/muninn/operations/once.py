@@ -22,8 +22,8 @@ from muninn.model.callers import Caller
 from muninn.model.errors import Conflict, MuninnError, Unavailable
 from muninn.operations.call import Call
 from muninn.operations.runtime import Runtime
-from muninn.store import replies
 from muninn.store.hot.tier import Once
+from muninn.store.tables import replies
 from muninn.store.writer import Writer
 
 T = TypeVar("T")

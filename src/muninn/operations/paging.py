@@ -8,8 +8,8 @@ from itertools import chain, islice
 from muninn.model.errors import InvalidInput
 from muninn.model.results import Page
 from muninn.model.rows import Row
-from muninn.store import rows
 from muninn.store.reader import Reader
+from muninn.store.tables import rows
 
 PAGE = 500
 LAST = 2**63 - 1

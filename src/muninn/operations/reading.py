@@ -11,9 +11,9 @@ from muninn.model.rows import Row
 from muninn.operations.call import Call
 from muninn.operations.paging import cursor_at, parse_cursor
 from muninn.operations.visible import sees
-from muninn.search.knowledge import Knowledge
-from muninn.search.mirror import Mirror
-from muninn.store import rows
+from muninn.search.facts.knowledge import Knowledge
+from muninn.search.indexing.mirror import Mirror
+from muninn.store.tables import rows
 
 Place = tuple[int, int]
 """A space and a seq."""

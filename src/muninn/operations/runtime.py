@@ -11,11 +11,11 @@ from muninn.model.settings import Settings
 from muninn.operations.binding import Binding
 from muninn.operations.policy import Policy
 from muninn.operations.trail import Trail
-from muninn.search.catalog import Catalog
-from muninn.search.outside import Outside
-from muninn.store import tenants
+from muninn.search.indexing.catalog import Catalog
+from muninn.search.large.outside import Outside
 from muninn.store.hot import open_hot_tier
 from muninn.store.store import Store
+from muninn.store.tables import tenants
 
 _log = logging.getLogger("muninn")
 _POLICIES = 4096

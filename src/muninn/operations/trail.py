@@ -15,10 +15,10 @@ from muninn.model.errors import MuninnError
 from muninn.model.records import Record
 from muninn.model.results import Hit, Hits, Page
 from muninn.model.shards import Misplaced
-from muninn.store import audit, tenants, usage
-from muninn.store.audit import Happening
 from muninn.store.store import Store
-from muninn.store.usage import Reads
+from muninn.store.tables import audit, tenants, usage
+from muninn.store.tables.audit import Happening
+from muninn.store.tables.usage import Reads
 from muninn.store.writer import Writer
 
 _log = logging.getLogger("muninn")

@@ -10,8 +10,8 @@ from muninn.model.rows import Row
 from muninn.model.times import NEVER, from_micros, micros
 from muninn.model.validity import Assertion, Timeline
 from muninn.operations.call import Call
-from muninn.store import rows, spaces
 from muninn.store.reader import Reader
+from muninn.store.tables import rows, spaces
 
 
 def sees(call: Call, row: Row) -> bool:

@@ -14,7 +14,7 @@ from muninn.model.keys import ApiKey
 from muninn.model.records import TRUST_RANK
 from muninn.operations.declaration import Operation
 from muninn.operations.trail import Note
-from muninn.store.audit import Happening
+from muninn.store.tables.audit import Happening
 
 
 @dataclass(frozen=True, slots=True)

@@ -24,7 +24,7 @@ from muninn.serving.limits import Bodies
 from muninn.serving.logs import REQUEST_ID, fields, log, request_id
 from muninn.serving.pool import STRANGERS, FairPool
 from muninn.serving.rates import Buckets, HostBuckets, Limit
-from muninn.store import tenants
+from muninn.store.tables import tenants
 
 if TYPE_CHECKING:
     from muninn.serving.metrics import Metrics

@@ -23,7 +23,7 @@ from muninn.config import default_store_url
 from muninn.model.errors import InvalidInput, MuninnError, Unavailable
 from muninn.model.records import Frozen
 from muninn.model.settings import Settings
-from muninn.operations.keys import first_operator_key
+from muninn.operations.oversight.keys import first_operator_key
 from muninn.serving import console
 from muninn.serving.listening import listen
 from muninn.serving.logs import fields, json_logs, log

@@ -3,10 +3,11 @@
 from collections.abc import Iterator
 from typing import Any, LiteralString
 
-from muninn.store import erasure, tenants
+from muninn.store import erasure
 from muninn.store.codec import NO_SPACE
 from muninn.store.database import EVERY_TENANT, Queries
 from muninn.store.reader import Reader
+from muninn.store.tables import tenants
 from muninn.store.writer import Writer
 
 _COLUMNS: dict[LiteralString, LiteralString] = {

@@ -72,12 +72,12 @@ def open_database(url: str, settings: StorageSettings) -> Database:
     scheme, separator, rest = url.partition("://")
     if url.startswith(POSTGRES):
         try:
-            from muninn.store.postgres import Postgres
+            from muninn.store.drivers.postgres import Postgres
         except ImportError as error:
             raise missing_extra("PostgreSQL", "postgres") from error
         return Postgres(url, settings)
 
-    from muninn.store.sqlite import Sqlite
+    from muninn.store.drivers.sqlite import Sqlite
 
     if not url.strip() or "\0" in url:
         raise InvalidInput("The store's path is empty or holds a NUL. Give a file name, such as 'memory.db'.")

@@ -8,12 +8,12 @@ from typing import TYPE_CHECKING, TypeVar
 from muninn.model.errors import InvalidInput, Unavailable
 from muninn.model.settings import StorageSettings
 from muninn.model.shards import Misplaced
-from muninn.store import placements
 from muninn.store.codec import Codec, stored_root
 from muninn.store.database import EVERY_TENANT, POSTGRES, Queries, Transaction, open_database
 from muninn.store.migrate import check_format, migrate
-from muninn.store.placements import Placement
 from muninn.store.reader import Reader
+from muninn.store.tables import placements
+from muninn.store.tables.placements import Placement
 from muninn.store.writer import Writer
 
 if TYPE_CHECKING:

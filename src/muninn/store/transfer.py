@@ -7,9 +7,9 @@ from muninn.model.records import Trust
 from muninn.model.rows import Row
 from muninn.model.times import micros
 from muninn.model.transfer import ConversationLine, GhostLine, RetractionLine
-from muninn.store import rows, tenants
 from muninn.store.codec import NO_SPACE
 from muninn.store.reader import Reader
+from muninn.store.tables import rows, tenants
 
 
 class Membership(NamedTuple):

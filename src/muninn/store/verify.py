@@ -7,9 +7,10 @@ from pydantic import ValidationError
 
 from muninn.model.errors import Damaged
 from muninn.model.rows import Row
-from muninn.store import checkpoints, encoding, lineage, log
+from muninn.store import encoding
 from muninn.store.reader import Reader
-from muninn.store.spaces import Space
+from muninn.store.tables import checkpoints, lineage, log
+from muninn.store.tables.spaces import Space
 
 _PAGE = 1000
 _LOOKUPS = (

@@ -7,11 +7,12 @@ from typing import Any, LiteralString
 from muninn.model import times
 from muninn.model.records import Record
 from muninn.model.rows import Embedding, Row, State
-from muninn.store import checkpoints, encoding, extractions, import_marks, lineage, log, rows, spaces
+from muninn.store import encoding
 from muninn.store.codec import Codec
 from muninn.store.database import Transaction
 from muninn.store.reader import Reader
-from muninn.store.spaces import Identifier, Space
+from muninn.store.tables import checkpoints, extractions, import_marks, lineage, log, rows, spaces
+from muninn.store.tables.spaces import Identifier, Space
 
 _INSERT = """
     INSERT INTO records (

@@ -71,7 +71,9 @@ def trace(place: Place, asked: Trace) -> Reply:
 
 
 def _sentences(answer: str) -> list[str]:
-    from muninn.search.excerpts import sentences_of  # It brings NumPy, which `initialize` must not wait for.
+    from muninn.search.ranking.excerpts import (
+        sentences_of,  # It brings NumPy, which `initialize` must not wait for.
+    )
 
     sentences = [each for each in sentences_of(answer) if any(map(str.isalnum, each))]
     if len(sentences) > MAX_STATEMENTS:

@@ -33,7 +33,7 @@ def backup(
     replace: Annotated[bool, Option("--replace", help="Overwrite an earlier backup of that name.")] = False,
 ) -> None:
     """Copy the whole store to a file, while it is in use."""
-    from muninn.operations.backups import back_up
+    from muninn.operations.exchange.backups import back_up
 
     url, settings = _whole_store(run)
     made = back_up(url, file.expanduser(), settings, replace=replace)
@@ -55,7 +55,7 @@ def restore(
     ] = False,
 ) -> None:
     """Make the store at --url from a backup, and check it."""
-    from muninn.operations import backups
+    from muninn.operations.exchange import backups
 
     url, settings = _whole_store(run)
     given = [] if receipts is None else _read(receipts)

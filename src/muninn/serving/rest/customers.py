@@ -18,9 +18,12 @@ from muninn.model.people import Identity, KnownAs, Likeness, LinkedBy
 from muninn.model.predicates import FactType
 from muninn.model.receipts import Receipt
 from muninn.model.records import Channel, Frozen, Record
-from muninn.operations import context, disclosure, erasure, identity, inspection, intake, linking, recall
 from muninn.operations.call import Call
-from muninn.operations.erasure import Reason
+from muninn.operations.finding import context, recall
+from muninn.operations.oversight import inspection
+from muninn.operations.people import disclosure, identity, intake, linking
+from muninn.operations.privacy import erasure
+from muninn.operations.privacy.erasure import Reason
 from muninn.serving.rest.endpoints import runtime_of, shaped
 from muninn.text.contacts import KIND_ON
 

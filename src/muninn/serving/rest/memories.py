@@ -25,8 +25,11 @@ from muninn.model.inputs import (
 from muninn.model.receipts import Receipt
 from muninn.model.records import Channel, Frozen, Record, Status, Trust
 from muninn.model.results import Saved
-from muninn.operations import erasure, facts, lineage, lookup, recall, remember
-from muninn.operations.erasure import Reason
+from muninn.operations.finding import facts, lookup, recall
+from muninn.operations.privacy import erasure
+from muninn.operations.privacy.erasure import Reason
+from muninn.operations.trust import lineage
+from muninn.operations.writing import remember
 from muninn.serving import shapes
 from muninn.serving.rest.customers import person_on
 from muninn.serving.rest.endpoints import shaped

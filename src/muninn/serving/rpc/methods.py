@@ -12,11 +12,11 @@ from muninn.model.errors import InvalidInput, NotFound, suggest
 from muninn.model.inputs import MAX_BATCH_RECORDS
 from muninn.model.records import Record
 from muninn.operations.call import Call
-from muninn.operations.holds import Held
+from muninn.operations.privacy.holds import Held
 from muninn.serving import shapes
 from muninn.serving.rest.endpoints import runtime_of
 from muninn.serving.rpc.messages import memory_record, moment, new_record, options, person_of, write_response
-from muninn.store import rows
+from muninn.store.tables import rows
 
 _OPERATIONS = every_operation()
 

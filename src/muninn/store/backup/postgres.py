@@ -15,9 +15,9 @@ from psycopg.conninfo import conninfo_to_dict, make_conninfo
 from muninn.model.errors import Conflict, InvalidInput, Unavailable
 from muninn.model.settings import StorageSettings
 from muninn.store.database import Database, Transaction
+from muninn.store.drivers.postgres import Postgres
+from muninn.store.drivers.row_security import WHOLE_STORE
 from muninn.store.migrate import table_names
-from muninn.store.postgres import Postgres
-from muninn.store.row_security import WHOLE_STORE
 
 T = TypeVar("T")
 

@@ -4,8 +4,8 @@ from collections.abc import Collection
 from hashlib import blake2b
 from typing import Protocol, TypeVar
 
-from muninn.store import tenants
 from muninn.store.reader import Reader
+from muninn.store.tables import tenants
 
 T = TypeVar("T")
 

@@ -5,12 +5,13 @@ from contextlib import AbstractContextManager, nullcontext
 
 from muninn.model.records import Record
 from muninn.model.working import Noted, WorkingSettings
-from muninn.store import encoding, upkeep, working
+from muninn.store import encoding
 from muninn.store.hot.hints import Hints
 from muninn.store.hot.tier import Asker, Place
 from muninn.store.reader import Reader
 from muninn.store.store import Store
-from muninn.store.working import Session
+from muninn.store.tables import upkeep, working
+from muninn.store.tables.working import Session
 from muninn.store.writer import Writer
 
 

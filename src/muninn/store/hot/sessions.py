@@ -11,13 +11,13 @@ from muninn.model.errors import Conflict, Damaged, Unavailable
 from muninn.model.records import Record
 from muninn.model.times import micros
 from muninn.model.working import Noted, WorkingSettings
-from muninn.store import spaces, tenants
 from muninn.store.codec import Codec
 from muninn.store.hot.link import Link, digest, source_of
 from muninn.store.hot.tier import Asker, Once, Place
 from muninn.store.reader import Reader
 from muninn.store.store import Store
-from muninn.store.working import opened, sealed
+from muninn.store.tables import spaces, tenants
+from muninn.store.tables.working import opened, sealed
 
 _ONCE_SECONDS = 15 * 60
 _GRAVE_SECONDS = 3600

@@ -9,7 +9,7 @@ from muninn.model.records import Record
 from muninn.model.working import Noted, WorkingSettings
 from muninn.store.hot.hints import Hints
 from muninn.store.reader import Reader
-from muninn.store.spaces import Identifier, Space
+from muninn.store.tables.spaces import Identifier, Space
 from muninn.store.writer import Writer
 
 T = TypeVar("T")

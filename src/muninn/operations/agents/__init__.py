@@ -1,0 +1,1 @@
+"""What an agent's runtime keeps beside its records: journals, routines, notes and items."""

@@ -1,0 +1,81 @@
+"""The points at which an agent's runtime calls its memory."""
+
+from muninn.model.context import Context, Messages, Tokens
+from muninn.model.inputs import MAX_QUERY_CHARACTERS, Limit, Metadata, Name, Readers
+from muninn.model.records import Channel
+from muninn.model.results import Saved
+from muninn.model.times import Moment
+from muninn.operations.agents.journal import journal
+from muninn.operations.call import Call
+from muninn.operations.declaration import operation
+from muninn.operations.finding.composing import Composition
+from muninn.operations.finding.material import Material
+from muninn.text.turns import read_turns
+
+_QUERY_ENDS = MAX_QUERY_CHARACTERS // 64
+"""A long message is searched by its two ends, where the request is."""
+
+
+@operation("reader", "hooks")
+def build_agent(call: Call, *, tokens: Tokens | None = None, include_workspace: bool = False) -> Context:
+    """An addition to the system prompt: the agent's identity, and the user's profile and preferences."""
+    composition = Composition(Material(call, include_workspace=include_workspace), tokens, None)
+    composition.add_identity()
+    return composition.finish()
+
+
+@operation("reader", "hooks")
+def before_run(
+    call: Call,
+    messages: Messages,
+    *,
+    session: Name | None = None,
+    tokens: Tokens | None = None,
+    now: Moment | None = None,
+    include_workspace: bool = False,
+) -> Context:
+    """A `<recall>` block for the user's last message, or nothing. It leaves out what `messages` hold already."""
+    turns = read_turns(messages)
+    composition = Composition(Material(call, now=now, include_workspace=include_workspace), tokens, None)
+    composition.leave_out(turn.text for turn in turns)
+    if session is not None:
+        composition.add_working_memory(session)
+    if query := next((turn.text for turn in reversed(turns) if turn.role == "user"), None):
+        long = len(query) > 2 * _QUERY_ENDS
+        # Masked whole, since a cut could hide a secret from the masker.
+        text = call.policy.masker.text(query)[0] if long else query
+        composition.add_answers(f"{text[-_QUERY_ENDS:]}\n{text[:_QUERY_ENDS]}" if long else text)
+    return composition.finish()
+
+
+@operation("writer", "hooks")
+def after_run(
+    call: Call,
+    messages: Messages,
+    *,
+    session: Name | None = None,
+    channel: Channel | None = None,
+    at: Moment | None = None,
+    visibility: Readers | None = None,
+    metadata: Metadata | None = None,
+) -> list[Saved]:
+    """Store each turn of the history that is new as an episode, and return those. Pass all that you have.
+
+    Tool output is untrusted. Unless `visibility` is given, the facts that rules find are shared, while the
+    episodes are private in the workspace and shared for a person.
+    """
+    return journal(
+        call,
+        read_turns(messages),
+        {"session": session, "channel": channel, "at": at, "visibility": visibility, "metadata": metadata},
+    )
+
+
+@operation("reader", "hooks")
+def compact(
+    call: Call, *, session: Name | None = None, limit: Limit = 20, tokens: Tokens | None = None
+) -> Context:
+    """An addition to a compaction prompt: the newest journaled turns, of one session or of all."""
+    composition = Composition(Material(call), tokens, None)
+    composition.add_newest(limit, session=session, turns_only=True)
+    return composition.finish()

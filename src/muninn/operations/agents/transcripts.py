@@ -1,0 +1,183 @@
+"""A conversation as the items that a model is sent, in order. What was said in it is also episodes.
+
+The episodes outlast a clearing, which leaves a record that says where the history now starts.
+"""
+
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cache
+from itertools import chain, islice, takewhile
+from typing import Annotated, Any
+
+from pydantic import Field
+
+from muninn.model.context import MAX_MESSAGES
+from muninn.model.errors import InvalidInput
+from muninn.model.inputs import MAX_NAME_CHARACTERS, Fields, Name, Names, Ttl
+from muninn.model.items import Body, Item, body_of, paths_under, value_of
+from muninn.model.masks import Masked
+from muninn.model.records import Record
+from muninn.model.rows import Row
+from muninn.model.times import NEVER
+from muninn.operations.agents import shelving
+from muninn.operations.agents.items import Count
+from muninn.operations.agents.journal import attribution
+from muninn.operations.call import Call
+from muninn.operations.declaration import operation
+from muninn.operations.visible import present
+from muninn.operations.writing.drafts import Draft, Drafting, masker_of
+from muninn.search.indexing.columns import Ints
+from muninn.search.indexing.shelves import Shelf
+from muninn.store.reader import Reader
+from muninn.store.tables import rows
+from muninn.store.writer import Writer
+from muninn.text.item_text import masked_turn
+from muninn.text.quoting import one_line
+from muninn.text.turns import Turn, read_turns
+
+_ROOT = "transcript"
+_CLEARED = "cleared"
+"""The key of the item that a clearing leaves. No other has one."""
+_LOOKED_BACK = 64
+"""How many stored items are read for the question that is answered, or the call that an output is of."""
+
+
+@operation("writer", "transcripts")
+def add(
+    call: Call,
+    session: Name,
+    bodies: Annotated[list[Body], Field(max_length=MAX_MESSAGES, fail_fast=True)],
+    *,
+    ttl: Ttl | None = None,
+    memory_tools: Names | None = None,
+) -> list[Masked]:
+    """Append items of OpenAI's Responses API, all or nothing, and say what was masked.
+
+    The outputs of `memory_tools` came from memory, and so do not become memories again. Nor do the
+    messages that come back, several at once, straight after `clear`: that is how a history is compacted or trimmed.
+    """
+    values = [value_of(body, f"bodies[{position}]") for position, body in enumerate(bodies)]
+    drafting, masker, drafts, report = Drafting(call), masker_of(call), [], list[Masked]()
+    places = cache(lambda: _places(call, session))
+
+    def earlier() -> Iterator[Record]:
+        return (row.record for row in shelving.rows_at(call, places()[:_LOOKED_BACK], 2))
+
+    said = next((record.content for record in earlier() if record.tier != "data"), "") if values else ""
+    rewrites = len(values) > 1 and any(map(_is_clearing, islice(earlier(), 1)))
+    episodes = _episodes(call, places()) if rewrites else {}
+    tools: dict[str, str] = {}
+    for body, given in zip(bodies, values, strict=True):
+        value, masked = masked_turn(masker, given, said)
+        report += masked
+        tools.update(_called(value))
+        kind = one_line(str(value.get("type") or "message"))[:MAX_NAME_CHARACTERS] or "item"
+        turn = _turn(value)
+        if kind.endswith("_output"):
+            stored = (pair for record in earlier() if record.item for pair in _called(record.item.value))
+            name = next(
+                (name for id, name in chain(tools.items(), stored) if id == value.get("call_id")), None
+            )
+            turn = None if name in (memory_tools or ()) else Turn("tool", turn.text if turn else "", name)
+        item = Item(namespace=(_ROOT, session), body=body_of(value, "body") if masked else body)
+        fields: Fields = {"session": session, "ttl": ttl}
+        text = turn.text if turn else ""
+        fields |= attribution(turn) if turn else {}
+        if episode := turn and episodes.get((turn.role, text)):
+            fields["derived_from"] = [episode]
+        drafts.append(_draft(drafting, item, "" if episode else text, kind, fields))
+        said = text or said
+    shelving.write(call, drafting, drafts)
+    return report
+
+
+@operation("reader", "transcripts")
+def read(call: Call, session: Name, limit: Count | None = None) -> list[Record]:
+    """The records of this agent's transcript, or the last `limit` of them, oldest first."""
+    places = _places(call, session)
+    found = shelving.rows_at(call, places, len(places) if limit is None else limit)
+    return [present(row) for row in islice(_history(found), limit)][::-1]
+
+
+@operation("writer", "transcripts")
+def pop(call: Call, session: Name) -> Record | None:
+    """Delete the last item, with its facts, and return its record. No two callers get the same one."""
+    places = _places(call, session)
+
+    def job(writer: Writer) -> Record | None:
+        for position in range(len(places)):
+            for row in _still_at(writer, places[position : position + 1]):
+                if _is_clearing(row.record):
+                    return None
+                shelving.delete(call, writer, [row])
+                return present(row)
+        return None
+
+    return call.write(job, alone=True) if len(places) else None
+
+
+@operation("writer", "transcripts")
+def clear(call: Call, session: Name, *, forget: bool = False) -> int:
+    """Empty the history, and return its length. Its episodes and their facts stay in memory, unless `forget` is set."""
+    places = _places(call, session, retracted=True)
+    found = list(shelving.rows_at(call, places, len(places)))
+    drafting, drafts = Drafting(call), []
+    if not forget and (expiries := [row.state.expires_at for row in found if row.record.tier != "data"]):
+        ttl = None if NEVER in expiries else (max(expiries) - call.now) / 1e6 + 1
+        item = Item(namespace=(_ROOT, session), key=_CLEARED, body="{}")
+        drafts.append(_draft(drafting, item, "", _CLEARED, {"session": session, "ttl": ttl}))
+
+    def doomed(writer: Writer, _: list[int]) -> list[Row]:
+        return [row for row in _still_at(writer, places) if forget or row.record.tier == "data"]
+
+    shelving.write(call, drafting, drafts, doomed if len(places) else None)
+    return sum(row.state.status != "retracted" for row in _history(found))
+
+
+def _history(newest_first: Iterable[Row]) -> Iterator[Row]:
+    return takewhile(lambda row: not _is_clearing(row.record), newest_first)
+
+
+def _draft(drafting: Drafting, item: Item, text: str, label: str, fields: Fields) -> Draft:
+    """What is no episode, such as a system prompt or a call's arguments, is for no other agent to read."""
+    return shelving.draft_of(
+        drafting, item, text, label, fields if text else fields | {"visibility": "private"}
+    )
+
+
+def _is_clearing(record: Record) -> bool:
+    return record.item is not None and record.item.key == _CLEARED
+
+
+def _episodes(call: Call, places: Ints) -> dict[tuple[str, str], str]:
+    """Their ids, by role and text."""
+    return {
+        (turn.role, turn.text): record.id
+        for record in (row.record for row in shelving.rows_at(call, places, len(places)))
+        if record.tier != "data" and record.item and (turn := _turn(record.item.value))
+    }
+
+
+def _places(call: Call, session: str, *, retracted: bool = False) -> Ints:
+    start, stop = paths_under((_ROOT, session))
+    shelf = Shelf(start, stop, call.caller.agent, call.now, transcript=True, retracted=retracted)
+    return shelving.places_on(call, shelf)
+
+
+def _still_at(reader: Reader, places: Ints) -> Sequence[Row]:
+    seqs = {space: places[places[:, 0] == space, 1].tolist() for space in set(places[:, 0].tolist())}
+    return [row for space, own in seqs.items() for row in rows.at(reader, space, own) if row.record.item]
+
+
+def _called(value: dict[str, Any]) -> list[tuple[str, str]]:
+    """The id of the call and the name of its tool, if the item is a call."""
+    id, name = value.get("call_id"), value.get("name")
+    known = isinstance(id, str) and isinstance(name, str) and one_line(name)[:MAX_NAME_CHARACTERS]
+    return [(str(id), known)] if known else []
+
+
+def _turn(value: dict[str, Any]) -> Turn | None:
+    """What the item says, or the start of it. An item of any other shape is stored all the same."""
+    try:
+        return next(iter(read_turns([value])), None)
+    except InvalidInput:
+        return None

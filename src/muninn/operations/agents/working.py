@@ -1,0 +1,115 @@
+"""Working memory: an agent's notes for one session, few and short-lived."""
+
+from typing import Any, cast
+
+from muninn.inference.tokenizer import counter_of
+from muninn.model.errors import InvalidInput, NotFound
+from muninn.model.ids import new_id
+from muninn.model.inputs import Content, Fields, Metadata, Name, Names, Readers, Source, Ttl
+from muninn.model.records import MessageRole, Record, Trust
+from muninn.model.results import Saved
+from muninn.model.times import from_micros
+from muninn.model.working import Noted
+from muninn.operations.call import Call
+from muninn.operations.declaration import operation
+from muninn.operations.trust.screening import origin_nodes
+from muninn.operations.writing.drafts import Drafting
+from muninn.operations.writing.remember import store
+from muninn.store.hot.tier import Place
+from muninn.store.reader import Reader
+from muninn.store.tables import lineage
+
+_PROMOTED = ("speaker", "role", "session", "at", "trust", "source", "metadata")
+
+
+@operation("writer", "working")
+def add(
+    call: Call,
+    session: Name,
+    content: Content,
+    *,
+    key: Name | None = None,
+    speaker: Name | None = None,
+    role: MessageRole | None = None,
+    trust: Trust | None = None,
+    source: Source | None = None,
+    metadata: Metadata | None = None,
+    ttl: Ttl | None = None,
+) -> Noted:
+    """Note something for a session. It replaces any entry with the same `key`. The oldest make room for it."""
+    limits = call.settings.working
+    fields: Fields = {"tier": "working", "visibility": "private", "session": session, "key": key, "ttl": ttl}
+    fields |= {"speaker": speaker, "role": role, "trust": trust, "source": source, "metadata": metadata}
+    drafting = Drafting(call)
+    drafting.resume(
+        content, session, lambda: "".join(each.content for each in entries.function(call, session)[-1:])
+    )
+    draft = drafting.draft(content, fields)
+    if (tokens := counter_of(call.settings.context.tokenizer)(draft.values["content"])) > limits.max_tokens:
+        raise InvalidInput(
+            f"This entry has {tokens:,} tokens, and a session holds {limits.max_tokens:,} (working.max_tokens). "
+            "Store it with remember()."
+        )
+    record = Record(
+        **draft.values,
+        id=new_id(call.now),
+        agent=call.caller.agent,
+        trust=draft.trust,
+        status="quarantined" if draft.trust == "untrusted" else "active",
+        stored_at=from_micros(call.now),
+        expires_at=from_micros(draft.expires_at),
+    )
+    noted = Noted(id=record.id, record=record, masked=tuple(draft.masked))
+    return call.runtime.hot.add(call, _place(call, session), noted, tokens, limits)
+
+
+@operation("reader", "working")
+def entries(call: Call, session: Name) -> list[Record]:
+    """This agent's entries for a session, oldest first, less those from a source that has been retracted."""
+    found = call.runtime.hot.entries(call, _place(call, session))
+    retracted = _retracted(call.reader, {record.source for record in found if record.source})
+    return [record for record in found if record.source not in retracted]
+
+
+@operation("writer", "working")
+def clear(call: Call, session: Name, ids: Names | None = None) -> int:
+    """Delete a session's entries, or some of them, and return how many there were."""
+    return call.runtime.hot.remove(call, _place(call, session), ids)
+
+
+@operation("writer", "working")
+def promote(
+    call: Call, session: Name, ids: Names | None = None, *, visibility: Readers | None = None
+) -> list[Saved]:
+    """Turn a session's entries, or some of them, into episodes with the same times, trust and sources."""
+    chosen = [record for record in entries.function(call, session) if ids is None or record.id in ids]
+    for id in set(ids or ()) - {record.id for record in chosen}:
+        raise NotFound(f"The session has no entry {id!r}.")
+    if not chosen:
+        return []
+    # If we stop between the two steps, the keys keep a second attempt from doubling the episodes.
+    saved = store(call, [(record.content, _as_episode(record, visibility)) for record in chosen])
+    call.runtime.hot.remove(call, _place(call, session), [record.id for record in chosen])
+    return saved
+
+
+def delete_expired_entries(call: Call) -> int:
+    return call.runtime.hot.delete_expired(call)
+
+
+def _place(call: Call, session: str) -> Place:
+    return Place(call.identifier, call.spaces(), call.caller.agent, session)
+
+
+def _retracted(reader: Reader, sources: set[str]) -> set[str]:
+    nodes = {source: origin_nodes(reader, source) for source in sources}
+    edges = lineage.edges_to(reader, [node for own in nodes.values() for node in own]) if nodes else []
+    ruled = {child for parent, child in edges if parent.startswith(lineage.RETRACTION)}
+    return {source for source, own in nodes.items() if not ruled.isdisjoint(own)}
+
+
+def _as_episode(record: Record, visibility: Readers | None) -> Fields:
+    fields: dict[str, Any] = {name: getattr(record, name) for name in _PROMOTED}
+    if record.role == "tool" and record.trust == "untrusted":
+        del fields["trust"]  # it follows from the role, and only a declared one is charged to the limits
+    return cast(Fields, {**fields, "visibility": visibility, "idempotency_key": f"working/{record.id}"})

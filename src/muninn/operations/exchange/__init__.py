@@ -1,0 +1,1 @@
+"""Data that leaves or enters a store: exports, imports, copies and backups."""

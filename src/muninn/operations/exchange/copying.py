@@ -1,0 +1,206 @@
+"""Copying tenants from one open store to another, through an export and an import, and verifying the result."""
+
+import logging
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, nullcontext, suppress
+from functools import partial
+from typing import TypeVar
+
+from muninn.model.callers import Caller
+from muninn.model.errors import Conflict, Damaged, MuninnError
+from muninn.model.shards import Copied
+from muninn.operations.call import Call
+from muninn.operations.exchange.importing import import_
+from muninn.operations.exchange.tally import Tally
+from muninn.operations.exchange.transfer import export
+from muninn.operations.jobs.feeding import erase_vectors
+from muninn.operations.oversight.inspection import check
+from muninn.operations.runtime import Runtime
+from muninn.store import carriage
+from muninn.store.codec import stored_root
+from muninn.store.hot.tier import HotTierDown
+from muninn.store.reader import Reader
+from muninn.store.store import Store
+from muninn.store.tables import keys, models, placements, spaces, tenants
+from muninn.store.writer import Writer
+
+T = TypeVar("T")
+Progress = Callable[[int], None]
+
+ACTOR = "muninn copy"
+
+_log = logging.getLogger("muninn")
+
+
+class _Arriving(Call):
+    def __init__(self, runtime: Runtime, tenant: str, move: int | None) -> None:
+        super().__init__(runtime, Caller(tenant, ACTOR))
+        self._move = move
+
+    def write(self, job: Callable[[Writer], T], *, alone: bool = False) -> T:
+        return self.runtime.store.write(self.caller.tenant, ACTOR, job, alone=alone, move=self._move)
+
+
+class Copy:
+    """Of one tenant: `fill`, then `confirm`, and only then `delete_source`."""
+
+    def __init__(self, source: Runtime, target: Runtime, tenant: str, move: int | None = None) -> None:
+        """`move` is the number of a move between shards."""
+        self._source, self._target, self.tenant, self._move = source, target, tenant, move
+        self._tally = partial(Tally, with_digests=_share_digests(source.store, target.store))
+        self._owns_target = False
+        self._tallied: Tally
+
+    def fill(self, *, replace: bool, advance: Progress) -> Copied:
+        """If it fails, a target that it found empty is left empty."""
+        self._source.trail.flush()
+        check.function(Call(self._source, Caller(self.tenant, ACTOR, "admin")))
+        self._tallied = tally = self._tally_of(self._source)
+        self._prepare(replace)
+        try:
+            self._transfer(advance)
+            self._verify()
+        except MuninnError:
+            self.abandon()
+            raise
+        counts = tally.counts
+        return Copied(
+            tenant=self.tenant,
+            records=counts["record"],
+            facts=counts["fact"],
+            people=counts["person"],
+            keys=counts["key"],
+            receipts=counts["receipt"],
+            unmatched_sources=0 if self._tally.keywords["with_digests"] else tally.keyed,
+        )
+
+    def confirm(self) -> None:
+        """Raise if the source is no longer what was copied."""
+        with self._source.store.snapshot(self.tenant) as reader:
+            try:
+                self._confirm(reader)
+            except Conflict:
+                self.abandon()
+                raise
+
+    def delete_source(self) -> None:
+        def job(writer: Writer) -> None:
+            self._confirm(writer)
+            carriage.wipe(writer)
+
+        with self._clearing(self._source):
+            self._source.store.write(self.tenant, ACTOR, job, alone=True)
+
+    def abandon(self) -> None:
+        """Take back what this run wrote to an empty target, unless others have written there since."""
+
+        def job(writer: Writer) -> None:
+            if not carriage.written_by_another(writer, ACTOR):
+                carriage.wipe(writer)
+
+        if self._owns_target:
+            with suppress(MuninnError):  # the next run then goes on from what is there
+                self._call().write(job, alone=True)
+
+    @contextmanager
+    def _clearing(self, runtime: Runtime) -> Iterator[None]:
+        """Around a wipe. No later erasure would reach what Redis and Qdrant have of the spaces that it takes."""
+        own = [space.id for space in spaces.every(runtime.store.reader(self.tenant))]
+        yield
+        if not erase_vectors(runtime, self.tenant):
+            _log.warning("Qdrant still has vectors of the deleted %r. Upkeep removes them.", self.tenant)
+        try:
+            runtime.hot.discard(self.tenant, own)
+        except HotTierDown as error:
+            _log.warning(
+                "The working memory of the deleted %r stays until it expires: %s", self.tenant, error
+            )
+
+    def _confirm(self, reader: Reader) -> None:
+        if self._tallied.differences(self._tally(reader)):
+            raise Conflict(
+                f"The tenant {self.tenant!r} was written to during the copy. The source is as its writers left "
+                "it. Stop them, and run this again."
+            )
+
+    def _prepare(self, replace: bool) -> None:
+        source = self._source.store.reader(self.tenant)
+        secret, created_at = tenants.secret(source), tenants.created_at(source)
+        model = models.current(source)[0]
+        receipts = carriage.receipt_ids(source)
+
+        def job(writer: Writer) -> bool:
+            if replace:
+                carriage.wipe(writer)
+            own, erased = tenants.secret(writer), carriage.receipt_ids(writer)
+            # Only a copy has the source's secret. To add to one that is in use would bring back what it forgot.
+            if erased - receipts or (own and (own != secret or carriage.written_by_another(writer, ACTOR))):
+                raise Conflict(
+                    f"{self._target.store.database.name} has a tenant {self.tenant!r} with data of its own, and "
+                    "was left as it is. --replace deletes that tenant first."
+                )
+            if secret and not own:
+                carriage.begin(writer, secret, created_at)
+            if model and not self._target.settings.embedding.chosen:
+                models.describe(writer, None, model)
+            return not (own or erased)
+
+        # In a move, the spaces live on under the same ids.
+        with self._clearing(self._target) if replace and self._move is None else nullcontext():
+            self._owns_target = self._call().write(job, alone=True)
+
+    def _transfer(self, advance: Progress) -> None:
+        if self._move is not None:
+            with self._source.store.snapshot(self.tenant) as reader:
+                for carry in (carriage.carry_spaces, carriage.carry_feeds):
+                    self._call().write(partial(carry, reader), alone=True)
+        if tenants.exists(self._source.store.reader(self.tenant)):
+            for lines in self._pages():
+                import_.function(self._call(), lines, partial=True)
+                advance(len(lines))
+        with self._source.store.snapshot(self.tenant) as reader:
+            self._call().write(partial(carriage.carry, reader), alone=True)
+
+    def _pages(self) -> Iterator[list[dict[str, object]]]:
+        cursor: str | None = ""
+        while cursor is not None:
+            page = export.function(Call(self._source, Caller(self.tenant, ACTOR)), cursor)
+            cursor = page.cursor
+            if page.items and page.items[-1].get("changed"):
+                self.confirm()
+            if page.items:
+                yield list(page.items)
+
+    def _verify(self) -> None:
+        if differences := self._tallied.differences(self._tally_of(self._target)):
+            self.confirm()
+            if self._owns_target:
+                raise Damaged(f"The copy of {self.tenant!r} differs from its source, in its {differences}.")
+            raise Conflict(
+                f"The source and the earlier copy of {self.tenant!r} differ, in their {differences}. "
+                "--replace makes the copy anew."
+            )
+        check.function(Call(self._target, Caller(self.tenant, ACTOR, "admin")))
+
+    def _tally_of(self, runtime: Runtime) -> Tally:
+        with runtime.store.snapshot(self.tenant) as reader:
+            return self._tally(reader)
+
+    def _call(self) -> Call:
+        return _Arriving(self._target, self.tenant, self._move)
+
+
+def tenants_of(store: Store) -> set[str]:
+    """With those that were purged, whose receipts remain."""
+    return {*store.tenants(), *carriage.names(store.database)} - placements.strangers(store.database)
+
+
+def copy_operators_keys(source: Store, target: Store) -> int:
+    with source.snapshot(keys.OPERATORS) as reader:
+        target.write(keys.OPERATORS, ACTOR, partial(carriage.carry, reader), alone=True)
+        return len(carriage.rows(reader, "api_keys"))
+
+
+def _share_digests(source: Store, target: Store) -> bool:
+    plain = not (stored_root(source.database) or stored_root(target.database))
+    return plain or source.reader("").codec.digest(ACTOR) == target.reader("").codec.digest(ACTOR)

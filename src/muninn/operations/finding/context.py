@@ -1,0 +1,47 @@
+"""Memories as text for a prompt."""
+
+from typing import Any
+
+from muninn.model.context import Context, Tokens
+from muninn.model.inputs import Name, Query, Vector
+from muninn.model.predicates import FactType
+from muninn.model.records import Channel
+from muninn.model.times import Moment
+from muninn.operations.call import Call
+from muninn.operations.declaration import operation
+from muninn.operations.finding.composing import Composition
+from muninn.operations.finding.material import Material
+
+
+@operation("reader")
+def context(
+    call: Call,
+    query: Query | None = None,
+    *,
+    tokens: Tokens | None = None,
+    channel: Channel | None = None,
+    session: Name | None = None,
+    type: FactType | None = None,
+    where: dict[str, Any] | None = None,
+    as_of: Moment | None = None,
+    now: Moment | None = None,
+    vector: Vector | None = None,
+    include_workspace: bool = False,
+    include_quarantined: bool = False,
+    deep: bool = False,
+) -> Context:
+    """What bears on `query`, dated and cited, in `tokens` at most. It is empty if nothing does.
+
+    With no query, it has the most salient facts. `channel` says how it is written, `session` adds that
+    session's working memory, and `type` keeps only facts of one type. Quarantined records are left out, or with
+    `include_quarantined` marked as untrusted. `deep` is as for `recall`.
+    """
+    material = Material(call, where, as_of, now, include_workspace, include_quarantined, deep)
+    composition = Composition(material, tokens, channel)
+    if session is not None:
+        composition.add_working_memory(session)
+    if query is None:
+        composition.add_salient(type)
+    else:
+        composition.add_answers(query, type=type, vector=vector)
+    return composition.finish()

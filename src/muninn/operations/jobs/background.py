@@ -1,0 +1,224 @@
+"""The threads that do upkeep for the tenants that this process uses.
+
+The consolidator has a thread of its own, so that a slow LLM holds up no other job. The jobs are imported for
+the first round, which a short program does not live to see.
+"""
+
+import logging
+import os
+import threading
+import time
+import weakref
+from collections.abc import Callable, Collection, Iterator
+from contextlib import contextmanager, suppress
+from functools import partial
+from typing import TYPE_CHECKING
+
+from muninn.model import times
+from muninn.model.callers import Caller
+from muninn.model.errors import MuninnError
+from muninn.model.shards import Misplaced
+from muninn.operations import troubles
+from muninn.operations.call import Call
+from muninn.operations.failures import describe
+from muninn.operations.jobs.checkpoints import evict_erased
+from muninn.operations.runtime import Runtime
+from muninn.store.tables import extractions
+
+if TYPE_CHECKING:
+    from muninn.operations.jobs.consolidation import Consolidator
+
+_log = logging.getLogger("muninn")
+
+# In seconds.
+ROUND = 30.0
+SWEEP = 3600.0
+"""Between two passes of retention through a tenant."""
+POLL = 5.0
+"""Between two looks at the consolidator's queue, which other processes also add to."""
+GATHER = 0.25
+"""After a wake-up: for the write to commit, and for the next turn to share its call."""
+_TURN = 2.0
+"""What one job may spend on one tenant while others wait."""
+_STEP_PATIENCE, _LLM_PATIENCE = 10.0, 1.0
+
+OWN_JOBS = ("consolidation", "eviction", "retention")
+"""Those that are not in `upkeep.JOBS`."""
+
+_REST = 20
+"""However often it is woken, the thread rests this many times as long as a round took."""
+
+
+class Background:
+    def __init__(self, runtime: Runtime) -> None:
+        self._runtime = runtime
+        self._start()
+        _RUNNING.add(self)
+        runtime.hot.listen(partial(_heed_erasure, runtime), self._make_up_for_silence)
+
+    def stop(self) -> None:
+        """Let the step in hand end, but leave a slow LLM's jobs to whoever opens the store next."""
+        _RUNNING.discard(self)
+        self._stopping.set()
+        self._runtime.work_waits.set()
+        self._queue_grew.set()
+        self._runtime.catalog.graphs.stop()
+        for thread, patience in self._threads:
+            if thread is not threading.current_thread():
+                thread.join(patience)
+        with suppress(MuninnError):  # the lease then runs out by itself
+            if self._consolidator:
+                self._consolidator.give_back()
+
+    def _start(self) -> None:
+        self._stopping, self._queue_grew = threading.Event(), threading.Event()
+        self._consolidator: Consolidator | None = None
+        self._sweeps: dict[str, Iterator[int]] = {}
+        self._swept_at: dict[str, float] = {}
+        self._logged: dict[str, tuple[str, float]] = {}
+        self._runtime.catalog.graphs.start()
+        self._threads = [(_thread(self._keep_up, "muninn-upkeep"), _STEP_PATIENCE)]
+        if self._runtime.llm:
+            from muninn.operations.jobs import consolidation
+
+            self._consolidator = consolidation.Consolidator(self._runtime)
+            self._threads.append((_thread(self._consolidate, "muninn-consolidator"), _LLM_PATIENCE))
+
+    def _restart_in_child(self) -> None:
+        """The new threads have nothing to do until the child uses the store."""
+        self._runtime.active_tenants.clear()
+        # A thread of the parent may have held the event's lock at the fork.
+        threading.Event.__init__(self._runtime.work_waits)
+        self._start()
+
+    def _make_up_for_silence(self) -> None:
+        """Whatever was erased while Redis was away, neither it nor this process has heard of."""
+        with self._edge("eviction"):
+            self._runtime.hot.finish_erasures()
+            evict_erased(self._runtime)
+
+    def _keep_up(self) -> None:
+        woken = self._runtime.work_waits
+        rested = time.monotonic() + 1
+        due = time.monotonic() + ROUND
+        while not self._stopping.is_set():
+            if woken.wait(due - time.monotonic()):
+                woken.clear()
+                self._queue_grew.set()
+                due = min(due, max(rested, time.monotonic() + GATHER))
+                with self._edge("checkpoints"):
+                    self._runtime.catalog.save_checkpoints()
+                self._stopping.wait(min(GATHER, due - time.monotonic()))
+            if (started := time.monotonic()) >= due and not self._stopping.is_set():
+                unfinished = self.round()
+                ended = time.monotonic()
+                rested = ended + max(1, _REST * (ended - started))
+                due = ended if unfinished else ended + ROUND
+
+    def round(self) -> bool:
+        """Give each job a turn with each tenant that has work for it. Returns whether any is unfinished."""
+        runtime, unfinished = self._runtime, False
+        if not (active := set(runtime.active_tenants)):
+            return False
+        with _IMPORTING:
+            from muninn.operations.jobs.consolidation import ACTOR
+            from muninn.operations.jobs.upkeep import JOBS, WAITING, steps
+        with self._edge("eviction"):
+            evict_erased(runtime)
+        with self._edge("retention"):
+            self._begin_sweeps(active)
+        for tenant, sweep in list(self._sweeps.items()):
+            if not self._turn("retention", sweep):
+                del self._sweeps[tenant]
+        for name, job in JOBS.items():
+            with self._edge(name):
+                for tenant in active & WAITING[name](runtime) if name in WAITING else active:
+                    unfinished |= self._turn(name, steps(runtime, Caller(tenant, ACTOR), job))
+        return unfinished or bool(self._sweeps)
+
+    def _begin_sweeps(self, active: set[str]) -> None:
+        with _IMPORTING:
+            from muninn.operations.jobs.consolidation import ACTOR
+            from muninn.operations.jobs.retention import apply_retention
+            from muninn.operations.jobs.upkeep import configuring
+        runtime, now = self._runtime, time.monotonic()
+        for tenant in configuring(runtime, "retention") & active - self._sweeps.keys():
+            if now - self._swept_at.get(tenant, now - 2 * SWEEP) >= SWEEP:
+                self._swept_at[tenant] = now
+                self._sweeps[tenant] = apply_retention(Call(runtime, Caller(tenant, ACTOR)))
+
+    def _turn(self, name: str, work: Iterator[int]) -> bool:
+        """Returns whether it was cut short."""
+        end = time.monotonic() + _TURN
+        with self._edge(name):
+            while not self._stopping.is_set() and next(work, None) is not None:
+                if time.monotonic() > end:
+                    return True
+        return False
+
+    def _consolidate(self) -> None:
+        while not self._stopping.wait(GATHER):
+            self._queue_grew.clear()
+            # One call for each tenant in turn. One that fails, or has nothing free, sits out for a while.
+            resting: dict[str, float] = {}
+            while due := self._due() - {
+                tenant for tenant, until in resting.items() if until > time.monotonic()
+            }:
+                resting |= {tenant: time.monotonic() + POLL for tenant in due if not self._step(tenant)}
+            if not self._stopping.is_set():
+                self._queue_grew.wait(POLL)
+
+    def _due(self) -> set[str]:
+        runtime = self._runtime
+        with self._edge("consolidation"):
+            if runtime.active_tenants and not self._stopping.is_set():
+                return extractions.tenants_due(runtime.store.database, times.clock()) & runtime.active_tenants
+        return set()
+
+    def _step(self, tenant: str) -> bool:
+        with self._edge("consolidation"):
+            assert self._consolidator
+            return not self._stopping.is_set() and self._consolidator.step(tenant)
+        return False
+
+    @contextmanager
+    def _edge(self, job: str) -> Iterator[None]:
+        """A failure ends only what is inside. The same one is logged at most once a round."""
+        try:
+            yield
+        except Exception as error:  # noqa: BLE001 - the edge of a job
+            if not (self._stopping.is_set() or isinstance(error, Misplaced)):  # its tenant is moving
+                troubles.report(job)
+            cause, now = describe(error), time.monotonic()
+            last, logged_at = self._logged.get(job, ("", now))
+            if not self._stopping.is_set() and (cause != last or now - logged_at >= ROUND):
+                self._logged[job] = cause, now
+                _log.warning("The upkeep job %r failed: %s", job, cause)
+
+
+def _heed_erasure(runtime: Runtime, touched: Collection[int]) -> None:
+    with _IMPORTING:
+        from muninn.operations.privacy.erasure import heed_erasure
+    heed_erasure(runtime, touched)
+
+
+def _thread(target: Callable[[], None], name: str) -> threading.Thread:
+    thread = threading.Thread(target=target, name=name, daemon=True)
+    thread.start()
+    return thread
+
+
+def _after_fork() -> None:
+    for background in list(_RUNNING):
+        background._restart_in_child()
+
+
+_RUNNING: weakref.WeakSet[Background] = weakref.WeakSet()
+_IMPORTING = threading.Lock()
+"""A fork waits for it: the child of a half-done import would hang on that module."""
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(
+        before=_IMPORTING.acquire, after_in_parent=_IMPORTING.release, after_in_child=_IMPORTING.release
+    )
+    os.register_at_fork(after_in_child=_after_fork)

@@ -1,0 +1,33 @@
+"""Storing indexes, so that the next start is quick, and letting go of those that have no space any more."""
+
+from muninn.operations.call import Call
+from muninn.operations.runtime import Runtime
+from muninn.search.indexing.mirror import Checkpoint
+from muninn.search.indexing.stretch import Stretch
+from muninn.store.tables import checkpoints, rows, spaces, upkeep
+from muninn.store.tables.checkpoints import STRETCH
+
+
+def build_checkpoints(call: Call) -> int:
+    """Store those that reads have built, or else build one that is missing."""
+    if saved := call.runtime.catalog.save_checkpoints():
+        return saved
+    generation = call.survey.generation
+    for space in spaces.longer_than(call.reader, STRETCH - 1):
+        for number in sorted(
+            {*range(space.seq // STRETCH)} - checkpoints.stored(call.reader, space.id, generation)
+        ):
+            found = rows.between(call.reader, space.id, number * STRETCH, (number + 1) * STRETCH, generation)
+            if not found:
+                continue
+            if call.write(Checkpoint(space, number, generation, Stretch.build(found).to_bytes()).save):
+                return 1
+    return 0
+
+
+def evict_erased(runtime: Runtime) -> None:
+    """No read will ever again open the mirror of a space that another process erased, so none would clear it."""
+    for tenant, held in runtime.catalog.held().items():
+        for space in set(held) - upkeep.existing_spaces(runtime.store.reader(tenant), held):
+            runtime.catalog.evict(tenant, space)
+            runtime.store.drop_keys([space])

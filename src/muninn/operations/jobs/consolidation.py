@@ -1,0 +1,211 @@
+"""The consolidator: it takes episodes from the queue, has the LLM read them, and stores their facts.
+
+A lease only saves LLM calls. What stops a fact from being stored twice is that its job ends in the same transaction.
+"""
+
+import os
+import threading
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from muninn.model.callers import Caller
+from muninn.model.errors import MuninnError
+from muninn.model.rows import Row
+from muninn.model.times import NEVER
+from muninn.operations.call import Call
+from muninn.operations.failures import describe
+from muninn.operations.jobs.llm_facts import Reading, conversation_of, is_fit, is_worth_reading, read
+from muninn.operations.runtime import Runtime
+from muninn.operations.writing.commit import Commit
+from muninn.store.reader import Reader
+from muninn.store.tables import extractions, lineage, rows
+from muninn.store.tables.extractions import Job, Window
+from muninn.store.writer import Writer
+
+ACTOR = "muninn"
+"""Who the log says did what no caller asked for."""
+
+_CANDIDATES = 64
+_FIRST_PAUSE, _LONGEST_PAUSE = 30_000_000, 3_600_000_000
+_FAILURES_IN_A_ROW = 3
+"""After this many, `flush` takes the LLM to be down."""
+_ABANDONED = "The process that was working on it stopped."
+
+
+class Lease(NamedTuple):
+    tenant: str
+    at: int
+    attempt: int
+    episodes: list[Row]
+    """Of one conversation. There are none if the jobs that were looked at had no more point."""
+    shares: bool = False
+
+    @property
+    def jobs(self) -> tuple[int, list[int]]:
+        return self.episodes[0].space, [row.seq for row in self.episodes]
+
+
+class Consolidator:
+    """For one thread."""
+
+    def __init__(self, runtime: Runtime) -> None:
+        self._runtime = runtime
+        self._in_hand: Lease | None = None
+
+    def step(self, tenant: str) -> bool:
+        """Do one call's worth of what is due, unless a `flush` is at it. Returns whether there was any."""
+        if not (lock := self._lock(tenant)).acquire(blocking=False):
+            return False
+        try:
+            call = self._call(tenant)
+            return self._attempt(call, Window(call.now, call.now, NEVER)) is not None
+        finally:
+            lock.release()
+
+    def drain(self, tenant: str) -> Iterator[int]:
+        """Try each waiting job once, due or not, yielding how many were done. Raises the first failure, last."""
+        failure, in_a_row = None, 0
+        with self._lock(tenant):
+            started = self._call(tenant).now
+            while in_a_row < _FAILURES_IN_A_ROW:
+                call = self._call(tenant)
+                try:
+                    done = self._attempt(call, Window(call.now, NEVER, started))
+                except MuninnError as error:
+                    failure, in_a_row = failure or error, in_a_row + 1
+                    continue
+                if done is None:
+                    break
+                in_a_row = 0
+                yield done
+        if failure:
+            raise failure
+
+    def give_back(self) -> None:
+        """From any thread: let another process have the jobs in hand without waiting out their lease."""
+        if (lease := self._in_hand) and lease.episodes:
+            self._call(lease.tenant).write(
+                lambda writer: extractions.give_back(writer, *lease.jobs, lease.at)
+            )
+
+    def _call(self, tenant: str) -> Call:
+        return Call(self._runtime, Caller(tenant, ACTOR))
+
+    def _lock(self, tenant: str) -> threading.Lock:
+        """So that `flush` returns only once the background thread's call has ended too."""
+        return self._runtime.consolidating.setdefault((os.getpid(), tenant), threading.Lock())
+
+    def _attempt(self, call: Call, window: Window) -> int | None:
+        """How many episodes were finished; None if no job was free."""
+        if not (llm := call.runtime.llm) or not is_on(call) or not extractions.any_free(call.reader, window):
+            return None
+        self._in_hand = lease = call.write(lambda writer: _lease(call, writer, window))
+        if lease is None or not lease.episodes:
+            return None if lease is None else 0
+        try:
+            reading = read(call, llm, lease.episodes, shares=lease.shares)
+            return call.write(lambda writer: _store(call, writer, lease, reading))
+        except Exception as error:
+            cause = describe(error)
+            call.write(lambda writer: _fail(call, writer, lease, cause))
+            raise
+        except BaseException:
+            self.give_back()
+            raise
+        finally:
+            self._in_hand = None
+
+
+def is_on(call: Call) -> bool:
+    settings = call.settings
+    return call.runtime.llm is not None and settings.consolidation.enabled and settings.facts.extract
+
+
+def _lease(call: Call, writer: Writer, window: Window) -> Lease | None:
+    if not (jobs := extractions.lock_next(writer, window, _CANDIDATES)):
+        return None
+    settings, first = call.settings.consolidation, jobs[0]
+    found = rows.at(writer, first.space, [job.seq for job in jobs])
+    episodes = {
+        row.seq: row for row in found if is_worth_reading(row, writer.now) and not _was_read(writer, row)
+    }
+    if pointless := [job.seq for job in jobs if job.seq not in episodes]:
+        extractions.drop(writer, first.space, pointless)
+    if first.seq not in episodes:
+        return Lease(writer.tenant, writer.now, 0, [])
+    lease = Lease(
+        writer.tenant, writer.now, first.attempts + 1, _batch(call, jobs, episodes), bool(first.shares)
+    )
+    if first.leased_until and first.attempts >= settings.attempts:
+        extractions.lease(writer, *lease.jobs, writer.now, 0)
+        _fail(call, writer, lease, _ABANDONED)
+        return lease._replace(episodes=[])
+    extractions.lease(writer, *lease.jobs, writer.now, writer.now + int(settings.lease * 1e6))
+    return lease
+
+
+def _was_read(reader: Reader, row: Row) -> bool:
+    """An update that keeps the text keeps its facts, less those that were forgotten."""
+    versions = rows.versions(reader, [row.record.id]) if row.record.version > 1 else []
+    same = [
+        old.seq for old in versions if old.record.content == row.record.content and old.space == row.space
+    ]
+    return bool(same) and "done" in extractions.states(reader, row.space, same).values()
+
+
+def _batch(call: Call, jobs: list[Job], episodes: dict[int, Row]) -> list[Row]:
+    """The first job's episode, and those that can share its call. A retry goes alone, lest it sink others."""
+    settings, batch = call.settings.consolidation, [episodes[jobs[0].seq]]
+    room = settings.characters_per_call - len(batch[0].record.content)
+    for job in () if jobs[0].attempts else jobs[1:]:
+        row = episodes.get(job.seq)
+        if (
+            row
+            and not job.attempts
+            and job.shares == jobs[0].shares
+            and conversation_of(row) == conversation_of(batch[0])
+        ):
+            room -= len(row.record.content)
+            if room < 0 or len(batch) == settings.turns_per_call:
+                break
+            batch.append(row)
+    return batch
+
+
+def _store(call: Call, writer: Writer, lease: Lease, reading: Reading) -> int:
+    space, seqs = lease.jobs
+    if not (locked := writer.lock_with(space)):
+        return 0
+    states = extractions.states(writer, space, seqs)
+    if not all(states.get(seq) in ("waiting", "failed") for seq in seqs) or _changed(writer, reading):
+        extractions.give_back(writer, space, seqs, lease.at)
+        return 0
+    extractions.finish(writer, space, seqs)
+    commit = Commit(call, writer, locked, call.survey.generation)
+    for episode in lease.episodes:
+        for claim in reading.claims[episode.seq]:
+            sources = reading.borrowed.get((episode.seq, claim), [])
+            # What was said in a turn that was not offered for sharing keeps that turn's readers.
+            share = lease.shares and all(row.seq in seqs for row in sources)
+            (fact,) = commit.add_facts(episode, [claim], share=share).facts
+            parents = [episode, *sources] if sources else []
+            writer.link((lineage.node_of(row.record), lineage.node_of(fact)) for row in parents)
+    return len(seqs)
+
+
+def _changed(writer: Writer, reading: Reading) -> bool:
+    """Whether anything that the LLM saw has since been removed, replaced, withdrawn or hidden."""
+    states = {
+        (space, row.seq): row.state
+        for space, seqs in rows.by_space(reading.shown).items()
+        for row in rows.at(writer, space, seqs)
+    }
+    return any(
+        states.get((row.space, row.seq)) != row.state or not is_fit(row, writer.now) for row in reading.shown
+    )
+
+
+def _fail(call: Call, writer: Writer, lease: Lease, cause: str) -> None:
+    pause = min(_FIRST_PAUSE * 2 ** (lease.attempt - 1), _LONGEST_PAUSE)
+    due_at = NEVER if lease.attempt >= call.settings.consolidation.attempts else writer.now + pause
+    extractions.fail(writer, *lease.jobs, lease.at, cause, due_at)

@@ -1,0 +1,174 @@
+"""Retention, decay and compaction: deleting what a tenant's policy says to. The default policy says nothing."""
+
+from collections import Counter
+from collections.abc import Iterator
+from typing import Literal
+
+from muninn.config import load_settings
+from muninn.model.inputs import Metadata
+from muninn.model.rows import Embedding, Row
+from muninn.model.times import NEVER, micros
+from muninn.model.upkeep import RetentionPreview
+from muninn.model.upkeep_settings import Days, RetentionSettings
+from muninn.operations.call import Call
+from muninn.operations.declaration import operation
+from muninn.operations.privacy.holds import Held
+from muninn.operations.trust.screening import hand_down_topics
+from muninn.operations.writing.forget import expire
+from muninn.store.reader import Reader
+from muninn.store.tables import lineage, rows, upkeep, usage
+from muninn.store.tables.upkeep import Age
+from muninn.store.writer import NOT_EMBEDDED, Writer
+
+_PAGE = 500
+_DAY = 86_400_000_000
+
+Verdict = Literal["aged", "unread", "old_versions", "held"]
+
+
+class _Judge:
+    """A policy, at one moment."""
+
+    def __init__(self, policy: RetentionSettings, now: int) -> None:
+        self._policy = policy
+        self._now = now
+
+    def suspects(self, age: Age) -> bool:
+        """Whether a row is old enough for any rule. Most are settled here."""
+        return self._is_aged(age) or self._may_be_unread(age) or self._is_old_version(age)
+
+    def verdicts(self, reader: Reader, suspects: list[Age]) -> list[tuple[Row, Verdict]]:
+        """The rows to delete, and those that a hold keeps, as they are now."""
+        held, found = Held(reader), []
+        current = [(row, _age(row)) for row in upkeep.rows_of(reader, suspects)]
+        unread = self._unread(reader, [row for row, age in current if self._may_be_unread(age)])
+        for row, age in current:
+            verdict: Verdict
+            if self._is_aged(age):
+                verdict = "aged"
+            elif row.record.id in unread and age.latest:
+                verdict = "unread"
+            elif self._is_old_version(age) and not _is_needed(reader, row):
+                verdict = "old_versions"
+            else:
+                continue
+            found.append((row, "held" if held.on(row) else verdict))
+        return found
+
+    def _cutoff(self, days: Days) -> int:
+        return -NEVER if isinstance(days, str) else self._now - int(days * _DAY)
+
+    def _is_aged(self, age: Age) -> bool:
+        since: int = getattr(age, self._policy.counted_from)
+        tier = "episodic" if age.tier == "data" else age.tier  # so that a transcript ages as a whole
+        return bool(age.latest) and since < self._cutoff(getattr(self._policy, f"{tier}_days"))
+
+    def _is_old_version(self, age: Age) -> bool:
+        return not age.latest and age.ended_at < self._cutoff(self._policy.old_version_days)
+
+    def _may_be_unread(self, age: Age) -> bool:
+        return (
+            bool(age.latest)
+            and age.tier == "episodic"
+            and age.stored_at < self._cutoff(self._policy.unread_days)
+        )
+
+    def _unread(self, reader: Reader, episodes: list[Row]) -> set[str]:
+        """The ids of the episodes of which neither the text nor any fact is important, or was read lately."""
+        parts = [*episodes, *rows.extracted_from(reader, episodes)]
+        reads = usage.of(reader, [row.record.id for row in parts]) if parts else {}
+        lately = {
+            id for id, each in reads.items() if each.last_read >= self._cutoff(self._policy.unread_days)
+        }
+        wanted = {
+            (row.space, row.origin or row.seq)
+            for row in parts
+            if row.record.importance > self._policy.unread_max_importance or row.record.id in lately
+        }
+        return {row.record.id for row in episodes if (row.space, row.seq) not in wanted}
+
+
+def apply_retention(call: Call) -> Iterator[int]:
+    """Go once through the tenant, a page a transaction, yielding how many rows each deleted."""
+    after = (0, 0)
+    while (policy := call.settings.retention).deletes and (page := upkeep.ages(call.reader, after, _PAGE)):
+        call.runtime.trail.flush()
+        after, judge = (page[-1].space, page[-1].seq), _Judge(policy, call.now)
+        suspects = [age for age in page if judge.suspects(age)]
+        # Writers wait for a transaction that runs alone, so a page is first judged without one.
+        verdicts = judge.verdicts(call.reader, suspects) if suspects else []
+        doomed = [_age(row) for row, verdict in verdicts if verdict != "held"]
+        yield _delete(call, judge, doomed) if doomed else 0
+        call = Call(call.runtime, call.caller)
+
+
+@operation("admin", "admin")
+def preview_retention(call: Call, policy: Metadata | None = None) -> RetentionPreview:
+    """Count what the tenant's retention policy would delete now, with any keys of `policy` in place of its own."""
+    base = call.runtime.settings.retention.model_dump()
+    changes = {key: base.get(key) if value is None else value for key, value in (policy or {}).items()}
+    given = {**call.settings.retention.model_dump(), **changes}
+    judge = _Judge(load_settings({"retention": given}).retention, call.now)
+    call.runtime.trail.flush()
+    after, counts = (0, 0), Counter[str]()
+    while page := upkeep.ages(call.reader, after, _PAGE):
+        after = page[-1].space, page[-1].seq
+        counts.update(verdict for _, verdict in judge.verdicts(call.reader, [*filter(judge.suspects, page)]))
+    return RetentionPreview(**counts)
+
+
+def _delete(call: Call, judge: _Judge, suspects: list[Age]) -> int:
+    settings = call.settings
+    generation = None
+    if settings.retention.keep_facts:
+        generation = NOT_EMBEDDED if call.model.embedder.computes else call.survey.generation
+
+    def job(writer: Writer) -> int:
+        doomed = [row for row, verdict in judge.verdicts(writer, suspects) if verdict != "held"]
+        whole = [row for row in doomed if row.state.latest]
+        if generation is not None:
+            _detach_facts(writer, [row for row in whole if row.record.tier == "episodic"], generation)
+        versions = rows.versions(writer, [row.record.id for row in whole])
+        return expire(
+            writer, [*doomed, *versions], displacing=settings.facts.conflict_strategy == "latest_wins"
+        )
+
+    return call.write(job, alone=True)
+
+
+def _detach_facts(writer: Writer, episodes: list[Row], generation: int) -> None:
+    """Store the episodes' facts as records in their own right, with the same ids, times, state and lineage."""
+    by_place = {(row.space, row.seq): row for row in episodes}
+    facts = [fact for fact in rows.extracted_from(writer, episodes) if fact.state.status == "active"]
+    edges = lineage.edges_to(writer, [lineage.node_of(fact.record) for fact in facts])
+    writer.delete(facts, "expire")
+    for fact in facts:
+        episode = by_place[fact.space, fact.origin or 0]
+        unembedded = Embedding([(0, len(fact.record.content))], None)
+        writer.append(fact.space, fact.record, fact.state, unembedded, generation)
+        edges.append((lineage.node_of(episode.record), lineage.node_of(fact.record)))
+    writer.link(edges)
+    hand_down_topics(writer, [(by_place[fact.space, fact.origin or 0], fact) for fact in facts])
+
+
+def _is_needed(reader: Reader, old: Row) -> bool:
+    """Whether an old version is an edit that is yet to be settled, or another record was derived from it."""
+    id = old.record.id
+    if any(old.record.version in row.record.concurrent for row in rows.latest(reader, [id])):
+        return True
+    return any(
+        not child.startswith(id) for _, child in lineage.edges_from(reader, [lineage.node_of(old.record)])
+    )
+
+
+def _age(row: Row) -> Age:
+    record, state = row.record, row.state
+    return Age(
+        row.space,
+        row.seq,
+        record.tier,
+        micros(record.at),
+        micros(record.stored_at),
+        state.ended_at,
+        state.latest,
+    )

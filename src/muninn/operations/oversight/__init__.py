@@ -1,0 +1,1 @@
+"""Watching and steering a tenant: its audit, events, keys, settings and counts."""

@@ -1,0 +1,135 @@
+"""Showing and verifying the log and the audit trail."""
+
+import json
+from collections.abc import Iterator
+from functools import partial
+from typing import Any, Literal, get_args
+
+from muninn.model.audit import AuditEntry, AuditKind, Head, Heads, Usage
+from muninn.model.errors import InvalidInput
+from muninn.model.inputs import Name
+from muninn.model.results import Page
+from muninn.model.times import NEVER, Moment, from_micros, micros
+from muninn.operations.call import Call
+from muninn.operations.declaration import operation
+from muninn.operations.paging import LAST, PAGE, cursor_at, parse_cursor
+from muninn.operations.visible import find, reach
+from muninn.store.reader import Reader
+from muninn.store.tables import audit, feed, log, spaces, usage
+
+KINDS: tuple[AuditKind, ...] = get_args(AuditKind)
+_MICROS_A_DAY = 86_400_000_000
+
+
+@operation("admin", "admin", audited=False)
+def audit_(
+    call: Call,
+    cursor: str | None,
+    *,
+    kind: AuditKind | Literal["change"] | None = None,
+    actor: Name | None = None,
+    id: Name | None = None,
+    since: Moment | None = None,
+    newest_first: bool = False,
+) -> Page[AuditEntry]:
+    """What happened in the tenant, oldest or `newest_first`: changes, reads, refusals, admins' calls, erasures."""
+    earliest = call.micros("since", since) or -NEVER
+    if cursor is None:
+        call.runtime.trail.flush()
+    start = (LAST,) * (3 + len(KINDS)) if newest_first else (*feed.START, *[0] * len(KINDS))
+    numbers = parse_cursor(cursor, len(start)) if cursor else start
+    places: dict[str, tuple[int, ...]] = {
+        "change": numbers[:3],
+        **{each: (seq,) for each, seq in zip(KINDS, numbers[3:], strict=True)},
+    }
+    queues = {
+        each: _next_entries(call.reader, each, place, newest_first)
+        for each, place in places.items()
+        if kind in (None, each)
+    }
+    more = any(len(queue) == PAGE for queue in queues.values())
+    refilled = [each for each, queue in queues.items() if len(queue) == PAGE]
+    merged, first = [], max if newest_first else min
+    # Each chain keeps its own order. The merge stops where one of them may have more that comes sooner.
+    while any(queues.values()) and all(queues[each] for each in refilled):
+        name = first(
+            (each for each, queue in queues.items() if queue), key=lambda each: queues[each][-1][1].at
+        )
+        places[name], entry = queues[name].pop()
+        if actor in (None, entry.actor) and (id is None or id in entry.ids) and micros(entry.at) >= earliest:
+            merged.append(entry)
+    return Page(
+        merged, cursor_at(*(number for place in places.values() for number in place)) if more else None
+    )
+
+
+def _next_entries(
+    reader: Reader, kind: str, place: tuple[int, ...], backwards: bool
+) -> list[tuple[tuple[int, ...], AuditEntry]]:
+    """Last first, each with its place."""
+    found: list[tuple[tuple[int, ...], AuditEntry]] = []
+    changes, entries = (feed.before, audit.page_before) if backwards else (feed.after, audit.page)
+    for position, change in changes(reader, place, PAGE) if kind == "change" else ():
+        state = log.described(change.detail)[1]
+        about: dict[str, Any] = {"at": from_micros(change.at), "actor": change.actor, "action": change.action}
+        detail = {"status": state.status, "trust": state.trust, **audit.by_key(log.acting_key(change.detail))}
+        found.append((position, AuditEntry(kind="change", ids=(change.record,), detail=detail, **about)))
+    for entry in (entry for each in KINDS if each == kind for entry in entries(reader, each, place[0], PAGE)):
+        about = {"at": from_micros(entry.at), "actor": entry.actor, "action": entry.action}
+        detail = json.loads(entry.detail)
+        found.append(
+            ((entry.seq,), AuditEntry(kind=entry.kind, ids=detail.pop("ids", ()), detail=detail, **about))
+        )
+    return found[::-1]
+
+
+@operation("admin", "admin", audited=False)
+def heads(call: Call) -> Heads:
+    """The head of each of the tenant's chains. Given to `check` later, they show a log that was cut or rewritten."""
+    call.runtime.trail.flush()
+    with call.runtime.store.snapshot(call.caller.tenant) as snapshot:
+        return Heads(
+            tenant=call.caller.tenant,
+            at=from_micros(call.now),
+            spaces={
+                str(each.id): Head(seq=each.seq, hash=each.hash.hex()) for each in spaces.every(snapshot)
+            },
+            audit={each.kind: Head(seq=each.seq, hash=each.hash.hex()) for each in audit.chains(snapshot)},
+        )
+
+
+def departures(snapshot: Reader, earlier: Heads) -> Iterator[str]:
+    """How the tenant's chains fail to extend heads that were exported."""
+    if earlier.tenant != snapshot.tenant:
+        raise InvalidInput(f"These heads are of the tenant {earlier.tenant!r}, not {snapshot.tenant!r}.")
+    receipts = (json.loads(entry.detail) for entry in audit.every(snapshot, "erasure"))
+    erased = {str(space) for receipt in receipts for space in receipt.get("spaces", ())}
+    for space, head in earlier.spaces.items():
+        if head.seq and space not in erased:
+            found = log.page(snapshot, min(int(space), 2**63 - 1), head.seq - 1, 1)
+            if [entry.hash.hex() for entry in found] != [head.hash]:
+                yield f"the log of space {space} no longer has the entry {head.seq} that was exported"
+    pruned = {chain.kind: chain.pruned_seq for chain in audit.chains(snapshot)}
+    for kind, head in earlier.audit.items():
+        hashes = [entry.hash.hex() for entry in audit.page(snapshot, kind, head.seq - 1, 1)]
+        if head.seq > (pruned.get(kind, 0) if kind in ("read", "refusal") else 0) and hashes != [head.hash]:
+            yield f"the audit no longer has the {kind} entry {head.seq} that was exported"
+
+
+@operation("reader", audited=False)
+def usage_(call: Call, id: Name) -> Usage:
+    """How often a record was returned by `recall`, `context` or `get`. Other processes' reads lag by seconds."""
+    find(call, call.reader, [id], reach(call, include_workspace=True))
+    call.runtime.trail.flush()
+    reads = usage.of(call.reader, [id]).get(id)
+    return Usage(count=reads.times, last_read=from_micros(reads.last_read)) if reads else Usage()
+
+
+def keep_up(call: Call) -> int:
+    """Store the entries that wait, and remove some of those past the tenant's `audit.keep_days`."""
+    call.runtime.trail.flush()
+    if (days := call.settings.audit.keep_days) is None:
+        return 0
+    before = call.now - int(days * _MICROS_A_DAY)
+    due = [kind for kind in KINDS[:2] for entry in audit.page(call.reader, kind, 0, 1) if entry.at < before]
+    return sum(call.write(partial(audit.prune, kind=kind, before=before)) for kind in due)

@@ -1,0 +1,78 @@
+"""The event feed: the tenant's log, as far as one agent may see it."""
+
+from typing import Annotated
+
+from pydantic import Field
+
+from muninn.model.access import may_see
+from muninn.model.audit import Event, Events
+from muninn.model.inputs import Name
+from muninn.model.rows import Row
+from muninn.model.times import from_micros
+from muninn.operations.call import Call
+from muninn.operations.declaration import operation
+from muninn.operations.paging import cursor_at, parse_cursor
+from muninn.operations.visible import present, reach, sees
+from muninn.store.tables import feed, log, rows, spaces
+
+_UNTOLD = ("embed", "replace")
+"""The first changes nothing that an agent sees, and the second comes with the write of the next version."""
+
+
+@operation("reader", "events")
+def cursor(call: Call) -> str:
+    """The present, as a cursor."""
+    return cursor_at(*feed.end(call.reader))
+
+
+@operation("reader", "events")
+def read(
+    call: Call, cursor: Name | None = None, *, limit: Annotated[int, Field(ge=1, le=1000)] = 200
+) -> Events:
+    """The events after a cursor, or from the beginning. It looks at `limit` entries of the log at most."""
+    position = parse_cursor(cursor, 3) if cursor else feed.START
+    found = feed.after(call.reader, position, limit)
+    within = reach(call, include_workspace=False)
+    wanted = [
+        (place, entry)
+        for place, entry in found
+        if entry.action not in _UNTOLD
+        and (within is None or entry.space in within)
+        and _could_see(call, entry)
+    ]
+    targets: dict[int, set[int]] = {}
+    for _, entry in wanted:
+        targets.setdefault(entry.space, set()).add(entry.target)
+    now = {
+        (space, row.seq): row for space, seqs in targets.items() for row in rows.at(call.reader, space, seqs)
+    }
+    people = {space: each.person for space in targets if (each := spaces.by_id(call.reader, space))}
+    events = [
+        Event(
+            cursor=cursor_at(*place),
+            action=entry.action,
+            at=from_micros(entry.at),
+            actor=entry.actor,
+            id=entry.record,
+            person=people.get(entry.space) or None,
+            record=present(row) if row and sees(call, row) else None,
+        )
+        for place, entry in wanted
+        if not _is_lost(call, row := now.get((entry.space, entry.target)))
+    ]
+    return Events(
+        events=tuple(events), cursor=cursor_at(*found[-1][0] if found else position), more=len(found) == limit
+    )
+
+
+def _could_see(call: Call, entry: log.Entry) -> bool:
+    """Whoever could see a record is told that it was withdrawn. What was never trusted, only its owner saw."""
+    owner, state = log.described(entry.detail)
+    withdrawn = entry.action == "quarantine" or (state.status == "retracted" and state.trust != "untrusted")
+    told = withdrawn and entry.action in ("quarantine", "retract")
+    return may_see(call.caller.agent, owner, state.audience, "active" if told else state.status)
+
+
+def _is_lost(call: Call, row: Row | None) -> bool:
+    """Whether the caller has since been taken off the record's readers."""
+    return row is not None and not may_see(call.caller.agent, row.record.agent, row.state.audience, "active")

@@ -1,0 +1,64 @@
+"""Looking at a tenant as a whole."""
+
+from itertools import islice
+
+from muninn.model.audit import Heads
+from muninn.model.errors import Damaged, Diverged
+from muninn.model.results import Checked, Stats
+from muninn.operations.binding import parse
+from muninn.operations.call import Call
+from muninn.operations.declaration import operation
+from muninn.operations.oversight.audit import KINDS, departures
+from muninn.operations.trust import grounds
+from muninn.store import verify
+from muninn.store.tables import audit, counts, models, spaces
+
+_MOST_REPORTED = 20
+
+
+@operation("admin", audited=False)
+def check(call: Call, *, heads: Heads | None = None) -> Checked:
+    """Verify the database, each log's chain, and each record against its log and its lineage.
+
+    Raises `Damaged` if one fails. An operator checks every tenant, and an admin its own. `heads`, from
+    `admin.heads()`, must still be in the tenant's chains.
+    """
+    store, everything = call.runtime.store, call.caller.is_at_least("operator")
+    problems = store.database.verify() if everything else []
+    lengths = []
+    for tenant in store.tenants() if everything else [call.caller.tenant]:
+        with store.snapshot(tenant) as snapshot:
+            generation = models.current(snapshot)[1]
+            for space in spaces.every(snapshot):
+                found = islice(verify.problems(snapshot, space, generation), _MOST_REPORTED)
+                problems += [f"tenant {tenant!r}, space {space.id}: {problem}" for problem in found]
+                lengths.append(space.seq)
+            for kind in KINDS:
+                problems += [f"tenant {tenant!r}: {problem}" for problem in audit.problems(snapshot, kind)]
+            if strays := counts.without_space(snapshot):
+                problems.append(f"tenant {tenant!r}: {strays} rows belong to a space that is missing")
+            if not problems:  # it reads rows as if they were sound
+                found = islice(grounds.problems(snapshot), _MOST_REPORTED)
+                problems += [f"tenant {tenant!r}: {problem}" for problem in found]
+    verdict = Damaged if problems else Diverged
+    if heads:
+        with store.snapshot(call.caller.tenant) as snapshot:
+            problems += departures(snapshot, heads)
+    if problems:
+        listed = "".join(f"\n- {problem}" for problem in problems[:_MOST_REPORTED])
+        raise verdict(f"{store.database.name} is damaged. Restore it from a backup.{listed}")
+    return Checked(spaces=len(lengths), entries=sum(lengths))
+
+
+@operation("admin", audited=False)
+def stats(call: Call) -> Stats:
+    """Counts for the whole tenant."""
+    store = call.runtime.store
+    with store.snapshot(call.caller.tenant) as snapshot:
+        model, generation = models.current(snapshot)
+        return Stats(
+            store=store.database.name,
+            tenant=call.caller.tenant,
+            model=parse(model).get("identity"),
+            **counts.of_tenant(snapshot, call.now, generation),
+        )

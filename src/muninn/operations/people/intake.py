@@ -1,0 +1,91 @@
+"""What a person's channels deliver, and the timeline that it makes."""
+
+from typing import Any, Unpack
+
+from pydantic import with_config
+from typing_extensions import TypedDict
+
+from muninn.model.errors import InvalidInput
+from muninn.model.inputs import CLOSED, MAX_BATCH_CHARACTERS, Metadata, Name, Readers, Source, Ttl
+from muninn.model.records import Channel, Record, Trust
+from muninn.model.results import Page, Saved
+from muninn.model.times import NEVER, Moment, micros
+from muninn.operations.call import Call
+from muninn.operations.declaration import operation
+from muninn.operations.paging import PAGE, cursor_at, parse_cursor
+from muninn.operations.people.identity import own_identifier
+from muninn.operations.visible import present_all, sees
+from muninn.operations.writing.remember import remember_many
+from muninn.operations.writing.speakers import known_names
+from muninn.store.tables import episodes
+from muninn.text.channels import Message, read_channel
+from muninn.text.channels.sides import Names, with_sides
+
+MAX_PAYLOAD = MAX_BATCH_CHARACTERS // 4
+
+
+@with_config(CLOSED)
+class Delivery(TypedDict, total=False):
+    """What holds for each message of a payload. A message's own time and metadata come first."""
+
+    session: Name | None
+    at: Moment | None
+    source: Source | None
+    trust: Trust | None
+    visibility: Readers | None
+    ttl: Ttl | None
+    metadata: Metadata | None
+    idempotency_key: Name | None
+
+
+@operation("writer", "person")
+def ingest(
+    call: Call, channel: Channel, payload: Any, *, customer: Name | None = None, **fields: Unpack[Delivery]
+) -> list[Saved]:
+    """Store what a channel delivered, as one episode a message, all or nothing.
+
+    `customer` is the person's label in a transcript, where nothing else tells them from the agent.
+    """
+    own_identifier(call)
+    if isinstance(payload, str | bytes) and len(payload) > MAX_PAYLOAD:
+        raise InvalidInput(f"{channel}: the payload is over the limit of {MAX_PAYLOAD >> 20} MB. Split it.")
+    messages = read_channel(channel, payload, zone=call.runtime.settings.zone)
+    if any(each.speaker and each.role is None for each in messages):
+        messages = with_sides(messages, Names([customer]) if customer else known_names(call))
+    batch: list[Any] = [_record(channel, each, number, fields) for number, each in enumerate(messages)]
+    return remember_many(call, batch)
+
+
+def _record(channel: Channel, message: Message, number: int, fields: Delivery) -> dict[str, Any]:
+    key = fields.get("idempotency_key")
+    return {
+        **fields,
+        "content": message.content,
+        "speaker": message.speaker,
+        "role": message.role,
+        "channel": channel,
+        "at": message.at or fields.get("at"),
+        "metadata": (fields.get("metadata") or {}) | message.metadata,
+        "idempotency_key": key and f"{key}/{number}",
+    }
+
+
+@operation("reader", "person")
+def timeline(
+    call: Call,
+    cursor: str | None,
+    *,
+    channel: Channel | None = None,
+    since: Moment | None = None,
+    until: Moment | None = None,
+) -> Page[Record]:
+    """The person's episodes on every channel and under every identifier, the latest first."""
+    own_identifier(call)
+    first, last = call.micros("since", since), call.micros("until", until)
+    place = parse_cursor(cursor, 3) if cursor else (NEVER if last is None else last + 1, 0, 0)
+    found = episodes.before(call.reader, [space.id for space in call.spaces()], place, PAGE)
+    found = [row for row in found if first is None or micros(row.record.at) >= first]
+    shown = [row for row in found if sees(call, row) and channel in (None, row.record.channel)]
+    return Page(
+        present_all(call, shown), cursor_at(*episodes.place_of(found[-1])) if len(found) == PAGE else None
+    )

@@ -1,0 +1,148 @@
+"""Joining and separating people. Neither moves a record: each changes which spaces make up a person."""
+
+from collections.abc import Collection, Sequence
+from typing import Unpack
+
+from muninn.model.errors import Conflict, InvalidInput, NotFound
+from muninn.model.inputs import Name
+from muninn.model.people import MAX_IDENTIFIERS, Identity, LinkedBy, Separated
+from muninn.operations.call import Call
+from muninn.operations.declaration import operation
+from muninn.operations.people.identity import (
+    Other,
+    ids_of,
+    members_of,
+    other_identifier,
+    own_identifier,
+    seen_by,
+)
+from muninn.operations.trust.reassessment import Reassessment, reopen
+from muninn.store.tables import audit, candidates, links, rows, spaces
+from muninn.store.tables.audit import Happening
+from muninn.store.tables.candidates import Pair
+from muninn.store.tables.links import Link
+from muninn.store.tables.spaces import Identifier, Member
+from muninn.store.writer import Writer
+
+
+@operation("writer", "person")
+def link(
+    call: Call, id: Name | None = None, *, linked_by: LinkedBy = "manual", **other: Unpack[Other]
+) -> Identity:
+    """Make another identifier this person's too, with any history that it has. Either may be new."""
+    both = own_identifier(call), other_identifier(call, id, other)
+    with_each = [members_of(call.reader, identifier) for identifier in both]
+    if all(with_each) and _is_linked(call, with_each[0], both, linked_by):
+        return seen_by(call, with_each[0])
+
+    def job(writer: Writer) -> list[Member]:
+        for order, identifier in enumerate(both):
+            spaces.create(writer, identifier, writer.now + order)
+        one, another = (_space_of(members_of(writer, identifier), identifier) for identifier in both)
+        return join(writer, one, another, linked_by)
+
+    return seen_by(call, call.write(job, alone=True))
+
+
+def join(writer: Writer, one: int, other: int, linked_by: LinkedBy) -> list[Member]:
+    """The transaction must run alone."""
+    these, those = spaces.members_with(writer, one), spaces.members_with(writer, other)
+    if one == other:
+        return these
+    if these != those:
+        if len(these) + len(those) > MAX_IDENTIFIERS:
+            raise Conflict(
+                f"A person has at most {MAX_IDENTIFIERS:,} identifiers. Unlink those that are unused."
+            )
+        candidates.drop(writer, candidates.between(writer, ids_of(these), ids_of(those)))
+        spaces.unite(writer, these + those)
+        _reconsider(writer, ids_of(these + those))
+    links.add(writer, Link(one, other, linked_by, writer.actor, writer.now))
+    _note(writer, "link", these[0].person, those[0].person, linked_by=linked_by)
+    return spaces.members_with(writer, one)
+
+
+@operation("writer", "person")
+def unlink(call: Call, id: Name | None = None, **other: Unpack[Other]) -> Separated:
+    """Take an identifier from this person, with its history and whatever is linked only through it.
+
+    The two people are not proposed as a candidate link afterwards.
+    """
+    own, named = own_identifier(call), other_identifier(call, id, other)
+    if own == named:
+        raise InvalidInput(
+            "An identifier cannot be unlinked from itself. Name the person by another of theirs."
+        )
+
+    def job(writer: Writer) -> tuple[list[Member], list[Member]]:
+        members = members_of(writer, own)
+        if named not in (member.identifier for member in members):
+            raise NotFound("This person has no such identifier.")
+        kept, lost = _space_of(members, own), _space_of(members, named)
+        joints = links.among(writer, ids_of(members))
+        leaving = reached(lost, joints, avoiding=reached(kept, joints, avoiding={lost}))
+        separate(writer, members, leaving)
+        candidates.put(
+            writer, [Pair(min(kept, lost), max(kept, lost), "rejected", 0, writer.now, ["unlinked"])]
+        )
+        these, those = spaces.members_with(writer, kept), spaces.members_with(writer, lost)
+        _note(writer, "unlink", these[0].person, those[0].person)
+        return these, those
+
+    these, those = call.write(job, alone=True)
+    return Separated(person=seen_by(call, these), other=seen_by(call, those))
+
+
+def separate(writer: Writer, members: Sequence[Member], leaving: set[int]) -> None:
+    """Make two people of one. The transaction must run alone."""
+    staying = set(ids_of(members)) - leaving
+    links.cut(writer, staying, leaving)
+    for side in (staying, leaving):
+        spaces.unite(writer, [member for member in members if member.space in side])
+    _restore_superseded(writer, staying, by=leaving)
+    _restore_superseded(writer, leaving, by=staying)
+    _reconsider(writer, ids_of(members))
+
+
+def _is_linked(
+    call: Call, members: Sequence[Member], both: Collection[Identifier], linked_by: LinkedBy
+) -> bool:
+    """An application may link at every sign-in, and should not hold up the tenant's writers each time."""
+    ends = sorted(member.space for member in members if member.identifier in both)
+    return any(
+        [each.space, each.other, each.linked_by] == [*ends, linked_by]
+        for each in links.among(call.reader, ends)
+    )
+
+
+def _space_of(members: Sequence[Member], identifier: Identifier) -> int:
+    return next(member.space for member in members if member.identifier == identifier)
+
+
+def reached(start: int, joints: Collection[Link], avoiding: set[int]) -> set[int]:
+    found, frontier = {start}, {start}
+    while frontier:
+        ends = {end for each in joints if not frontier.isdisjoint(each[:2]) for end in each[:2]}
+        frontier = ends - found - avoiding
+        found |= frontier
+    return found
+
+
+def _restore_superseded(writer: Writer, own: Collection[int], *, by: Collection[int]) -> None:
+    """One person's record does not replace another's."""
+    successors = {
+        id for space in own for _, state in rows.restated(writer, space) if (id := state.superseded_by)
+    }
+    strangers = [row.record.id for row in rows.latest(writer, successors) if row.space in by]
+    reopen(writer, [row for row in rows.superseded_by(writer, strangers) if row.space in own])
+
+
+def _reconsider(writer: Writer, changed: Collection[int]) -> None:
+    """What bears out an untrusted record must be the same person's."""
+    Reassessment(writer, links.versions_in_doubt(writer, changed), writer.now).apply(writer)
+    candidates.forget_mark(writer)
+
+
+def _note(writer: Writer, action: str, person: str, other: str, **more: str) -> None:
+    detail = {"person": person, "other": other, **more}
+    audit.append(writer, "admin", [Happening(writer.now, writer.actor, f"person.{action}", detail)])

@@ -1,0 +1,205 @@
+"""Erasing a record, a person or a tenant: from the tables, from the files, and from this process."""
+
+import sys
+from collections import Counter
+from collections.abc import Callable, Collection
+from contextlib import suppress
+from functools import partial
+from typing import Annotated, NamedTuple
+
+from pydantic import Field
+
+from muninn.model.errors import InvalidInput, NotFound, Unavailable
+from muninn.model.inputs import Name
+from muninn.model.receipts import Receipt
+from muninn.model.rows import Row
+from muninn.model.times import NEVER
+from muninn.operations.call import Call
+from muninn.operations.declaration import operation
+from muninn.operations.jobs.feeding import erase_vectors
+from muninn.operations.people.identity import ids_of, members_of, own_identifier
+from muninn.operations.privacy.holds import refuse_if_held
+from muninn.operations.privacy.receipts import issue
+from muninn.operations.runtime import Runtime
+from muninn.operations.trust.endings import mend
+from muninn.operations.trust.family import Family
+from muninn.operations.trust.reassessment import reassessing, reopen
+from muninn.store import erasure
+from muninn.store.tables import extractions, receipts, rows, spaces
+from muninn.store.tables.lineage import node_of
+from muninn.store.writer import Writer
+
+Reason = Annotated[str, Field(pattern="^[A-Za-z0-9_.#/-]{1,64}$")]
+"""A code or a ticket's number. It is kept for ever, so it is no place for a sentence about the person."""
+
+_REQUEST = "gdpr_request"
+_CACHING_TEXT = ("muninn.text.", "muninn.search.", "muninn.model.", "muninn.operations.call")
+
+
+class Done(NamedTuple):
+    pending: Receipt
+    scrubbed: Receipt
+    touched: Collection[int]
+    """Each space that lost a row."""
+
+
+@operation("admin", "person", audited=False)
+def erase_(call: Call, *, reason: Reason = _REQUEST) -> Receipt:
+    """Erase the person under all their identifiers, and all that anyone derived from their records.
+
+    It cannot be undone. Raises `Conflict`, and erases nothing, if any of that is under legal hold.
+    """
+    identifier = own_identifier(call)
+    noted = call.runtime.hot.count_apart(call.caller.tenant, [space.id for space in call.spaces()])
+
+    def job(writer: Writer) -> Done:
+        if not (own := ids_of(members_of(writer, identifier))):
+            raise NotFound(
+                "There is no such person, so nothing was erased. They may have been erased already."
+            )
+        return erase_spaces(writer, own, reason, noted)
+
+    return _carry_out(call, job)
+
+
+@operation("admin", "admin", audited=False)
+def erase(call: Call, id: Name, *, reason: Reason = _REQUEST) -> Receipt:
+    """Erase a record, whoever owns it, with its versions and facts and all that was derived from it."""
+    return _carry_out(call, lambda writer: erase_record(writer, id, reason))
+
+
+@operation("operator", "admin", audited=False)
+def purge(call: Call, *, reason: Reason = _REQUEST) -> Receipt:
+    """Erase the whole tenant, with its settings and its audit. Only its receipts of erasure stay."""
+    call.runtime.trail.flush()  # or what waits would enter the audit of a new tenant of this name
+    own = [space.id for space in spaces.every(call.reader)]
+    noted = call.runtime.hot.count_apart(call.caller.tenant, own)
+    return _carry_out(call, lambda writer: erase_tenant(writer, reason, noted))
+
+
+def erase_record(writer: Writer, id: str, reason: str) -> Done:
+    """The transaction must run alone."""
+    found = rows.versions(writer, [id])
+    if found and found[0].origin is not None:
+        raise InvalidInput(
+            f"Record {id} is a fact extracted from {found[0].record.derived_from[0]}, which says the same. "
+            "Erase that record."
+        )
+    if not (nodes := [node_of(row.record) for row in found] + erasure.ghosts_of(writer, id)):
+        raise NotFound(f"There is no record {id!r}.")
+    lost = _erase_below(writer, nodes, ())
+    deleted = Counter(records=0, old_versions=0, facts=0, derived=0)
+    deleted.update(_counted_as(row, id) for row in lost)
+    issued = issue(writer, kind="record", record=id, reason=reason, deleted=deleted)
+    return Done(*issued, {row.space for row in lost})
+
+
+def erase_tenant(writer: Writer, reason: str, noted: int = 0) -> Done:
+    """The transaction must run alone. `noted` counts the working memory that is outside the database."""
+    refuse_if_held(writer, whole_tenant=True)
+    own = [space.id for space in spaces.every(writer)]
+    deleted = erasure.count(writer, None)
+    deleted["working"] += noted
+    issued = issue(writer, kind="tenant", spaces=list(map(str, own)), reason=reason, deleted=deleted)
+    erasure.wipe_tenant(writer)
+    return Done(*issued, own)
+
+
+def erase_spaces(writer: Writer, own: Collection[int], reason: str, noted: int = 0) -> Done:
+    """As `erase_tenant`."""
+    deleted = erasure.count(writer, own)
+    deleted["working"] += noted
+    lost = _erase_below(writer, erasure.nodes_in(writer, own), own)
+    deleted["derived"] = sum(row.origin is None for row in lost)
+    issued = issue(writer, kind="person", spaces=list(map(str, own)), reason=reason, deleted=deleted)
+    return Done(*issued, {*own, *(row.space for row in lost)})
+
+
+def _erase_below(writer: Writer, start: Collection[str], whole: Collection[int]) -> list[Row]:
+    """Delete these nodes, their descendants, and the spaces `whole`. Returns the rows lost by other spaces."""
+    family = Family(writer)
+    nodes = family.below(start)
+    doomed = [family.rows[node] for node in nodes if node in family.rows]
+    apart = [row for row in doomed if row.space not in whole]
+    refuse_if_held(writer, rows=apart, spaces=whole)
+    ids = {row.record.id for row in doomed}
+    with reassessing(writer, apart):
+        writer.delete(apart, "forget")
+        for space, seqs in rows.by_space(apart).items():
+            extractions.drop(writer, space, seqs)
+        erasure.wipe_nodes(writer, nodes)
+        erasure.wipe_spaces(writer, whole)
+        surviving = _revive(writer, apart)
+    reopen(writer, rows.superseded_by(writer, ids - surviving))
+    return apart
+
+
+def _revive(writer: Writer, deleted: Collection[Row]) -> set[str]:
+    """Where only later versions of a record were derived from what is erased, it goes back to the last that was not.
+
+    Returns the ids of the records that have a version left.
+    """
+    left = rows.versions(writer, {row.record.id for row in deleted if row.origin is None})
+    newest = {row.record.id: row for row in left}
+    beheaded = newest.keys() - {row.record.id for row in left if row.state.latest}
+    for head in (newest[id] for id in beheaded):
+        for row in (head, *rows.extracted_from(writer, [head])):
+            writer.restate(row, "restore", latest=True, ended_at=NEVER, valid_until=NEVER, superseded_by=None)
+    # That version may itself be retracted or quarantined, and so not the one to lead.
+    family = Family(writer)
+    family.load(beheaded)
+    for node, state in mend(family, beheaded, writer.now):
+        family.rows[node] = writer.restate(family.rows[node], "replace", **state._asdict())
+    return set(newest)
+
+
+def _counted_as(row: Row, id: str) -> str:
+    if row.origin is not None:
+        return "facts"
+    return "derived" if row.record.id != id else "records" if row.state.latest else "old_versions"
+
+
+def _carry_out(call: Call, job: Callable[[Writer], Done]) -> Receipt:
+    return finish(call, call.write(job, alone=True))
+
+
+def finish(call: Call, done: Done) -> Receipt:
+    """Clear a committed erasure from this process and from the files, and return its receipt as it then stands."""
+    pending, scrubbed, touched = done
+    runtime = call.runtime
+    for space in touched:
+        runtime.catalog.evict(call.caller.tenant, space)
+    _clear_caches(runtime, touched)
+    runtime.hot.announce_erasure(touched)
+    # The erasure has happened, so a busy or full store must not cost the caller its receipt.
+    with suppress(Unavailable):
+        is_cold = runtime.hot.finish_erasures(call.caller.tenant)
+        runtime.catalog.save_checkpoints()  # it throws away those that were built from erased rows
+        gone_outside = erase_vectors(runtime, call.caller.tenant)
+        if runtime.store.database.scrub() and is_cold and gone_outside:
+            call.write(partial(receipts.mark_scrubbed, ids=[pending.id]))
+            return scrubbed
+    return pending
+
+
+def heed_erasure(runtime: Runtime, touched: Collection[int]) -> None:
+    """Clear another node's erasure from this process."""
+    for tenant, held in runtime.catalog.held().items():
+        for space in set(held).intersection(touched):
+            runtime.catalog.evict(tenant, space)
+    _clear_caches(runtime, touched)
+
+
+def _clear_caches(runtime: Runtime, touched: Collection[int]) -> None:
+    runtime.store.drop_keys(touched)
+    runtime.policy.cache_clear()
+    runtime.binding.forget_queries()
+    _clear_text_caches()
+
+
+def _clear_text_caches() -> None:
+    """Of words, names and identifiers. They are the bounded ones: a cache without a bound holds only tables."""
+    for name, module in sys.modules.copy().items():
+        for each in list(vars(module).values()) if name.startswith(_CACHING_TEXT) else ():
+            if callable(each) and hasattr(each, "cache_clear") and each.cache_info().maxsize:
+                each.cache_clear()

@@ -1,0 +1,1 @@
+"""Where records came from, how far they are trusted, and withdrawing them."""

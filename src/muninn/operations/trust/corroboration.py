@@ -1,0 +1,117 @@
+"""Whether an independent, verified source states all that an untrusted record does."""
+
+from collections.abc import Callable, Collection, Iterable
+
+from muninn.model.access import SHARED, may_see
+from muninn.model.claims import Claim, slot_of
+from muninn.model.rows import Row
+from muninn.model.times import micros
+from muninn.model.validity import Assertion, Timeline
+from muninn.operations.trust.family import Family
+from muninn.store.tables import lineage
+from muninn.store.tables.lineage import SITE, SOURCE, WITNESS, is_version
+from muninn.text.statements import says_only, wording_of
+
+
+def topics_of(content: str, speaker: str | None, claims: Iterable[Claim]) -> set[str]:
+    """Two records can bear each other out only if they share one of these."""
+    return {wording_of(content, speaker), *map(slot_of, claims)}
+
+
+class Corroboration:
+    def __init__(self, family: Family, nodes: Collection[str], now: int) -> None:
+        """Look up the possible witnesses of these loaded nodes."""
+        self._family = family
+        self._now = now
+        self._roots: dict[str, set[str]] = {}
+        self._ends: dict[tuple[str, frozenset[str]], list[tuple[str, str, int]]] = {}
+        asked = {
+            node: lineage.topic_nodes(
+                family.reader, WITNESS, family.beside(family.rows[node].space), self.topics(node)
+            )
+            for node in nodes
+        }
+        family.load_children(topic for topics in asked.values() for topic in topics)
+        self._witnesses = {
+            node: {witness for topic in topics for witness in family.children[topic]}
+            for node, topics in asked.items()
+        }
+        family.load(witnesses := set().union(*self._witnesses.values()))
+        family.load_parents(witnesses)
+
+    def topics(self, node: str) -> set[str]:
+        record = self._family.rows[node].record
+        return topics_of(record.content, record.speaker, self._claims(node))
+
+    def supports(self, node: str, is_verified: Callable[[str], bool]) -> bool:
+        """Each of its facts needs a witness, and so does its text, unless that says nothing more."""
+        row = self._family.rows[node]
+        witnesses = [each for each in self._witnesses[node] if is_verified(each) and self._open_to(row, each)]
+        if not witnesses:
+            return False
+        roots = self._roots_of(node)
+        independent = [each for each in witnesses if roots.isdisjoint(self._roots_of(each))]
+        verified = [fact for each in witnesses for fact in self._assertions(each) if is_verified(fact)]
+        counted = {fact for each in independent for fact in self._assertions(each)}
+        if not all(self._is_stated(fact, verified, counted) for fact in self._assertions(node)):
+            return False
+        return says_only(row.record.content, self._claims(node)) or any(
+            self._same_wording(row, self._family.rows[stated])
+            for each in independent
+            for stated in (each, *self._family.facts[each])
+        )
+
+    def _is_stated(self, node: str, verified: list[str], counted: set[str]) -> bool:
+        """A witness that verified sources had overtaken by the time of the claim is none."""
+        claimed = Assertion.of(self._family.rows[node])
+        if (key := (claimed.slot, frozenset(verified))) not in self._ends:
+            self._ends[key] = self._read_timeline(*key)
+        return any(
+            each in counted and value == claimed.value and valid_until > claimed.at
+            for each, value, valid_until in self._ends[key]
+        )
+
+    def _read_timeline(self, slot: str, verified: frozenset[str]) -> list[tuple[str, str, int]]:
+        """Each verified assertion of the slot, with its value and its end, whatever its readers."""
+        known = {}
+        for each in verified:
+            if (found := Assertion.of(self._family.rows[each])).slot == slot:
+                state = found.state._replace(status="active", trust="verified", audience=SHARED)
+                known[found._replace(state=state)] = each
+        timeline = Timeline(known)
+        return [(known[each], each.value, timeline.valid_until(each)) for each in timeline.assertions]
+
+    def _open_to(self, row: Row, node: str) -> bool:
+        """Promotion by a record that the writer may not see would let it confirm guesses at that record."""
+        witness = self._family.rows[node]
+        return witness.state.expires_at > self._now and may_see(
+            row.record.author, witness.record.agent, witness.state.audience, "active"
+        )
+
+    @staticmethod
+    def _same_wording(row: Row, witness: Row) -> bool:
+        one, other = row.record, witness.record
+        if witness.state.valid_until <= max(micros(one.at), micros(other.at)):
+            return False
+        return wording_of(one.content, one.speaker) == wording_of(other.content, other.speaker)
+
+    def _assertions(self, node: str) -> list[str]:
+        return [node] if self._family.rows[node].record.claim else self._family.facts.get(node, [])
+
+    def _claims(self, node: str) -> list[Claim]:
+        return [claim for each in self._assertions(node) if (claim := self._family.rows[each].record.claim)]
+
+    def _roots_of(self, node: str) -> set[str]:
+        """Its sources and their sites. A version that names no source and has no parent has its writer."""
+        if node not in self._roots:
+            family = self._family
+            above = family.above(node)
+            unsourced = [
+                each
+                for each in filter(is_version, above)
+                if not any(is_version(parent) or parent.startswith(SOURCE) for parent in family.parents[each])
+            ]
+            family.load(unsourced)
+            self._roots[node] = {each for each in above if each.startswith((SOURCE, SITE))}
+            self._roots[node].update("agent:" + family.author(each) for each in unsourced)
+        return self._roots[node]

@@ -1,0 +1,179 @@
+"""Withdrawing a record, a source or an agent's work, with all that depends on it; and undoing that."""
+
+from collections.abc import Callable, Collection, Iterable
+
+from muninn.model.errors import Conflict, InvalidInput, NotFound
+from muninn.model.ids import new_id
+from muninn.model.inputs import Name, Names, Source, Version
+from muninn.model.records import Record
+from muninn.model.results import Page
+from muninn.model.rows import Row, Standing
+from muninn.model.times import NEVER, Moment
+from muninn.model.trust import PastRetraction, Retraction, RetractionKind, Undone
+from muninn.operations.call import Call
+from muninn.operations.declaration import operation
+from muninn.operations.paging import PAGE
+from muninn.operations.trust.reassessment import Change, Reassessment
+from muninn.operations.visible import present
+from muninn.store.reader import Reader
+from muninn.store.tables import lineage, rows, rulings
+from muninn.store.tables.lineage import HOLD, RETRACTION, node_of
+from muninn.store.writer import Writer
+from muninn.text.sources import canonical_source, site_of
+
+Targets = Callable[[Reader], Collection[str]]
+"""Finds the nodes that a retraction names."""
+
+
+@operation("admin", "admin")
+def retract(
+    call: Call,
+    id: Name | Names | None = None,
+    *,
+    version: Version | None = None,
+    source: Source | None = None,
+    site: Source | None = None,
+    agent: Name | None = None,
+    since: Moment | None = None,
+    until: Moment | None = None,
+    dry_run: bool = False,
+) -> Retraction:
+    """Withdraw records, a source, a web site or what an agent wrote, with all that depends on it.
+
+    What they displaced holds again, and later writes from the source or site are quarantined. `version` picks
+    one version of a record. `since` and `until` bound an agent's writes, by their time in the store.
+    """
+    if sum(each is not None for each in (id, source, site, agent)) != 1:
+        raise InvalidInput("retract: give exactly one of id, source, site and agent.")
+    if agent is None and (since, until) != (None, None):
+        raise InvalidInput("retract: since and until go with agent.")
+    if version is not None and not isinstance(id, str):
+        raise InvalidInput("retract: version goes with the id of one record.")
+    if source is not None:
+        return withdraw(
+            call, "source", lambda reader: [lineage.source_node(reader, canonical_source(source))], dry_run
+        )
+    if site is not None:
+        domain = _domain(site)
+        return withdraw(call, "site", lambda reader: [lineage.site_node(reader, domain)], dry_run)
+    if agent is not None:
+        period = _period(call, since, until)
+        return withdraw(call, "agent", lambda reader: lineage.written_by(reader, agent, *period), dry_run)
+    return withdraw(call, "record", lambda reader: _versions(call, reader, listed(id), version), dry_run)
+
+
+def withdraw(call: Call, kind: RetractionKind, targets: Targets, dry_run: bool = False) -> Retraction:
+    displacing = call.settings.facts.conflict_strategy == "latest_wins"
+
+    def plan(reader: Reader, id: str | None) -> tuple[Collection[str], Reassessment, Retraction]:
+        nodes = targets(reader)
+        outcome = Reassessment(reader, nodes, call.now, retracting=True)
+        withdrawn = moved(outcome.changes, to="retracted")
+        report = Retraction(
+            id=id,
+            records=whole_records(withdrawn),
+            facts=tuple(present(row) for row in withdrawn if row.origin is not None),
+            restored=tuple(map(present, outcome.restored(displacing=displacing))),
+            quarantined=whole_records(moved(outcome.changes, to="quarantined")),
+            agents=tuple(sorted({row.record.author for row in withdrawn})),
+        )
+        return nodes, outcome, report
+
+    def job(writer: Writer) -> Retraction:
+        nodes, outcome, report = plan(writer, id := new_id(writer.now))
+        outcome.apply(writer)
+        writer.link((RETRACTION + id, node) for node in nodes)
+        rulings.add_retraction(writer, id, kind, len(report.records))
+        return report
+
+    if not dry_run:
+        return call.write(job, alone=True)
+    with call.runtime.store.snapshot(call.caller.tenant) as reader:
+        return plan(reader, None)[2]
+
+
+@operation("admin", "admin")
+def undo(call: Call, id: Name) -> Undone:
+    """Take back a retraction or a rejection, as if it had never been made. Others stay in force."""
+
+    def job(writer: Writer) -> Undone:
+        if (past := rulings.retraction(writer, id)) is None:
+            raise NotFound(f"There is no retraction {id!r}. admin.retractions() lists them.")
+        if past.undone_at:
+            raise Conflict(f"Retraction {id} has already been undone.")
+        nodes = {child for _, child in lineage.edges_from(writer, [RETRACTION + id])}
+        lineage.unlink(writer, [RETRACTION + id, HOLD + id])
+        outcome = Reassessment(writer, nodes, writer.now)
+        outcome.apply(writer)
+        rulings.mark_undone(writer, id)
+        return Undone(
+            id=id,
+            records=whole_records(moved(outcome.changes, out_of="retracted")),
+            released=whole_records(moved(outcome.changes, out_of="quarantined", to="active")),
+        )
+
+    return call.write(job, alone=True)
+
+
+@operation("admin", "admin")
+def retractions(call: Call, cursor: str | None) -> Page[PastRetraction]:
+    """Every retraction and rejection, oldest first."""
+    if cursor and not (cursor.isascii() and cursor.isalnum()):
+        raise InvalidInput("This is not a cursor. Pass the one from the previous page.")
+    found = rulings.retractions(call.reader, cursor or "", PAGE)
+    return Page(found, found[-1].id if len(found) == PAGE else None)
+
+
+def moved(
+    changes: Iterable[Change], *, out_of: Standing | None = None, to: Standing | None = None
+) -> list[Row]:
+    """The rows whose status changed, as they are now."""
+    return [
+        after
+        for before, after in changes
+        if before.state.status != after.state.status
+        and out_of in (None, before.state.status)
+        and to in (None, after.state.status)
+    ]
+
+
+def whole_records(found: Iterable[Row]) -> tuple[Record, ...]:
+    """Those that are not extracted facts."""
+    return tuple(present(row) for row in found if row.origin is None)
+
+
+def listed(ids: str | list[str] | None) -> list[str]:
+    if not ids:
+        raise InvalidInput("Give the id of at least one record.")
+    return [ids] if isinstance(ids, str) else ids
+
+
+def every_version(call: Call, reader: Reader, ids: Collection[str]) -> list[Row]:
+    """As a reviewer finds them: whoever owns them."""
+    found = [row for row in rows.versions(reader, ids) if row.state.expires_at > call.now]
+    known = {row.record.id for row in found}
+    for id in ids:
+        if id not in known:
+            raise NotFound(f"There is no record {id!r}.")
+    return found
+
+
+def _versions(call: Call, reader: Reader, ids: list[str], version: int | None) -> list[str]:
+    found = [row for row in every_version(call, reader, ids) if version in (None, row.record.version)]
+    if not found:
+        raise NotFound(f"Record {ids[0]} has no version {version}.")
+    return [node_of(row.record) for row in found]
+
+
+def _domain(site: str) -> str:
+    address = site.strip() if "://" in site else "https://" + site.strip()
+    if (domain := site_of(address)) is None or any(character.isspace() for character in domain):
+        raise InvalidInput("retract: site must be a domain or a web address, such as example.com.")
+    return domain
+
+
+def _period(call: Call, since: Moment | None, until: Moment | None) -> tuple[int, int]:
+    first, last = call.micros("since", since), call.micros("until", until)
+    if first is not None and last is not None and first > last:
+        raise InvalidInput("retract: since is later than until.")
+    return -NEVER if first is None else first, NEVER if last is None else last

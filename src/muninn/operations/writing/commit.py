@@ -1,0 +1,233 @@
+"""All of a write that happens inside its transaction."""
+
+from collections.abc import Collection, Iterable, Sequence
+from typing import Any
+
+from muninn.model.access import SHARED, visibility_of
+from muninn.model.claims import Claim, slot_of
+from muninn.model.errors import Conflict
+from muninn.model.ids import new_id
+from muninn.model.records import TRUST_RANK, Record, Trust
+from muninn.model.results import Disagreement, Saved
+from muninn.model.rows import NO_EMBEDDING, Row, State
+from muninn.model.times import NEVER, from_micros, micros
+from muninn.operations.call import Call
+from muninn.operations.trust.screening import Screen
+from muninn.operations.visible import find, holders, present
+from muninn.operations.writing.drafts import Draft
+from muninn.operations.writing.handover import hand_over, take_back
+from muninn.operations.writing.impact import Impact, Slots
+from muninn.operations.writing.versions import Succession, succeed
+from muninn.store.tables import lineage, rows
+from muninn.store.tables.spaces import Space
+from muninn.store.writer import NOT_EMBEDDED, Writer
+
+_INHERITED = ("agent", "visibility", "trust", "expires_at", "editor", "speaker", "session", "channel")
+
+
+class Commit:
+    """Stores drafts in `spaces`, which are locked. New records go to the first."""
+
+    def __init__(self, call: Call, writer: Writer, spaces: Sequence[Space], generation: int) -> None:
+        self._call = call
+        self._writer = writer
+        self._spaces = [space.id for space in spaces]
+        self._generation = generation
+        self._stored_at = from_micros(writer.now)
+        self._slots = Slots(call, writer, self._spaces)
+        self._screen = Screen(call, writer, self._spaces)
+
+    def read_ahead(self, drafts: Collection[Draft]) -> None:
+        """Look up what the drafts will need. A query between two rows would end the batch that they go in."""
+        self._screen.admit(drafts)
+        for draft in drafts:
+            for claim in draft.claims:
+                self._slots.read(slot_of(claim), draft.audience)
+
+    def remember(self, draft: Draft, reach: Collection[int] | None) -> Saved:
+        """A new record, or the next version of the one that has the draft's key."""
+        parents = self._parents(draft, reach)
+        self._screen.admit([draft])
+        trust = _least(draft, parents)
+        if (key := draft.values.get("key")) is None:
+            return self._store(draft, trust, self._nodes(parents))
+        rivals = holders(self._call, self._writer, self._spaces, key)
+        rivals = [row for row in rivals if row.state.audience == draft.audience]
+        higher = [row for row in rivals if TRUST_RANK[row.state.trust] > TRUST_RANK[trust]]
+        if draft.if_version is not None:
+            check_version(f"The key {key!r}", rivals[-1].record.version if rivals else 0, draft.if_version)
+            if higher:
+                raise Conflict(f"The key {key!r} holds a more trusted record than this {trust} one.")
+        lower = [row for row in rivals if TRUST_RANK[row.state.trust] <= TRUST_RANK[trust]]
+        # A procedure can be rolled back, so its versions stay in one record.
+        linked = [row for row in lower if row.space != self._spaces[0] and row.record.tier != "procedural"]
+        old = next(
+            (take_back(self._writer, row, linked) for row in reversed(lower) if row not in linked), None
+        )
+        succession = (
+            succeed(self._call, self._writer, old, draft, micros(draft.values["at"])) if old else None
+        )
+        if higher:
+            draft.notes += ("contradiction" if higher[-1].state.trust == "verified" else "conflict",)
+        if linked:
+            values = succession.values if succession else draft.values
+            values["version"] = max(values.get("version", 1), *(row.record.version + 1 for row in linked))
+        saved = self._store(draft, trust, self._nodes(parents), succession)
+        if linked:
+            replaced = map(present, hand_over(self._writer, linked, saved.record))
+            saved = saved.model_copy(update={"superseded": (*replaced, *saved.superseded)})
+            self._slots.forget()
+        conflicts = [Disagreement(record=saved.record, other=present(row), reason="trust") for row in higher]
+        return saved.model_copy(update={"conflicts": (*saved.conflicts, *conflicts)}) if conflicts else saved
+
+    def update(self, draft: Draft, old: Row, reach: Collection[int] | None, based_on: int | None) -> Saved:
+        """The next version of `old`, which depends on `old` and on all that it came from."""
+        parents = self._parents(draft, reach)
+        node = lineage.node_of(old.record)
+        inherited = [
+            parent
+            for parent, _ in lineage.edges_to(self._writer, [node])
+            if lineage.is_origin(parent) and not parent.startswith(old.record.id)
+        ]
+        self._screen.admit([draft], inherited)
+        if (trust := _least(draft, [old, *parents])) != old.state.trust:
+            raise Conflict(
+                f"This would make a {old.state.trust} record {trust}. Remember it as a new record."
+            )
+        draft.values["derived_from"] = tuple(dict.fromkeys((*old.record.derived_from, *draft.derived_from)))
+        # An edit that does not move the record later in time is a correction: the old version never held.
+        valid_until = micros(draft.values["at"]) if draft.values["at"] > old.record.at else -NEVER
+        succession = succeed(self._call, self._writer, old, draft, valid_until, based_on)
+        return self._store(draft, trust, [node, *inherited, *self._nodes(parents)], succession)
+
+    def add_facts(self, episode: Row, claims: Sequence[Claim], *, share: bool = False) -> Impact:
+        """Store claims as facts of `episode`, whose readers, trust and lifetime they share."""
+        _, facts = self._examined(episode, self._append_facts(episode, claims, share=share))
+        return self._slots.add(facts)
+
+    def _examined(self, row: Row, facts: list[Row], replaced: Row | None = None) -> tuple[Row, list[Row]]:
+        """The row and its facts, after any promotion."""
+        if not (
+            changed := {(each.space, each.seq): each for each in self._screen.examine(row, facts, replaced)}
+        ):
+            return row, facts
+        self._slots.forget()
+        row, *facts = (changed.get((each.space, each.seq), each) for each in (row, *facts))
+        return row, facts
+
+    def _append_facts(self, episode: Row, claims: Sequence[Claim], *, share: bool = False) -> list[Row]:
+        if not claims:
+            return []
+        state = episode.state._replace(audience=SHARED) if share else episode.state
+        for claim in claims:
+            self._slots.read(slot_of(claim), state.audience)
+        source = episode.record
+        shared: dict[str, Any] = {name: getattr(source, name) for name in _INHERITED}
+        shared.update(
+            tier="semantic", metadata=source.metadata, derived_from=(source.id,), stored_at=self._stored_at
+        )
+        if share:
+            shared["visibility"] = "shared"
+        facts = []
+        for claim in claims:
+            at = claim.when or source.at
+            fact = Record(
+                id=new_id(self._writer.now),
+                content=claim.text,
+                claim=claim,
+                at=at,
+                importance=claim.salience,
+                **shared,
+            )
+            facts.append(
+                self._writer.append(episode.space, fact, state, NO_EMBEDDING, self._generation, episode.seq)
+            )
+        return facts
+
+    def _parents(self, draft: Draft, reach: Collection[int] | None) -> list[Row]:
+        parents = find(self._call, self._writer, draft.derived_from, reach) if draft.derived_from else []
+        for parent in parents:
+            if parent.state.status == "retracted":
+                raise Conflict(f"Record {parent.record.id} was retracted, so nothing can be derived from it.")
+        return parents
+
+    def _store(
+        self, draft: Draft, trust: Trust, nodes: list[str], succession: Succession | None = None
+    ) -> Saved:
+        """Append the draft, as a child of `nodes` in the lineage."""
+        writer, agent = self._writer, self._call.caller.agent
+        values, claims = dict(draft.values), draft.claims
+        if values.get("tier") == "semantic" and len(claims) == 1 and "entity" not in values:
+            values["claim"], claims = claims[0], []
+        if succession:
+            self._slots.forget()
+        values |= (
+            succession.values
+            if succession
+            else {"id": new_id(writer.now), "agent": agent, "clock": {agent: 1}}
+        )
+        record = Record(
+            **values,
+            trust=draft.trust,
+            visibility=visibility_of(values["agent"], draft.audience),
+            stored_at=self._stored_at,
+            expires_at=None if draft.expires_at == NEVER else from_micros(draft.expires_at),
+        )
+        row = writer.append(
+            succession.ended.space if succession else self._spaces[0],
+            record,
+            State(
+                "quarantined" if trust == "untrusted" else "active", trust, draft.audience, draft.expires_at
+            ),
+            draft.embedding,
+            NOT_EMBEDDED if draft.waits_for_vectors else self._generation,
+        )
+        if draft.waits_for_llm and row.state.trust != "untrusted" and not record.claim:
+            writer.queue_extraction(row, shares=draft.shares_facts)
+            self._call.runtime.work_waits.set()
+        writer.link((node, lineage.node_of(record)) for node in (*nodes, *draft.origins, *draft.holds))
+        share = draft.shares_facts and trust != "untrusted"
+        facts = [] if record.claim else self._append_facts(row, claims, share=share)
+        row, facts = self._examined(row, facts, succession.ended if succession else None)
+        impact = self._slots.add([row] if record.claim else facts)
+        record = impact.facts[0] if record.claim else present(row)
+        if succession:
+            impact.superseded.insert(0, present(succession.ended))
+            impact.conflicts.extend(
+                Disagreement(record=record, other=present(other), reason="concurrent")
+                for other in succession.concurrent
+            )
+            draft.notes += ("conflict",) if succession.concurrent else ()
+        for note in draft.notes:
+            writer.note(row, note)
+        return Saved(
+            id=record.id,
+            record=record,
+            facts=tuple(impact.facts),
+            superseded=tuple(impact.superseded),
+            conflicts=tuple(impact.conflicts),
+            masked=tuple(draft.masked),
+            dropped=tuple(draft.dropped),
+            position=row.seq,
+            degraded=draft.embedding.vectors is None,
+        )
+
+    def _nodes(self, parents: list[Row]) -> list[str]:
+        """A fact is tied to its episode by `origin` only while both exist. One with dependants gets an edge."""
+        for fact in parents:
+            for episode in rows.at(self._writer, fact.space, [] if fact.origin is None else [fact.origin]):
+                self._writer.link([(lineage.node_of(episode.record), lineage.node_of(fact.record))])
+        return [lineage.node_of(parent.record) for parent in parents]
+
+
+def check_version(subject: str, found: int, expected: int | None) -> None:
+    if expected not in (None, found):
+        raise Conflict(
+            f"{subject} is at version {found}, not {expected}. Read it again, and repeat the change."
+        )
+
+
+def _least(draft: Draft, parents: Iterable[Row]) -> Trust:
+    if draft.holds:
+        return "untrusted"
+    return min((draft.trust, *(parent.state.trust for parent in parents)), key=TRUST_RANK.__getitem__)

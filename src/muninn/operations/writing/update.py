@@ -1,0 +1,130 @@
+"""Changing a record."""
+
+from typing import Any, Unpack, cast
+
+from muninn.model.errors import Conflict, Forbidden, InvalidInput
+from muninn.model.inputs import Changes, Content, Fields, Name, checked_metadata
+from muninn.model.records import TRUST_RANK, Record
+from muninn.model.results import Saved
+from muninn.model.rows import Row
+from muninn.model.times import NEVER
+from muninn.operations.call import Call
+from muninn.operations.declaration import operation
+from muninn.operations.trust.screening import may_promote
+from muninn.operations.visible import check_trusted_enough, find, present, reach
+from muninn.operations.writing.commit import Commit, check_version
+from muninn.operations.writing.drafts import Draft, Drafting
+from muninn.store.tables import rows
+from muninn.store.writer import Writer
+
+_KEPT = ("tier", "key", "speaker", "role", "session", "channel", "source")
+_KEPT_UNLESS_SET = ("at", "importance", "visibility")
+"""These cannot be empty, so None leaves them as they are."""
+_SHAPE_FACTS = ("speaker", "role", "at", "facts")
+
+
+@operation("writer")
+def update(call: Call, id: Name, content: Content | None = None, **changes: Unpack[Changes]) -> Saved:
+    """Make a record's next version. What is not given stays, and None clears a field.
+
+    `metadata` is merged by key, where None removes the key. `derived_from` adds to the record's sources.
+    """
+    based_on = changes.pop("based_on", None)
+    if content is None and not changes.keys() - {"if_version"}:
+        raise InvalidInput("update: nothing to change. Give content, or a field such as metadata.")
+    while (saved := _attempt(call, id, content, changes, based_on)) is None:
+        call = Call(call.runtime, call.caller)
+    return saved
+
+
+def _attempt(
+    call: Call, id: str, content: str | None, changes: Changes, based_on: int | None
+) -> Saved | None:
+    """None if the record changed while its new version was being embedded."""
+    (old,) = find(call, call.reader, [id], reach(call, include_workspace=False), call.survey.generation)
+    check_version(f"Record {id}", old.record.version, changes.get("if_version"))
+    _check_changeable(call, old)
+    draft = _draft(call, old, content, changes)
+    if draft.audience != old.state.audience and old.record.agent != call.caller.agent:
+        raise Forbidden(f"Only its owner, {old.record.agent!r}, may change who sees record {id}.")
+    model, sources = call.model, reach(call, include_workspace=True)
+
+    def job(writer: Writer) -> Saved | None:
+        locked = writer.lock_with(old.space)
+        if [(row.seq, row.state) for row in rows.latest(writer, [id])] != [(old.seq, old.state)]:
+            return None
+        commit = Commit(call, writer, locked, model.confirm(writer, [draft.embedding]))
+        return commit.update(draft, old, sources, based_on)
+
+    return call.write(job, alone=may_promote([draft]))
+
+
+def _draft(call: Call, old: Row, content: str | None, changes: Changes) -> Draft:
+    record = present(old)
+    same_text = content in (None, record.content)
+    fields: dict[str, Any] = {name: getattr(record, name) for name in _KEPT} | dict(changes)
+    fields |= {name: getattr(record, name) for name in _KEPT_UNLESS_SET if fields.get(name) is None}
+    # What was declared stays, so that a record held back by its sources is still freed with them.
+    declared = min(old.record.trust, call.caller.highest_trust, key=TRUST_RANK.__getitem__)
+    fields["trust"] = max(declared, old.state.trust, key=TRUST_RANK.__getitem__)
+    if changes.get("role") == "tool" and not (same_text and record.role == "tool"):
+        fields["trust"] = "untrusted"
+    fields["metadata"] = _merged(record, changes)
+    if record.entity:
+        fields.setdefault("facts", [])
+    keeps_vectors = same_text and "vector" not in changes and old.embedding.vectors is not None
+    drafting = Drafting(call)
+    draft = drafting.draft(
+        content or record.content, cast(Fields, fields), owner=record.agent, space=old.space
+    )
+    if record.entity:
+        draft.values["entity"] = record.entity
+    if "ttl" not in changes:
+        draft.expires_at = old.state.expires_at
+    if keeps_vectors and draft.values["content"] == record.content:
+        draft.embedding, draft.values["vector"] = old.embedding, record.vector
+    else:
+        drafting.embed([draft])
+    if draft.values["content"] == record.content and "facts" not in changes:
+        _keep_claims(call, old, draft, reread=not changes.keys().isdisjoint(_SHAPE_FACTS))
+    return draft
+
+
+def _keep_claims(call: Call, old: Row, draft: Draft, *, reread: bool) -> None:
+    """The text is the same, so its facts stay as they are, unless the rules now read it otherwise."""
+    if not (reread and draft.claims):
+        stated = [old, *rows.extracted_from(call.reader, [old])]
+        draft.claims = [row.record.claim for row in stated if row.record.claim]
+        draft.dropped = []
+
+
+def _merged(record: Record, changes: Changes) -> dict[str, Any]:
+    if "metadata" not in changes:
+        return record.metadata
+    if (given := changes["metadata"]) is None:
+        return {}
+    merged = {
+        key: value
+        for key, value in (record.metadata | given).items()
+        if key not in given or value is not None
+    }
+    try:
+        return checked_metadata(merged)
+    except ValueError as error:
+        raise InvalidInput(f"update: with these keys added, metadata {error}.") from None
+
+
+def _check_changeable(call: Call, row: Row) -> None:
+    record, state = row.record, row.state
+    if row.origin is not None:
+        raise InvalidInput(
+            f"Record {record.id} is a fact extracted from {record.derived_from[0]}. Update that record, or "
+            "remember what is true now."
+        )
+    if record.item:
+        raise InvalidInput(
+            f"Record {record.id} carries a framework's item. Change it through the framework, or forget it."
+        )
+    if state.status == "retracted" or state.ended_at != NEVER:
+        raise Conflict(f"Record {record.id} is {present(row).status}. Remember a new record instead.")
+    check_trusted_enough(call, row)

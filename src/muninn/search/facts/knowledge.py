@@ -1,0 +1,143 @@
+"""What one reader knows at one moment: the ledgers of a workspace or a person, read as one."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+
+from muninn.model.access import may_see
+from muninn.model.claims import displaces, implied_by, may_imply, slot_of
+from muninn.model.times import NEVER
+from muninn.model.validity import Assertion, Timeline
+from muninn.search.facts.ledger import Ledger
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Knowledge:
+    """Times are in microseconds. Use it only while the ledgers' mirrors are open."""
+
+    ledgers: Sequence[Ledger]
+    reader: str | None
+    clock: int
+    """Decides what has expired."""
+    moment: int
+    """The time in the world that is asked about."""
+    known_at: int | None = None
+    displacing: bool = True
+    _timelines: dict[str, Timeline] = field(default_factory=dict, init=False)
+    _truths: dict[str, list[Assertion]] = field(default_factory=dict, init=False)
+
+    def sees(self, assertion: Assertion) -> bool:
+        state = assertion.state
+        return (
+            state.expires_at > self.clock
+            and state.status != "retracted"
+            and may_see(self.reader, assertion.owner, state.audience, state.status)
+        )
+
+    def slots(self) -> list[str]:
+        return list(dict.fromkeys(slot for ledger in self.ledgers for slot in ledger.slots))
+
+    def timeline(self, slot: str) -> Timeline:
+        holders = [ledger for ledger in self.ledgers if slot in ledger.slots]
+        hosts = self._may_have_guests(slot)
+        shared = len(holders) == 1 and self.known_at is None and self.displacing and not hosts
+        kept = holders[0].timelines if shared else self._timelines
+        if (timeline := kept.get(slot)) is None:
+            assertions = self._in_slot(slot)
+            guests = self._guests(slot, assertions) if hosts and assertions else ()
+            timeline = Timeline(assertions, displacing=self.displacing, known_at=self.known_at, guests=guests)
+            if len(assertions) > 1 or hosts:
+                kept[slot] = timeline
+        return timeline
+
+    def is_alone(self, assertion: Assertion) -> bool:
+        """Whether nothing bears on it: it is the only one of its slot, and was never replaced. Most are."""
+        count = 0
+        for ledger in self.ledgers:
+            count += len(ledger.slots.get(assertion.slot, ()))
+        lone = count == 1 and assertion.state.ended_at == NEVER and self.known_at is None
+        return lone and not self._may_have_guests(assertion.slot)
+
+    def holds(self, assertion: Assertion, moment: int | None = None) -> bool:
+        """Whether the reader may see it, and it is true at the moment."""
+        moment = self.moment if moment is None else moment
+        if not self.sees(assertion):
+            return False
+        if self.is_alone(assertion):
+            return assertion.state.status == "active" and assertion.at <= moment
+        return self.timeline(assertion.slot).holds(assertion, moment)
+
+    def holding(self, slot: str) -> list[Assertion]:
+        """The facts of a slot that are true, one assertion for each."""
+        return self.timeline(slot).holding(self.moment, self.sees)
+
+    def facts(self, slots: Iterable[str] | None = None) -> Iterator[Assertion]:
+        """Every fact that is true, negated ones too. A record from which facts were extracted yields to them."""
+        for slot in self.slots() if slots is None else slots:
+            for fact in self.holding(slot):
+                if fact.claim or not (fact.entity or self.was_split(fact)):
+                    yield fact
+
+    def successor(self, assertion: Assertion) -> Assertion | None:
+        """What has displaced it, by now or by the moment."""
+        found = None if self.is_alone(assertion) else self.timeline(assertion.slot).successor(assertion)
+        return found if found and found.at <= max(self.moment, self.clock) else None
+
+    def is_outdated(self, assertion: Assertion) -> bool:
+        """Whether it had stopped being true by the moment."""
+        return (
+            not self.is_alone(assertion)
+            and self.timeline(assertion.slot).valid_until(assertion) <= self.moment
+        )
+
+    def truth_against(self, assertion: Assertion) -> Assertion | None:
+        """What is true at the moment in place of an assertion that is not, or is not yet."""
+        if self.is_alone(assertion):
+            return None
+        timeline = self.timeline(assertion.slot)
+        if assertion.at <= self.moment < timeline.valid_until(assertion):
+            return None
+        if assertion.slot not in self._truths:
+            true = *timeline.holding(self.moment, self.sees), *filter(self.holds, timeline.guests)
+            self._truths[assertion.slot] = sorted(true, key=lambda each: each[:4])
+        for fact in reversed(self._truths[assertion.slot]):
+            true_again = fact.value == assertion.value and fact > assertion
+            if true_again or max(fact, assertion).contradicts(min(fact, assertion)):
+                return fact
+        return None
+
+    def was_split(self, fact: Assertion) -> bool:
+        return any(
+            ledger.assertions.get(fact.seq) is fact and fact.seq in ledger.extracted
+            for ledger in self.ledgers
+        )
+
+    def _may_have_guests(self, slot: str) -> bool:
+        for ledger in self.ledgers:
+            if ledger.aliased and slot.partition("|")[0] in ledger.aliased:
+                return True
+        return may_imply(slot)
+
+    def _guests(self, slot: str, own: Sequence[Assertion]) -> Iterator[Assertion]:
+        """What bears on a slot from outside: what is said under another name, or ends what it implies."""
+        subject, _, matter = slot.partition("|")
+        if (first := own[0].claim) is None or own[0].names[0] != subject:
+            return
+        for name in self._other_names(subject):
+            for each in self._in_slot(f"{name}|{matter}"):
+                if each.claim:
+                    yield each._replace(claim=replace(each.claim, subject=first.subject))
+        for claim in {each.value: each.claim for each in own if each.claim}.values():
+            for implied in implied_by(claim):
+                for each in self._in_slot(slot_of(implied)):
+                    if each.claim and displaces(each.claim, implied):
+                        yield each._replace(claim=replace(claim, negated=True, text=each.claim.text))
+
+    def _other_names(self, name: str) -> set[str]:
+        """Those of the one entity that has this name. An alias that two entities have names neither."""
+        found = [ledger.assertions[seq] for ledger in self.ledgers for seq in ledger.aliased.get(name, ())]
+        bearers = [each for each in found if self.holds(each, self.clock)]
+        alone = len({each.names[0] for each in bearers}) == 1
+        return {other for each in bearers for other in each.names} - {name} if alone else set()
+
+    def _in_slot(self, slot: str) -> list[Assertion]:
+        return [each for ledger in self.ledgers for each in ledger.in_slot(slot)]

@@ -1,0 +1,158 @@
+"""An immutable batch of analysed rows. As bytes, it is a checkpoint."""
+
+import io
+import json
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from muninn.model.records import Record
+from muninn.model.rows import Row
+from muninn.model.times import micros
+from muninn.search.indexing import analysis
+from muninn.search.indexing.analysis import analyse, identifier_keys, key_of
+from muninn.search.indexing.columns import (
+    NO_ORIGIN,
+    NO_SESSION,
+    ROLES,
+    UNIT,
+    Column,
+    Ints,
+    Kind,
+    Passage,
+    state_columns,
+)
+from muninn.search.indexing.postings import Run
+from muninn.search.indexing.vectors import stack_vectors
+from muninn.text.dates import find_dates
+from muninn.text.folding import fold
+from muninn.text.terms import STEMMER_VERSION
+
+_LAYOUT = 2
+"""Raise it with any change to the arrays. Checkpoints of another layout are built again."""
+_ARRAYS = 7
+_READ_FOR_DATES = 500
+"""In characters. A date further into a long text says little about the whole."""
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Segment:
+    rows: Ints
+    passages: Ints
+    vectors: NDArray[np.int8]
+    """One a passage: zeros where there is none, and of no width if no row has any."""
+    postings: Run
+    kinds: list[Kind]
+    speakers: list[str]
+    metadata: list[str]
+    """Each row's, as JSON."""
+
+    def __len__(self) -> int:
+        return len(self.metadata)
+
+    @classmethod
+    def build(cls, rows: Sequence[Row]) -> "Segment":
+        """Analyse `rows`, which are in ascending order of `seq`."""
+        builder = _Builder()
+        for row in rows:
+            builder.add(row)
+        holders = np.arange(len(builder.passages), dtype=np.int32).repeat(builder.sizes)
+        return cls(
+            rows=np.array(builder.rows, np.int64).reshape(-1, len(Column)).T,
+            passages=np.array(builder.passages, np.int64).reshape(-1, len(Passage)).T,
+            vectors=stack_vectors([row.embedding for row in rows]),
+            postings=Run.sort(np.array(builder.keys, np.int64), holders, np.array(builder.counts, np.int64)),
+            kinds=list(builder.kinds),
+            speakers=list(builder.speakers),
+            metadata=[json.dumps(row.record.metadata) if row.record.metadata else "{}" for row in rows],
+        )
+
+    def to_bytes(self) -> bytes:
+        stream = io.BytesIO()
+        stream.write(_stamp())
+        stream.write(json.dumps([self.kinds, self.speakers, self.metadata]).encode() + b"\n")
+        for array in (self.rows, self.passages, self.vectors, *self.postings):
+            np.save(stream, np.ascontiguousarray(array), allow_pickle=False)
+        return stream.getvalue()
+
+    @classmethod
+    def from_bytes(cls, data: bytes) -> "Segment | None":
+        """None if `data` is not a segment of this version of the analysis, and so must be built again."""
+        stream = io.BytesIO(data)
+        if stream.readline() != _stamp():
+            return None
+        try:
+            kinds, speakers, metadata = json.loads(stream.readline())
+            rows, passages, vectors, *postings = (np.load(stream, allow_pickle=False) for _ in range(_ARRAYS))
+        except (ValueError, EOFError):
+            return None
+        return cls(
+            rows, passages, vectors, Run(*postings), [Kind(*kind) for kind in kinds], speakers, metadata
+        )
+
+
+def _stamp() -> bytes:
+    return f"muninn segment {_LAYOUT} {analysis.VERSION} {STEMMER_VERSION}\n".encode()
+
+
+class _Builder:
+    def __init__(self) -> None:
+        self.rows: list[tuple[int, ...]] = []
+        self.passages: list[tuple[int, ...]] = []
+        self.keys: list[int] = []
+        self.counts: list[int] = []
+        self.sizes: list[int] = []
+        self.kinds: dict[Kind, int] = {}
+        self.speakers: dict[str, int] = {}
+
+    def add(self, row: Row) -> None:
+        record, state, first = row.record, row.state, len(self.passages)
+        digest = key_of(record.content.strip(), "text")
+        cues = length = 0
+        for start, end in row.embedding.spans:
+            folded = fold(record.content[start:end])
+            found = analyse(folded)
+            counts = dict.fromkeys(found.topics, 1) | Counter(found.terms) | identifier_keys(folded)
+            if len(self.passages) == first:
+                counts[digest] = 1
+            self.keys += counts
+            self.counts += counts.values()
+            self.sizes.append(len(counts))
+            self.passages.append((len(self.rows), start, end, len(found.terms)))
+            cues |= found.cues
+            length += len(found.terms)
+        speaker = (
+            self.speakers.setdefault(record.speaker, key_of(record.speaker, "speaker"))
+            if record.speaker
+            else 0
+        )
+        kind = Kind(record.agent, state.audience, state.status, record.tier, row.origin is not None)
+        self.rows.append(
+            (
+                micros(record.at),
+                *_told(record),
+                key_of(record.session, "session") if record.session else NO_SESSION,
+                speaker,
+                ROLES[record.role],
+                speaker + ROLES[record.role],
+                cues,
+                length,
+                round(record.importance * UNIT),
+                digest,
+                row.seq,
+                micros(record.stored_at),
+                self.kinds.setdefault(kind, len(self.kinds)),
+                *state_columns(state),
+                NO_ORIGIN if row.origin is None else row.origin,
+                first,
+                len(row.embedding.spans),
+            )
+        )
+
+
+def _told(record: Record) -> tuple[int, int]:
+    dates = find_dates(record.content[:_READ_FOR_DATES], record.at)
+    return (micros(dates[0].since), micros(dates[0].until)) if dates else (micros(record.at),) * 2

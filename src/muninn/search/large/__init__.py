@@ -1,0 +1,1 @@
+"""Proposing rows from a space that is too large to scan whole."""

@@ -1,0 +1,276 @@
+"""The signals. Each gives every candidate a value from 0 to 1, or None if it has no bearing on this search.
+
+A signal that says what kind of row tends to be an answer is scaled by the match, so it cannot lift a row
+that is about something else.
+"""
+
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import numpy as np
+
+from muninn.model.times import micros
+from muninn.model.weights import Weights
+from muninn.search.indexing.columns import DAY, NO_SESSION, ROLES, UNIT, Column, Floats
+from muninn.search.indexing.vectors import squared_lengths
+from muninn.search.ranking.candidates import OWN, Candidates
+from muninn.text.cues import Cue
+
+Values = Any
+"""An array of floats or of booleans, or None."""
+
+_CLEAR_LEAD = 0.25
+_FADING = np.array([[1], [0.7], [0.5], [0.35]], np.float32)
+"""How much a question counts, by the number of turns since."""
+_LEADERS = np.arange(12, 0, -1, dtype=np.float32)
+"""How much each of the best candidates adds to the theme."""
+_LEADERS_TOTAL = float(_LEADERS.sum())
+_FEWEST_FOR_THEME = 3 * len(_LEADERS)
+_LOGIT_SCALE = 4.0
+_SOLE_READER = 3
+"""The reranker counts this many times as much where no vector can tell what the query means."""
+
+
+def relevance(c: Candidates) -> Values:
+    return c.scan.relevance(c.cosines)
+
+
+def keyword(c: Candidates) -> Values:
+    return c.bm25 / c.scan.top_keyword
+
+
+def complete(c: Candidates) -> Values:
+    """It is one of few rows with every term. That finds a fact in a passage that is about something else."""
+    whole = c.held[:, OWN].all(axis=0)
+    count = np.count_nonzero(whole)
+    return whole / count if count and c.scan.keyword_share else None
+
+
+def opening(c: Candidates) -> Values:
+    """The share of the query's terms that it brings up, which the two turns before it lack."""
+    if not c.scan.keyword_share:
+        return None
+    earlier = slice(OWN - 2, OWN)
+    return c.scan.term_shares @ (c.held[:, OWN] > (c.held[:, earlier] & c.linked[earlier]).any(axis=1))
+
+
+def before(c: Candidates) -> Values:
+    return np.maximum(c.matches[OWN - 1], c.matches[OWN - 2])
+
+
+def after(c: Candidates) -> Values:
+    return c.matches[OWN + 1]
+
+
+def answer(c: Candidates) -> Values:
+    """The match of the question that it follows."""
+    return np.where(c.in_conversation, (c.matches[OWN - 1 :: -1] * c.prompts * _FADING).max(axis=0), c.match)
+
+
+def session(c: Candidates) -> Values:
+    """The best match in its session."""
+    sessions, threads = c.columns[Column.SESSION], c.threads[OWN]
+    starts = (sessions == NO_SESSION) | (threads == 0)
+    starts[1:] |= (sessions[1:] != sessions[:-1]) | (threads[1:] != threads[:-1])
+    starts[0] = True
+    best: Floats = np.maximum.reduceat(c.nearby, starts.nonzero()[0])
+    return best.take(starts.cumsum() - 1)
+
+
+def stretch(c: Candidates) -> Values:
+    """The share of the query's terms in its run of candidates, which is as long as the talk stays on the subject."""
+    if not c.scan.keyword_share:
+        return None
+    sessions, starts = c.columns[Column.SESSION], ~c.in_conversation
+    starts[1:] |= starts[:-1] | (sessions[1:] != sessions[:-1]) | (c.places[1:] - c.places[:-1] > OWN)
+    starts[1:] |= c.threads[OWN, 1:] != c.threads[OWN, :-1]
+    starts[0] = True
+    held = np.logical_or.reduceat(c.held_nearby, starts.nonzero()[0], axis=1)
+    return (c.scan.term_shares @ held).take(starts.cumsum() - 1)
+
+
+def speaker(c: Candidates) -> Values:
+    """1 if it is by or about the first speaker that the query names, and half if it is by another."""
+    if not c.scan.speakers:
+        return None
+    corpus, voices, (first, *others) = c.scan.corpus, c.columns[Column.SPEAKER], c.scan.speakers
+    values = (voices == first).astype(np.float32)
+    for other in others:
+        values[voices == other] = 0.5
+    # A row with the name is about its bearer, unless she is in the conversation and so is being addressed.
+    absent = ~(corpus.spoken_by(first).take(c.around, mode="clip") & c.linked).any(axis=0)
+    values[corpus.naming(c.scan.names[0]).take(c.places) & absent] = 1
+    return values * (0.5 + c.nearby / 2)
+
+
+def date(c: Candidates) -> Values:
+    """Nearness to a period in the query. People tell of a day after it, so later is nearer than earlier."""
+    if not c.query.periods:
+        return None
+    at, (since, until) = c.columns[Column.AT], np.array(c.query.periods).T[..., None]
+    days = np.maximum(np.maximum(since - at, (at - until) / 3), 0).min(axis=0) / DAY
+    # "Last year" says little of one day in it, though more than nothing.
+    first, last = c.columns[Column.TOLD_SINCE], c.columns[Column.TOLD_UNTIL]
+    precision = np.minimum((until - since + 6 * DAY) / (last - first + 1), 1) ** 0.5
+    told = (((first < until) & (last > since)) * precision).max(axis=0)
+    nearness: Floats = np.maximum(np.exp(days / -2), told)
+    return nearness
+
+
+def answer_type(c: Candidates) -> Values:
+    """It has a time for "when", or a number for "how many"."""
+    return c.has(c.query.asks_for) * c.nearby if c.query.asks_for else None
+
+
+def role(c: Candidates) -> Values:
+    """It is the user's own words for a question about "me", or the assistant's for what "you said"."""
+    roles = c.columns[Column.ROLE]
+    if c.query.about is None or not roles.any():
+        return None
+    match = c.match if c.query.about == "user" else np.maximum(c.match, c.matches[OWN - 1])
+    return match * ((roles == ROLES[c.query.about]) | (roles == ROLES[None]))
+
+
+def subject(c: Candidates) -> Values:
+    """A question about "me" is not answered by "my sister lives in Rome"."""
+    if c.query.about != "user" or c.query.cues & Cue.OTHERS:
+        return None
+    return c.match * (c.columns[Column.CUES] & (Cue.OTHERS | Cue.ME) != Cue.OTHERS)
+
+
+def personal(c: Candidates) -> Values:
+    """It is in the first person."""
+    if c.query.about == "assistant":
+        return None
+    return np.where(c.in_conversation, np.sqrt(c.match) * c.has(Cue.SELF), c.match)
+
+
+def focus(c: Candidates) -> Values:
+    """A turn of many passages has many chances to match, so its best one proves less, unless it stands out."""
+    if c.query.about == "assistant":
+        return None
+    trust = 1 / np.where(c.in_conversation, c.columns[Column.PASSAGES], 1)
+    if trust[best := c.match.argmax()] < 1 and len(trust) > 1:
+        lead = c.match[best] - np.partition(c.match, -2)[-2]
+        trust[best] = min(trust[best] + lead / _CLEAR_LEAD, 1)
+    return np.where(c.in_conversation, (2 * np.sqrt(c.match) + np.sqrt(c.nearby)) * trust / 3, c.match)
+
+
+def identifier(c: Candidates) -> Values:
+    if c.scan.exact is None or c.scan.exact.codes is None:
+        return None
+    share = c.scan.exact.codes.take(c.places)
+    return np.where(share > 0, 0.6 + 0.4 * share, 0)
+
+
+def mention(c: Candidates) -> Values:
+    exact = c.scan.exact
+    return None if exact is None or exact.mentions is None else exact.mentions.take(c.places)
+
+
+def related(c: Candidates) -> Values:
+    found = c.scan.related
+    return None if found is None else found.by_place.take(c.places) / (found.by_place.max() or 1)
+
+
+def latest(c: Candidates) -> Values:
+    """For a query that asks what is recent: it matches well, and few newer rows do."""
+    if not c.query.cues & Cue.RECENT:
+        return None
+    match = c.match if (own := subject(c)) is None else own
+    good = np.clip(match / (match.max() or 1) * 2.5 - 0.75, 0, 1)
+    newest_first = np.lexsort((c.columns[Column.SEQ], c.columns[Column.AT]))[::-1]
+    newer = np.empty_like(good)
+    newer[newest_first] = good[newest_first].cumsum()
+    return good * np.exp(good - newer)
+
+
+def recency(c: Candidates) -> Values:
+    return c.scan.recency(c.columns[Column.AT])
+
+
+def importance(c: Candidates) -> Values:
+    return c.columns[Column.IMPORTANCE] / UNIT
+
+
+def theme(c: Candidates, scores: Floats) -> Values:
+    """It is near to what sets the best candidates apart from the rest, by `scores` from the other signals.
+
+    That finds the other items of a list, which share a subject with the first ones and no word with the query.
+    """
+    vector = c.scan.search.vector
+    if vector is None or not c.scan.trusts_vectors or len(scores) < _FEWEST_FOR_THEME:
+        return None
+    whole = c.scan.corpus.vectors(c.places, len(vector))
+    vectors, scales = (
+        whole.astype(np.float32),
+        1 / np.sqrt(np.maximum(squared_lengths(whole), 1), dtype=np.float32),
+    )
+    mix = np.zeros(len(scores), np.float32) - _LEADERS_TOTAL / len(scores)
+    mix[np.lexsort((-scores,))[: len(_LEADERS)]] += _LEADERS
+    nearness = vectors @ (mix * scales @ vectors) * scales
+    nearness -= nearness.sum() / len(scores)
+    return np.maximum(nearness, 0) / max(nearness.max(), 1)
+
+
+def reading(c: Candidates) -> Values:
+    """1 for the one that the reranker likes best, and 0 for those that it has not read."""
+    return np.exp(c.logits / _LOGIT_SCALE) if c.scan.search.readings else None
+
+
+def reading_nearby(c: Candidates) -> Values:
+    """The same, more gently, for the best of it, the two turns before it and the next."""
+    if not c.scan.search.readings:
+        return None
+    turns = slice(OWN - 2, OWN + 2)
+    found = c.places.searchsorted(c.around[turns]).clip(max=len(c.places) - 1)
+    linked = c.linked[turns] & (c.places.take(found) == c.around[turns])
+    return np.exp(np.where(linked, c.logits.take(found), c.logits).max(axis=0) / (3 * _LOGIT_SCALE))
+
+
+def _cosine(c: Candidates) -> Values:
+    return c.cosines
+
+
+def _scaled_bm25(c: Candidates) -> Values:
+    return c.bm25 / (c.scan.keywords.by_place.max() or 1)
+
+
+def _decay(c: Candidates) -> Values:
+    days = np.maximum(micros(c.scan.search.now) - c.columns[Column.AT], 0) / DAY
+    return np.exp(-c.scan.search.weights.decay_rate * days)
+
+
+_MATCH = (relevance, keyword, complete, identifier, mention, related, reading, reading_nearby)
+_CONVERSATION = (stretch, opening, before, after, answer, session, personal, focus)
+_ROW = (speaker, role, subject, date, answer_type, latest, recency, importance)
+
+SIGNALS: dict[str, dict[str, Callable[[Candidates], Values]]] = {
+    "default": {signal.__name__: signal for signal in (*_MATCH, *_CONVERSATION, *_ROW)},
+    "classic": {"relevance": _cosine, "recency": _decay, "importance": importance, "keyword": _scaled_bm25},
+}
+CONVERSATION = [signal.__name__ for signal in _CONVERSATION]
+
+
+def weights_for(c: Candidates) -> Mapping[str, float]:
+    """The weights for this search. The match is split by what can be measured of meaning and of keywords."""
+    given = c.scan.search.weights
+    if given.profile == "classic":
+        return given.signals
+    weights = adapted(given, conversational=c.conversational, read=bool(c.scan.search.readings))
+    if c.scan.search.readings and not c.scan.trusts_vectors:
+        weights |= {name: weights[name] * _SOLE_READER for name in ("reading", "reading_nearby")}
+    match = weights["relevance"] + weights["keyword"]
+    return weights | {"relevance": match * c.scan.meaning_share, "keyword": match * c.scan.keyword_share}
+
+
+def adapted(given: Weights, *, conversational: bool, read: bool) -> dict[str, float]:
+    """Among notes, the weights of conversation go to the row's own match, or half of them to the reranker."""
+    weights = given.in_force(read=read)
+    if not conversational:
+        heirs = ("relevance", "reading") if read and weights["reading"] else ("relevance",)
+        left = sum(weights[name] for name in CONVERSATION)
+        weights |= dict.fromkeys(CONVERSATION, 0.0) | {
+            name: weights[name] + left / len(heirs) for name in heirs
+        }
+    return weights

@@ -1,0 +1,300 @@
+"""The PostgreSQL driver. What a statement needs is set for its transaction alone, so it works behind a pooler."""
+
+import os
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from functools import partial
+from hashlib import blake2b
+from math import ceil
+from typing import Any, TypeVar
+
+import psycopg
+from psycopg.conninfo import conninfo_to_dict
+
+from muninn.model.errors import Damaged, InvalidInput, Unavailable
+from muninn.model.settings import StorageSettings
+from muninn.store.database import Parameters, Queries, Transaction
+from muninn.store.drivers import row_security
+from muninn.store.drivers.connections import Connections
+from muninn.store.drivers.dialect import SERVER_STARTED, SHIFT_TXN, respell, translate
+from muninn.store.drivers.pipeline import Command, Pipeline, Silence
+from muninn.store.migrate import table_names, tenant_tables
+
+T = TypeVar("T")
+
+_STORE_LOCK = int.from_bytes(b"muninn")
+_BEGIN = b"BEGIN ISOLATION LEVEL READ COMMITTED"
+# A server tuned not to wait for its disk would acknowledge writes that it can lose.
+_LIMITS = b"""
+    SELECT set_config('lock_timeout', $1, true), set_config('idle_in_transaction_session_timeout', $2, true),
+        CASE current_setting('synchronous_commit') WHEN 'off' THEN set_config('synchronous_commit', 'on', true) END
+"""
+_LOCK_STORE = b"SELECT pg_advisory_xact_lock(%d)" % _STORE_LOCK
+_LOCK_TENANT = b"SELECT pg_advisory_xact_lock_shared(%d), pg_advisory_xact_lock($1)" % _STORE_LOCK
+_SHARE_TENANT = b"SELECT pg_advisory_xact_lock_shared(%d), pg_advisory_xact_lock_shared($1)" % _STORE_LOCK
+_STORE_ROW = f"SELECT server_started = {SERVER_STARTED}, wrapped_key, members, model, generation FROM muninn"
+
+_CONNECTING = {
+    "connect_timeout": 10,
+    "keepalives_idle": 10,
+    "keepalives_interval": 2,
+    "keepalives_count": 5,
+    "fallback_application_name": "muninn",
+}
+"""What holds unless the URL says otherwise."""
+_GRACE = 5
+"""Seconds that an answer may take, beyond the longest wait for a lock."""
+_LARGE = 20
+"""How many times longer a statement may take in a write that runs alone, such as a purge or a migration."""
+_LEAST_IDLE = 60
+"""Seconds of silence after which the server may end a transaction, and so free the locks of a node that hangs."""
+_MOST_QUEUED = 512
+_MOST_PROBES = 100
+_FAULTS = (
+    psycopg.OperationalError,
+    psycopg.errors.IdleInTransactionSessionTimeout,
+    psycopg.errors.InsufficientPrivilege,
+    psycopg.errors.InvalidSchemaName,
+    psycopg.errors.ReadOnlySqlTransaction,
+    psycopg.errors.UndefinedTable,
+)
+
+
+class _Connection:
+    """One use of a connection. Statements are queued, and sent when one of them has rows to give."""
+
+    def __init__(self, connections: Connections, patience: float) -> None:
+        self._connections = connections
+        self.patience = patience
+        self.pipeline = connections.take()
+        self.is_whole_store = self.is_writing = False
+        self.known: dict[str, list[Any]] = {}
+        """The answers that came with the start of the transaction."""
+        self._queued: list[Command] = []
+        self._scope: str | None = None
+        self._has_answered = False
+
+    def query(self, statement: str, parameters: Parameters, /) -> list[Any]:
+        if statement in self.known:
+            return self.known[statement]
+        translation = translate(statement)
+        if translation.needs_items and not any(len(parameters[name]) for name in translation.lists):
+            return []
+        self._add(statement, parameters)
+        return [] if translation.can_wait and self.is_writing else self.send()
+
+    def run_many(self, statement: str, rows: Sequence[Parameters], /) -> None:
+        for row in rows:
+            self._add(statement, row)
+
+    def run_script(self, script: str, /) -> None:
+        self.send()
+        self.known = {}
+        try:
+            self.pipeline.run_script(
+                f"{respell(script)}\n;{row_security.guards(script)}{_estimates(script)}".encode(),
+                self.patience,
+            )
+        except psycopg.errors.DuplicateTable as error:
+            raise InvalidInput(
+                f"This schema belongs to something else ({error.diag.message_primary}), and was left as it "
+                "is. Give Muninn a database of its own, or a schema of its own through search_path."
+            ) from error
+
+    def queue(self, text: bytes, *values: Any) -> None:
+        self._queued.append(self.pipeline.command(text, values))
+
+    def send(self) -> list[Any]:
+        """The rows of the last statement. A first batch commits no write twice, so a dead connection is replaced."""
+        commands, self._queued = self._queued, []
+        if not commands:
+            return []
+        try:
+            rows = self.pipeline.run(commands, self.patience)
+        except psycopg.OperationalError as error:
+            if self._has_answered or self.pipeline.is_open or isinstance(error, Silence):
+                raise
+            self.pipeline = self._connections.renew()
+            rows = self.pipeline.run(commands, self.patience)
+        self._has_answered = True
+        if self.pipeline.is_idle:
+            self._scope = None
+        return rows
+
+    def roll_back(self) -> None:
+        self._queued.clear()
+        self._scope = None
+        if self.pipeline.is_open and not self.pipeline.is_idle:
+            with suppress(psycopg.OperationalError):  # the server rolls back what a lost connection leaves
+                self.pipeline.run_script(b"ROLLBACK", self.patience)
+
+    def _add(self, statement: str, parameters: Parameters) -> None:
+        if len(self._queued) >= _MOST_QUEUED:
+            self.send()
+        scope = (
+            row_security.WHOLE_STORE if self.is_whole_store else row_security.scope_of(statement, parameters)
+        )
+        if scope not in (None, self._scope):
+            self.queue(row_security.SET_SCOPE, scope)
+            self._scope = scope
+        if "UPDATE muninn" in statement:
+            self.known = {}
+        text, names, lists, _, for_one, _ = translate(statement)
+        items = {name: sorted(set(parameters[name])) for name in lists}
+        if for_one and len(only := next(iter(items.values()))) <= _MOST_PROBES:
+            for item in only:
+                self.queue(for_one, *[item if name in lists else parameters[name] for name in names])
+        else:
+            self.queue(text, *[items[name] if name in lists else parameters[name] for name in names])
+
+
+class Postgres:
+    def __init__(self, url: str, settings: StorageSettings) -> None:
+        try:
+            parts = conninfo_to_dict(url)
+        except psycopg.ProgrammingError:
+            # The library's message may quote the password.
+            raise InvalidInput(
+                "Cannot read the URL. Write postgresql://user:password@host:port/name."
+            ) from None
+        self.name = f"PostgreSQL database {parts.get('dbname', '')!r} on {parts.get('host', 'localhost')}"
+        self._settings = settings
+        self._patience = settings.lock_timeout + _GRACE
+        options = {name: value for name, value in _CONNECTING.items() if name not in parts}
+        self._connect = partial(Pipeline, url, {**options, "client_encoding": "utf8"}, self._patience)
+        self._pools: dict[int, Connections] = {}
+        self._closed = False
+        with self._connection():
+            pass
+
+    def _pool(self) -> Connections:
+        """This process's. A forked child leaves its parent's sockets alone."""
+        if self._closed:
+            raise Unavailable("This memory is closed. Open it again.")
+        return self._pools.get(process := os.getpid()) or self._pools.setdefault(
+            process, Connections(self._connect, self._settings.pool_size, self._settings.lock_timeout)
+        )
+
+    @contextmanager
+    def _connection(self) -> Iterator[_Connection]:
+        pool = self._pool()
+        try:
+            connection = _Connection(pool, self._patience)
+            try:
+                yield connection
+            except psycopg.errors.ReadOnlySqlTransaction:
+                connection.pipeline.close()  # after a failover, the URL may lead to the new primary
+                raise
+            finally:
+                try:
+                    connection.roll_back()
+                finally:
+                    pool.give_back(connection.pipeline)
+        except _FAULTS as error:
+            raise Unavailable(f"Cannot use {self.name}: {_reason(error)}") from error
+        except psycopg.DataError as error:
+            if error.sqlstate:
+                raise
+            raise InvalidInput(f"An argument cannot be sent: {_reason(error)}") from error  # it has a NUL
+        except (psycopg.errors.DataCorrupted, psycopg.errors.IndexCorrupted) as error:
+            raise Damaged(f"{self.name} is damaged: {_reason(error)}") from error
+
+    def query(self, statement: str, parameters: Parameters, /) -> list[Any]:
+        with self._connection() as connection:
+            return connection.query(statement, parameters)
+
+    @contextmanager
+    def snapshot(self) -> Iterator[Queries]:
+        with self._connection() as connection:
+            connection.queue(b"BEGIN ISOLATION LEVEL REPEATABLE READ")
+            yield connection
+
+    def write(self, job: Callable[[Transaction], T], *, tenant: str | None, alone: bool = False) -> T:
+        with self._connection() as connection:
+            self._begin(connection, tenant, alone)
+            result = job(connection)
+            connection.queue(b"COMMIT")
+            try:
+                connection.send()
+            except psycopg.OperationalError as error:
+                if connection.pipeline.is_open:
+                    raise
+                raise Unavailable(
+                    f"Lost {self.name} during a commit, so the write may have landed: {_reason(error)} "
+                    "With an idempotency key, it is safe to send again."
+                ) from error
+            return result
+
+    def _begin(self, connection: _Connection, tenant: str | None, alone: bool) -> None:
+        patience = self._patience * (_LARGE if alone or tenant is None else 1)
+        limits = self._settings.lock_timeout, max(patience, _LEAST_IDLE)
+        while True:
+            connection.queue(_BEGIN)
+            connection.queue(_LIMITS, *[str(min(ceil(seconds * 1000), 2**31 - 1)) for seconds in limits])
+            if tenant is None:
+                connection.queue(_LOCK_STORE)
+                connection.send()
+                break
+            number = int.from_bytes(blake2b(tenant.encode(), digest_size=7).digest())
+            connection.queue(_LOCK_TENANT if alone else _SHARE_TENANT, number)
+            ((is_shifted, wrapped_key, members, model, generation),) = connection.query(_STORE_ROW, {})
+            if is_shifted:
+                connection.known = {
+                    "SELECT wrapped_key, members FROM muninn": [(wrapped_key, members)],
+                    "SELECT model, generation FROM muninn": [(model, generation)],
+                }
+                break
+            # Committed at once, so that the store's row is never locked together with a space.
+            connection.query(SHIFT_TXN, {})
+            connection.queue(b"COMMIT")
+            connection.send()
+        connection.is_writing, connection.is_whole_store, connection.patience = True, tenant is None, patience
+
+    def is_initialised(self, queries: Queries) -> bool:
+        return bool(
+            queries.query(
+                "SELECT 1 FROM pg_tables WHERE schemaname = current_schema() AND tablename = 'muninn'", {}
+            )
+        )
+
+    def probe(self) -> None:
+        if self.query("SELECT current_setting('transaction_read_only')", {})[0][0] == "on":
+            self._pool().drop_idle()  # a node that is not ready gets no write that would make it reconnect
+            raise Unavailable(f"{self.name} is read-only, as a standby is until it is promoted.")
+
+    def wal_bytes(self) -> int:
+        """Of the whole server. An ordinary role may not list the files, but may ask this."""
+        statement = "SELECT (pg_current_wal_insert_lsn() - redo_lsn)::bigint FROM pg_control_checkpoint()"
+        return int(self.query(statement, {})[0][0])
+
+    def verify(self) -> list[str]:
+        """The server checks its own pages as it reads them."""
+        return []
+
+    def scrub(self, patience: float = 1.0) -> bool:
+        """Dead rows stay until vacuum, and in the server's WAL until it is recycled; a client cannot tell when."""
+        return False
+
+    def rewrite(self) -> None:
+        tables = self.query(
+            "SELECT quote_ident(tablename) FROM pg_tables WHERE schemaname = current_schema()", {}
+        )
+        ours = [name for (name,) in tables if name in table_names()]
+        with self._connection() as connection:
+            connection.pipeline.run_script(f"VACUUM FULL {', '.join(ours)}".encode(), None)
+
+    def close(self) -> None:
+        self._closed = True
+        if pool := self._pools.pop(os.getpid(), None):
+            pool.close()
+
+
+def _estimates(script: str) -> str:
+    """A prepared plan serves every tenant. This has it made for the largest, and not for the average."""
+    return "".join(
+        f"ALTER TABLE {table} ALTER tenant SET (n_distinct = 1);" for table in tenant_tables(script)
+    )
+
+
+def _reason(error: psycopg.Error) -> str:
+    return " ".join((error.diag.message_primary or str(error)).split()).rstrip(".") + "."

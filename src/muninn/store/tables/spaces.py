@@ -1,0 +1,241 @@
+"""Spaces, and the people that they make up."""
+
+import json
+import re
+import secrets
+from collections.abc import Collection
+from typing import Any, LiteralString, NamedTuple
+
+from muninn.model.ids import new_id
+from muninn.store.reader import Reader
+from muninn.store.tables import placements, tenants
+
+WORKSPACE = ""
+"""The name, and the person, of a tenant's workspace."""
+
+_ID = re.compile("[0-9a-f]{26}")
+
+Identifier = tuple[str, str]
+"""A kind and a value."""
+
+
+class Space(NamedTuple):
+    id: int
+    name: str
+    """The digest of its identifier."""
+    person: str
+    seq: int
+    hash: bytes
+
+
+class Member(NamedTuple):
+    """One of a person's spaces."""
+
+    space: int
+    person: str
+    first_person: str
+    created_at: int
+    identifier: Identifier
+
+
+class Survey(NamedTuple):
+    """All that a call must know to be up to date, from one query."""
+
+    model: str | None
+    generation: int
+    revision: int | None
+    """Of the tenant's settings; None for a tenant that has never written."""
+    spaces: list[Space]
+    has_shards: bool
+
+
+def name_of(reader: Reader, identifier: Identifier | None) -> str:
+    return WORKSPACE if identifier is None else reader.codec.digest("space", reader.tenant, *identifier)
+
+
+_SURVEY: LiteralString = """
+    SELECT muninn.model, muninn.generation, tenants.revision,
+           own.id, own.name_digest, own.person, own.seq, own.hash, own.created_at, muninn.wrapped_key, muninn.members
+"""
+_SURVEYED: LiteralString = " FROM muninn LEFT JOIN tenants ON tenants.tenant = :tenant "
+_OWN: LiteralString = " LEFT JOIN spaces AS own ON own.tenant = :tenant AND own.person = named.person"
+_BY_NAME: LiteralString = f"""{_SURVEY}{_SURVEYED}
+    LEFT JOIN spaces AS named ON named.tenant = :tenant AND named.name_digest IN (:name, :other) {_OWN}
+"""
+_BY_ID: LiteralString = f"""{_SURVEY}, own.first_person, own.body {_SURVEYED}
+    LEFT JOIN spaces AS named ON named.tenant = :tenant AND named.name_digest IN (
+        (SELECT name_digest FROM spaces WHERE tenant = :tenant AND id = :space), :other
+    ) {_OWN}
+"""
+
+
+def survey(reader: Reader, name: str, *, with_workspace: bool = False) -> Survey:
+    """The spaces of the person who has the space `name`, or the workspace, oldest first."""
+    return _survey(reader, reader.query(_BY_NAME, name=name, other=WORKSPACE if with_workspace else name))
+
+
+def survey_from(reader: Reader, space: int) -> tuple[Survey, Member | None]:
+    """As `survey` with the workspace, by the id of a person's space; and that space, if it exists."""
+    found = reader.query(_BY_ID, space=space, other=WORKSPACE)
+    surveyed = _survey(reader, found)
+    for own in found:
+        if own[3] == space and own[5] != WORKSPACE:
+            return surveyed, Member(space, own[5], own[11], own[8], _identifier(reader, space, own[12]))
+    return surveyed, None
+
+
+def _survey(reader: Reader, found: list[Any]) -> Survey:
+    reader.codec.admit(found[0][9])
+    model, generation, revision = found[0][:3]
+    if len(found) > 1:
+        found.sort(key=lambda space: (space[8], space[3]))
+    own = [Space(*space[3:8]) for space in found if space[3] is not None]
+    return Survey(model, generation, revision, own, placements.are_several(found[0][10]))
+
+
+_SELECT = "SELECT id, name_digest, person, seq, hash FROM spaces WHERE tenant = :tenant "
+
+
+def by_id(reader: Reader, space: int) -> Space | None:
+    found = reader.query(_SELECT + "AND id = :space", space=space)
+    return Space(*found[0]) if found else None
+
+
+def beside(reader: Reader, space: int) -> list[int]:
+    """The ids of all the spaces of the person who has this one."""
+    condition = "AND person = (SELECT person FROM spaces WHERE tenant = :tenant AND id = :space)"
+    return [found[0] for found in reader.query(_SELECT + condition, space=space)]
+
+
+def first_from(reader: Reader, lowest: int) -> Space | None:
+    """For going through a tenant's spaces by id."""
+    found = reader.query(_SELECT + "AND id >= :lowest ORDER BY id LIMIT 1", lowest=lowest)
+    return Space(*found[0]) if found else None
+
+
+def every(reader: Reader) -> list[Space]:
+    return [Space(*space) for space in reader.query(_SELECT + "ORDER BY created_at, id")]
+
+
+def longer_than(reader: Reader, entries: int) -> list[Space]:
+    return [Space(*space) for space in reader.query(_SELECT + "AND seq > :entries", entries=entries)]
+
+
+def lock_person(reader: Reader, name: str) -> list[Space]:
+    """Lock, until the transaction ends, all the spaces of the person who has the space `name`."""
+    found = reader.query(
+        _SELECT
+        + """
+        AND person = (SELECT person FROM spaces WHERE tenant = :tenant AND name_digest = :name)
+        ORDER BY id FOR UPDATE
+        """,
+        name=name,
+    )
+    return [Space(*space) for space in found]
+
+
+def create(
+    reader: Reader,
+    identifier: Identifier | None,
+    now: int,
+    person: str | None = None,
+    first_person: str | None = None,
+) -> None:
+    """Add the space of an identifier, unless it exists. It is a new person's, unless `person` is given."""
+    tenants.create(reader, now)
+    space = secrets.randbits(62) + 1
+    if identifier is None:
+        person = first_person = WORKSPACE
+    elif not first_person or leading_to(reader, first_person):
+        first_person = person if person and not leading_to(reader, person) else new_id(now)
+    reader.query(
+        """
+        INSERT INTO spaces (tenant, id, name_digest, person, first_person, created_at, seq, hash, wrapped_key, body)
+        VALUES (:tenant, :space, :name, :person, :first_person, :now, 0, :hash, :key, :body)
+        ON CONFLICT (tenant, name_digest) DO NOTHING
+        """,
+        space=space,
+        name=name_of(reader, identifier),
+        person=person or first_person,
+        first_person=first_person,
+        now=now,
+        hash=b"",
+        key=reader.codec.new_key(space),
+        body=identifier and reader.codec.seal(space, "identifier", json.dumps(identifier).encode()),
+    )
+
+
+def identifier_of(reader: Reader, space: int) -> Identifier | None:
+    found = reader.query("SELECT body FROM spaces WHERE tenant = :tenant AND id = :space", space=space)
+    return _identifier(reader, space, found[0][0]) if found and found[0][0] is not None else None
+
+
+def members(reader: Reader, name: str) -> list[Member]:
+    """The spaces of the person who has the space `name`, oldest first."""
+    condition = "person = (SELECT person FROM spaces WHERE tenant = :tenant AND name_digest = :name)"
+    return _members(reader, condition, name=name)
+
+
+def members_with(reader: Reader, space: int) -> list[Member]:
+    condition = "person = (SELECT person FROM spaces WHERE tenant = :tenant AND id = :space)"
+    return _members(reader, condition, space=space)
+
+
+def members_after(reader: Reader, person: str, people: int) -> list[Member]:
+    """Every space of the next so many people."""
+    condition = """
+        person IN (SELECT person FROM spaces WHERE tenant = :tenant AND person > :person ORDER BY person LIMIT :limit)
+    """
+    return _members(reader, condition, person=person, limit=people)
+
+
+def leading_to(reader: Reader, person: str) -> Identifier | None:
+    """The identifier that an id stands for, if Muninn gave that id to a person."""
+    found = _members(reader, "first_person = :person", person=person) if may_be_given(person) else []
+    return found[0].identifier if found else None
+
+
+def may_be_given(person: str) -> bool:
+    """Whether an id has the form of those that Muninn gives."""
+    return bool(_ID.fullmatch(person))
+
+
+def people_of(reader: Reader, spaces: Collection[int]) -> dict[int, str]:
+    """The person of each of these spaces that exists."""
+    return dict(
+        reader.query("SELECT id, person FROM spaces WHERE tenant = :tenant AND id IN :ids", ids=spaces)
+    )
+
+
+def unite(reader: Reader, group: Collection[Member]) -> None:
+    """Make these spaces one person, with the id of the oldest. The transaction must run alone."""
+    reader.query(
+        "UPDATE spaces SET person = :person WHERE tenant = :tenant AND id IN :ids",
+        person=min(group, key=_age).first_person,
+        ids=[member.space for member in group],
+    )
+
+
+def _members(reader: Reader, condition: LiteralString, **values: object) -> list[Member]:
+    found = reader.query(
+        "SELECT id, person, first_person, created_at, body FROM spaces WHERE tenant = :tenant AND "
+        + condition,
+        **values,
+    )
+    return sorted(
+        (
+            Member(space, person, first_person, created_at, _identifier(reader, space, body))
+            for space, person, first_person, created_at, body in found
+            if person != WORKSPACE
+        ),
+        key=lambda member: (member.person, _age(member)),
+    )
+
+
+def _age(member: Member) -> tuple[int, int]:
+    return member.created_at, member.space
+
+
+def _identifier(reader: Reader, space: int, body: bytes) -> Identifier:
+    kind, value = json.loads(reader.codec.unseal(space, "identifier", body))
+    return kind, value
