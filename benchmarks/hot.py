@@ -18,7 +18,7 @@ from time import perf_counter, sleep
 from muninn import Memory
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
-from redis_server import redis_server
+from support.redis_server import redis_server
 
 VECTORS = {"embedding": {"provider": "none", "dimension": 8}}
 VECTOR = [1.0] * 8

@@ -5,7 +5,9 @@ from contextlib import contextmanager
 from pathlib import Path
 
 # By path, since benchmarks/postgres.py has the same name.
-_postgres_server = runpy.run_path(str(Path(__file__).parents[1] / "tests" / "postgres.py"))["postgres_server"]
+_postgres_server = runpy.run_path(str(Path(__file__).parents[1] / "tests/support/postgres.py"))[
+    "postgres_server"
+]
 
 
 @contextmanager

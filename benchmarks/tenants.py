@@ -21,7 +21,7 @@ from pathlib import Path
 import corpus
 import numpy as np
 from local_postgres import durable_postgres
-from postgres import in_turn
+from support.postgres import in_turn
 
 from muninn import Memory
 

@@ -5,7 +5,7 @@ from datetime import timedelta
 
 import pytest
 from hypothesis import settings
-from postgres import postgres_server
+from support.postgres import postgres_server
 
 from muninn import Memory
 from muninn.model import times
@@ -54,7 +54,7 @@ def postgres():
 
 @pytest.fixture(scope="session")
 def host():
-    from hosting import Host
+    from support.hosting import Host
 
     with Host() as host:
         yield host

@@ -2,8 +2,8 @@ import json
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from llms import TableLlm, fact
 from support import OWN_VECTORS, ids, texts
+from support.llms import TableLlm, fact
 
 from muninn import Conflict, InvalidInput, NotFound
 

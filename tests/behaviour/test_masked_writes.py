@@ -1,9 +1,9 @@
 import logging
 
 import pytest
-from llms import TableLlm
-from loopback import LoopbackServer, error
 from support import OWN_VECTORS, contents
+from support.llms import TableLlm
+from support.loopback import LoopbackServer, error
 
 from muninn import InvalidInput
 

@@ -5,8 +5,8 @@ from datetime import date
 from itertools import islice
 
 import pytest
-from llms import TableLlm, fact
 from support import OWN_VECTORS, ids, texts, vector
+from support.llms import TableLlm, fact
 
 from muninn import InvalidInput, NotFound
 

@@ -1,6 +1,6 @@
 import pytest
-from llms import TableLlm, fact
-from loopback import LoopbackServer, error
+from support.llms import TableLlm, fact
+from support.loopback import LoopbackServer, error
 
 
 @pytest.fixture(autouse=True)

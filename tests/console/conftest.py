@@ -2,8 +2,8 @@ import shutil
 from urllib.parse import urlencode
 
 import pytest
-from postgres import skip_without
-from servers import Server
+from support.postgres import skip_without
+from support.servers import Server
 
 from .desk import support_desk
 

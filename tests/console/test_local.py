@@ -8,8 +8,8 @@ from pathlib import Path
 from urllib.parse import urlsplit
 
 import pytest
-from servers import eventually
 from support import contents
+from support.servers import eventually
 
 from muninn import InvalidInput, Memory, Unavailable
 from muninn.cli import Invocation

@@ -2,7 +2,7 @@
 
 import pytest
 from playwright.sync_api import Error, expect
-from servers import eventually
+from support.servers import eventually
 
 from muninn.serving.console import launching
 

@@ -4,8 +4,8 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from postgres import skip_without
-from servers import Server
+from support.postgres import skip_without
+from support.servers import Server
 
 
 @pytest.fixture(scope="session")

@@ -11,8 +11,8 @@ import psycopg
 import pytest
 import redis
 import yaml
-from postgres import find_binaries, postgres_server, skip_without
-from servers import eventually
+from support.postgres import find_binaries, postgres_server, skip_without
+from support.servers import eventually
 
 from muninn import Memory
 from muninn.config import load_settings

@@ -4,8 +4,8 @@ import tomllib
 
 import pytest
 import yaml
-from postgres import find_binaries, postgres_server
-from servers import Server, eventually
+from support.postgres import find_binaries, postgres_server
+from support.servers import Server, eventually
 
 from muninn.config import load_settings
 from muninn.serving.listening import resolve

@@ -5,7 +5,7 @@ import signal
 import pytest
 import yaml
 from prometheus_client.parser import text_string_to_metric_families
-from servers import eventually
+from support.servers import eventually
 
 from muninn.serving.errors import TABLE
 from muninn.serving.gateway import _LEVELS, _OWN_OUTCOMES

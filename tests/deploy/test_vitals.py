@@ -3,10 +3,10 @@
 import re
 
 import pytest
-from qdrants import LoopbackQdrant
-from redis_server import redis_server
-from servers import Server, eventually
 from support import OWN_VECTORS, vector
+from support.qdrants import LoopbackQdrant
+from support.redis_server import redis_server
+from support.servers import Server, eventually
 
 
 @pytest.mark.faults

@@ -10,8 +10,8 @@ from contextlib import ExitStack
 
 import httpx2
 import pytest
-from loopback import LoopbackServer
-from servers import Server, eventually
+from support.loopback import LoopbackServer
+from support.servers import Server, eventually
 
 from muninn import Memory, Unavailable
 

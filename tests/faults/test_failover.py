@@ -1,7 +1,7 @@
 import pytest
-from postgres import postgres_server
-from servers import eventually
 from support import texts
+from support.postgres import postgres_server
+from support.servers import eventually
 
 from muninn import NotFound
 

@@ -4,9 +4,9 @@ import sys
 from pathlib import Path
 
 import pytest
-from postgres import skip_without
-from servers import eventually
 from support import OWN_VECTORS, contents, notes, texts, vector
+from support.postgres import skip_without
+from support.servers import eventually
 
 from muninn import Conflict, Memory
 from muninn.config import load_settings

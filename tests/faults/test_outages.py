@@ -5,9 +5,9 @@ from contextlib import contextmanager, suppress
 from functools import partial
 
 import pytest
-from loopback import HANG
-from postgres import postgres_server, skip_without
-from redis_server import redis_server
+from support.loopback import HANG
+from support.postgres import postgres_server, skip_without
+from support.redis_server import redis_server
 
 from muninn import Unavailable
 

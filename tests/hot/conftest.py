@@ -1,7 +1,7 @@
 import secrets
 
 import pytest
-from redis_server import redis_server
+from support.redis_server import redis_server
 
 from muninn.store.hot import link, news
 

@@ -3,8 +3,8 @@
 import random
 
 import pytest
-from servers import eventually
 from support import OWN_VECTORS, texts
+from support.servers import eventually
 
 from muninn import InvalidInput, Memory
 

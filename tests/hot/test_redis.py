@@ -13,10 +13,10 @@ from uuid import uuid4
 
 import httpx2
 import pytest
-from redis_server import redis_server
-from relay import Relay
-from servers import Server
 from support import OWN_VECTORS, texts, vector
+from support.redis_server import redis_server
+from support.relay import Relay
+from support.servers import Server
 
 from muninn import AsyncMemory, InvalidInput, Memory, Unavailable
 from muninn.api import copying

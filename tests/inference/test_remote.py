@@ -6,7 +6,7 @@ from email.utils import formatdate
 
 import numpy as np
 import pytest
-from loopback import DROP, HANG, LoopbackServer, Reply, error, vector_of
+from support.loopback import DROP, HANG, LoopbackServer, Reply, error, vector_of
 
 from muninn.inference import endpoint
 from muninn.inference.breaker import CircuitBreaker

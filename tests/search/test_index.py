@@ -8,8 +8,8 @@ from dataclasses import replace
 import bm25s
 import numpy as np
 import pytest
-from indexing import ACTIVE, index_of, matches, row, search, seqs
-from random_rows import CLOCK, PLAIN, assert_same, random_rows, random_search, searchable
+from support.indexing import ACTIVE, index_of, matches, row, search, seqs
+from support.random_rows import CLOCK, PLAIN, assert_same, random_rows, random_search, searchable
 
 from muninn.model.errors import InvalidInput
 from muninn.model.records import TRUST_MULTIPLIER

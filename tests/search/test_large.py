@@ -7,8 +7,8 @@ from datetime import timedelta
 
 import numpy as np
 import pytest
-from indexing import ACTIVE, NOW, index_of, row, search
-from random_rows import CLOCK, assert_same, random_rows, random_search, searchable, some_time
+from support.indexing import ACTIVE, NOW, index_of, row, search
+from support.random_rows import CLOCK, assert_same, random_rows, random_search, searchable, some_time
 
 from muninn.model.filters import parse_filter
 from muninn.model.rows import Embedding

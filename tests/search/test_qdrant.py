@@ -7,8 +7,8 @@ import sys
 import threading
 
 import pytest
-from qdrants import LoopbackQdrant
 from support import OWN_VECTORS, ids, python, sql, vector
+from support.qdrants import LoopbackQdrant
 
 from muninn import InvalidInput, Memory, Unavailable
 from muninn.api import copying

@@ -4,7 +4,7 @@ import random
 
 import numpy as np
 import pytest
-from indexing import ACTIVE, Notes, embed, index_of, matches, row, search, seqs
+from support.indexing import ACTIVE, Notes, embed, index_of, matches, row, search, seqs
 
 from muninn.search.ranking.ranker import text_to_embed
 

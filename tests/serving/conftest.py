@@ -1,5 +1,5 @@
 import pytest
-from servers import Server
+from support.servers import Server
 
 
 @pytest.fixture(scope="session")

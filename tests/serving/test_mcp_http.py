@@ -6,7 +6,7 @@ import httpx2
 import pytest
 from mcp import MCPError
 from mcp.client.streamable_http import streamable_http_client
-from mcp_clients import connected, said
+from support.mcp_clients import connected, said
 
 from muninn.tools import TOOLS
 

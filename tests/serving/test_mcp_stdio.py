@@ -11,7 +11,7 @@ from contextlib import contextmanager
 
 import pytest
 from mcp import StdioServerParameters
-from mcp_clients import connected, said
+from support.mcp_clients import connected, said
 
 from muninn import Memory
 from muninn.cli import main

@@ -11,7 +11,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from mcp import MCPError
-from mcp_clients import connected, said
+from support.mcp_clients import connected, said
 
 from muninn import Memory
 from muninn.serving.mcp.reach import Reach

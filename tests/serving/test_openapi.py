@@ -7,8 +7,8 @@ import sys
 from copy import deepcopy
 
 import pytest
-from hosting import Host
 from support import OWN_VECTORS
+from support.hosting import Host
 
 from muninn import Memory
 from muninn.api.deferred import every_operation

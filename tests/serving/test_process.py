@@ -21,12 +21,12 @@ from cryptography import x509
 from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 from grpc_health.v1 import health_pb2, health_pb2_grpc
-from loopback import LoopbackServer
 from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceRequest
 from prometheus_client.parser import text_string_to_metric_families
-from servers import Server, eventually
 from starlette.responses import Response
 from support import sql
+from support.loopback import LoopbackServer
+from support.servers import Server, eventually
 
 from muninn import InvalidInput, Memory, Unavailable
 from muninn.cli import main

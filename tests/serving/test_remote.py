@@ -7,8 +7,8 @@ from itertools import islice
 
 import numpy as np
 import pytest
-from lossy import LossyProxy
 from support import OWN_VECTORS, ids, python, texts
+from support.lossy import LossyProxy
 
 from muninn import AsyncMemory, Damaged, Forbidden, Hits, InvalidInput, Memory, RateLimited, Unavailable
 from muninn.model.errors import Unauthenticated

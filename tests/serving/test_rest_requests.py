@@ -7,7 +7,7 @@ from contextlib import ExitStack, closing
 from http.client import HTTPConnection
 
 import pytest
-from servers import eventually
+from support.servers import eventually
 
 RECALL, REMEMBER = "/api/v1/call/recall", "/api/v1/call/remember"
 

@@ -6,7 +6,7 @@ import subprocess
 from hashlib import sha256
 
 import pytest
-from postgres import skip_without
+from support.postgres import skip_without
 
 from muninn.model.receipts import Receipt
 

@@ -6,8 +6,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 import httpx2
 import pytest
-from lossy import LossyProxy
 from support import OWN_VECTORS, contents, sql, texts
+from support.lossy import LossyProxy
 
 from muninn import Conflict, Memory, NotFound, Unavailable
 from muninn.api import remote

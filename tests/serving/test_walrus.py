@@ -13,8 +13,8 @@ from contextlib import ExitStack, closing
 from pathlib import Path
 
 import pytest
-from daemon import Daemon, history
-from servers import eventually
+from support.daemon import Daemon, history
+from support.servers import eventually
 
 from muninn import Conflict, InvalidInput, Memory, Unavailable
 from muninn.config import load_settings

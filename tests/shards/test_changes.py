@@ -1,9 +1,9 @@
 """Shards that leave the store, go back in time, or share a Qdrant."""
 
 import pytest
-from populating import other_shard, placed
-from qdrants import LoopbackQdrant
 from support import sql, texts, vector
+from support.populating import other_shard, placed
+from support.qdrants import LoopbackQdrant
 
 from muninn.api import copying
 from muninn.cli import main

@@ -2,9 +2,9 @@ import json
 import threading
 
 import pytest
-from populating import other_shard, placed, populate, seen
-from redis_server import redis_server
 from support import sql, texts
+from support.populating import other_shard, placed, populate, seen
+from support.redis_server import redis_server
 
 from muninn.api import copying
 from muninn.cli import main

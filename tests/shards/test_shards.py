@@ -1,10 +1,10 @@
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from populating import other_shard, placed
-from postgres import postgres_server
-from servers import Server, eventually
 from support import OWN_VECTORS, notes, sql, texts
+from support.populating import other_shard, placed
+from support.postgres import postgres_server
+from support.servers import Server, eventually
 
 from muninn import Memory
 from muninn.api import copying

@@ -5,9 +5,9 @@ import threading
 from pathlib import Path
 
 import pytest
-from pgbouncer import pgbouncer
-from postgres import find_binaries
 from support import OWN_VECTORS, contents, ids, notes, sql, texts, vector
+from support.pgbouncer import pgbouncer
+from support.postgres import find_binaries
 
 from muninn import Conflict, Damaged, Forbidden, InvalidInput, Memory, MuninnError, NotFound
 from muninn.config import load_settings

@@ -1,6 +1,6 @@
 import pytest
-from loopback import LoopbackServer, error
 from support import OWN_VECTORS, ids, vector
+from support.loopback import LoopbackServer, error
 
 from muninn import Conflict, InvalidInput, Unavailable
 

@@ -8,10 +8,10 @@ from contextlib import closing
 
 import psycopg
 import pytest
-from pgbouncer import pgbouncer
-from postgres import find_binaries, postgres_server
-from relay import Relay
 from support import OWN_VECTORS, notes, sql, texts, vector
+from support.pgbouncer import pgbouncer
+from support.postgres import find_binaries, postgres_server
+from support.relay import Relay
 
 from muninn import InvalidInput, Memory, Unavailable
 from muninn.model.errors import Damaged

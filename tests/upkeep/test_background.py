@@ -4,8 +4,8 @@ import threading
 import time
 
 import pytest
-from llms import TableLlm, fact, objects
 from support import OWN_VECTORS, notes, python, sql
+from support.llms import TableLlm, fact, objects
 
 from muninn import Memory
 from muninn.operations.jobs import background, upkeep

@@ -2,9 +2,9 @@ import json
 import threading
 
 import pytest
-from llms import TableLlm, data_of, fact, objects
-from loopback import LoopbackServer, error
 from support import OWN_VECTORS, sql
+from support.llms import TableLlm, data_of, fact, objects
+from support.loopback import LoopbackServer, error
 
 from muninn import InvalidInput, Memory, Unavailable
 

@@ -1,8 +1,7 @@
 """A tenant with some of everything, and what its users can see of it."""
 
-from support import vector
-
 from muninn.api import copying
+from support import vector
 
 
 def populate(memory):

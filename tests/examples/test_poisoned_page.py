@@ -3,7 +3,7 @@ from pathlib import Path
 
 
 def test_the_example_rolls_the_page_back(capsys):
-    runpy.run_path(str(Path(__file__).parents[1] / "examples" / "poisoned_page.py"))
+    runpy.run_path(str(Path(__file__).parents[2] / "examples" / "poisoned_page.py"))
     lines = capsys.readouterr().out.splitlines()
     assert "While the claim is quarantined: Dana works at Acme" in lines
     assert "Once it is approved: Dana works at Globex" in lines

@@ -3,13 +3,13 @@
 from datetime import timedelta
 
 import pytest
-from indexing import NOW, row, search
 
 from muninn.model.access import audience_of, may_see
 from muninn.model.filters import parse_filter
 from muninn.model.records import TRUST_MULTIPLIER
 from muninn.model.rows import State
 from muninn.model.times import NEVER, micros
+from support.indexing import NOW, row, search
 
 PLAIN = ["oak", "elm", "ash", "fir", "yew", "pine", "birch", "larch", "cedar", "willow", "maple", "beech"]
 WORDS = [*PLAIN, "I", "you", "why?", "Ana", "Bob", "KTR-5093", "KTR-5039", "room 210", "yesterday", "latest"]

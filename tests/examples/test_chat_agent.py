@@ -3,9 +3,9 @@ import subprocess
 import sys
 from pathlib import Path
 
-from loopback import LoopbackServer
+from support.loopback import LoopbackServer
 
-EXAMPLE = Path(__file__).parents[1] / "examples" / "chat_agent.py"
+EXAMPLE = Path(__file__).parents[2] / "examples" / "chat_agent.py"
 
 
 def run(*arguments, said=""):

@@ -10,7 +10,7 @@ import subprocess
 import tomllib
 
 import pytest
-from manual_examples import PAGES, ROOT, examples, pages_with
+from support.manual_examples import PAGES, ROOT, examples, pages_with
 
 from muninn import Memory
 from muninn.cli.declaration import COMMANDS, discover

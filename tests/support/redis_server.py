@@ -9,7 +9,7 @@ import time
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from postgres import skip_without
+from support.postgres import skip_without
 
 
 def find_program():

@@ -5,7 +5,7 @@ import subprocess
 import sys
 
 import pytest
-from manual_examples import ROOT
+from support.manual_examples import ROOT
 
 
 @pytest.mark.parametrize("name", ["python", "commands", "settings", "routes"])

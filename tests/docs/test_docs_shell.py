@@ -9,8 +9,8 @@ from contextlib import ExitStack, suppress
 from pathlib import Path
 
 import pytest
-from manual_examples import examples, pages_with
-from redis_server import redis_server
+from support.manual_examples import examples, pages_with
+from support.redis_server import redis_server
 
 CANNOT_RUN = {
     "make ": "It is how these tests are run.",

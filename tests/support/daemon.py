@@ -4,8 +4,8 @@ import json
 import socket
 import struct
 
-from protos import walrus
-from servers import eventually
+from support.protos import walrus
+from support.servers import eventually
 
 
 class Daemon:

@@ -1,6 +1,6 @@
 """A throwaway PgBouncer in transaction mode, in front of the tests' PostgreSQL.
 
-As a plugin, it puts every test's PostgreSQL store behind it: `PYTHONPATH=tests pytest -p pgbouncer tests/behaviour`.
+As a plugin, it fronts every test's PostgreSQL store: `PYTHONPATH=tests pytest -p support.pgbouncer tests/behaviour`.
 """
 
 import os
@@ -13,7 +13,8 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
-from postgres import Postgres, skip_without
+
+from support.postgres import Postgres, skip_without
 
 
 def find_program():

@@ -16,11 +16,11 @@ from urllib.parse import urljoin, urlsplit
 import httpx2
 import pytest
 from mcp import StdioServerParameters
-from mcp_clients import connected, said
+from support.mcp_clients import connected, said
 
 pytestmark = pytest.mark.slow
 
-ROOT = Path(__file__).parents[1]
+ROOT = Path(__file__).parents[2]
 KINDS = {
     ".py",
     ".typed",
