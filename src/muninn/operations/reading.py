@@ -22,8 +22,7 @@ T = TypeVar("T")
 
 _PAGE = 20_000
 """Large, since each page goes through every fact."""
-_SKEW = 60_000_000
-"""A fact dated this little ahead of our clock is taken as true now: its writer's clock may be fast."""
+MINUTE = 60_000_000
 
 
 def knowledge_of(
@@ -31,7 +30,8 @@ def knowledge_of(
 ) -> list[Knowledge]:
     """For each mirror, the knowledge of its person. A person's facts and the workspace's never displace each other."""
     if moment is None:
-        moment = (call.now if known_at is None else known_at) + _SKEW
+        # A fact dated up to the end of the next minute is taken as true now: its writer's clock may be fast.
+        moment = ((call.now if known_at is None else known_at) // MINUTE + 2) * MINUTE
     displacing = call.settings.facts.conflict_strategy == "latest_wins"
     by_person = {
         person: Knowledge(

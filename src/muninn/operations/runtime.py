@@ -13,6 +13,7 @@ from muninn.operations.policy import Policy
 from muninn.operations.trail import Trail
 from muninn.search.indexing.catalog import Catalog
 from muninn.search.large.outside import Outside
+from muninn.search.ranking.repeats import Repeats
 from muninn.store.hot import open_hot_tier
 from muninn.store.store import Store
 from muninn.store.tables import tenants
@@ -41,6 +42,7 @@ class Runtime:
             raise
         self.trail = Trail(self.store)
         self.catalog = Catalog(self.store, settings.storage, self.work_waits.set, self.outside)
+        self.repeats = Repeats()
         self.active_tenants: set[str] = set()
         """Those that this process has used, and so keeps up."""
         self.policy = lru_cache(_POLICIES)(self._policy)
@@ -48,6 +50,7 @@ class Runtime:
     def adopt(self, settings: Settings) -> None:
         self.settings = settings
         self.policy.cache_clear()
+        self.repeats.clear()
 
     def _policy(self, tenant: str, revision: int | None) -> Policy:
         if revision is None:

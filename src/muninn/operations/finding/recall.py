@@ -1,5 +1,6 @@
 """Finding the memories that answer a question."""
 
+from datetime import datetime
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -18,7 +19,7 @@ from muninn.operations import troubles
 from muninn.operations.call import Call
 from muninn.operations.declaration import operation
 from muninn.operations.finding.rereading import reread
-from muninn.operations.reading import Place, fetch, knowledge_of
+from muninn.operations.reading import MINUTE, Place, fetch, knowledge_of
 from muninn.operations.visible import present
 from muninn.search.facts.graph import Graph
 from muninn.search.large.errands import with_errands
@@ -26,6 +27,7 @@ from muninn.search.ranking.currency import Found, find_current
 from muninn.search.ranking.hop import related_names
 from muninn.search.ranking.misses import qualifier_to_embed
 from muninn.search.ranking.ranker import read_ahead, text_to_embed
+from muninn.search.ranking.repeats import Repeat
 from muninn.search.ranking.request import Search
 from muninn.search.ranking.wording import Wording
 from muninn.store.tables.spaces import Space
@@ -86,30 +88,62 @@ def recall(
     given = None if vector is None else _unit(call, vector)
     if not spaces:
         return Hits()
-    with call.mirrors(spaces) as mirrors:
-        meant = text_to_embed([mirror.index for mirror in mirrors], search)
+    # Unless `now` is given, a ranking holds for the rest of the minute, so ages count from its start.
+    if now is None and search.weights.profile == "classic":
+        search.now = search.now.replace(second=0, microsecond=0)
+    time = call.now // MINUTE, now and search.now.isoformat()
+    tuning = call.survey.revision, call.survey.generation, repr(weights)
+    own_vector = None if given is None else given.tobytes()
+    repeat = call.runtime.repeats.of(search, call.caller.tenant, *spaces, time, tuning, own_vector)
+    if kept := repeat.at(call.now):
+        (found, candidates), degraded = kept, False
+    else:
+        found, candidates, degraded = _find(call, spaces, search, given, repeat, given_now=now is not None)
+    fetched = fetch(call, [place for each in found for place in each.places()])
+    return Hits(tuple(_hit(each, fetched) for each in found if each.place in fetched), degraded, candidates)
+
+
+def _find(
+    call: Call,
+    spaces: list[Space],
+    search: Search,
+    given: NDArray[np.float32] | None,
+    repeat: Repeat,
+    *,
+    given_now: bool,
+) -> tuple[list[Found], int, bool]:
+    """The best matches, how many rows were scored, and whether only keywords could match some of them."""
+    meant = ""
+    if given is None:
+        with call.mirrors(spaces) as mirrors:
+            meant = text_to_embed([mirror.index for mirror in mirrors], search)
     # No mirror is held while the model runs, so that other readers do not wait for it.
     search.vector, prepared = meanwhile(
         lambda: _embedded(call, meant) if given is None else given,
-        lambda: _prepare(call, spaces, search, given_now=now is not None),
+        lambda: _prepare(call, spaces, search, given_now=given_now),
     )
     moment, dated, qualifier, wording = prepared
     search.qualifier_vector = _embedded(call, qualifier) if qualifier else None
-    if deep:
+    if search.deep:
         search.readings = reread(call, spaces, search, wording)
+    unaided = search.vector is None or (search.deep and search.readings is None)
+    # A period, such as "the last hour", may move or end with the clock. Qdrant may have been behind.
+    has_period = search.until is not None or bool(wording and wording.query.periods)
+    lasts = (given_now or not has_period) and not call.runtime.outside
 
     def find() -> tuple[list[Found], int, bool]:
         with call.mirrors(spaces) as mirrors:
             knowledge = knowledge_of(call, mirrors, moment, search.known_at)
             found, candidates = find_current(mirrors, knowledge, search, dated=dated, wording=wording)
-            return found, candidates, search.vector is None or any(mirror.degraded for mirror in mirrors)
+            degraded = unaided or any(mirror.degraded for mirror in mirrors)
+            if lasts and not degraded:
+                repeat.keep([mirror.index for mirror in mirrors], search, found, candidates)
+            return found, candidates, degraded
 
     found, candidates, degraded = with_errands(find) if call.runtime.outside else find()
-    degraded |= deep and search.readings is None
     if degraded and (given is not None or call.model.embedder.computes):  # and not by choice
         troubles.report(troubles.DEGRADED_RECALL)
-    fetched = fetch(call, [place for each in found for place in each.places()])
-    return Hits(tuple(_hit(each, fetched) for each in found if each.place in fetched), degraded, candidates)
+    return found, candidates, degraded
 
 
 class _Prepared(NamedTuple):
@@ -121,7 +155,7 @@ class _Prepared(NamedTuple):
 
 def _prepare(call: Call, spaces: list[Space], search: Search, *, given_now: bool) -> _Prepared:
     """All that does not need the query's vector. It fills in `search.related`."""
-    moment, dated = _moment(search, given_now=given_now)
+    moment, dated = _moment(search, search.now if given_now else call.local_now(), given_now=given_now)
     with call.mirrors(spaces) as mirrors:
         if search.weights.signals.get("related"):
             graph = Graph(knowledge_of(call, mirrors, moment, search.known_at))
@@ -148,12 +182,12 @@ def _embedded(call: Call, text: str) -> NDArray[np.float32] | None:
         raise
 
 
-def _moment(search: Search, *, given_now: bool) -> tuple[int | None, bool]:
+def _moment(search: Search, now: datetime, *, given_now: bool) -> tuple[int | None, bool]:
     """The time in the world that the search is about, None for the present; and whether it names one."""
     if search.as_of is not None:
         return search.as_of, True
-    present = micros(search.now)
-    ends = [micros(span.until) - 1 for span in find_dates(search.text, search.now)]
+    present = micros(now)
+    ends = [micros(span.until) - 1 for span in find_dates(search.text, now)]
     end = min(max(ends, default=NEVER), NEVER if search.until is None else search.until)
     if end < present:
         return end, True

@@ -194,6 +194,7 @@ def _clear_caches(runtime: Runtime, touched: Collection[int]) -> None:
     runtime.store.drop_keys(touched)
     runtime.policy.cache_clear()
     runtime.binding.forget_queries()
+    runtime.repeats.clear()
     _clear_text_caches()
 
 

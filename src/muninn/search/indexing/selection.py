@@ -126,15 +126,15 @@ class Selection:
     def _catch_up(self, index: Index, search: Search) -> bool:
         """False if it is quicker to begin again."""
         size, (known, passages, changes) = len(index), self._followed
-        if size == known and changes == len(index.changed) and search.clock in self._fresh:
+        if size == known and changes == len(index.changed) and search.clock in self.fresh:
             return True
         if size < _ALWAYS_AFRESH or (size - known + len(index.changed) - changes) * 16 > size:
             return False
         old = np.array(index.changed[changes:], np.int64)
-        if search.clock not in self._fresh:
+        if search.clock not in self.fresh:
             mortal = index.mortal()
             expiries = index.rows[Column.EXPIRES_AT].take(mortal)
-            old = np.concatenate((old, mortal[(expiries > search.clock) != (expiries > self._fresh.start)]))
+            old = np.concatenate((old, mortal[(expiries > search.clock) != (expiries > self.fresh.start)]))
         rows = distinct(np.concatenate((old, np.arange(known, size)))) if len(old) else np.arange(known, size)
         self._masks = with_room(self._masks, known, size)
         before, masks = self._masks[1].take(rows), self._judge(index, search, rows)
@@ -159,11 +159,11 @@ class Selection:
         """The searchable rows that may be in a conversation. The others lend nothing, and borrow nothing."""
         self.derived: dict[str, Any] = {}
         """What searches worked out from the rows as they are now. Any change replaces it."""
-        self._fresh = range(-NEVER, NEVER)
+        self.fresh = range(-NEVER, NEVER)
         """The clock times for which it holds."""
         if len(mortal := index.mortal()):
             expiries = index.rows[Column.EXPIRES_AT].take(mortal)
-            self._fresh = range(
+            self.fresh = range(
                 int(expiries.max(where=expiries <= clock, initial=-NEVER)),
                 int(expiries.min(where=expiries > clock, initial=NEVER)),
             )

@@ -1,0 +1,46 @@
+"""The rankings of the latest searches, so that asking again costs only the reading of the hits."""
+
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass, fields
+from functools import lru_cache
+from operator import attrgetter
+
+from muninn.search.indexing.index import Index
+from muninn.search.indexing.selection import Selection
+from muninn.search.ranking.currency import Found
+from muninn.search.ranking.request import Search
+
+_KEPT = 64
+_MOST_HITS = 100
+_LONGEST_QUERY = 2000
+_asked = attrgetter(*(each.name for each in fields(Search) if each.name not in ("clock", "now", "weights")))
+
+
+@dataclass(slots=True)
+class Repeat:
+    """Where the ranking of one search is kept."""
+
+    kept: tuple[range, list[Found], int] | None = None
+
+    def at(self, clock: int) -> tuple[list[Found], int] | None:
+        """What was found and how many rows were scored, unless a record has expired since."""
+        kept = self.kept
+        return kept[1:] if kept and clock in kept[0] else None
+
+    def keep(self, indexes: Sequence[Index], search: Search, found: list[Found], candidates: int) -> None:
+        ends = (Selection.of(index, position, search).fresh.stop for position, index in enumerate(indexes))
+        self.kept = range(search.clock, min(ends)), found, candidates
+
+
+class Repeats:
+    def __init__(self) -> None:
+        self._repeat = lru_cache(_KEPT)(lambda *key: Repeat())
+
+    def of(self, search: Search, *state: Hashable) -> Repeat:
+        """`state` is all else that the ranking depends on: the logs' heads, the weights and the time."""
+        if search.limit > _MOST_HITS or len(search.text) > _LONGEST_QUERY:
+            return Repeat()
+        return self._repeat(repr(_asked(search)), *state)
+
+    def clear(self) -> None:
+        self._repeat.cache_clear()
