@@ -144,12 +144,12 @@ def test_a_legal_hold_refuses_and_says_why(memory, held):
         "record": {"record": said.id},
         "derived": {"record": derived.id},
     }
-    hold = memory.admin.hold("Case 12", **covering.get(held, {"tenant": True}))
+    hold = memory.admin.place_hold("Case 12", **covering.get(held, {"tenant": True}))
     for erase in (asha.erase, lambda: memory.admin.erase(said.id), memory.admin.purge):
         with pytest.raises(Conflict, match=r"legal hold.*Case 12"):
             erase()
     assert (memory.stats().records, list(memory.admin.receipts())) == (2, [])
-    memory.admin.release(hold.id)
+    memory.admin.release_hold(hold.id)
     assert asha.erase().deleted["derived"] == 1
 
 

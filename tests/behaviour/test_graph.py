@@ -47,7 +47,7 @@ def test_an_upsert_is_seen_by_every_agent_and_process(plain, open_memory):
     assert triples(other.neighbours("Ana", direction="in").relations) == [("Atlas", "depends_on", "Ana")]
     assert triples(other.neighbours("Ana", relation="KNOWS").relations) == [("Ana", "knows", "Bob")]
     assert names(other.entities()) == ["Ana", "Atlas", "Bob"]
-    assert names(other.entities(implied=False)) == names(other.entities(type="person")) == ["Ana"]
+    assert names(other.entities(include_implied=False)) == names(other.entities(type="person")) == ["Ana"]
     assert texts(plain.facts()) == ["Ana knows Bob", "Atlas depends on Ana"]
     assert other.neighbours("nobody").entities == ()
     with pytest.raises(NotFound):
@@ -132,7 +132,7 @@ def test_names_that_differ_are_never_merged(graph):
         [{"name": name} for name in given],
         [link(name, "part_of", f"Set {n}") for n, name in enumerate(given)],
     )
-    assert names(graph.entities(implied=False)) == sorted(given)
+    assert names(graph.entities(include_implied=False)) == sorted(given)
     for n, (name, found) in enumerate(
         zip(given, graph.recall([f"about {name}?" for name in given]), strict=True)
     ):
@@ -238,7 +238,7 @@ def test_nothing_hidden_shows_in_the_graph(plain, wait):
     plain.graph.upsert(relations=[link("Ana", "knows", "Mallory")], ttl=5)
     wait(seconds=6)
     graph = other.graph
-    assert list(graph.entities(implied=False)) == list(graph.relations(relation="knows")) == []
+    assert list(graph.entities(include_implied=False)) == list(graph.relations(relation="knows")) == []
     assert "Mallory" not in names(graph.neighbours("Ana").neighbours) + names(
         graph.recall("Ana")[0].neighbours
     )

@@ -113,14 +113,14 @@ def test_a_bad_policy_is_refused(memory):
 
 def test_a_hold_on_a_record_covers_its_facts_and_outlasts_its_ttl(memory, wait):
     saved, free = memory.remember("I live in Berlin", ttl=60), memory.remember("A note", ttl=60)
-    hold = memory.admin.hold("Case 17", record=saved.facts[0].id)
+    hold = memory.admin.place_hold("Case 17", record=saved.facts[0].id)
     for doomed in ([free.id, saved.id], saved.facts[0].id):
         with pytest.raises(Conflict, match=f"legal hold.*Case 17.*{hold.id}"):
             memory.forget(doomed)
     wait(minutes=2)
     assert (memory.flush()["expiry"], list(memory.records()), memory.admin.holds()) == (1, [], [hold])
-    assert ids(memory.admin.held(hold.id)) == [saved.id, saved.facts[0].id]
-    assert memory.admin.release(hold.id) == hold
+    assert ids(memory.admin.held_records(hold.id)) == [saved.id, saved.facts[0].id]
+    assert memory.admin.release_hold(hold.id) == hold
     assert (memory.flush()["expiry"], memory.admin.holds()) == (2, [])
 
 
@@ -128,7 +128,7 @@ def test_a_hold_on_a_person_stops_forgetting_and_retention(memory, wait):
     jo = memory.person(email="jo@example.com")
     _, saved = jo.remember_many([{"content": "First"}, {"content": "Second"}])
     memory.person("al").remember("Third")
-    hold = memory.admin.hold("Audit", email="Jo@Example.com")
+    hold = memory.admin.place_hold("Audit", email="Jo@Example.com")
     with pytest.raises(Conflict, match="Audit"):
         jo.forget(saved.id)
     memory.admin.configure(retention={"episodic_days": 1})
@@ -136,29 +136,29 @@ def test_a_hold_on_a_person_stops_forgetting_and_retention(memory, wait):
     assert memory.admin.preview_retention().held == 2
     (report,) = memory.admin.upkeep()
     assert (report.done["retention"], ids(report.holds)) == (1, [hold.id])
-    assert sorted(texts(memory.admin.held(hold.id))) == ["First", "Second"]
+    assert sorted(texts(memory.admin.held_records(hold.id))) == ["First", "Second"]
 
 
 def test_a_hold_on_a_tenant_covers_that_tenant_until_the_last_is_released(memory, wait):
     other = memory.tenant("other")
-    holds = [memory.admin.hold(reason, tenant=True) for reason in ("One", "Two")]
+    holds = [memory.admin.place_hold(reason, tenant=True) for reason in ("One", "Two")]
     saved = memory.person("jo").remember("A note", ttl=60)
     other.forget(other.remember("A note").id)
     with pytest.raises(NotFound):
-        other.admin.release(holds[0].id)
-    memory.admin.release(holds[0].id)
+        other.admin.release_hold(holds[0].id)
+    memory.admin.release_hold(holds[0].id)
     with pytest.raises(Conflict, match="Two"):
         memory.forget(saved.id)
     wait(minutes=2)
     assert memory.flush()["expiry"] == 0
-    memory.admin.release(holds[1].id)
+    memory.admin.release_hold(holds[1].id)
     assert memory.flush()["expiry"] == 1
 
 
 def test_a_hold_names_one_thing_that_exists(memory):
     for named in ({}, {"record": "a", "tenant": True}, {"person": "a", "email": "a@example.com"}):
         with pytest.raises(InvalidInput, match="exactly one"):
-            memory.admin.hold("Why", **named)
+            memory.admin.place_hold("Why", **named)
     for named in ({"record": "missing"}, {"person": "nobody"}):
         with pytest.raises(NotFound):
-            memory.admin.hold("Why", **named)
+            memory.admin.place_hold("Why", **named)

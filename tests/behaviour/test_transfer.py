@@ -46,7 +46,7 @@ def seen(memory):
     """All that each agent can read."""
     found = [memory.admin.configure(), memory.stats().model_dump(exclude={"store", "tenant", "log_entries"})]
     for agent in AGENTS:
-        found.append(memory.admin.weights(agent))
+        found.append(memory.agent(agent).weights())
         for scope in (memory, memory.person(whatsapp="919876543210@s.whatsapp.net"), memory.person("jo")):
             scope = scope.agent(agent)
             records = list(scope.records())
@@ -110,8 +110,8 @@ def test_rulings_work_on_under_any_key(new_url, open_memory, keys):
     source.update(edited.id, "Second", source="https://two.example/b")
     doubted = source.remember("The office is in Oslo", trust="untrusted", source="a forum")
     held = source.person("jo").remember("Evidence")
-    source.admin.hold("A lawsuit", person="jo")
-    source.admin.hold("An audit", record=edited.id)
+    source.admin.place_hold("A lawsuit", person="jo")
+    source.admin.place_hold("An audit", record=edited.id)
 
     target.admin.import_(source.admin.export())
     assert body(target) == body(source)

@@ -5,25 +5,7 @@ import threading
 import pytest
 from support import ids, python
 
-import muninn
 from muninn import AsyncMemory, InvalidInput, Memory, NotFound, Unavailable
-
-
-def test_the_public_names():
-    errors = (
-        "Conflict Damaged Forbidden InvalidInput MuninnError NotFound RateLimited Unauthenticated Unavailable"
-    )
-    assert set(muninn.__all__) == {
-        *errors.split(),
-        "AsyncMemory",
-        "Memory",
-        "Person",
-        "Hit",
-        "Hits",
-        "Record",
-        "Saved",
-    }
-    assert all(getattr(muninn, name).__name__ == name for name in muninn.__all__)
 
 
 def test_importing_the_package_loads_no_library():

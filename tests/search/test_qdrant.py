@@ -99,7 +99,7 @@ def test_any_node_feeds_and_every_node_finds(open_memory, config, qdrant, monkey
     stored += fill(other, 1, 300)
     assert_finds(one, stored, [300, 5])
     assert len(qdrant.payloads()) == 300
-    assert [(feed.entries, feed.behind) for feed in one.admin.vector_feeds()] == [(301, 1)]
+    assert [(feed.entries, feed.behind) for feed in one.admin.qdrant_status()] == [(301, 1)]
     one.forget(stored[5])
     assert stored[5] not in ids(near(other, 5))
     one.flush()
@@ -431,7 +431,7 @@ def test_what_qdrant_loses_is_noticed_and_sent_again(large, qdrant):
     large.flush()
     qdrant.lose_everything()
     assert near(large, 3).degraded
-    assert [feed.behind for feed in large.admin.vector_feeds()] == [30]
+    assert [feed.behind for feed in large.admin.qdrant_status()] == [30]
     assert large.flush()["vectors"] == 30
     assert_finds(large, stored, [3])
 
@@ -491,7 +491,7 @@ def test_stores_share_a_qdrant(large, config, qdrant):
     with Memory(":memory:", config=config(), background=False) as other:
         stored, others = fill(large, 20), fill(other, 20)
         large.flush(), other.flush()
-        assert large.admin.reset_vectors() == 1
+        assert large.admin.reset_qdrant() == 1
         assert_finds(other, others, [4])
         large.flush()
         assert_finds(large, stored, [4])

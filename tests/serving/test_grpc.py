@@ -344,7 +344,7 @@ def test_a_purge_that_names_a_person_is_refused(server, channel, client, tenant)
 
 def test_a_record_shows_its_legal_hold_and_its_model(server, client, tenant):
     ids = [client.Write(content=text).record_id for text in ("The contract is signed", "Lunch is at noon")]
-    server.memory.tenant(tenant).admin.hold("a dispute", record=ids[0])
+    server.memory.tenant(tenant).admin.place_hold("a dispute", record=ids[0])
     held, free = (client.Get(id=id).record for id in ids)
     assert (held.retention_class, free.retention_class) == ("legal_hold", "standard")
     assert "MiniLM" in free.embedding_model_version

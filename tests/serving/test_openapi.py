@@ -32,7 +32,7 @@ def test_every_operation_is_described(document):
         path.rpartition("/")[2]: each["post"] for path, each in document["paths"].items() if "/call/" in path
     }
     assert {name: each["x-role"] for name, each in described.items()} == {
-        name: each.role for name, each in every_operation().items()
+        name: each.role for name, each in every_operation().items() if each.is_public
     }
     request = described["remember"]["requestBody"]["content"]["application/json"]["schema"]
     assert request["required"] == ["content"] and request["properties"]["content"]["maxLength"] == 1 << 20

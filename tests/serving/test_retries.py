@@ -73,7 +73,7 @@ def test_no_operation_writes_twice(client, proxy, url, monkeypatch, request):
     client.admin.undo(client.admin.retract(source="https://example.com/a").id)
     client.admin.approve(client.remember("A rumour", trust="untrusted").id)
     client.admin.reject(client.remember("Another rumour", trust="untrusted").id)
-    client.admin.release(client.admin.hold("A case", record=new.id).id)
+    client.admin.release_hold(client.admin.place_hold("A case", record=new.id).id)
     client.admin.set_weights({"recency": 0.1})
     client.admin.configure(facts={"max_per_write": 5})
     client.admin.revoke_key(client.admin.create_key().secret)
@@ -91,13 +91,13 @@ def test_no_operation_writes_twice(client, proxy, url, monkeypatch, request):
     client.graph.unalias("Annie")
     client.graph.delete(["Ana"])
     assert len(client.hooks.after_run([{"role": "user", "content": "I like tea"}])) == 1
-    assert client.items.put([{"namespace": ["a"], "key": "k", "body": '{"password": "hunter2"}'}])
-    client.transcripts.add("s", ['{"n": 1}', '{"n": 2}'])
-    assert client.transcripts.pop("s").item.value == {"n": 2}
-    assert client.transcripts.clear("s") == 1
-    client.imports.records([{"record": {"content": "A row", "idempotency_key": "import:row"}}])
-    client.imports.documents([{"source": "a.md", "modified": None, "sections": [{"content": "A note"}]}])
-    client.imports.graph([{"name": "Bo", "type": "cat", "observations": ["Grey"]}], [])
+    assert client._items.put([{"namespace": ["a"], "key": "k", "body": '{"password": "hunter2"}'}])
+    client._transcripts.add("s", ['{"n": 1}', '{"n": 2}'])
+    assert client._transcripts.pop("s").item.value == {"n": 2}
+    assert client._transcripts.clear("s") == 1
+    client._imports.records([{"record": {"content": "A row", "idempotency_key": "import:row"}}])
+    client._imports.documents([{"source": "a.md", "modified": None, "sections": [{"content": "A note"}]}])
+    client._imports.graph([{"name": "Bo", "type": "cat", "observations": ["Grey"]}], [])
     jo = client.person("jo")
     jo.ingest("sms", "Where is my parcel?")
     jo.describe(name="Jo")

@@ -127,7 +127,7 @@ def test_what_spans_tenants_spans_shards(node, urls):
 
     first, second = new_master_key(), new_master_key()
     node(urls, encryption={"key": first}).admin.encrypt()
-    assert node(urls, encryption={"key": second, "previous_key": first}).admin.rotate_key() == 3
+    assert node(urls, encryption={"key": second, "previous_key": first}).admin.rotate_master_key() == 3
     assert not any(b"of " in body for url in urls for (body,) in sql(url, "SELECT body FROM records"))
     with pytest.raises(Forbidden):
         node(urls, encryption={"key": first})

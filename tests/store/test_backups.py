@@ -238,9 +238,9 @@ def test_a_replay_follows_later_links_and_spares_who_was_unlinked(memory, earlie
 
 def test_a_changed_receipt_erases_nothing_and_a_hold_is_respected(memory, earlier):
     first, second = say(memory, "one"), say(memory, "two")
-    hold = memory.admin.hold(record=second.id, reason="case-1")
+    hold = memory.admin.place_hold(record=second.id, reason="case-1")
     restored = earlier()
-    memory.admin.release(hold.id)
+    memory.admin.release_hold(hold.id)
     receipts = [memory.admin.erase(each.id) for each in (first, second)]
 
     changed = json.loads(receipts[0].model_dump_json()) | {"record": second.id}
@@ -250,7 +250,7 @@ def test_a_changed_receipt_erases_nothing_and_a_hold_is_respected(memory, earlie
 
     assert replay(memory, restored) == ["erased", "refused"]
     assert texts(restored.records()) == ["two"]
-    restored.admin.release(hold.id)
+    restored.admin.release_hold(hold.id)
     assert replay(memory, restored) == ["known", "erased"]
 
 

@@ -105,7 +105,7 @@ def test_rotation_needs_no_pause(open_memory):
     both.person("jo").remember("Written while both keys are about")
     assert len(old.person("jo").recall("written")) == 1
 
-    assert both.admin.rotate_key() == 2
+    assert both.admin.rotate_master_key() == 2
     both.person("al").remember("Written after")
     new = open_memory(config=keyed(OTHER_KEY))
     assert [len(scope.recall("written")) for scope in (new, new.person("jo"), new.person("al"))] == [1, 1, 1]

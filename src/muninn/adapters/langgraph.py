@@ -93,7 +93,7 @@ class MuninnStore(BaseStore):
         masked = [
             f"{each.field} ({each.kind})"
             for home, changes in writes.values()
-            for each in home.items.put(changes, refuse_secrets=self._refuses_secrets)
+            for each in home._items.put(changes, refuse_secrets=self._refuses_secrets)
         ]
         if masked:
             named = ", ".join(masked[:_MOST_NAMED])
@@ -129,7 +129,7 @@ class MuninnStore(BaseStore):
 
     def _get(self, op: GetOp) -> Item | None:
         home = self._homes.of(op.namespace)
-        if (record := home.items.get([_ROOT, *op.namespace], op.key)) is None:
+        if (record := home._items.get([_ROOT, *op.namespace], op.key)) is None:
             return None
         if op.refresh_ttl:
             _renew(home, [record])
@@ -144,7 +144,7 @@ class MuninnStore(BaseStore):
         pages = [
             [
                 (home, each)
-                for each in home.items.search(prefix, query=query, filter=test, limit=limit, offset=offset)
+                for each in home._items.search(prefix, query=query, filter=test, limit=limit, offset=offset)
             ]
             for home in homes
         ]
@@ -164,7 +164,7 @@ class MuninnStore(BaseStore):
         ]
         start = max(starts, key=len, default=())
         stored = (
-            each[1:] for home in self._homes.under(start) for each in home.items.namespaces([_ROOT, *start])
+            each[1:] for home in self._homes.under(start) for each in home._items.namespaces([_ROOT, *start])
         )
         found = {each[: op.max_depth] for each in stored if all(_meets(each, one) for one in conditions)}
         return sorted(found)[op.offset : op.offset + op.limit]
@@ -220,7 +220,7 @@ def _merged(pages: list[list[_Found]]) -> list[_Found]:
 def _renew(home: Scope[Blocking], records: list[Record]) -> None:
     if ids := [record.id for record in records if record.expires_at]:
         with suppress(Forbidden):  # A reader's key reads all the same.
-            home.items.renew(ids)
+            home._items.renew(ids)
 
 
 def _fields_of(record: Record) -> dict[str, Any]:

@@ -43,7 +43,7 @@ class MuninnSession:
         self.session_id = checked_name("session_id", session_id)
         self.session_settings: SessionSettings | None = coerce_session_settings(session_settings or {})
         self._memory = blocking(memory)
-        self._transcripts = self._memory.transcripts
+        self._transcripts = self._memory._transcripts
         self._ttl = ttl
 
     async def get_items(self, limit: int | None = None) -> list[TResponseInputItem]:

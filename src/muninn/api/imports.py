@@ -1,4 +1,4 @@
-"""`memory.imports`: the operations that `muninn.importers` writes through."""
+"""`memory._imports`: the operations that `muninn.importers` writes through."""
 
 from muninn.api.deferred import loading, loading_documents, loading_graph
 from muninn.api.handle import Handle, Method, Mode

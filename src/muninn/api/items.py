@@ -1,4 +1,4 @@
-"""`memory.items` and `memory.transcripts`: what the adapters for frameworks are built on."""
+"""`memory._items` and `memory._transcripts`: what the adapters for frameworks are built on."""
 
 from muninn.api.deferred import items, transcripts
 from muninn.api.handle import Handle, Method, Mode

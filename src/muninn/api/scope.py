@@ -49,7 +49,7 @@ class Scope(Handle[Mode]):
         return Hooks._like(self)
 
     @property
-    def imports(self) -> Imports[Mode]:
+    def _imports(self) -> Imports[Mode]:
         return Imports._like(self)
 
     @property
@@ -65,11 +65,11 @@ class Scope(Handle[Mode]):
         return Procedures._like(self)
 
     @property
-    def items(self) -> Items[Mode]:
+    def _items(self) -> Items[Mode]:
         return Items._like(self)
 
     @property
-    def transcripts(self) -> Transcripts[Mode]:
+    def _transcripts(self) -> Transcripts[Mode]:
         return Transcripts._like(self)
 
     def agent(self, name: str) -> Self:

@@ -255,5 +255,5 @@ _SPANNING: dict[str, Spanning] = {
         set().union(*_on_each(shards, operation, caller))
     ),
     "admin.encrypt": lambda shards, operation, caller, _: all(_on_each(shards, operation, caller)),
-    "admin.rotate_key": lambda shards, operation, caller, _: sum(_on_each(shards, operation, caller)),
+    "admin.rotate_master_key": lambda shards, operation, caller, _: sum(_on_each(shards, operation, caller)),
 }

@@ -79,7 +79,7 @@ class Chats:
         for first in range(0, len(new), MAX_BATCH_RECORDS):
             some = new[first : first + MAX_BATCH_RECORDS]
             entries: list[Entry] = [{"record": {"content": "-", "idempotency_key": key}} for key in some]
-            outcomes = patiently(partial(self._scope.imports.records, entries, dry_run=True))
+            outcomes = patiently(partial(self._scope._imports.records, entries, dry_run=True))
             self._known.update(zip(some, (each.fate != "added" for each in outcomes), strict=True))
 
     def _continues(self, chat: _Chat, session: str) -> bool:

@@ -93,7 +93,7 @@ class Import:
                 named.line,
             )
         # What would refuse every row is said once.
-        scope.imports.fingerprints([{"record": {"content": "-", **self._defaults}}])  # type: ignore[typeddict-item]
+        scope._imports.fingerprints([{"record": {"content": "-", **self._defaults}}])  # type: ignore[typeddict-item]
         if dry_run or strict:
             tally = self._send(scope, "Checking", dry_run=True)
             if dry_run or self._refused or tally.refused:

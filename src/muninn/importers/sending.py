@@ -77,7 +77,7 @@ class Sender:
     def _send_rows(self, scope: Scope[Blocking], owner: Owner, rows: list[Row]) -> None:
         entries = {id(row): self._entry(owner, row) for row in rows}
         checked = self._each(
-            rows, lambda some: scope.imports.fingerprints([entries[id(row)] for row in some])
+            rows, lambda some: scope._imports.fingerprints([entries[id(row)] for row in some])
         )
         sessions: dict[int, str] = {}
         if any(row.chat is not None for row, _ in checked):
@@ -95,7 +95,7 @@ class Sender:
                 keyed.append(row)
 
         def store(some: Sequence[Row]) -> list[Outcome]:
-            return scope.imports.records([entries[id(row)] for row in some], dry_run=self._dry_run)
+            return scope._imports.records([entries[id(row)] for row in some], dry_run=self._dry_run)
 
         for _, outcome in self._each(keyed, store):
             self._count(owner, "records", outcome)
@@ -124,7 +124,7 @@ class Sender:
         def store(some: Sequence[Thing | Relation]) -> list[Outcome]:
             entities = [each.entity for each in some if isinstance(each, Thing)]
             relations = [each.triple for each in some if isinstance(each, Relation)]
-            return scope.imports.graph(entities, relations, dry_run=self._dry_run, **fields)
+            return scope._imports.graph(entities, relations, dry_run=self._dry_run, **fields)
 
         for piece, outcome in self._each(pieces, store):
             self._count(owner, "entities" if isinstance(piece, Thing) else "relations", outcome)
@@ -138,13 +138,13 @@ class Sender:
                 }
                 for each in some
             ]
-            revisions = scope.imports.documents(documents, dry_run=self._dry_run)
+            revisions = scope._imports.documents(documents, dry_run=self._dry_run)
             if not (twins := {twin for each in revisions for twin in each.twins}):
                 return revisions
             # Two files of this import stay two, whatever they say.
             others = sorted(twin for twin in twins if twin not in self._sources)
             moved = [source for source in others if not os.path.exists(source)]  # noqa: PTH110 - it never raises
-            return scope.imports.documents(documents, moved=moved, copied=others, dry_run=self._dry_run)
+            return scope._imports.documents(documents, moved=moved, copied=others, dry_run=self._dry_run)
 
         for _, revision in self._each(notes, store):
             self.tally.counts["ended"] += revision.ended

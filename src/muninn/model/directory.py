@@ -5,7 +5,7 @@ from muninn.model.keys import ApiKey
 from muninn.model.records import Frozen
 
 
-class Asker(Frozen):
+class CallerInfo(Frozen):
     tenant: str
     agent: str
     role: Role
@@ -13,7 +13,7 @@ class Asker(Frozen):
     """None for whoever opened the store directly."""
 
 
-class Owner(Frozen):
+class AgentStats(Frozen):
     """An agent that owns records."""
 
     name: str

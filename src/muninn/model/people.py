@@ -46,7 +46,7 @@ class Identity(Frozen):
     last_seen: datetime | None = None
 
 
-class Separated(Frozen):
+class Unlinked(Frozen):
     person: Identity
     other: Identity
     """Whom the unlinked identifier now names."""

@@ -47,7 +47,7 @@ class QdrantSettings(Section):
             raise ValueError("a key is one line of ASCII characters") from None
 
 
-class Fed(Frozen):
+class QdrantStatus(Frozen):
     """How far Qdrant has followed the log of one space."""
 
     space: str

@@ -49,7 +49,7 @@ class Approved(Frozen):
     """All that left quarantine: those named, and what was derived from them."""
 
 
-class Link(Frozen):
+class LineageEdge(Frozen):
     parent: str
     """A record's id, or a source."""
     child: str
@@ -62,7 +62,7 @@ class Lineage(Frozen):
     record: Record
     ancestors: tuple[Record, ...] = ()
     descendants: tuple[Record, ...] = ()
-    edges: tuple[Link, ...] = ()
+    edges: tuple[LineageEdge, ...] = ()
     affects_shared_memory: bool = False
     """It or a descendant is open to other agents than its owner."""
     affects_other_agents: bool = False

@@ -44,7 +44,7 @@ class RetentionPreview(Frozen):
     """Records and versions that it would delete, but for a legal hold."""
 
 
-class Upkept(Frozen):
+class UpkeepReport(Frozen):
     """One run of every job for one tenant."""
 
     tenant: str

@@ -25,6 +25,9 @@ OPERATIONS: dict[str, "Operation[..., Any]"] = {}
 _USES = {"recall", "context", "get", "items.get", "items.search"}
 """The operations whose results count as used. A listing does not."""
 
+_INTERNAL = ("imports.", "items.", "transcripts.")
+"""What our own importers and adapters call. It is served and guarded like the rest, but may change."""
+
 
 class Operation(Generic[P, R]):
     def __init__(
@@ -73,6 +76,10 @@ class Operation(Generic[P, R]):
             raise
         call.check_not_outgrown()
         return result
+
+    @property
+    def is_public(self) -> bool:
+        return not self.name.startswith(_INTERNAL)
 
     @property
     def signature(self) -> inspect.Signature:

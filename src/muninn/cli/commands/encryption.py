@@ -25,6 +25,6 @@ def enable(run: Invocation) -> None:
 @command("encryption rotate")
 def rotate(run: Invocation) -> None:
     """Move the store from encryption.previous_key to encryption.key."""
-    spaces = run.memory().admin.rotate_key()
+    spaces = run.memory().admin.rotate_master_key()
     done = f"Moved the keys of {output.counted(spaces, 'space')}. The previous key can now be removed."
     run.show({"spaces": spaces}, lambda _: output.say(done))

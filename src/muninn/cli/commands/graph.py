@@ -153,7 +153,7 @@ def entities(
     include_workspace: WithWorkspace = False,
 ) -> None:
     """List entities."""
-    options = given(type=type, implied=implied, as_of=as_of, known_at=known_at)
+    options = given(type=type, include_implied=implied, as_of=as_of, known_at=known_at)
     found = run.scope().graph.entities(include_workspace=include_workspace, **options)
     run.show_each(found, _node, if_none="There are no entities.")
 

@@ -15,7 +15,7 @@ from muninn.cli.output import counted, say
 from muninn.model.errors import InvalidInput, NotFound
 
 if TYPE_CHECKING:
-    from muninn.model.people import Candidate, Identity, Separated
+    from muninn.model.people import Candidate, Identity, Unlinked
 
 group("person", "One person: identifiers, attributes, channels, export and erasure.")
 group("people", "All of a tenant's people, and the candidate links between them.")
@@ -174,7 +174,7 @@ def _identity_line(found: Identity) -> None:
     say((found.id, "dim"), "  ", "  ".join(f"{each.kind}={each.value}" for each in found.identifiers))
 
 
-def _separated(result: Separated) -> None:
+def _separated(result: Unlinked) -> None:
     _identity_line(result.person)
     _identity_line(result.other)
 

@@ -8,7 +8,7 @@ from muninn.cli import Invocation, command, group
 from muninn.cli.output import counted, say
 
 if TYPE_CHECKING:
-    from muninn.model.qdrant import Fed
+    from muninn.model.qdrant import QdrantStatus
 
 group("qdrant", "See or rebuild what Qdrant holds of a tenant.")
 
@@ -16,7 +16,7 @@ group("qdrant", "See or rebuild what Qdrant holds of a tenant.")
 @command("qdrant status")
 def status(run: Invocation) -> None:
     """List the tenant's spaces that keep their vectors in Qdrant, and how far behind it is."""
-    run.show_each(run.memory().admin.vector_feeds(), _fed, if_none="No space is large enough for Qdrant.")
+    run.show_each(run.memory().admin.qdrant_status(), _fed, if_none="No space is large enough for Qdrant.")
 
 
 @command("qdrant rebuild")
@@ -26,9 +26,9 @@ def rebuild(run: Invocation) -> None:
     Recall goes on meanwhile, and may be degraded. If this is stopped, upkeep finishes it.
     """
     memory = run.memory()
-    dropped = memory.admin.reset_vectors()
+    dropped = memory.admin.reset_qdrant()
     sent = memory.flush()["vectors"]
-    behind = sum(feed.behind for feed in memory.admin.vector_feeds())
+    behind = sum(feed.behind for feed in memory.admin.qdrant_status())
     summary = (
         f"Dropped {counted(dropped, 'collection')}, and sent {counted(sent, 'log entry', 'log entries')}."
     )
@@ -36,6 +36,6 @@ def rebuild(run: Invocation) -> None:
     run.show({"dropped": dropped, "sent": sent, "behind": behind}, lambda _: say(summary + left))
 
 
-def _fed(feed: Fed) -> None:
+def _fed(feed: QdrantStatus) -> None:
     entries = counted(feed.entries, "log entry", "log entries")
     say(f"Space {feed.space} is in {feed.collection}, which lacks {feed.behind:,} of {entries}.")

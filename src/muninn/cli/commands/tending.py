@@ -52,10 +52,10 @@ def weights(
 
     Weights that are not named stay. Naming a profile, default or classic, starts again from it.
     """
-    admin, given = run.memory().admin, parsing.weights(changes)
+    memory, given = run.memory(), parsing.weights(changes)
     if given and not reset and "profile" not in given:
-        given = admin.weights() | given
-    run.show(admin.set_weights(given) if given or reset else admin.weights())
+        given = memory.weights() | given
+    run.show(memory.admin.set_weights(given) if given or reset else memory.weights())
 
 
 @command("configure")

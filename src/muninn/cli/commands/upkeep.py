@@ -12,7 +12,7 @@ from muninn.cli.output import counted, note, say
 from muninn.model.errors import InvalidInput, Unavailable
 
 if TYPE_CHECKING:
-    from muninn.model.upkeep import Extraction, Hold, Upkept
+    from muninn.model.upkeep import Extraction, Hold, UpkeepReport
 
 group("extractions", "See and steer the queue of episodes that wait for the LLM.")
 group("holds", "Keep a record, a person or a tenant from being deleted.")
@@ -77,7 +77,7 @@ def place_hold(
     )
     if len(named) + everything != 1:
         raise InvalidInput("Name what to hold by one of --record, --everything, or --person and its kin.")
-    run.show(run.memory().admin.hold(reason, tenant=everything, **named), lambda hold: say(hold.id))
+    run.show(run.memory().admin.place_hold(reason, tenant=everything, **named), lambda hold: say(hold.id))
 
 
 @command("holds list")
@@ -89,13 +89,13 @@ def list_holds(run: Invocation) -> None:
 @command("holds show")
 def show_hold(run: Invocation, id: HoldId) -> None:
     """List all that a hold keeps, with old versions and what has expired."""
-    run.show_each(run.memory().admin.held(id), drawing.record_line)
+    run.show_each(run.memory().admin.held_records(id), drawing.record_line)
 
 
 @command("holds release")
 def release_hold(run: Invocation, id: HoldId) -> None:
     """End a legal hold."""
-    run.show(run.memory().admin.release(id), lambda hold: note(f"Released hold {hold.id}."))
+    run.show(run.memory().admin.release_hold(id), lambda hold: note(f"Released hold {hold.id}."))
 
 
 @command("retention preview")
@@ -116,7 +116,7 @@ def _policy(rules: list[str] | None) -> dict[str, Any]:
     return {key: value or None for key, _, value in (rule.partition("=") for rule in rules or ())}
 
 
-def _report(report: Upkept) -> None:
+def _report(report: UpkeepReport) -> None:
     done = ", ".join(f"{name} {count:,}" for name, count in report.done.items() if count)
     say((report.tenant, "bold"), "  ", done or "nothing done")
     for name, cause in report.errors.items():

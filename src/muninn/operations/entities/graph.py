@@ -129,15 +129,15 @@ def entities(
     cursor: str | None,
     *,
     type: Name | None = None,
-    implied: bool = True,
+    include_implied: bool = True,
     as_of: Moment | None = None,
     known_at: Moment | None = None,
     include_workspace: bool = False,
 ) -> Page[Node]:
-    """Every entity, oldest first. Without `implied`, only those that were upserted, and not those that facts name."""
+    """Every entity, oldest first. The implied ones are those that facts name, and that were never upserted."""
     with opened(call, as_of, known_at, include_workspace) as graph:
         found = {each.names[0]: ((*each[:4], 0), _Point("", each)) for each in graph.entities()}
-        for edge in sorted(graph.edges()) if implied else ():
+        for edge in sorted(graph.edges()) if include_implied else ():
             names = (edge.claim.subject, *edge.claim.entities) if edge.claim else ()
             for position, name in enumerate(names):
                 found.setdefault(

@@ -6,7 +6,7 @@ from functools import partial
 
 from muninn.model import times
 from muninn.model.errors import InvalidInput, Unavailable
-from muninn.model.qdrant import Fed
+from muninn.model.qdrant import QdrantStatus
 from muninn.operations.binding import parse
 from muninn.operations.call import Call
 from muninn.operations.declaration import operation
@@ -54,11 +54,11 @@ def erase_vectors(runtime: Runtime, tenant: str) -> bool:
 
 
 @operation("admin", "admin", audited=False)
-def vector_feeds(call: Call) -> list[Fed]:
+def qdrant_status(call: Call) -> list[QdrantStatus]:
     """The tenant's spaces that keep their vectors in Qdrant, and how far behind it is with each."""
     outside = _required(call)
     return [
-        Fed(
+        QdrantStatus(
             space=str(feed.space),
             collection=outside.qdrant.name(feed.collection),
             entries=head,
@@ -69,7 +69,7 @@ def vector_feeds(call: Call) -> list[Fed]:
 
 
 @operation("operator", "admin")
-def reset_vectors(call: Call) -> int:
+def reset_qdrant(call: Call) -> int:
     """Drop all of the tenant's collections from Qdrant, and return how many. Upkeep or `flush` fills them again."""
     qdrant, stem = _required(call).qdrant, _stem(call.reader)
     doomed = qdrant.collections(stem) if stem else []

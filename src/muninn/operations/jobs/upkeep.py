@@ -7,7 +7,7 @@ from muninn.model import times
 from muninn.model.callers import Caller
 from muninn.model.inputs import Name
 from muninn.model.results import Page
-from muninn.model.upkeep import Upkept
+from muninn.model.upkeep import UpkeepReport
 from muninn.operations.agents.working import delete_expired_entries
 from muninn.operations.call import Call
 from muninn.operations.declaration import operation
@@ -84,14 +84,14 @@ def flush(call: Call) -> dict[str, int]:
 
 
 @operation("operator", "admin")
-def upkeep_(call: Call, cursor: Name | None, *, tenant: Name | None = None) -> Page[Upkept]:
+def upkeep_(call: Call, cursor: Name | None, *, tenant: Name | None = None) -> Page[UpkeepReport]:
     """Run every job once for every tenant, or for one, yielding a report on each. A job's failure is not raised."""
     every = tenant is None
     if not (tenant := tenant or upkeep.tenant_after(call.runtime.store.database, cursor or "")):
         return Page([], None)
     caller = replace(call.caller, tenant=tenant, agent=ACTOR, person=None)
     done, errors = _run_all(call.runtime, caller)
-    report = Upkept(
+    report = UpkeepReport(
         tenant=tenant,
         done=done,
         errors={name: describe(error) for name, error in errors.items()},

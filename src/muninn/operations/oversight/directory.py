@@ -1,6 +1,6 @@
 """Finding one's way: who the caller is, and which tenants and agents there are."""
 
-from muninn.model.directory import Asker, Owner
+from muninn.model.directory import AgentStats, CallerInfo
 from muninn.operations.call import Call
 from muninn.operations.declaration import operation
 from muninn.operations.oversight.keys import key_by_id
@@ -8,11 +8,11 @@ from muninn.store.tables import counts
 
 
 @operation("reader", audited=False)
-def whoami(call: Call) -> Asker:
+def whoami(call: Call) -> CallerInfo:
     """The tenant, agent and role that the caller acts with, and its API key without the secret."""
     caller = call.caller
     key = key_by_id(call, call.reader, caller.key) if caller.key else None
-    return Asker(tenant=caller.tenant, agent=caller.agent, role=caller.role, key=key)
+    return CallerInfo(tenant=caller.tenant, agent=caller.agent, role=caller.role, key=key)
 
 
 @operation("operator", "admin", audited=False)
@@ -22,7 +22,7 @@ def tenants(call: Call) -> list[str]:
 
 
 @operation("admin", "admin", audited=False)
-def agents(call: Call) -> list[Owner]:
+def agents(call: Call) -> list[AgentStats]:
     """The agents that own a record in the tenant, by name."""
     found = counts.by_agent(call.reader, call.now)
-    return [Owner(name=name, records=records) for name, records in sorted(found.items())]
+    return [AgentStats(name=name, records=records) for name, records in sorted(found.items())]

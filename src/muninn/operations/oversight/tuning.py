@@ -20,25 +20,18 @@ def set_weights(call: Call, weights: Name | Metadata | None, *, agent: Name | No
     resolve_weights(*call.policy.weights("")[:1], weights)
     name = WEIGHTS + (agent or call.caller.agent)
     call.write(lambda writer: tenants.put_setting(writer, name, weights, writer.now))
-    return weights_.function(Call(call.runtime, call.caller), agent)
-
-
-@operation("admin", "admin")
-def weights_(call: Call, agent: Name | None = None) -> dict[str, Any]:
-    """The weights in force for an agent, in the form that `set_weights` takes."""
-    resolved = resolve_weights(*call.policy.weights(agent or call.caller.agent))
-    return {
-        "profile": resolved.profile,
-        **resolved.signals,
-        "decay_rate": resolved.decay_rate,
-        **_changed(resolved),
-    }
+    return _in_force(Call(call.runtime, call.caller), agent or call.caller.agent)
 
 
 @operation("reader", audited=False)
 def weights(call: Call, overrides: Name | Metadata | None = None) -> dict[str, Any]:
     """The weights that this agent's `recall` would rank by, given these as its `weights`."""
-    resolved = resolve_weights(*call.policy.weights(call.caller.agent), overrides)
+    return _in_force(call, call.caller.agent, overrides)
+
+
+def _in_force(call: Call, agent: str, overrides: str | dict[str, Any] | None = None) -> dict[str, Any]:
+    """In the form that `set_weights` takes."""
+    resolved = resolve_weights(*call.policy.weights(agent), overrides)
     options = {"decay_rate": resolved.decay_rate, "weak_below": resolved.weak_below}
     return {"profile": resolved.profile, **resolved.signals, **options, **_changed(resolved)}
 

@@ -13,7 +13,7 @@ from muninn.operations.call import Call
 from muninn.operations.declaration import operation
 from muninn.operations.paging import PAGE, cursor_at, parse_cursor
 from muninn.operations.people.identity import (
-    Other,
+    OtherIdentifier,
     ids_of,
     members_of,
     other_identifier,
@@ -34,7 +34,7 @@ _ID = re.compile("([0-7][0-9a-f]{15})" * 2)
 
 
 @operation("reader", "person")
-def match(call: Call, id: Name | None = None, **other: Unpack[Other]) -> Comparison:
+def match(call: Call, id: Name | None = None, **other: Unpack[OtherIdentifier]) -> Comparison:
     """Whether another identifier is this person's, and if not, how alike the two people are. It changes nothing."""
     both = own_identifier(call), other_identifier(call, id, other)
     with call.runtime.store.snapshot(call.caller.tenant) as reader:

@@ -38,7 +38,7 @@ AttributeValue = Annotated[Phrase | None, BeforeValidator(_as_text)]
 
 
 @with_config(CLOSED)
-class Other(TypedDict, total=False):
+class OtherIdentifier(TypedDict, total=False):
     """One identifier, as `Memory.person` takes it."""
 
     phone: Name | None
@@ -53,7 +53,7 @@ def own_identifier(call: Call) -> Identifier:
     return call.identifier
 
 
-def other_identifier(call: Call, id: str | None, other: Other) -> Identifier:
+def other_identifier(call: Call, id: str | None, other: OtherIdentifier) -> Identifier:
     named = [(kind, str(value)) for kind, value in {"id": id, **other}.items() if value is not None]
     if len(named) != 1:
         raise InvalidInput("Name the other identifier by exactly one of: id, phone, whatsapp, email, cookie.")

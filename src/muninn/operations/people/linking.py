@@ -5,11 +5,11 @@ from typing import Unpack
 
 from muninn.model.errors import Conflict, InvalidInput, NotFound
 from muninn.model.inputs import Name
-from muninn.model.people import MAX_IDENTIFIERS, Identity, LinkedBy, Separated
+from muninn.model.people import MAX_IDENTIFIERS, Identity, LinkedBy, Unlinked
 from muninn.operations.call import Call
 from muninn.operations.declaration import operation
 from muninn.operations.people.identity import (
-    Other,
+    OtherIdentifier,
     ids_of,
     members_of,
     other_identifier,
@@ -27,7 +27,7 @@ from muninn.store.writer import Writer
 
 @operation("writer", "person")
 def link(
-    call: Call, id: Name | None = None, *, linked_by: LinkedBy = "manual", **other: Unpack[Other]
+    call: Call, id: Name | None = None, *, linked_by: LinkedBy = "manual", **other: Unpack[OtherIdentifier]
 ) -> Identity:
     """Make another identifier this person's too, with any history that it has. Either may be new."""
     both = own_identifier(call), other_identifier(call, id, other)
@@ -63,7 +63,7 @@ def join(writer: Writer, one: int, other: int, linked_by: LinkedBy) -> list[Memb
 
 
 @operation("writer", "person")
-def unlink(call: Call, id: Name | None = None, **other: Unpack[Other]) -> Separated:
+def unlink(call: Call, id: Name | None = None, **other: Unpack[OtherIdentifier]) -> Unlinked:
     """Take an identifier from this person, with its history and whatever is linked only through it.
 
     The two people are not proposed as a candidate link afterwards.
@@ -90,7 +90,7 @@ def unlink(call: Call, id: Name | None = None, **other: Unpack[Other]) -> Separa
         return these, those
 
     these, those = call.write(job, alone=True)
-    return Separated(person=seen_by(call, these), other=seen_by(call, those))
+    return Unlinked(person=seen_by(call, these), other=seen_by(call, those))
 
 
 def separate(writer: Writer, members: Sequence[Member], leaving: set[int]) -> None:

@@ -17,6 +17,6 @@ def encrypt(call: Call) -> bool:
 
 
 @operation("operator", "admin")
-def rotate_key(call: Call) -> int:
+def rotate_master_key(call: Call) -> int:
     """Move the store from `encryption.previous_key` to `encryption.key`. Returns how many spaces it has."""
     return call.runtime.store.rotate_key()

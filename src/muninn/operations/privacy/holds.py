@@ -54,7 +54,7 @@ def refuse_if_held(
 
 
 @operation("admin", "admin")
-def hold(
+def place_hold(
     call: Call,
     reason: Phrase,
     *,
@@ -66,7 +66,7 @@ def hold(
     cookie: Name | None = None,
     tenant: bool = False,
 ) -> Hold:
-    """Keep one record, one person or, with `tenant=True`, everything from being deleted, until `release`.
+    """Keep one record, one person or, with `tenant=True`, everything from being deleted, until `release_hold`.
 
     A record is held with its versions and facts, and a person with whatever is linked to them later.
     """
@@ -74,7 +74,7 @@ def hold(
     named = [(kind, value) for kind, value in given.items() if value is not None]
     if len(named) + (record is not None) + tenant != 1:
         raise InvalidInput(
-            "admin.hold: name exactly one of record, person, phone, whatsapp, email, cookie or tenant=True."
+            "admin.place_hold: name exactly one of record, person, phone, whatsapp, email, cookie or tenant=True."
         )
     identifier = Call(call.runtime, replace(call.caller, person=named[0])).identifier if named else None
     kind: HoldKind = "tenant" if tenant else "person" if named else "record"
@@ -105,7 +105,7 @@ def hold(
 
 
 @operation("admin", "admin")
-def release(call: Call, id: Name) -> Hold:
+def release_hold(call: Call, id: Name) -> Hold:
     """End a legal hold. What outlived its TTL or its retention meanwhile goes at the next upkeep."""
 
     def job(writer: Writer) -> Hold:
@@ -123,7 +123,7 @@ def holds_(call: Call) -> list[Hold]:
 
 
 @operation("admin", "admin")
-def held(call: Call, cursor: str | None, id: Name) -> Page[Record]:
+def held_records(call: Call, cursor: str | None, id: Name) -> Page[Record]:
     """Every version and fact that a hold keeps, with those whose TTL has passed, which no other read gives."""
     hold, covered = _find(call.reader, id)
     if hold.record:

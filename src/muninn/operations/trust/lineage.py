@@ -6,7 +6,7 @@ from muninn.model.access import audience_of
 from muninn.model.errors import NotFound
 from muninn.model.inputs import Name
 from muninn.model.rows import Row
-from muninn.model.trust import Lineage, Link, Relationship
+from muninn.model.trust import Lineage, LineageEdge, Relationship
 from muninn.operations.call import Call
 from muninn.operations.declaration import operation
 from muninn.operations.trust.family import Family
@@ -52,12 +52,12 @@ def _trace(call: Call, id: str, shown: Callable[[Row], bool]) -> Lineage:
     ancestors = _newest(family, {parent for parent, _, _ in up}, id)
     below = _newest(family, {child for _, child, _ in down}, id)
     edges = [
-        Link(parent=source, child=row.record.id, relationship="source")
+        LineageEdge(parent=source, child=row.record.id, relationship="source")
         for row in (*ancestors, *(family.rows[node] for node in own), *below)
         if (source := row.record.source)
     ]
     edges += [
-        Link(parent=id_of(parent), child=id_of(child), relationship=relationship)
+        LineageEdge(parent=id_of(parent), child=id_of(child), relationship=relationship)
         for parent, child, relationship in sorted(up | down)
         if id_of(parent) != id_of(child)
     ]

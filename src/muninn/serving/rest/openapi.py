@@ -37,6 +37,7 @@ class Refusal(TypedDict):
 
 
 def document(endpoints: Sequence[Endpoint], version: str) -> Json:
+    endpoints = [endpoint for endpoint in endpoints if endpoint.operation.is_public]
     types: list[tuple[Any, JsonSchemaMode, TypeAdapter[Any]]] = [
         (kind, "serialization", TypeAdapter(kind)) for kind in (Refusal, Health, Event)
     ]

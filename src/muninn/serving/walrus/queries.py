@@ -25,7 +25,7 @@ def answer(
         return []
     match query.op:
         case "entities":
-            rows = _entities(memory.graph.entities(type=query.entity_type or None, implied=False))
+            rows = _entities(memory.graph.entities(type=query.entity_type or None, include_implied=False))
         case "search":
             rows = _entities(_matching(memory, query))
         case "relations":

@@ -15,7 +15,7 @@ from muninn.store.hot.link import Link
 from muninn.store.hot.news import News
 from muninn.store.hot.sessions import Sessions
 from muninn.store.hot.shared_hints import SharedHints
-from muninn.store.hot.tier import Asker, HotTierDown, Place
+from muninn.store.hot.tier import CallerInfo, HotTierDown, Place
 from muninn.store.reader import Reader
 from muninn.store.store import Store
 
@@ -34,13 +34,15 @@ class InRedis:
         self._before = InDatabase(store)
         """Entries from before Redis was chosen must still expire."""
 
-    def add(self, call: Asker, place: Place, noted: Noted, tokens: int, limits: WorkingSettings) -> Noted:
+    def add(
+        self, call: CallerInfo, place: Place, noted: Noted, tokens: int, limits: WorkingSettings
+    ) -> Noted:
         return self._sessions.add(call, place, noted, tokens, limits)
 
-    def entries(self, call: Asker, place: Place) -> list[Record]:
+    def entries(self, call: CallerInfo, place: Place) -> list[Record]:
         return self._sessions.entries(call, place)
 
-    def remove(self, call: Asker, place: Place, ids: Collection[str] | None) -> int:
+    def remove(self, call: CallerInfo, place: Place, ids: Collection[str] | None) -> int:
         return self._sessions.remove(call, place, ids)
 
     def held_apart(self, reader: Reader, spaces: Collection[int]) -> list[Record]:
@@ -51,7 +53,7 @@ class InRedis:
             return self._sessions.count(tenant, spaces)
         return 0
 
-    def delete_expired(self, call: Asker) -> int:
+    def delete_expired(self, call: CallerInfo) -> int:
         count = self._before.delete_expired(call)
         with suppress(HotTierDown):
             count += self._sessions.delete_expired(call.reader.tenant, call.now)

@@ -1,0 +1,114 @@
+"""What the calls take and give, for annotations.
+
+A handle's type names its mode: `Person[Blocking]` comes from a `Memory`, and `Person[Awaited]` from an `AsyncMemory`.
+"""
+
+from muninn.api.handle import AsyncItems, Awaited, Blocking
+from muninn.model.audit import AuditEntry, Event, Events, Head, Heads, Usage
+from muninn.model.backups import Replayed
+from muninn.model.claims import Claim
+from muninn.model.context import Context
+from muninn.model.directory import AgentStats, CallerInfo
+from muninn.model.entities import Entity
+from muninn.model.graph import Edge, NewEntity, NewRelation, Node, Subgraph, Triple, Upserted
+from muninn.model.inputs import NewRecord, StatedFact
+from muninn.model.items import Item
+from muninn.model.keys import ApiKey, NewKey
+from muninn.model.masks import Masked
+from muninn.model.people import (
+    Candidate,
+    Comparison,
+    Contact,
+    Identity,
+    IdentityLink,
+    KnownAs,
+    Likeness,
+    PersonExport,
+    Unlinked,
+)
+from muninn.model.procedures import FoundProcedure, Procedure, Tally
+from muninn.model.qdrant import QdrantStatus
+from muninn.model.receipts import Receipt
+from muninn.model.records import Record
+from muninn.model.results import (
+    Checked,
+    Disagreement,
+    Dropped,
+    Forgotten,
+    Hit,
+    Hits,
+    Reembedded,
+    Saved,
+    Stats,
+)
+from muninn.model.transfer import Imported
+from muninn.model.trust import Approved, Lineage, LineageEdge, PastRetraction, Retraction, Undone
+from muninn.model.upkeep import Extraction, Hold, RetentionPreview, UpkeepReport
+from muninn.model.working import Noted
+
+__all__ = [
+    "AgentStats",
+    "ApiKey",
+    "Approved",
+    "AsyncItems",
+    "AuditEntry",
+    "Awaited",
+    "Blocking",
+    "CallerInfo",
+    "Candidate",
+    "Checked",
+    "Claim",
+    "Comparison",
+    "Contact",
+    "Context",
+    "Disagreement",
+    "Dropped",
+    "Edge",
+    "Entity",
+    "Event",
+    "Events",
+    "Extraction",
+    "Forgotten",
+    "FoundProcedure",
+    "Head",
+    "Heads",
+    "Hit",
+    "Hits",
+    "Hold",
+    "Identity",
+    "IdentityLink",
+    "Imported",
+    "Item",
+    "KnownAs",
+    "Likeness",
+    "Lineage",
+    "LineageEdge",
+    "Masked",
+    "NewEntity",
+    "NewKey",
+    "NewRecord",
+    "NewRelation",
+    "Node",
+    "Noted",
+    "PastRetraction",
+    "PersonExport",
+    "Procedure",
+    "QdrantStatus",
+    "Receipt",
+    "Record",
+    "Reembedded",
+    "Replayed",
+    "RetentionPreview",
+    "Retraction",
+    "Saved",
+    "StatedFact",
+    "Stats",
+    "Subgraph",
+    "Tally",
+    "Triple",
+    "Undone",
+    "Unlinked",
+    "UpkeepReport",
+    "Upserted",
+    "Usage",
+]
