@@ -28,6 +28,7 @@ from muninn.search.indexing import mirror
 from muninn.search.indexing.vectors import Vectors
 from muninn.search.large import hnsw
 from muninn.search.ranking import corpus as searched
+from muninn.search.ranking import repeats
 
 TURN = 20
 """Strict turns would let each side evict the other's weights from the CPU's cache."""
@@ -110,7 +111,7 @@ def measure(options):
     np.random.default_rng(0).shuffle(questions)
     parts = (questions[start::7][: options.questions] for start in range(7))
     rows, asked, report = {}, {}, {}
-    with Memory(options.folder / "memory.db") as memory:
+    with patch.object(repeats, "_KEPT", 0), Memory(options.folder / "memory.db") as memory:
         catalog = memory._transport.runtime.catalog
         catalog.graphs.stop()
         report["open_s"] = open_space(memory)

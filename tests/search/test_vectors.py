@@ -170,6 +170,7 @@ def test_building_ends_when_it_is_stopped_or_the_index_is_dropped(builder):
 @pytest.mark.slow
 def test_a_store_with_a_graph_recalls_as_the_exact_scan_does(tmp_path, small_graphs, monkeypatch):
     monkeypatch.setattr(Vectors, "reach", 200)
+    monkeypatch.setattr("muninn.search.ranking.repeats._KEPT", 0)
     config = {"embedding": {"provider": "none", "dimension": WIDTH}, "storage": {"hnsw_threshold": 1000}}
     query, far = topical(2, seed=1).tolist()
     with Memory(tmp_path / "memory.db", config=config) as memory:
@@ -217,7 +218,7 @@ with Memory({str(tmp_path / "memory.db")!r}, config=config) as memory:
     memory.recall("x", vector=floats[0])
     if not (child := os.fork()):
         signal.alarm(120)
-        memory.recall("x", vector=floats[0])
+        memory.recall("x", vector=floats[1])
         gc.collect()
         (mirror,) = memory._transport.runtime.catalog._mirrors.values()
         while mirror.index.vectors.graph.through < 1984:
