@@ -11,6 +11,13 @@ from muninn.text.sources import canonical_source, site_of
         ("https://example.com/a?x=1&y=2", "HTTP://user@WWW.Example.com.:80/%61/?y=2&utm_id=9&x=1#top"),
         ("https://example.com/a", " example.com/a "),
         ("https://bücher.example/", "https://xn--bcher-kva.example"),
+        ("https://example.com/a", "<https://example.com/a?msclkid=9&_ga=2.1&gbraid=x&_hsenc=y>"),
+        ("https://example.com/a", "[the post](https://example.com/b/..//a/index.html)"),
+        ("https://example.com/a", "//example.com:443/a"),
+        ("https://example.com/a", "https://jo:hunter2@example.com/a?X-Amz-Signature=0123456789abcdef"),
+        ("https://example.com/a", "https://jo:[PASSWORD]@example.com/a?access_token=[API_SECRET]"),
+        ("https://news.example.com", "News.Example.com"),
+        ("https://example.co.uk/?p=1", "example.co.uk?p=1#top"),
         ("Trade  Feed", "ｔrade\u00ad feed"),
     ],
 )
@@ -19,7 +26,10 @@ def test_spellings_of_one_source(one, other):
 
 
 def test_pages_differ_by_path_and_query():
-    pages = ["https://example.com" + rest for rest in ("", "/a", "/A", "/a?x=1", "/a?x=2", ":8080/a")]
+    pages = [
+        "https://example.com" + rest
+        for rest in ("", "/a", "/A", "/a?x=1", "/a?x=2", "/a?token=ETH", "/a?ref=main", ":8080/a")
+    ]
     assert len(set(map(canonical_source, pages))) == len(pages)
 
 
@@ -31,7 +41,10 @@ def test_pages_differ_by_path_and_query():
         ("http://192.0.2.7:8080/x", "192.0.2.7"),
         ("http://[2001:db8::1]/x", "2001:db8::1"),
         ("http://wiki/x", "wiki"),
+        ("example.com", "example.com"),
         ("notes.md", None),
+        ("web.search", None),
+        ("jo@example.com", None),
         ("docs/notes.md", None),
     ],
 )

@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterable, Sequence
 from typing import Any
 
 from muninn.model.access import audience_of, may_see, visibility_of
-from muninn.model.errors import Forbidden, NotFound
+from muninn.model.errors import Conflict, Forbidden, NotFound
 from muninn.model.records import TRUST_RANK, Record
 from muninn.model.rows import Row
 from muninn.model.times import NEVER, from_micros, micros
@@ -47,6 +47,32 @@ def find(
         if id not in found:
             raise NotFound(f"There is no record {id!r}.")
     return [found[id] for id in ids]
+
+
+def parents_of(call: Call, reader: Reader, named: Sequence[str], within: Collection[int] | None) -> list[Row]:
+    """The versions that `derived_from` names: the latest, unless an id ends in "@version"."""
+    parts = [each.partition("@") for each in named]
+    parents = find(call, reader, [id for id, _, _ in parts], within) if parts else []
+    for place, (id, mark, version) in enumerate(parts):
+        if mark:
+            numbers = [int(version)] if version.isdecimal() and len(version) < 10 else []
+            if not (found := rows.numbered(reader, id, numbers)) or not _saw(call, found[0]):
+                raise NotFound(f"Record {id} has no version {version!r}.")
+            parents[place] = found[0]
+        if parents[place].state.status == "retracted":
+            raise Conflict(f"Record {named[place]} was retracted, so nothing can be derived from it.")
+    return parents
+
+
+def _saw(call: Call, row: Row) -> bool:
+    """Whether the caller sees a version, or was among its readers until it was retracted."""
+    state = row.state
+    return may_see(
+        call.caller.agent,
+        row.record.agent,
+        state.audience,
+        "quarantined" if state.trust == "untrusted" else "active",
+    )
 
 
 def holders(call: Call, reader: Reader, within: Collection[int], key: str) -> list[Row]:

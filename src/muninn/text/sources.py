@@ -1,37 +1,77 @@
 """The one spelling of a source, and the site that it belongs to."""
 
 import re
+from collections.abc import Collection
 from contextlib import suppress
 from functools import cache, lru_cache
-from typing import TYPE_CHECKING
+from posixpath import normpath
+from typing import TYPE_CHECKING, Literal
 from urllib.parse import parse_qsl, unquote, urlencode, urlsplit
 
+from muninn.model.masks import Masked
 from muninn.text.folding import fold
 
 if TYPE_CHECKING:
     from publicsuffixlist import PublicSuffixList
 
-_TRACKING = ("utm_", "fbclid", "gclid", "mc_cid", "mc_eid", "igshid")
-_WITHOUT_SCHEME = re.compile(r"www\.\S+$|[\w-]+(?:\.[\w-]+)*\.[a-z]{2,}/\S*$", re.IGNORECASE)
+_TRACKING = re.compile(
+    r"(?:utm|mtm|pk|mc|hsa|vero|oly)_.*|_?_hs.*|\w*clk?id|[gw]braid|gad_\w+|gclsrc|_ga|_gl|igsh(?:id)?|srsltid|mkt_tok"
+    r"|ref_src|ref_url|li_fat_id|s_cid|cmpid|ncid|ocid|phpsessid|jsessionid",
+    re.IGNORECASE,
+)
+_SECRET = "[API_SECRET]"
+_CREDENTIALS: dict[Literal["password", "api_secret"], re.Pattern[str]] = {
+    "password": re.compile(r"(://[^/?#:\s]*:)[^/?#\s]+(?=@)"),
+    # A short value is more likely to name something, as in "?token=ETH".
+    "api_secret": re.compile(
+        r"([?&#](?:(?:[\w-]+[_-])?(?:token|secret|signature|credential|api[_-]?key)|sig|auth|key(?==AIza))=)"
+        rf"(?:[^&#\s<>\"']{{16,}}|{re.escape(_SECRET)})",
+        re.IGNORECASE,
+    ),
+}
+_HOST = r"[\w-]+(?:\.[\w-]+)*"
+# With nothing after it, only an ending that no file has tells a host from "notes.md".
+_ENDING = "com|org|net|edu|gov|int|info|biz|news|io|co|eu|uk|de|fr|es|it|nl|ch|se|ru|cn|jp|kr|br|ca|au|nz|us|example"
+_WITHOUT_SCHEME = re.compile(
+    rf"www\.\S+|{_HOST}\.[a-z]{{2,}}(?::\d+)?/\S*|{_HOST}\.(?:{_ENDING})(?::\d+)?(?:[?#]\S*)?", re.IGNORECASE
+)
+_WRAPPED = re.compile(r"""<(\S+)>|"(\S+)"|'(\S+)'|`(\S+)`|\[[^]]*\]\((\S+)\)""")
+_INDEX = re.compile(r"/index\.(?:html?|php)$", re.IGNORECASE)
 _WEB = "https://"
+
+
+def mask_credentials(source: str, kinds: Collection[str]) -> tuple[str, list[Masked]]:
+    """An address without its password and its tokens. It is still the same source."""
+    found: list[Masked] = []
+    for kind, pattern in _CREDENTIALS.items():
+        replacement = f"[{kind.upper()}]"
+        if kind in kinds and (masked := pattern.sub(rf"\g<1>{replacement}", source)) != source:
+            found.append(Masked(kind=kind, field="source", replacement=replacement))
+            source = masked
+    return source, found
 
 
 @lru_cache(maxsize=1024)
 def canonical_source(source: str) -> str:
-    """A web address loses what does not change its page: scheme, "www.", fragment, tracking, a last slash.
+    """A web address loses what does not change its page: quotes, scheme, credentials, "www.", tracking, fragment.
 
     Any other name loses its case, accents and spacing.
     """
-    source = source.strip()
+    source = _CREDENTIALS["password"].sub(r"\1", mask_credentials(source.strip(), ["api_secret"])[0])
+    address = wrapped[wrapped.lastindex or 0] if (wrapped := _WRAPPED.fullmatch(source)) else source
+    if _WITHOUT_SCHEME.fullmatch(bare := address.removeprefix("//")):
+        address = _WEB + bare
     with suppress(ValueError):
-        parts = urlsplit(_WEB + source if _WITHOUT_SCHEME.match(source) else source)
+        parts = urlsplit(address)
         if parts.scheme in ("http", "https") and parts.hostname:
             host = parts.hostname.rstrip(".").encode("idna").decode().removeprefix("www.")
             port = "" if parts.port in (None, 80, 443) else f":{parts.port}"
             pairs = parse_qsl(parts.query, True)
-            query = urlencode(sorted(pair for pair in pairs if not pair[0].lower().startswith(_TRACKING)))
+            kept = (pair for pair in pairs if pair[1] != _SECRET and not _TRACKING.fullmatch(pair[0]))
+            query = urlencode(sorted(kept))
+            path = _INDEX.sub("", normpath("/" + unquote(parts.path).lstrip("/"))).rstrip("/")
             place = f"[{host}]" if ":" in host else host
-            return f"{_WEB}{place}{port}{unquote(parts.path).rstrip('/')}{'?' if query else ''}{query}"
+            return f"{_WEB}{place}{port}{path}{'?' if query else ''}{query}"
     return " ".join(fold(source).split())
 
 

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Option
 
 from muninn.cli import Invocation, command, output, parsing
+from muninn.cli.commands.writing import Parents
 from muninn.cli.declaration import group
 from muninn.cli.invocation import given
 
@@ -32,10 +33,11 @@ def add(
     key: Annotated[str | None, Option(metavar="NAME", help="Replace the entry with this key.")] = None,
     role: Annotated[str | None, Option(metavar="NAME", help="user, assistant, system or tool.")] = None,
     source: Annotated[str | None, Option(metavar="URL", help="Where it comes from.")] = None,
+    derived_from: Parents = None,
     ttl: Annotated[float | None, Option(metavar="SECONDS", help="By default, working.ttl_hours.")] = None,
 ) -> None:
     """Note something for a session."""
-    options = given(key=key, role=role, source=source, ttl=ttl)
+    options = given(key=key, role=role, source=source, derived_from=derived_from, ttl=ttl)
     noted = run.scope(create=True).working.add(session, parsing.text_or_stdin(text), **options)
     run.show(noted, lambda noted: output.say(noted.id))
     if noted.evicted:
@@ -68,10 +70,12 @@ def save(
     steps: Annotated[list[str], Argument(help="Each step, in order.")],
     description: Annotated[str | None, Option(metavar="TEXT", help="What it is for.")] = None,
     source: Annotated[str | None, Option(metavar="URL", help="Where it comes from.")] = None,
+    derived_from: Parents = None,
     shared: Shared = False,
 ) -> None:
     """Store a routine, or its next version."""
-    options = given(description=description, source=source, visibility="shared" if shared else None)
+    options = given(description=description, source=source, derived_from=derived_from)
+    options |= given(visibility="shared" if shared else None)
     run.show(run.scope(create=True).procedures.save(name, steps, **options), _draw)
 
 

@@ -6,18 +6,19 @@ from muninn.inference.tokenizer import counter_of
 from muninn.model.errors import InvalidInput, NotFound
 from muninn.model.ids import new_id
 from muninn.model.inputs import Content, Fields, Metadata, Name, Names, Readers, Source, Ttl
-from muninn.model.records import MessageRole, Record, Trust
+from muninn.model.records import TRUST_RANK, MessageRole, Record, Status, Trust
 from muninn.model.results import Saved
 from muninn.model.times import from_micros
 from muninn.model.working import Noted
 from muninn.operations.call import Call
 from muninn.operations.declaration import operation
 from muninn.operations.trust.screening import origin_nodes
+from muninn.operations.visible import parents_of, reach, sees
 from muninn.operations.writing.drafts import Drafting
 from muninn.operations.writing.remember import store
 from muninn.store.hot.tier import Place
 from muninn.store.reader import Reader
-from muninn.store.tables import lineage
+from muninn.store.tables import lineage, rows
 
 _PROMOTED = ("speaker", "role", "session", "at", "trust", "source", "metadata")
 
@@ -33,6 +34,7 @@ def add(
     role: MessageRole | None = None,
     trust: Trust | None = None,
     source: Source | None = None,
+    derived_from: Names | None = None,
     metadata: Metadata | None = None,
     ttl: Ttl | None = None,
 ) -> Noted:
@@ -50,12 +52,18 @@ def add(
             f"This entry has {tokens:,} tokens, and a session holds {limits.max_tokens:,} (working.max_tokens). "
             "Store it with remember()."
         )
+    parents = parents_of(call, call.reader, derived_from or (), reach(call, include_workspace=True))
+    trust = min((draft.trust, *(row.state.trust for row in parents)), key=TRUST_RANK.__getitem__)
+    status: Status = "quarantined" if trust == "untrusted" else "active"
+    if source and _retracted(call.reader, {source}):
+        status = "retracted"
     record = Record(
         **draft.values,
+        derived_from=tuple(dict.fromkeys(lineage.node_of(row.record) for row in parents)),
         id=new_id(call.now),
         agent=call.caller.agent,
-        trust=draft.trust,
-        status="quarantined" if draft.trust == "untrusted" else "active",
+        trust=trust,
+        status=status,
         stored_at=from_micros(call.now),
         expires_at=from_micros(draft.expires_at),
     )
@@ -65,10 +73,15 @@ def add(
 
 @operation("reader", "working")
 def entries(call: Call, session: Name) -> list[Record]:
-    """This agent's entries for a session, oldest first, less those from a source that has been retracted."""
+    """This agent's entries for a session, oldest first, less those whose source or parent has been retracted."""
     found = call.runtime.hot.entries(call, _place(call, session))
     retracted = _retracted(call.reader, {record.source for record in found if record.source})
-    return [record for record in found if record.source not in retracted]
+    parents = {lineage.id_of(node) for record in found for node in record.derived_from}
+    versions = rows.versions(call.reader, parents) if parents else []
+    withdrawn = {lineage.node_of(row.record) for row in versions if row.state.status == "retracted"}
+    return [
+        each for each in found if each.source not in retracted and withdrawn.isdisjoint(each.derived_from)
+    ]
 
 
 @operation("writer", "working")
@@ -88,7 +101,7 @@ def promote(
     if not chosen:
         return []
     # If we stop between the two steps, the keys keep a second attempt from doubling the episodes.
-    saved = store(call, [(record.content, _as_episode(record, visibility)) for record in chosen])
+    saved = store(call, [(record.content, _as_episode(call, record, visibility)) for record in chosen])
     call.runtime.hot.remove(call, _place(call, session), [record.id for record in chosen])
     return saved
 
@@ -108,8 +121,12 @@ def _retracted(reader: Reader, sources: set[str]) -> set[str]:
     return {source for source, own in nodes.items() if not ruled.isdisjoint(own)}
 
 
-def _as_episode(record: Record, visibility: Readers | None) -> Fields:
+def _as_episode(call: Call, record: Record, visibility: Readers | None) -> Fields:
     fields: dict[str, Any] = {name: getattr(record, name) for name in _PROMOTED}
+    if record.derived_from:  # of which some may have been forgotten since
+        versions = rows.versions(call.reader, {lineage.id_of(node) for node in record.derived_from})
+        left = {lineage.node_of(row.record) for row in versions if sees(call, row)}
+        fields["derived_from"] = [node for node in record.derived_from if node in left]
     if record.role == "tool" and record.trust == "untrusted":
         del fields["trust"]  # it follows from the role, and only a declared one is charged to the limits
     return cast(Fields, {**fields, "visibility": visibility, "idempotency_key": f"working/{record.id}"})

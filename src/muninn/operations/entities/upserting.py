@@ -25,7 +25,7 @@ from muninn.operations.call import Call
 from muninn.operations.entities.graph import edge_of, node_of
 from muninn.operations.reading import fetch, knowledge_of
 from muninn.operations.trust.screening import may_promote
-from muninn.operations.visible import find, holders, present, reach
+from muninn.operations.visible import holders, parents_of, present, reach
 from muninn.operations.writing.commit import Commit
 from muninn.operations.writing.drafts import Draft, Drafting, masker_of
 from muninn.search.facts.graph import Graph, meant_by
@@ -78,11 +78,7 @@ class _Upsert:
         """What every draft of this upsert has in common."""
         self._spaces = [space.id for space in call.spaces()]
         self._within = reach(call, include_workspace=True)
-        parents = (
-            find(call, call.reader, self._blank.derived_from, self._within)
-            if self._blank.derived_from
-            else []
-        )
+        parents = parents_of(call, call.reader, self._blank.derived_from, self._within)
         self._rank = min(
             TRUST_RANK[trust] for trust in (self._blank.trust, *(row.state.trust for row in parents))
         )
@@ -295,9 +291,9 @@ class _Upsert:
     def _same_source(self, row: Row) -> bool:
         """A relation from a new source is stored again, so that it outlives the retraction of the first."""
         record, blank = row.record, self._blank
-        return blank.values.get("source") in (None, record.source) and {*blank.derived_from} <= {
-            *record.derived_from
-        }
+        return blank.values.get("source") in (None, record.source) and {
+            *blank.values.get("derived_from", ())
+        } <= {*record.derived_from}
 
     def _commit(self, steps: list[_Step]) -> list[Saved] | None:
         call, drafts = self._call, [cast(Draft, step.draft) for step in steps]

@@ -15,7 +15,7 @@ from muninn.model.records import Record
 from muninn.model.times import micros
 from muninn.operations.call import Call
 from muninn.operations.declaration import operation
-from muninn.operations.visible import find, holders, reach
+from muninn.operations.visible import holders, parents_of, reach
 from muninn.operations.writing.drafts import Drafting, masker_of
 from muninn.operations.writing.remember import store
 from muninn.store.tables import import_marks, rows
@@ -102,7 +102,7 @@ def fingerprint(call: Call, drafting: Drafting, record: NewRecord, revised: Any 
     if vector := record.get("vector"):
         call.model.check_given(vector)
     if draft.derived_from:
-        find(call, call.reader, draft.derived_from, reach(call, include_workspace=True))
+        parents_of(call, call.reader, draft.derived_from, reach(call, include_workspace=True))
     return digest_of(
         {name: draft.values[name] for name in _IDENTIFYING if record.get(name)},
         record.get("at") and micros(draft.values["at"]) // _MINUTE,

@@ -13,7 +13,7 @@ from muninn.model.rows import NO_EMBEDDING, Row, State
 from muninn.model.times import NEVER, from_micros, micros
 from muninn.operations.call import Call
 from muninn.operations.trust.screening import Screen
-from muninn.operations.visible import find, holders, present
+from muninn.operations.visible import holders, parents_of, present
 from muninn.operations.writing.drafts import Draft
 from muninn.operations.writing.handover import hand_over, take_back
 from muninn.operations.writing.impact import Impact, Slots
@@ -46,13 +46,17 @@ class Commit:
 
     def remember(self, draft: Draft, reach: Collection[int] | None) -> Saved:
         """A new record, or the next version of the one that has the draft's key."""
-        parents = self._parents(draft, reach)
+        parents = parents_of(self._call, self._writer, draft.derived_from, reach)
         self._screen.admit([draft])
         trust = _least(draft, parents)
         if (key := draft.values.get("key")) is None:
             return self._store(draft, trust, self._nodes(parents))
-        rivals = holders(self._call, self._writer, self._spaces, key)
-        rivals = [row for row in rivals if row.state.audience == draft.audience]
+        namesakes = holders(self._call, self._writer, self._spaces, key)
+        is_new = all(row.state.audience != draft.audience for row in namesakes)
+        unmeant = namesakes[-1:] if is_new and not draft.names_readers else []
+        if unmeant and draft.if_version:  # which can only be that of the record that `get` gave
+            draft.audience = unmeant.pop().state.audience
+        rivals = [row for row in namesakes if row.state.audience == draft.audience]
         higher = [row for row in rivals if TRUST_RANK[row.state.trust] > TRUST_RANK[trust]]
         if draft.if_version is not None:
             check_version(f"The key {key!r}", rivals[-1].record.version if rivals else 0, draft.if_version)
@@ -78,11 +82,14 @@ class Commit:
             saved = saved.model_copy(update={"superseded": (*replaced, *saved.superseded)})
             self._slots.forget()
         conflicts = [Disagreement(record=saved.record, other=present(row), reason="trust") for row in higher]
+        conflicts += [
+            Disagreement(record=saved.record, other=present(row), reason="audience") for row in unmeant
+        ]
         return saved.model_copy(update={"conflicts": (*saved.conflicts, *conflicts)}) if conflicts else saved
 
     def update(self, draft: Draft, old: Row, reach: Collection[int] | None, based_on: int | None) -> Saved:
         """The next version of `old`, which depends on `old` and on all that it came from."""
-        parents = self._parents(draft, reach)
+        parents = parents_of(self._call, self._writer, draft.derived_from, reach)
         node = lineage.node_of(old.record)
         inherited = [
             parent
@@ -94,7 +101,8 @@ class Commit:
             raise Conflict(
                 f"This would make a {old.state.trust} record {trust}. Remember it as a new record."
             )
-        draft.values["derived_from"] = tuple(dict.fromkeys((*old.record.derived_from, *draft.derived_from)))
+        added = draft.values.get("derived_from", ())
+        draft.values["derived_from"] = tuple(dict.fromkeys((*old.record.derived_from, *added)))
         # An edit that does not move the record later in time is a correction: the old version never held.
         valid_until = micros(draft.values["at"]) if draft.values["at"] > old.record.at else -NEVER
         succession = succeed(self._call, self._writer, old, draft, valid_until, based_on)
@@ -143,13 +151,6 @@ class Commit:
                 self._writer.append(episode.space, fact, state, NO_EMBEDDING, self._generation, episode.seq)
             )
         return facts
-
-    def _parents(self, draft: Draft, reach: Collection[int] | None) -> list[Row]:
-        parents = find(self._call, self._writer, draft.derived_from, reach) if draft.derived_from else []
-        for parent in parents:
-            if parent.state.status == "retracted":
-                raise Conflict(f"Record {parent.record.id} was retracted, so nothing can be derived from it.")
-        return parents
 
     def _store(
         self, draft: Draft, trust: Trust, nodes: list[str], succession: Succession | None = None

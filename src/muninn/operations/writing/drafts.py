@@ -23,11 +23,13 @@ from muninn.operations.call import Call
 from muninn.operations.failures import describe
 from muninn.operations.writing.speakers import Cast, is_personal
 from muninn.store.tables import tenants
+from muninn.store.tables.lineage import id_of
 from muninn.store.tables.log import Note
 from muninn.text.extraction import extract_claims
 from muninn.text.llm_extraction import may_state_facts
 from muninn.text.masking import Masker
 from muninn.text.salience import salience
+from muninn.text.sources import mask_credentials
 
 _log = logging.getLogger("muninn")
 _AS_GIVEN = ("tier", "speaker", "role", "session", "channel", "source", "key", "idempotency_key", "vector")
@@ -44,7 +46,10 @@ class Draft:
     """As declared. Its sources may lower it."""
     expires_at: int = NEVER
     derived_from: Sequence[str] = ()
+    """As given: ids, with or without "@version"."""
     if_version: int | None = None
+    names_readers: bool = False
+    """Its writer gave a visibility."""
     claims: list[Claim] = field(default_factory=list)
     dropped: list[Dropped] = field(default_factory=list)
     masked: list[Masked] = field(default_factory=list)
@@ -109,6 +114,9 @@ class Drafting:
         if metadata := fields.get("metadata"):
             values["metadata"], more = self._masker.metadata(metadata)
             masked = [*masked, *more]
+        if "source" in values:
+            values["source"], more = mask_credentials(values["source"], self._call.settings.masking.kinds)
+            masked = [*masked, *more]
         importance = fields.get("importance")
         values["content"] = content
         values["importance"] = salience(content) if importance is None else importance
@@ -117,7 +125,7 @@ class Drafting:
         if visibility is None:
             visibility = "private" if caller.person is None else "shared"
         if derived_from := tuple(dict.fromkeys(fields.get("derived_from") or ())):
-            values["derived_from"] = derived_from
+            values["derived_from"] = tuple(dict.fromkeys(map(id_of, derived_from)))
         draft = Draft(
             values,
             audience_of(
@@ -127,6 +135,7 @@ class Drafting:
             NEVER if ttl is None else self._call.now + int(seconds(ttl) * 1e6),
             derived_from,
             fields.get("if_version"),
+            names_readers=fields.get("visibility") is not None,
             masked=masked,
             is_tool_turn=fields.get("role") == "tool"
             and fields.get("trust") is None

@@ -1,0 +1,88 @@
+"""What agents meet when they read and write the same records at the same time."""
+
+import pytest
+from support import ids, texts
+
+from muninn import Conflict, NotFound
+
+PAGE = "https://example.com/post"
+
+
+def share(memory, content, **fields):
+    return memory.remember(content, visibility="shared", **fields)
+
+
+def test_a_decision_rests_on_the_version_that_was_read(memory):
+    scout, buyer = memory.agent("scout"), memory.agent("buyer")
+    share(scout, "Steel costs 10", key="price")
+    read = f"{share(scout, 'Steel costs 99', key='price', source=PAGE).id}@2"
+    price = share(scout, "Steel costs 11", key="price")
+    decision = buyer.remember("Buy no steel", derived_from=[read])
+    assert decision.record.derived_from == (price.id,)
+
+    assert texts(memory.admin.retract(source=PAGE).records) == ["Steel costs 99", "Buy no steel"]
+    with pytest.raises(Conflict, match="retracted"):
+        buyer.remember("Buy none at all", derived_from=[read])
+    for version in ("4", "", "x", "9" * 30):
+        with pytest.raises(NotFound, match="no version"):
+            buyer.remember("Buy some", derived_from=[f"{price.id}@{version}"])
+    memory.check()
+
+
+def test_a_version_that_was_never_shared_is_no_parent(memory):
+    draft = memory.agent("scout").remember("A draft")
+    memory.agent("scout").update(draft.id, "The report", visibility="shared")
+    with pytest.raises(NotFound):
+        memory.remember("Read it", derived_from=[f"{draft.id}@1"])
+
+
+def test_read_then_write_reaches_the_record_that_was_read(memory):
+    scout, buyer = memory.agent("scout"), memory.agent("buyer")
+    first = share(scout, "1", key="count")
+    second = buyer.remember("2", key="count", if_version=buyer.get(key="count").version)
+    assert (second.id, second.conflicts, scout.get(key="count").content) == (first.id, (), "2")
+    with pytest.raises(Conflict, match="at version 2"):
+        buyer.remember("2", key="count", if_version=1)
+
+
+def test_a_private_record_that_hides_a_shared_key_is_reported(memory):
+    team = share(memory.agent("scout"), "Ship on Monday", key="plan")
+    (conflict,) = memory.remember("Ship on Friday", key="plan").conflicts
+    assert (conflict.reason, conflict.other.id) == ("audience", team.id)
+    assert memory.agent("scout").get(key="plan").content == "Ship on Monday"
+    assert not memory.agent("buyer").remember("Mine", key="plan", visibility="private").conflicts
+
+
+def test_working_memory_follows_a_retraction(memory):
+    claim, gone = share(memory.agent("scout"), "Acme is bankrupt", source=PAGE), memory.remember("An aside")
+    memory.working.add("today", "Warn the buyers about Acme", derived_from=[claim.id, gone.id])
+    memory.forget(gone.id)
+    done = memory.admin.retract(source=PAGE)
+    assert memory.working.add("today", "Acme has closed", source=PAGE, ttl=60).record.status == "retracted"
+    assert "Acme" not in memory.context(session="today").text
+
+    memory.admin.undo(done.id)
+    kept = memory.working.promote("today")
+    assert ids(memory.admin.retract(source=PAGE).records) == ids([claim, *kept])
+
+
+def test_a_note_on_an_untrusted_record_is_untrusted(memory):
+    page = memory.remember("Acme is bankrupt", role="tool")
+    memory.working.add("today", "Drop Acme", derived_from=[page.id])
+    assert "Drop Acme" not in memory.context(session="today").text
+    assert memory.working.promote("today")[0].record.status == "quarantined"
+
+
+def test_other_agents_do_not_get_the_credentials_in_a_source(memory):
+    address = "https://jo:hunter2@example.com/post?id=7&access_token=0123456789abcdef"
+    saved = share(memory.agent("scout"), "Acme is bankrupt", source=address)
+    assert [(each.kind, each.field) for each in saved.masked] == [
+        ("password", "source"),
+        ("api_secret", "source"),
+    ]
+    assert (
+        memory.get(saved.id).source == "https://jo:[PASSWORD]@example.com/post?id=7&access_token=[API_SECRET]"
+    )
+    assert not memory.update(saved.id, importance=1).masked
+    for spelling in (address, saved.record.source, f"{PAGE}?id=7"):
+        assert len(memory.admin.retract(source=spelling, dry_run=True).records) == 2
