@@ -3,9 +3,24 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterator
+from itertools import takewhile
 from typing import NamedTuple
 
-from muninn.text.masking.cues import CUES, LAST_FOUR, LINKS, MORE_LINKS, OTHER_REQUEST, REQUEST, Cue
+from muninn.text.masking.cues import (
+    ASIDE_ENDS,
+    COPULAS,
+    CUES,
+    HEDGES,
+    LAST_FOUR,
+    LINKS,
+    MORE_LINKS,
+    NUMBER,
+    OBJECT_OF,
+    OTHER_REQUEST,
+    PAYING,
+    REQUEST,
+    Cue,
+)
 from muninn.text.masking.view import HIDDEN, View
 
 WINDOW = 80
@@ -21,10 +36,12 @@ _SENTENCE_END = re.compile(
 )
 _SENTENCE = re.compile(r"(?:[^.!?\n]|\.(?=\S))+[.!?]?")
 _SPEAKER = re.compile(r"\W*(?:\w+: )?\W*(?:(?:sure|yes|yeah|ok|okay|it'?s|it is|that'?s|that is)\W+){0,3}")
+_PLURALS = {"numbers", "ids", "orders"}
+_LIST = re.compile(r"\d{12,}(?: \d{12,})*(?: and| or)?")
 _NAMED_AFTER = re.compile(
     r"(?:,? (?:(?:is|are|was|as|that's|ist|es|est) (?=(?:my|your|the|our|his|her|meine?|ihr|[ts]u|mi|votre) )"
     r"|(?=to ))(?P<phrase>[^.,;!?\n]{1,40}))"
-    r"|(?:[ -]\(?(?P<label>[a-z]{3,9})\)?(?=[ \t]*(?:$|[\n,;\\|])))"
+    r"|(?:[ -]\(?(?P<label>[a-z]{3,9}(?: number| id)?)\)?(?=[ \t]*(?:$|[\n,;\\|])))"
 )
 
 
@@ -109,10 +126,11 @@ def _before(sentence: str) -> Context:
         return Context(named, nearby)
     for end, cues in _phrases(words):
         if cues[0].kind is None:
-            if words[-1] == "is" and any(map(str.isdigit, words[end:])):
+            if words[-1] == "is" and any(map(str.isdigit, takewhile("for".__ne__, words[end:]))):
                 continue  # In "the OTP for order 7731 is", the order has its number already.
-            # "For my order, 4111 1111 1111 1111" does not name an order.
-            if not named and LINKS.issuperset(words[end:]) and not sentence.rstrip().endswith(","):
+            if cues[0].lengthy and _is_what_was_paid_for(sentence, words, end):
+                continue
+            if not named and _is_named(sentence, words, end):
                 named = cues
                 nearby = [
                     cue for _, earlier in _phrases(words[:end]) for cue in earlier if cue.kind == "card"
@@ -122,6 +140,30 @@ def _before(sentence: str) -> Context:
             named = named + cues
         nearby += cues
     return Context(named, nearby)
+
+
+def _is_what_was_paid_for(sentence: str, words: list[str], end: int) -> bool:
+    """As the order is in "the card for my order is", and is not in "I paid by card for order"."""
+    return (
+        (sentence.rstrip().endswith(":") or not COPULAS.isdisjoint(words[end:]))
+        and NUMBER.isdisjoint(words[end - 1 : end + 1])
+        and not PAYING.isdisjoint(words[:end])
+        and bool(OBJECT_OF.search(" ".join(words[:end])))
+    )
+
+
+def _is_named(sentence: str, words: list[str], end: int) -> bool:
+    """Whether the harmless thing whose phrase stops at `end` is the value that follows the sentence."""
+    rest = [word for word in words[end:] if word not in HEDGES]
+    numbered = not NUMBER.isdisjoint(words[end - 1 : end + 1])
+    if LINKS.issuperset(rest):
+        return numbered or not sentence.rstrip().endswith(",")  # not "For my order, 4111 1111 1111 1111"
+    if _PLURALS.intersection(words[end - 1 : end + 1]) and _LIST.fullmatch(
+        " ".join(word for word in rest if word not in LINKS)
+    ):
+        return True
+    aside = rest[rest[0] in NUMBER : -1]  # "The tracking number you gave me was"
+    return numbered and rest[-1] in COPULAS and ASIDE_ENDS.isdisjoint(aside)
 
 
 def _after(text: str, end: int) -> list[Cue]:

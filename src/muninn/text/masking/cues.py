@@ -95,6 +95,7 @@ _OTHER_CARDS = (
     "gift card, library card, loyalty card, membership card, member card, rewards card, sim card, sd card,"
     "graphics card, memory card, boarding card, key card, travel card, business card, trello card"
 )
+_PAPERS = "po, quote, contract, meter, delivery, shipping, return, refund, membership, loyalty"
 _OTHER_ACCOUNTS = "aws account, user account, service account, ad account, ads account, ledger account"
 
 CUES = (
@@ -107,8 +108,9 @@ CUES = (
         digits(12, 19),
         r"\d{4}(?:[ -]?\d{4}){3}(?! \d\d)",
     ),
-    Cue("card", "c v v, cvc, cvv 2, cvc 2, card verification value, card code", digits(3, 4)),
+    Cue("card", "c v v, cvc, csc, cvn, cvv 2, cvc 2, card verification value, card code", digits(3, 4)),
     Cue("card", "on the back, back of the card, back of my card", digits(3, 3), needs=r"\b(?:code|digits)\b"),
+    Cue("card", "three digits, 3 digits, three numbers", digits(3, 3), needs=r"\b(?:card|expir|back\b)"),
     Cue(
         "bank_account",
         f"""{numbered(_ACCOUNTS)}, kontonummer, número de cuenta, numero de cuenta, numéro de compte,
@@ -219,6 +221,8 @@ CUES = (
         txn, utr, serial, imei, iccid, isbn, ean, upc, gtin, barcode, sku, part, model, item, product, id,
         ids, uuid, timestamp, epoch, seed, hash, coupon, voucher, tracking code, order code, product code,
         booking code, promo code, discount code, pedido, commande, bestellung, bestellnummer, 订单, 注文番号,
+        order id, tracking id, rma, return label, fedex, dhl, usps, sendungsnummer, suivi, seguimiento,
+        {numbered(_PAPERS)},
         {_OTHER_CARDS}, {_OTHER_ACCOUNTS}, {numbered(_OTHER_CARDS)}, {numbered(_OTHER_ACCOUNTS)}""",
         lengthy=True,
     ),
@@ -243,6 +247,14 @@ MORE_LINKS = LINKS | words(
     reads texted emailed messaged they came aaya aya mila"""
 )
 """Words that may also stand there when the phrase names a secret."""
+
+NUMBER = words("number numbers no num nr id ids code")
+COPULAS = words("is was are were be")
+HEDGES = words("um uh probably maybe")
+OBJECT_OF = re.compile(r"\b(?:for|on|of|with|against)(?: (?:my|the|this|that|your|our))? \w+\Z")
+PAYING = words("card cards visa mastercard amex pay pays paying paid payment charge charged use used using")
+ASIDE_ENDS = NUMBER | COPULAS | PAYING | words("and but so or not it its this here mine one digits")
+"""After one of these, as in "no order number but mine is", a sentence may speak of another number."""
 
 LAST_FOUR = re.compile(r"\b(?:last|final)[ _]?(?:4|four)(?: digits?)?|\bend(?:s|ing)(?: in| with)?")
 """A card's last four digits are what redaction keeps, so they are no secret."""
