@@ -30,7 +30,7 @@ def test_meaning_is_found_without_shared_words_and_the_score_is_explained(memory
 
 def test_what_was_never_said_gets_only_weak_hits(memory):
     assert memory.recall("What is my shoe size?") == []
-    remember_all(memory, NOTES)
+    remember_all(memory, [*NOTES, "I bought new running shoes"])
     assert all(hit.weak for hit in memory.recall("What is my shoe size?"))
 
 
@@ -42,6 +42,27 @@ def test_an_identifier_is_matched_exactly_in_any_spelling(memory):
         assert "KTR-5093" in hits[0].content
         assert [hit.weak for hit in hits] == [False, *[True] * (len(hits) - 1)]
     assert all(hit.weak for hit in memory.recall("KTR-0001"))
+
+
+@pytest.mark.parametrize(
+    "codes",
+    [
+        "112-4279384-6971443 112-4279384-6971434 112-4279348-6971443",
+        "SKU_888_QR SKU_887_QR SKU_878_QR",
+        "KTR-5093-KF KTR-5093-KG KTR-5093-FK",
+        "3789-KTR 3798-KTR 3879-KTR",
+        "ЖДД-5093 ЖДЖ-5093 ДЖД-5093",
+        "ORD-QADM ORD-QAMD ORD-QDAM",
+        "SMDDZQ SMDZDQ SMZDDQ",
+    ],
+)
+def test_a_code_of_any_shape_comes_first_or_brings_no_other(memory, codes):
+    asked, other, absent = codes.split()
+    remember_all(memory, [f"Order {code} was shipped to the warehouse" for code in (asked, other)])
+    for wording in ("{}", "Where is order {}?", "Was {} shipped to the warehouse?"):
+        first = memory.recall(wording.format(asked))[0]
+        assert asked in first.content and not first.weak
+        assert all(hit.weak for hit in memory.recall(wording.format(absent)))
 
 
 def test_the_end_of_a_long_text_is_found_and_shown(memory):
@@ -62,6 +83,12 @@ def test_any_script_is_searched(memory):
         "जयपुर": "मैं जयपुर में रहती हूँ",
         "koln": "Wir fahren nach Köln",
         "เชียงใหม่": "ฉันอาศัยอยู่ที่เชียงใหม่กับครอบครัว",
+        "কলকাতা": "আমি কলকাতায় থাকি",
+        "ಬೆಂಗಳೂರು": "ನಾನು ಬೆಂಗಳೂರಿನಲ್ಲಿ ವಾಸಿಸುತ್ತೇನೆ",
+        "തൃശൂർ": "ഞാൻ തൃശൂർ പോയി",
+        "თბილისი": "მე ვცხოვრობ თბილისში",
+        "חיפה": "נסענו לחיפה אתמול",
+        "بيروت": "أسكن ببيروت",
         "京都": "来週は京都に行きます",
         "القاهرة": "أعيش في القاهرة منذ عامين",
     }

@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from muninn.text.folding import fold
-from muninn.text.identifiers import find_identifiers, find_inner_identifiers
+from muninn.text.identifiers import find_identifiers, find_inner_identifiers, find_letter_codes
 from muninn.text.terms import stem, words
 
 
@@ -85,6 +85,13 @@ def test_codes_are_strict(text):
 )
 def test_quantities_and_names_are_not(text):
     assert strict(text) == []
+
+
+@pytest.mark.parametrize(
+    "text", ["WHERE IS ORDER NUMBER TWO", "Do I REALLY like it?", "an LGBTQ group", "AES-GCM over HTTPS"]
+)
+def test_capitals_alone_make_no_code(text):
+    assert find_letter_codes(text) == []
 
 
 def test_identifiers_inside_others():

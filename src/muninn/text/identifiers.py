@@ -18,23 +18,27 @@ class Identifier(NamedTuple):
 
 
 _HINT = deferred(re.compile, r"[0-9]|[a-z][_./\\@][a-z]")
-_COMPOUND = deferred(re.compile, r"[$€£₹¥]?[a-z0-9]+(?:(?:[-_./\\:@#+]{1,3}|,(?=[0-9]{3}\b))[a-z0-9]+)*")
+_COMPOUND = deferred(
+    re.compile,
+    r"(?:[$€£₹¥]|(?<![а-яα-ω])[а-яα-ω]{1,4}-?(?=[0-9]{3}))?"
+    r"[a-z0-9]+(?:(?:[-_./\\:@#+]{1,3}|,(?=[0-9]{3}\b))[a-z0-9]+)*",
+)
 _SPACED = deferred(
     re.compile,
     r"(?<![a-z0-9])(?:([a-z]{1,12}) (?:[-#] ?)?)?([0-9]{1,20})"
-    r"((?:\)?[ -]\(?[0-9]{2,6}){0,5})(?![a-z0-9]|[.,:][0-9])",
+    r"((?:\)?[ -]\(?[0-9]{2,6}){0,5})(?![a-z0-9]|[.,:][0-9]|[-/_][a-z/_-]{0,8}[0-9])",
 )
 """A label, a number and its further groups, as in `room 210`, `inv 2024 0042` and `98765 43210`."""
 _SLASHES = deferred(re.compile, r"[/\\:#@]+")
 _EMBEDDED = (deferred(re.compile, r"(?<![a-z0-9])[a-z]+[-_]?[0-9]{3,}(?![a-z0-9])"), re.compile(r"[0-9]{4,}"))
-_NOT_KEPT = deferred(re.compile, r"[^a-z0-9]")
+_NOT_KEPT = deferred(re.compile, r"[^a-zа-яα-ω0-9]")
 _DIGITS = deferred(re.compile, r"[0-9]+")
 
 _CODE = deferred(
     re.compile,
     r""" .+@.+\..+                                 # an email address
     | (?:[^0-9]*[0-9]){4}.*                        # four digits or more
-    | [a-z]+[-_\#]?[0-9]{3}                        # ba117
+    | [a-zа-яα-ω]+[-_\#]?[0-9]{3}(?:[-_][a-z]{1,3})?  # ba117, sku-204-xl
     | (?=.{6})(?:.*?[a-z][-_]?[0-9]){2}.*          # x7k9q2
     """,
     re.VERBOSE,
@@ -48,7 +52,7 @@ _QUANTITY = deferred(
     | [0-9]{1,2}[-/.](?:[0-9]{1,2}|[a-z]{3})[-/.](?:19|20)?[0-9]{2}
     | [0-9]{1,2}[:.][0-9]{2}(?![0-9.]).*                                      # times
     | [0-9.]+(?:-[0-9]+)?(?:[kmgt]?[bgmlwhsp]|[cmk]m|[kmg]?hz|k?cal|px|ft|lbs?|mah|st|nd|rd|th)  # measures
-    | [0-9.]+(?:-[a-z]{3,})+
+    | [0-9.]*[05](?:-(?=[a-z]*[aeiou])[a-z]{3,})+                             # a 1250-word essay
     | (?:[a-z]+-?)?[0-9]{1,3}(?:\.[0-9]{1,3}){1,2}                            # versions
     | [0-9]{1,2}[-/][0-9]{1,2} | [0-9]+0[-/][0-9]+0 | [0-9]+x[0-9]+           # scores, ranges and sizes
     | [a-z]+://.*                                                             # links, often cut short
@@ -56,6 +60,16 @@ _QUANTITY = deferred(
     re.VERBOSE,
 )
 """What has the shape of a code, but is not one."""
+_CAPITALS = deferred(re.compile, r"[A-Z]{4}")
+_LETTER_CODE = deferred(
+    re.compile,
+    r""" (?: \b[A-Z]{2,}[-_](?=[A-Z]{4})                                      # ORD-QDAM
+    | \b(?i:order|booking|ref|reference|pnr|ticket|voucher|coupon)[ :\#]{1,3}(?=[A-Z]{5})
+    | \b(?=[A-Z]{6}\b)(?=[A-Z]{0,2}[^AEIOUY]{4})                             # no word: XKDQAP
+    ) ([A-Z]{4,12})\b(?![-_/.]?[0-9])
+    """,
+    re.VERBOSE | re.ASCII,
+)
 _LONGEST = 200
 _NATIONAL_DIGITS = 10
 
@@ -84,6 +98,13 @@ def find_inner_identifiers(folded: str) -> list[Identifier]:
         Identifier(piece, "#" * len(piece), True) if piece.isdigit() else _identifier(piece)
         for piece in pieces
     ]
+
+
+def find_letter_codes(text: str) -> list[str]:
+    """The codes with no digit, folded. Only their capitals tell them from words, so shouting has none."""
+    if not _CAPITALS.search(text) or (text.isupper() and " " in text.strip()):
+        return []
+    return [code.lower() for code in _LETTER_CODE.findall(text)]
 
 
 def _compounds(folded: str) -> list[str]:
@@ -118,6 +139,8 @@ def _identifier(compound: str) -> Identifier:
         family = "#" * len(key) if strict else ""
     elif shape.count("#") > 1:
         family = f"mixed {len(key)}" if strict else ""
+    elif shape.find("#") > 0:
+        family = shape[: shape.find("#") + 1] if strict else shape
     else:
-        family = shape if strict or shape.find("#") > 0 else ""
+        family = shape if strict else ""
     return Identifier(key, family, strict)

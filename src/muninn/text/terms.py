@@ -22,6 +22,14 @@ _WORD_BY_ITSELF = regex.compile(r"[\p{Han}\p{Hangul}]")
 _ARTICLE = regex.compile(r"^(?:[وبفك]?ال|لل)(?=..)")
 _LANGUAGES = {"CYRILLIC": "russian", "GREEK": "greek", "DEVANAGARI": "hindi", "TAMIL": "tamil"}
 """The stemmer for each script but the Latin, which gets the English one."""
+_SUFFIXING = regex.compile(
+    r"[\p{Bengali}\p{Gujarati}\p{Oriya}\p{Telugu}\p{Kannada}\p{Malayalam}\p{Sinhala}\p{Georgian}\p{Armenian}]"
+)
+"""Scripts with no stemmer, in which "in", "to" and "of" are endings of the word."""
+_LAST_VOWEL = regex.compile(r"(?<=...)[\p{M}აეი]$")
+_PARTICLES = regex.compile(r"(?:[והבלמשכ]{1,3}|[وف]?[بلك]|[وف]|[በለየከ])(?=...)")
+"""What Hebrew, Arabic and Amharic write onto the start of a word."""
+_SHORTEST_STEM, _LONGEST_ENDING = 3, 8
 _LONGEST_STEMMED = 40
 _local = threading.local()
 
@@ -46,7 +54,11 @@ def is_stop_word(word: str) -> bool:
 
 
 def topics_of(word: str) -> list[str]:
-    """The more general words that a word should be found by."""
+    """The other words that a word should be found by: more general ones, and what it may be a form of."""
+    if _SUFFIXING.match(word) and len(word) <= _LONGEST_STEMMED:
+        return [word[:end] for end in range(max(len(word) - _LONGEST_ENDING, _SHORTEST_STEM), len(word))]
+    if particles := _PARTICLES.match(word):
+        return [word[start + 1 :] for start in range(particles.end())]
     return [topic for topic, told_with in TOPICS.items() if word in told_with]
 
 
@@ -56,7 +68,7 @@ def stem(word: str) -> str:
         "english" if word.isascii() else _LANGUAGES.get(unicodedata.name(word[0], "").partition(" ")[0])
     )
     if language is None or len(word) > _LONGEST_STEMMED:
-        return _ARTICLE.sub("", word)
+        return _LAST_VOWEL.sub("", word) if _SUFFIXING.match(word) else _ARTICLE.sub("", word)
     stemmers = vars(_local)  # A stemmer has state, so threads cannot share one.
     if language not in stemmers:
         stemmers[language] = Stemmer.Stemmer(language, 0)

@@ -10,7 +10,7 @@ from muninn.text.folding import fold
 from muninn.text.identifiers import find_identifiers, find_inner_identifiers
 from muninn.text.terms import is_stop_word, stem, topics_of, words
 
-VERSION = 7
+VERSION = 8
 """Raise it with any change to the keys or cues of a text, or to a segment's layout. Checkpoints then rebuild."""
 
 WHOLE = 2

@@ -19,6 +19,8 @@ from muninn.text.sought import Sought
 
 _NEAR = 0.26
 """The default model's cosine of a word and a text about it. "Shoe" has 0.33 with "I wear 42 in trainers"."""
+_SIZES = ["size small medium large xs s m l xl xxl king queen double"]
+"""A text with no number and none of these may be about shoes, but gives no shoe size."""
 
 
 def qualifier_to_embed(indexes: Sequence[Index], search: Search) -> str:
@@ -49,6 +51,9 @@ def near_misses(c: Candidates, best: Ints, sought: Sought) -> Mask:
         far = corpus.measure(quantize(search.qualifier_vector), places) < _NEAR
         far &= ~np.isin(places, c.scan.blind)
         missing |= far & ~about.take(places) & (alone | ~about.any())
+    if sought.attribute == "size":
+        sized = c.has(Cue.NUMBER).take(best) | _holding(corpus, _SIZES).any(axis=0).take(places)
+        missing |= ~sized & (alone | ~sized.any())
     return missing
 
 

@@ -13,7 +13,8 @@ from muninn.search.indexing.analysis import analyse, key_of, terms_of_chunk
 from muninn.text.cues import Cue
 from muninn.text.dates import find_dates
 from muninn.text.folding import fold
-from muninn.text.identifiers import find_identifiers
+from muninn.text.identifiers import find_identifiers, find_letter_codes
+from muninn.text.terms import stem
 
 _ASKS_FOR = {
     Cue.TIME: re.compile(
@@ -70,11 +71,12 @@ def understand(text: str, now: datetime) -> Query:
     identifiers = dict.fromkeys(find_identifiers(folded))
     strict = "".join(one.key for one in identifiers if one.strict)
     dates = find_dates(text, now)
+    codes = [Code(key_of(key, "identifier"), key_of(family, "family"), s) for key, family, s in identifiers]
+    # The index has these as words.
+    codes += [Code(key_of(stem(code)), key_of("", "family"), True) for code in find_letter_codes(text)]
     return Query(
         terms=list(dict.fromkeys(analysis.content or analysis.terms)),
-        codes=[
-            Code(key_of(key, "identifier"), key_of(family, "family"), s) for key, family, s in identifiers
-        ],
+        codes=codes,
         periods=[*dict.fromkeys((micros(date.since), micros(date.until)) for date in dates)][-_MOST_PERIODS:],
         period_terms=analyse(fold(" ".join([_TOOK_PLACE, *(text[d.start : d.end] for d in dates)]))).content
         if dates
