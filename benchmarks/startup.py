@@ -18,7 +18,7 @@ import time
 from pathlib import Path
 
 from muninn import Memory
-from muninn.inference.recipe import DEFAULT_MODEL, find_recipe
+from muninn.inference.onnx_files import DEFAULT_MODEL, find_recipe
 from muninn.model.settings import EmbeddingSettings
 
 QUERY = "What did we decide about the invoice last March?"

@@ -10,6 +10,7 @@ from muninn.model.claims import Claim
 from muninn.model.context import Context
 from muninn.model.directory import AgentStats, CallerInfo
 from muninn.model.entities import Entity
+from muninn.model.export_lines import Imported
 from muninn.model.graph import Edge, NewEntity, NewRelation, Node, Subgraph, Triple, Upserted
 from muninn.model.inputs import NewRecord, StatedFact
 from muninn.model.items import Item
@@ -41,7 +42,6 @@ from muninn.model.results import (
     Saved,
     Stats,
 )
-from muninn.model.transfer import Imported
 from muninn.model.trust import Approved, Lineage, LineageEdge, PastRetraction, Retraction, Undone
 from muninn.model.upkeep import Extraction, Hold, RetentionPreview, UpkeepReport
 from muninn.model.working import Noted

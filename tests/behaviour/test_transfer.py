@@ -171,7 +171,7 @@ def test_links_and_attributes_carry_over_and_can_be_undone(source, target):
 
 
 def test_people_span_pages(source, target, monkeypatch):
-    monkeypatch.setattr("muninn.operations.exchange.transfer.PAGE", 2)
+    monkeypatch.setattr("muninn.operations.exchange.exporting.PAGE", 2)
     saved = {name: source.person(name).remember("A note").id for name in "abcde"}
     assert target.admin.import_(source.admin.export()).people == 5
     assert {name: next(target.person(name).records()).id for name in saved} == saved

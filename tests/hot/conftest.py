@@ -3,7 +3,7 @@ import secrets
 import pytest
 from support.redis_server import redis_server
 
-from muninn.store.hot import link, news
+from muninn.store.hot import pubsub, redis_link
 
 
 @pytest.fixture(scope="package")
@@ -22,6 +22,6 @@ def redis(shared_redis, no_user_settings, monkeypatch):
     monkeypatch.setenv("MUNINN_REDIS_URL", shared_redis.url)
     monkeypatch.setenv("MUNINN_REDIS_PREFIX", secrets.token_hex(4))
     monkeypatch.setenv("MUNINN_REDIS_TIMEOUT", "10")
-    monkeypatch.setattr(link, "COOLDOWN", 0.02)
-    monkeypatch.setattr(news, "COOLDOWN", 0.02)
+    monkeypatch.setattr(redis_link, "COOLDOWN", 0.02)
+    monkeypatch.setattr(pubsub, "COOLDOWN", 0.02)
     return shared_redis

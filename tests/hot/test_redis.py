@@ -25,7 +25,7 @@ from muninn.config import load_settings
 from muninn.serving import following as streams
 from muninn.serving.rates import HostBuckets, Limit
 from muninn.serving.shared_rates import RedisBuckets
-from muninn.store.hot import link, sessions
+from muninn.store.hot import redis_link, redis_sessions
 from muninn.store.tables import spaces
 
 ENCRYPTED = OWN_VECTORS | {"encryption": {"key": "ab" * 32}}
@@ -164,7 +164,7 @@ def test_erasure_takes_a_persons_or_a_tenants_entries_and_no_others(open_memory,
 
 
 def test_erasure_reaches_more_sessions_than_one_step_takes(node, redis, monkeypatch):
-    monkeypatch.setattr(sessions, "_AT_ONCE", 4)
+    monkeypatch.setattr(redis_sessions, "_AT_ONCE", 4)
     asha = node().person("asha")
     for number in range(10):
         asha.working.add(f"s{number}", "parcel")
@@ -253,7 +253,7 @@ def test_only_working_memory_fails_with_redis_and_it_resumes(node, redis, monkey
 
 
 def test_after_a_failure_nobody_waits_for_redis_until_the_next_trial(node, redis, monkeypatch):
-    monkeypatch.setattr(link, "COOLDOWN", 3600)
+    monkeypatch.setattr(redis_link, "COOLDOWN", 3600)
     memory = node()
     memory.working.add("s", "kept")
     redis.stop()

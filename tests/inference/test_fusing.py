@@ -2,7 +2,7 @@ import numpy as np
 
 from muninn.inference.fusing import fused
 from muninn.inference.onnx import open_session
-from muninn.inference.recipe import FUSED_DEFAULT, find_recipe
+from muninn.inference.onnx_files import FUSED_DEFAULT, find_recipe
 from muninn.model.settings import EmbeddingSettings
 
 

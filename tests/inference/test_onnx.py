@@ -13,7 +13,7 @@ from tokenizers import Tokenizer, models, pre_tokenizers
 
 from muninn.inference import hub, onnx
 from muninn.inference.embedder import open_embedder
-from muninn.inference.recipe import DEFAULT_FILE, DEFAULT_MODEL, find_recipe
+from muninn.inference.onnx_files import DEFAULT_FILE, DEFAULT_MODEL, find_recipe
 from muninn.model.errors import InvalidInput
 from muninn.model.settings import EmbeddingSettings
 

@@ -13,8 +13,7 @@ from muninn.inference.breaker import CircuitBreaker
 from muninn.inference.embedder import open_embedder
 from muninn.inference.llm import open_llm
 from muninn.model.errors import InvalidInput, Unavailable
-from muninn.model.settings import EmbeddingSettings
-from muninn.model.upkeep_settings import LlmSettings
+from muninn.model.settings import EmbeddingSettings, LlmSettings
 
 KEY = "sk-test-0123456789"
 

@@ -6,7 +6,7 @@ from support import OWN_VECTORS
 from muninn import InvalidInput, Memory, Unavailable
 from muninn.cli import main
 from muninn.inference import reranker
-from muninn.operations.finding import rereading
+from muninn.operations.finding import deep_recall
 
 NOTES = ["The oak is by the river", "An oak, an oak, an oak", "The oak was planted in 1990", "I like tea"]
 
@@ -26,7 +26,7 @@ def read(monkeypatch):
         texts.extend(given)
         return [9.0 if "river" in text else -9.0 for text in given]
 
-    monkeypatch.setattr(rereading, "rerank", rerank)
+    monkeypatch.setattr(deep_recall, "rerank", rerank)
     return texts
 
 
@@ -54,7 +54,7 @@ def test_it_reads_nothing_that_the_search_may_not_use(memory, read):
 
 def test_a_record_forgotten_while_it_is_read_is_no_hit(memory, monkeypatch):
     gone, kept = memory.remember_many([{"content": text} for text in NOTES[:2]])
-    monkeypatch.setattr(rereading, "rerank", lambda *_: memory.forget(gone.id) and [9.0, 9.0])
+    monkeypatch.setattr(deep_recall, "rerank", lambda *_: memory.forget(gone.id) and [9.0, 9.0])
     assert [hit.id for hit in memory.recall("oak", deep=True)] == [kept.id]
 
 

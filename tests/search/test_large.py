@@ -23,7 +23,7 @@ from muninn.search.large import leads, sample
 from muninn.search.ranking import corpus, ranker
 from muninn.search.ranking.misses import qualifier_to_embed
 from muninn.search.ranking.ranker import rank, read_ahead
-from muninn.text.sought import sought_by
+from muninn.text.question_topic import sought_by
 
 
 @contextmanager

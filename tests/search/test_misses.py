@@ -1,7 +1,7 @@
 import pytest
 
 from muninn import Memory
-from muninn.text.sought import sought_by
+from muninn.text.question_topic import sought_by
 
 NOTES = [
     "I am 180 cm tall",

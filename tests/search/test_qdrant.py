@@ -14,7 +14,7 @@ from muninn import InvalidInput, Memory, Unavailable
 from muninn.api import copying
 from muninn.cli import main
 from muninn.config.master_keys import new_master_key
-from muninn.operations.jobs import feeding
+from muninn.operations.jobs import qdrant_feed
 from muninn.operations.jobs.background import Background
 from muninn.search.large import outside
 
@@ -82,7 +82,7 @@ def held(memory):
 
 
 def test_any_node_feeds_and_every_node_finds(open_memory, config, qdrant, monkeypatch):
-    monkeypatch.setattr(feeding, "STEP", 128)
+    monkeypatch.setattr(qdrant_feed, "STEP", 128)
     one, other, exact = (
         open_memory(config=config()),
         open_memory(config=config()),
@@ -277,7 +277,7 @@ def test_a_qdrant_that_hangs_holds_up_no_write_and_one_recall(path, config, qdra
 
 @pytest.mark.faults
 def test_any_history_gives_the_nearest_of_the_exact_scan(path, config, exact, monkeypatch):
-    monkeypatch.setattr(feeding, "STEP", 50)
+    monkeypatch.setattr(qdrant_feed, "STEP", 50)
     generator, count = random.Random(1), 250
     with Memory(path, config=config(backlog=30), background=False) as large:
         alive = fill(large, count)
@@ -399,7 +399,7 @@ def test_an_erasure_while_another_node_sends_the_vectors(path, config, large, qd
 
 @pytest.mark.faults
 def test_nodes_that_feed_together_send_each_entry_once(open_memory, config, qdrant, monkeypatch):
-    monkeypatch.setattr(feeding, "STEP", 16)
+    monkeypatch.setattr(qdrant_feed, "STEP", 16)
     nodes, sent = [open_memory(config=config()) for _ in range(3)], []
     fill(nodes[0], 100)
     threads = [threading.Thread(target=lambda n=node: sent.append(n.flush()["vectors"])) for node in nodes]

@@ -4,8 +4,8 @@ import time
 import pytest
 from support import sql
 
-from muninn.inference.meanwhile import about_to_wait, meanwhile
 from muninn.inference.onnx import OnnxEmbedder
+from muninn.inference.spare_thread import about_to_wait, meanwhile
 from muninn.operations.finding import recall
 
 

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 from muninn import InvalidInput, MuninnError, RateLimited
 from muninn.model import errors
-from muninn.model.serving import ServerSettings
+from muninn.model.settings import ServerSettings
 from muninn.serving import rates
 from muninn.serving.errors import TABLE, Overloaded, TimedOut, TooLarge, failure
 from muninn.serving.limits import Bodies, check_nesting, check_size

@@ -379,7 +379,7 @@ def test_resources_and_prompts(agent):
 def test_a_deep_recall_reaches_the_reranker(agent, store, monkeypatch):
     read = []
     monkeypatch.setattr(
-        "muninn.operations.finding.rereading.rerank", lambda _, query, texts: read.extend(texts) or [1.0]
+        "muninn.operations.finding.deep_recall.rerank", lambda _, query, texts: read.extend(texts) or [1.0]
     )
     store.remember("The lift is serviced on Fridays", visibility="shared")
     for deep in (False, True):

@@ -4,7 +4,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from muninn.model.serving import ServerSettings
+from muninn.model.settings import ServerSettings
 from muninn.serving import pool as pools
 from muninn.serving.errors import Overloaded
 

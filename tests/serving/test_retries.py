@@ -12,7 +12,7 @@ from support.lossy import LossyProxy
 from muninn import Conflict, Memory, NotFound, Unavailable
 from muninn.api import remote
 from muninn.model.settings import StorageSettings
-from muninn.operations import once
+from muninn.operations import repeated_requests
 from muninn.operations.declaration import OPERATIONS
 from muninn.operations.writing.drafts import Drafting
 from muninn.store.database import EVERY_TENANT, open_database
@@ -167,7 +167,7 @@ def test_an_attempt_that_was_cut_short_is_not_repeated(client, proxy, monkeypatc
 
 
 def test_a_reply_that_is_too_large_is_not_kept(client, proxy, monkeypatch):
-    monkeypatch.setattr(once, "_LARGEST_KEPT", 100)
+    monkeypatch.setattr(repeated_requests, "_LARGEST_KEPT", 100)
     client.remember("One")
     proxy.plan.append("lose")
     with pytest.raises(Conflict, match="too large"):

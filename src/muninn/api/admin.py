@@ -2,50 +2,50 @@
 
 from muninn.api.deferred import (
     audit,
+    configuring,
     directory,
     embedding,
     encryption,
     erasure,
-    extractions,
-    feeding,
+    exporting,
+    extraction_queue,
     holds,
     importing,
     keys,
     lineage,
+    qdrant_feed,
+    quarantine,
     receipts,
     replay,
     retention,
     retraction,
-    review,
-    transfer,
-    tuning,
     upkeep,
 )
 from muninn.api.handle import Handle, Iterating, Method, Mode
 
 
 class Admin(Handle[Mode]):
-    set_weights = Method(tuning.set_weights)
+    set_weights = Method(configuring.set_weights)
     tenants = Method(directory.tenants)
     agents = Method(directory.agents)
-    configure = Method(tuning.configure)
-    quarantined = Iterating(review.quarantined)
-    approve = Method(review.approve)
-    reject = Method(review.reject)
+    configure = Method(configuring.configure)
+    quarantined = Iterating(quarantine.quarantined)
+    approve = Method(quarantine.approve)
+    reject = Method(quarantine.reject)
     lineage = Method(lineage.lineage_)
     retract = Method(retraction.retract)
     undo = Method(retraction.undo)
     retractions = Iterating(retraction.retractions)
-    export = Iterating(transfer.export)
+    export = Iterating(exporting.export)
     import_ = Method(importing.import_)
     reembed = Iterating(embedding.reembed)
-    qdrant_status = Method(feeding.qdrant_status)
-    reset_qdrant = Method(feeding.reset_qdrant)
+    qdrant_status = Method(qdrant_feed.qdrant_status)
+    reset_qdrant = Method(qdrant_feed.reset_qdrant)
     upkeep = Iterating(upkeep.upkeep_)
     preview_retention = Method(retention.preview_retention)
-    queue_extractions = Method(extractions.queue_extractions)
-    retry_extractions = Method(extractions.retry_extractions)
-    extractions = Iterating(extractions.extractions_)
+    queue_extractions = Method(extraction_queue.queue_extractions)
+    retry_extractions = Method(extraction_queue.retry_extractions)
+    extractions = Iterating(extraction_queue.extractions_)
     place_hold = Method(holds.place_hold)
     held_records = Iterating(holds.held_records)
     release_hold = Method(holds.release_hold)

@@ -9,7 +9,7 @@ from muninn.model.shards import Copied, ShardStatus
 from muninn.operations.exchange.copying import Copy, Progress, copy_operators_keys, tenants_of
 from muninn.operations.sharding import moving, removal
 from muninn.operations.sharding.shards import Shard, Shards
-from muninn.store import carriage
+from muninn.store import copy_rows
 from muninn.store.store import Store
 
 
@@ -115,8 +115,8 @@ def _check_distinct(old: LocalTransport, new: LocalTransport) -> None:
     """Two names may lead to one store, which --replace would then empty. Only it has the same random revisions."""
     for store in _stores(old):
         for name in store.tenants()[:1]:
-            own = carriage.revision(store.reader(name))
-            if any(carriage.revision(other.reader(name)) == own for other in _stores(new)):
+            own = copy_rows.revision(store.reader(name))
+            if any(copy_rows.revision(other.reader(name)) == own for other in _stores(new)):
                 raise InvalidInput(
                     "The target is the source itself, or a backup of it. Copy into another store; "
                     "for another shard of this one, use --to-shard."

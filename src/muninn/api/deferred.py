@@ -36,13 +36,19 @@ _REFERENCES: list[Reference] = []
 if TYPE_CHECKING:
     from muninn.operations.agents import hooks, items, procedures, transcripts, working
     from muninn.operations.entities import graph, graph_changes
-    from muninn.operations.exchange import importing, loading, loading_documents, loading_graph, transfer
+    from muninn.operations.exchange import (
+        exporting,
+        foreign_documents,
+        foreign_graph,
+        foreign_records,
+        importing,
+    )
     from muninn.operations.finding import context, facts, lookup, recall
-    from muninn.operations.jobs import embedding, extractions, feeding, retention, upkeep
-    from muninn.operations.oversight import audit, directory, inspection, keys, tuning
-    from muninn.operations.people import candidates, disclosure, identity, intake, linking
+    from muninn.operations.jobs import embedding, extraction_queue, qdrant_feed, retention, upkeep
+    from muninn.operations.oversight import audit, configuring, directory, inspection, keys
+    from muninn.operations.people import candidates, identity, ingesting, linking, person_export
     from muninn.operations.privacy import encryption, erasure, holds, receipts, replay
-    from muninn.operations.trust import lineage, retraction, review
+    from muninn.operations.trust import lineage, quarantine, retraction
     from muninn.operations.writing import forget, remember, update
 else:
 

@@ -1,11 +1,11 @@
 """`memory._imports`: the operations that `muninn.importers` writes through."""
 
-from muninn.api.deferred import loading, loading_documents, loading_graph
+from muninn.api.deferred import foreign_documents, foreign_graph, foreign_records
 from muninn.api.handle import Handle, Method, Mode
 
 
 class Imports(Handle[Mode]):
-    fingerprints = Method(loading.fingerprints)
-    records = Method(loading.records)
-    documents = Method(loading_documents.documents)
-    graph = Method(loading_graph.graph)
+    fingerprints = Method(foreign_records.fingerprints)
+    records = Method(foreign_records.records)
+    documents = Method(foreign_documents.documents)
+    graph = Method(foreign_graph.graph)

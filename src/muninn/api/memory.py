@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import Self
 
 from muninn.api.admin import Admin
-from muninn.api.deferred import directory, inspection, tuning, upkeep
+from muninn.api.deferred import configuring, directory, inspection, upkeep
 from muninn.api.handle import Awaited, Blocking, Method, Mode
 from muninn.api.people import People
 from muninn.api.person import Person
@@ -49,7 +49,7 @@ class _Store(Scope[Mode]):
     stats = Method(inspection.stats)
     flush = Method(upkeep.flush)
     whoami = Method(directory.whoami)
-    weights = Method(tuning.weights)
+    weights = Method(configuring.weights)
 
     @property
     def admin(self) -> Admin[Mode]:

@@ -1,6 +1,6 @@
 """One person's memory."""
 
-from muninn.api.deferred import candidates, disclosure, erasure, identity, intake, linking
+from muninn.api.deferred import candidates, erasure, identity, ingesting, linking, person_export
 from muninn.api.handle import Iterating, Method, Mode
 from muninn.api.scope import Scope
 
@@ -14,7 +14,7 @@ class Person(Scope[Mode]):
     unlink = Method(linking.unlink)
     match = Method(candidates.match)
     candidates = Iterating(candidates.candidates_)
-    ingest = Method(intake.ingest)
-    timeline = Iterating(intake.timeline)
-    export = Method(disclosure.export)
+    ingest = Method(ingesting.ingest)
+    timeline = Iterating(ingesting.timeline)
+    export = Method(person_export.export)
     erase = Method(erasure.erase_)

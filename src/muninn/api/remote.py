@@ -18,11 +18,11 @@ from pydantic import ValidationError
 
 from muninn.api.wire import PREFIX, error_from, form_of
 from muninn.model.callers import Caller
-from muninn.model.client import ClientSettings
 from muninn.model.errors import InvalidInput, MuninnError, RateLimited, Unavailable
+from muninn.model.settings import ClientSettings
 from muninn.operations.declaration import Operation
-from muninn.operations.once import KEPT_FOR
 from muninn.operations.people import identity
+from muninn.operations.repeated_requests import KEPT_FOR
 from muninn.text.contacts import parse_identifier
 
 _CONNECT_TIMEOUT = 10

@@ -19,10 +19,10 @@ from muninn.operations.call import Call
 from muninn.operations.declaration import Operation
 from muninn.operations.privacy.receipts import is_intact
 from muninn.operations.runtime import Runtime
-from muninn.operations.sharding.mending import mend
 from muninn.operations.sharding.moving import delete_left_behind
+from muninn.operations.sharding.repair import mend
 from muninn.operations.sharding.shards import Shard, Shards
-from muninn.store.tables import homes, keys, placements
+from muninn.store.tables import keys, placements, record_owners
 
 Spanning = Callable[[Shards, Operation[..., Any], Caller, dict[str, Any]], Any]
 
@@ -134,11 +134,11 @@ class ShardedTransport(LocalTransport):
 
     def owners(self, id: str, tenant: str | None) -> dict[str, str]:
         if tenant is not None:
-            return homes.owners(self.runtime_for(tenant).store.database, id, tenant)
+            return record_owners.owners(self.runtime_for(tenant).store.database, id, tenant)
         return {
             name: owner
             for shard in self.shards.every()
-            for name, owner in homes.owners(shard.store.database, id, None).items()
+            for name, owner in record_owners.owners(shard.store.database, id, None).items()
             if self.shards.find(name) is shard
         }
 

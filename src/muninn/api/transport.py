@@ -17,7 +17,7 @@ from muninn.operations.call import Call
 from muninn.operations.declaration import Operation
 from muninn.operations.jobs.background import Background
 from muninn.operations.runtime import Runtime
-from muninn.store.tables import homes, keys
+from muninn.store.tables import keys, record_owners
 
 _OF_A_CLIENT = ("url", "api_key", "client", "log_level")
 
@@ -82,7 +82,7 @@ class LocalTransport:
         return is_live
 
     def owners(self, id: str, tenant: str | None) -> dict[str, str]:
-        return homes.owners(self.runtime.store.database, id, tenant)
+        return record_owners.owners(self.runtime.store.database, id, tenant)
 
     def probe(self) -> None:
         self.runtime.store.probe()

@@ -9,7 +9,7 @@ from typing import Any
 
 from muninn.config.keys import KEYS, SECTIONS
 from muninn.model.errors import InvalidInput, suggest
-from muninn.model.section import Section
+from muninn.model.settings.section import Section
 from muninn.text.decoding import NotText, blocks_of, stray_in
 
 MAX_FILE_CHARACTERS = 1_000_000

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 from pydantic.fields import FieldInfo
 
-from muninn.model.section import Section
 from muninn.model.settings import Settings
+from muninn.model.settings.section import Section
 
 FROM_FILE = "_file"
 """Added to a secret's key, it names a file that holds the secret."""

@@ -6,8 +6,8 @@ import shlex
 import subprocess
 from contextlib import suppress
 
-from muninn.model.encryption import EncryptionSettings
 from muninn.model.errors import InvalidInput, Unavailable
+from muninn.model.settings import EncryptionSettings
 
 _KEY_BYTES = 32
 _COMMAND_TIMEOUT = 60

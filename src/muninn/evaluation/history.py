@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from muninn.evaluation.fitting import Example, example_of
 from muninn.evaluation.labelled import Conversation, Message, Question
 from muninn.evaluation.measure import Outcome
-from muninn.inference.recipe import DEFAULT_MODEL, cosine_scale
+from muninn.inference.onnx_files import DEFAULT_MODEL, cosine_scale
 from muninn.model.access import SHARED
 from muninn.model.records import Record
 from muninn.model.rows import Embedding, Row, State, quantize

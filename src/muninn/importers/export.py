@@ -10,7 +10,7 @@ from muninn.importers.files import File
 from muninn.importers.json_values import objects
 from muninn.importers.report import Progress
 from muninn.model.errors import InvalidInput, MuninnError
-from muninn.model.transfer import Wholeness, parsed
+from muninn.model.export_lines import Wholeness, parsed
 
 CHUNK_LINES = 500
 CHUNK_CHARACTERS = 2_000_000

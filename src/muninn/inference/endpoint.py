@@ -11,9 +11,9 @@ from time import sleep, time
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from muninn.inference.breaker import CircuitBreaker
-from muninn.inference.shared import Shared
+from muninn.inference.per_process import Shared
 from muninn.model.errors import InvalidInput, Unavailable, missing_extra
-from muninn.model.section import EndpointSettings
+from muninn.model.settings.section import EndpointSettings
 
 if TYPE_CHECKING:
     from openai import APIStatusError, OpenAI

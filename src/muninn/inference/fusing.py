@@ -10,7 +10,7 @@ import onnx
 from onnx import TensorProto, numpy_helper
 
 from muninn.inference.bert import FUSED, Graph
-from muninn.inference.recipe import FUSED_DEFAULT, WEIGHTS_FILE, find_recipe
+from muninn.inference.onnx_files import FUSED_DEFAULT, WEIGHTS_FILE, find_recipe
 from muninn.model.settings import EmbeddingSettings
 
 _CONFIG = {"num_hidden_layers": 6, "num_attention_heads": 12, "layer_norm_eps": 1e-12}

@@ -11,7 +11,7 @@ from pydantic import Field, ValidationError
 from muninn.inference.endpoint import Endpoint, TooLong
 from muninn.model.errors import InvalidInput, Unavailable
 from muninn.model.records import Frozen
-from muninn.model.upkeep_settings import LlmSettings
+from muninn.model.settings import LlmSettings
 
 Messages = list[dict[str, str]]
 """Each has a `role` and a `content`."""

@@ -15,9 +15,16 @@ from typing import Any
 
 import numpy as np
 
-from muninn.inference.meanwhile import about_to_wait
-from muninn.inference.recipe import DEFAULT_DIMENSION, WEIGHTS_FILE, Recipe, find_recipe, identity, is_default
-from muninn.inference.shared import Shared
+from muninn.inference.onnx_files import (
+    DEFAULT_DIMENSION,
+    WEIGHTS_FILE,
+    Recipe,
+    find_recipe,
+    identity,
+    is_default,
+)
+from muninn.inference.per_process import Shared
+from muninn.inference.spare_thread import about_to_wait
 from muninn.inference.vectors import Vectors, encodable
 from muninn.model.errors import InvalidInput
 from muninn.model.settings import EmbeddingSettings

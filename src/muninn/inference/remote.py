@@ -7,7 +7,7 @@ import numpy as np
 from pydantic import ValidationError
 
 from muninn.inference.endpoint import Endpoint, TooLong
-from muninn.inference.meanwhile import about_to_wait
+from muninn.inference.spare_thread import about_to_wait
 from muninn.inference.vectors import Vectors, encodable, space_name
 from muninn.model.errors import InvalidInput
 from muninn.model.records import Frozen

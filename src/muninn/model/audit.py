@@ -6,16 +6,8 @@ from typing import Annotated, Any, Literal
 from pydantic import Field
 
 from muninn.model.records import Frozen, Record
-from muninn.model.section import Section
 
 AuditKind = Literal["read", "refusal", "admin", "erasure"]
-
-
-class AuditSettings(Section):
-    reads: bool = True
-    """Whether reads are entered. One of ten hits takes about 400 bytes."""
-    keep_days: Annotated[float, Field(gt=0, le=365_000)] | None = None
-    """How long reads and refusals are kept. For ever, unless set."""
 
 
 class AuditEntry(Frozen):

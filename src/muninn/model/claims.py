@@ -8,8 +8,8 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from muninn.model.errors import InvalidInput
+from muninn.model.normal_forms import RIVALS, Matter, counted, entity_key, matter_of, phrase_key, taste_of
 from muninn.model.predicates import PREDICATES, FactType, Predicate, predicate_of
-from muninn.model.topics import RIVALS, Matter, counted, entity_key, matter_of, phrase_key, taste_of
 
 __all__ = [
     "ANY_JOB",

@@ -1,12 +1,10 @@
-"""Memories as text for a prompt: the result, its limits and its settings."""
+"""Memories as text for a prompt: the result and its limits."""
 
-from collections.abc import Callable
 from typing import Annotated, Any
 
-from pydantic import BeforeValidator, Field, field_validator
+from pydantic import BeforeValidator, Field
 
 from muninn.model.records import Frozen
-from muninn.model.section import Name, Section
 
 MAX_TOKENS = 1_000_000
 MAX_MESSAGES = 20_000
@@ -28,19 +26,6 @@ class Context(Frozen):
 
     def __str__(self) -> str:
         return self.text
-
-
-class ContextSettings(Section):
-    tokens: Annotated[int, Field(ge=1, le=MAX_TOKENS)] = 2000
-    """The budget of a call that gives none."""
-    tokenizer: Name | Callable[[str], Any] | None = None
-    """A `tokenizer.json`, a model on the Hugging Face hub, or a function such as tiktoken's `encode_ordinary` that
-    gives the tokens or their number. By default, an estimate."""
-
-    @field_validator("tokenizer", mode="before")
-    @classmethod
-    def _path_as_text(cls, value: Any) -> Any:
-        return value.__fspath__() if hasattr(value, "__fspath__") else value
 
 
 def _as_dict(message: Any) -> Any:

@@ -9,10 +9,10 @@ from typing import Generic, TypeVar
 from muninn.model import times
 from muninn.model.callers import Caller
 from muninn.model.settings import Settings
-from muninn.operations import naming
-from muninn.operations.binding import Model
-from muninn.operations.policy import Policy
+from muninn.operations import person_lookup
+from muninn.operations.embedding_model import Model
 from muninn.operations.runtime import Runtime
+from muninn.operations.tenant_policy import Policy
 from muninn.search.indexing.mirror import Mirror
 from muninn.store.hot.tier import Once
 from muninn.store.tables import spaces
@@ -57,9 +57,9 @@ class Call:
         if self.caller.person is None:
             return None
         kind, value = self.caller.person
-        if not naming.needs_the_store(kind, value):
+        if not person_lookup.needs_the_store(kind, value):
             return _parsed(kind, value, None)
-        identifier, self._foreseen = naming.look_up(self.runtime, self.reader, kind, value, _parsed)
+        identifier, self._foreseen = person_lookup.look_up(self.runtime, self.reader, kind, value, _parsed)
         return identifier
 
     @_once

@@ -12,8 +12,8 @@ from muninn.model.audit import AuditKind
 from muninn.model.callers import Role
 from muninn.model.errors import Forbidden, MuninnError, NotFound, RateLimited
 from muninn.operations.arguments import Arguments
+from muninn.operations.audit_trail import Note, ids_in
 from muninn.operations.call import Call
-from muninn.operations.trail import Note, ids_in
 from muninn.store.tables.audit import Happening, by_key
 
 P = ParamSpec("P")

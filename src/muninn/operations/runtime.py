@@ -8,9 +8,9 @@ from muninn.config.master_keys import master_keys
 from muninn.inference.llm import LlmFunction, open_llm
 from muninn.model.errors import MuninnError
 from muninn.model.settings import Settings
-from muninn.operations.binding import Binding
-from muninn.operations.policy import Policy
-from muninn.operations.trail import Trail
+from muninn.operations.audit_trail import Trail
+from muninn.operations.embedding_model import Binding
+from muninn.operations.tenant_policy import Policy
 from muninn.search.indexing.catalog import Catalog
 from muninn.search.large.outside import Outside
 from muninn.search.ranking.repeats import Repeats

@@ -12,8 +12,8 @@ from muninn.model.errors import Forbidden
 from muninn.model.inputs import checked_name
 from muninn.model.keys import ApiKey
 from muninn.model.records import TRUST_RANK
+from muninn.operations.audit_trail import Note
 from muninn.operations.declaration import Operation
-from muninn.operations.trail import Note
 from muninn.store.tables.audit import Happening
 
 

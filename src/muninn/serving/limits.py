@@ -9,7 +9,7 @@ import numpy as np
 
 from muninn.model.errors import InvalidInput
 from muninn.model.keys import ApiKey
-from muninn.model.serving import ServerSettings
+from muninn.model.settings import ServerSettings
 from muninn.serving.errors import Overloaded, TooLarge
 
 _ESCAPE = re.compile(rb'\\[\\"]')

@@ -16,7 +16,7 @@ from dataclasses import dataclass, field
 from queue import SimpleQueue
 from typing import Any, TypeVar
 
-from muninn.model.serving import ServerSettings
+from muninn.model.settings import ServerSettings
 from muninn.serving.errors import Overloaded, TimedOut
 
 T = TypeVar("T")

@@ -6,9 +6,9 @@ from collections.abc import Sequence
 
 from redis.asyncio import Redis
 
-from muninn.model.hot import RedisSettings
+from muninn.model.settings import RedisSettings
 from muninn.serving.rates import Buckets, Limit, Refusal
-from muninn.store.hot.link import Link, source_of
+from muninn.store.hot.redis_link import Link, source_of
 from muninn.store.hot.tier import HotTierDown
 
 _AT_ONCE = 500

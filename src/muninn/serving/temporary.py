@@ -11,8 +11,7 @@ from multiprocessing.connection import Connection
 from pathlib import Path
 
 from muninn.model.errors import MuninnError, Unavailable
-from muninn.model.serving import SecuritySettings
-from muninn.model.settings import Settings
+from muninn.model.settings import SecuritySettings, Settings
 from muninn.serving.process import Started, serve
 
 

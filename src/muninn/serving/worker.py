@@ -16,7 +16,7 @@ from muninn.api.memory import Memory
 from muninn.api.transport import LocalTransport
 from muninn.model.errors import MuninnError
 from muninn.model.settings import Settings
-from muninn.operations import troubles
+from muninn.operations import fault_counts
 from muninn.operations.failures import describe
 from muninn.serving import console, mcp, rest, rpc
 from muninn.serving.gateway import Gateway
@@ -63,7 +63,7 @@ class Worker:
     async def serve(self, on_ready: Callable[[], None]) -> None:
         """Until `stop`, and then until the requests in hand are answered."""
         sys.setswitchinterval(_SWITCH_INTERVAL)
-        troubles.listeners.append(self.gateway.meters.count_trouble)
+        fault_counts.listeners.append(self.gateway.meters.count_trouble)
         try:
             agents = mcp.http_app(self.gateway)
             async with agents.lifespan():
@@ -73,7 +73,7 @@ class Worker:
         except ExceptionGroup as group:  # the lifespan wraps whatever passes through it
             raise group.exceptions[0] from None
         finally:
-            troubles.listeners.remove(self.gateway.meters.count_trouble)
+            fault_counts.listeners.remove(self.gateway.meters.count_trouble)
             self.gateway.close()
             await self._buckets.close()
 

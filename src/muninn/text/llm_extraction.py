@@ -11,9 +11,9 @@ from pydantic import ConfigDict, Field, ValidationError, ValidatorFunctionWrapHa
 from muninn.model.claims import Claim
 from muninn.model.errors import Unavailable
 from muninn.model.inputs import Name
+from muninn.model.normal_forms import names_reference
 from muninn.model.predicates import PREDICATES, FactType
 from muninn.model.records import Frozen, MessageRole
-from muninn.model.topics import names_reference
 from muninn.text.folding import fold
 from muninn.text.terms import is_stop_word, stem, words
 

@@ -84,7 +84,7 @@ def ingest(
     at: Annotated[str | None, Option(metavar="TIME", help="For messages with no time of their own.")] = None,
 ) -> None:
     """Store what a channel delivered, as one episode a message."""
-    from muninn.operations.people.intake import MAX_PAYLOAD
+    from muninn.operations.people.ingesting import MAX_PAYLOAD
 
     if file == "-":
         payload = sys.stdin.buffer.read(MAX_PAYLOAD + 1)

@@ -28,7 +28,7 @@ def export(
 ) -> None:
     """Write everything in the tenant as JSON Lines."""
     from muninn.cli.files import replacing
-    from muninn.model.transfer import KEYED
+    from muninn.model.export_lines import KEYED
 
     if file != "-" and (path := Path(file).expanduser()).is_file():
         if path.suffix.lower() not in (".jsonl", ".ndjson", ".json", ".gz"):

@@ -8,8 +8,8 @@ from muninn.model.times import Moment
 from muninn.operations.agents.journal import journal
 from muninn.operations.call import Call
 from muninn.operations.declaration import operation
-from muninn.operations.finding.composing import Composition
-from muninn.operations.finding.material import Material
+from muninn.operations.finding.context_packing import Composition
+from muninn.operations.finding.context_sources import Material
 from muninn.text.turns import read_turns
 
 _QUERY_ENDS = MAX_QUERY_CHARACTERS // 64

@@ -28,7 +28,7 @@ from muninn.model.masks import Masked
 from muninn.model.records import Frozen, Record
 from muninn.model.rows import Row
 from muninn.model.times import NEVER
-from muninn.operations.agents import shelving
+from muninn.operations.agents import item_records
 from muninn.operations.call import Call
 from muninn.operations.declaration import operation
 from muninn.operations.finding.recall import recall
@@ -95,13 +95,13 @@ def put(
         text = searched_text(value, None if chosen is None else set(chosen))
         # Nothing says who "I" is in an item, so no facts are read from it.
         fields: Fields = {"key": key, "ttl": ttl, "facts": []}
-        drafts.append(shelving.draft_of(drafting, item, text, "item", fields))
+        drafts.append(item_records.draft_of(drafting, item, text, "item", fields))
     deleted = [key for key, change in last.items() if change["body"] is None]
 
     def doomed(writer: Writer, spaces: list[int]) -> list[Row]:
         return [row for key in deleted for row in holders(call, writer, spaces, key)]
 
-    shelving.write(call, drafting, drafts, doomed if deleted else None)
+    item_records.write(call, drafting, drafts, doomed if deleted else None)
     return report
 
 
@@ -133,7 +133,7 @@ def search(
         # People who wrote one key before they were linked each have a record of it.
         return not linked or ((row := _holder(call, record.key)) is not None and row.record.id == record.id)
 
-    places = shelving.places_on(call, _shelf(call, prefix))
+    places = item_records.places_on(call, _shelf(call, prefix))
     if not (query or test or linked):
         places, offset = places[offset:], 0
     wanted, seen = offset + limit, set[str]()
@@ -145,7 +145,7 @@ def search(
                 yield from [listed] if passes(listed) else []
 
     ranked = _ranked(call, prefix, query, wanted, len(places)) if query and len(places) else iter(())
-    rest = (Listed(record=present(row)) for row in shelving.rows_at(call, places, wanted))
+    rest = (Listed(record=present(row)) for row in item_records.rows_at(call, places, wanted))
     return list(islice(unseen(chain(ranked, rest)), offset, wanted))
 
 

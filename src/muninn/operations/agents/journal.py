@@ -17,7 +17,7 @@ from muninn.operations.writing.remember import store
 from muninn.store.tables import conversations, spaces
 from muninn.store.tables.conversations import SEED_BYTES, Conversation, packed
 from muninn.store.writer import Writer
-from muninn.text.alignment import align, opens_with_summary
+from muninn.text.new_turns import align, opens_with_summary
 from muninn.text.turns import Turn
 
 _MOST_ENDINGS = 200

@@ -34,7 +34,7 @@ from muninn.model.times import from_micros
 from muninn.operations.call import Call
 from muninn.operations.declaration import operation
 from muninn.operations.finding import recall
-from muninn.operations.trust.screening import may_promote
+from muninn.operations.trust.write_checks import may_promote
 from muninn.operations.visible import holders, present, reach, sees
 from muninn.operations.writing import forget
 from muninn.operations.writing.commit import Commit
@@ -42,7 +42,7 @@ from muninn.operations.writing.drafts import Drafting, masker_of
 from muninn.store.reader import Reader
 from muninn.store.tables import lineage, rows
 from muninn.store.writer import Writer
-from muninn.text.routines import read_routine, write_routine
+from muninn.text.procedure_text import read_routine, write_routine
 
 _KEY = "procedure:"
 _TRACK_RECORD = 0.5

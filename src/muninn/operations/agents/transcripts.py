@@ -18,7 +18,7 @@ from muninn.model.masks import Masked
 from muninn.model.records import Record
 from muninn.model.rows import Row
 from muninn.model.times import NEVER
-from muninn.operations.agents import shelving
+from muninn.operations.agents import item_records
 from muninn.operations.agents.items import Count
 from muninn.operations.agents.journal import attribution
 from muninn.operations.call import Call
@@ -60,7 +60,7 @@ def add(
     places = cache(lambda: _places(call, session))
 
     def earlier() -> Iterator[Record]:
-        return (row.record for row in shelving.rows_at(call, places()[:_LOOKED_BACK], 2))
+        return (row.record for row in item_records.rows_at(call, places()[:_LOOKED_BACK], 2))
 
     said = next((record.content for record in earlier() if record.tier != "data"), "") if values else ""
     rewrites = len(values) > 1 and any(map(_is_clearing, islice(earlier(), 1)))
@@ -86,7 +86,7 @@ def add(
             fields["derived_from"] = [episode]
         drafts.append(_draft(drafting, item, "" if episode else text, kind, fields))
         said = text or said
-    shelving.write(call, drafting, drafts)
+    item_records.write(call, drafting, drafts)
     return report
 
 
@@ -94,7 +94,7 @@ def add(
 def read(call: Call, session: Name, limit: Count | None = None) -> list[Record]:
     """The records of this agent's transcript, or the last `limit` of them, oldest first."""
     places = _places(call, session)
-    found = shelving.rows_at(call, places, len(places) if limit is None else limit)
+    found = item_records.rows_at(call, places, len(places) if limit is None else limit)
     return [present(row) for row in islice(_history(found), limit)][::-1]
 
 
@@ -108,7 +108,7 @@ def pop(call: Call, session: Name) -> Record | None:
             for row in _still_at(writer, places[position : position + 1]):
                 if _is_clearing(row.record):
                     return None
-                shelving.delete(call, writer, [row])
+                item_records.delete(call, writer, [row])
                 return present(row)
         return None
 
@@ -119,7 +119,7 @@ def pop(call: Call, session: Name) -> Record | None:
 def clear(call: Call, session: Name, *, forget: bool = False) -> int:
     """Empty the history, and return its length. Its episodes and their facts stay in memory, unless `forget` is set."""
     places = _places(call, session, retracted=True)
-    found = list(shelving.rows_at(call, places, len(places)))
+    found = list(item_records.rows_at(call, places, len(places)))
     drafting, drafts = Drafting(call), []
     if not forget and (expiries := [row.state.expires_at for row in found if row.record.tier != "data"]):
         ttl = None if NEVER in expiries else (max(expiries) - call.now) / 1e6 + 1
@@ -129,7 +129,7 @@ def clear(call: Call, session: Name, *, forget: bool = False) -> int:
     def doomed(writer: Writer, _: list[int]) -> list[Row]:
         return [row for row in _still_at(writer, places) if forget or row.record.tier == "data"]
 
-    shelving.write(call, drafting, drafts, doomed if len(places) else None)
+    item_records.write(call, drafting, drafts, doomed if len(places) else None)
     return sum(row.state.status != "retracted" for row in _history(found))
 
 
@@ -139,7 +139,7 @@ def _history(newest_first: Iterable[Row]) -> Iterator[Row]:
 
 def _draft(drafting: Drafting, item: Item, text: str, label: str, fields: Fields) -> Draft:
     """What is no episode, such as a system prompt or a call's arguments, is for no other agent to read."""
-    return shelving.draft_of(
+    return item_records.draft_of(
         drafting, item, text, label, fields if text else fields | {"visibility": "private"}
     )
 
@@ -152,7 +152,7 @@ def _episodes(call: Call, places: Ints) -> dict[tuple[str, str], str]:
     """Their ids, by role and text."""
     return {
         (turn.role, turn.text): record.id
-        for record in (row.record for row in shelving.rows_at(call, places, len(places)))
+        for record in (row.record for row in item_records.rows_at(call, places, len(places)))
         if record.tier != "data" and record.item and (turn := _turn(record.item.value))
     }
 
@@ -160,7 +160,7 @@ def _episodes(call: Call, places: Ints) -> dict[tuple[str, str], str]:
 def _places(call: Call, session: str, *, retracted: bool = False) -> Ints:
     start, stop = paths_under((_ROOT, session))
     shelf = Shelf(start, stop, call.caller.agent, call.now, transcript=True, retracted=retracted)
-    return shelving.places_on(call, shelf)
+    return item_records.places_on(call, shelf)
 
 
 def _still_at(reader: Reader, places: Ints) -> Sequence[Row]:

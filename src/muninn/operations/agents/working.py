@@ -12,7 +12,7 @@ from muninn.model.times import from_micros
 from muninn.model.working import Noted
 from muninn.operations.call import Call
 from muninn.operations.declaration import operation
-from muninn.operations.trust.screening import origin_nodes
+from muninn.operations.trust.write_checks import origin_nodes
 from muninn.operations.visible import parents_of, reach, sees
 from muninn.operations.writing.drafts import Drafting
 from muninn.operations.writing.remember import store

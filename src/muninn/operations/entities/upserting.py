@@ -6,7 +6,7 @@ from typing import Any, cast
 
 from muninn.model.access import common_audience
 from muninn.model.claims import displaces, entity_key, make_claim, slot_of, value_of
-from muninn.model.entities import ANY_TYPE, Entity, GraphSettings, named
+from muninn.model.entities import ANY_TYPE, Entity, named
 from muninn.model.errors import Conflict, InvalidInput
 from muninn.model.graph import (
     NewEntity,
@@ -19,12 +19,13 @@ from muninn.model.masks import Masked
 from muninn.model.records import TRUST_RANK, Record
 from muninn.model.results import Saved
 from muninn.model.rows import Row
+from muninn.model.settings import GraphSettings
 from muninn.model.times import NEVER, Moment, micros
 from muninn.model.validity import Assertion
 from muninn.operations.call import Call
 from muninn.operations.entities.graph import edge_of, node_of
 from muninn.operations.reading import fetch, knowledge_of
-from muninn.operations.trust.screening import may_promote
+from muninn.operations.trust.write_checks import may_promote
 from muninn.operations.visible import holders, parents_of, present, reach
 from muninn.operations.writing.commit import Commit
 from muninn.operations.writing.drafts import Draft, Drafting, masker_of

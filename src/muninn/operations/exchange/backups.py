@@ -7,10 +7,8 @@ from pathlib import Path
 from muninn.model.backups import BackedUp, Restored
 from muninn.model.callers import DEFAULT_NAME, Caller
 from muninn.model.errors import Damaged
-from muninn.model.hot import RedisSettings
-from muninn.model.qdrant import QdrantSettings
 from muninn.model.receipts import Receipt
-from muninn.model.settings import Settings
+from muninn.model.settings import QdrantSettings, RedisSettings, Settings
 from muninn.operations.call import Call
 from muninn.operations.oversight.inspection import check
 from muninn.operations.privacy.replay import replay_erasures

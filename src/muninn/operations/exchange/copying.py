@@ -10,13 +10,13 @@ from muninn.model.callers import Caller
 from muninn.model.errors import Conflict, Damaged, MuninnError
 from muninn.model.shards import Copied
 from muninn.operations.call import Call
+from muninn.operations.exchange.export_summary import Tally
+from muninn.operations.exchange.exporting import export
 from muninn.operations.exchange.importing import import_
-from muninn.operations.exchange.tally import Tally
-from muninn.operations.exchange.transfer import export
-from muninn.operations.jobs.feeding import erase_vectors
+from muninn.operations.jobs.qdrant_feed import erase_vectors
 from muninn.operations.oversight.inspection import check
 from muninn.operations.runtime import Runtime
-from muninn.store import carriage
+from muninn.store import copy_rows
 from muninn.store.codec import stored_root
 from muninn.store.hot.tier import HotTierDown
 from muninn.store.reader import Reader
@@ -86,7 +86,7 @@ class Copy:
     def delete_source(self) -> None:
         def job(writer: Writer) -> None:
             self._confirm(writer)
-            carriage.wipe(writer)
+            copy_rows.wipe(writer)
 
         with self._clearing(self._source):
             self._source.store.write(self.tenant, ACTOR, job, alone=True)
@@ -95,8 +95,8 @@ class Copy:
         """Take back what this run wrote to an empty target, unless others have written there since."""
 
         def job(writer: Writer) -> None:
-            if not carriage.written_by_another(writer, ACTOR):
-                carriage.wipe(writer)
+            if not copy_rows.written_by_another(writer, ACTOR):
+                copy_rows.wipe(writer)
 
         if self._owns_target:
             with suppress(MuninnError):  # the next run then goes on from what is there
@@ -127,20 +127,20 @@ class Copy:
         source = self._source.store.reader(self.tenant)
         secret, created_at = tenants.secret(source), tenants.created_at(source)
         model = models.current(source)[0]
-        receipts = carriage.receipt_ids(source)
+        receipts = copy_rows.receipt_ids(source)
 
         def job(writer: Writer) -> bool:
             if replace:
-                carriage.wipe(writer)
-            own, erased = tenants.secret(writer), carriage.receipt_ids(writer)
+                copy_rows.wipe(writer)
+            own, erased = tenants.secret(writer), copy_rows.receipt_ids(writer)
             # Only a copy has the source's secret. To add to one that is in use would bring back what it forgot.
-            if erased - receipts or (own and (own != secret or carriage.written_by_another(writer, ACTOR))):
+            if erased - receipts or (own and (own != secret or copy_rows.written_by_another(writer, ACTOR))):
                 raise Conflict(
                     f"{self._target.store.database.name} has a tenant {self.tenant!r} with data of its own, and "
                     "was left as it is. --replace deletes that tenant first."
                 )
             if secret and not own:
-                carriage.begin(writer, secret, created_at)
+                copy_rows.begin(writer, secret, created_at)
             if model and not self._target.settings.embedding.chosen:
                 models.describe(writer, None, model)
             return not (own or erased)
@@ -152,14 +152,14 @@ class Copy:
     def _transfer(self, advance: Progress) -> None:
         if self._move is not None:
             with self._source.store.snapshot(self.tenant) as reader:
-                for carry in (carriage.carry_spaces, carriage.carry_feeds):
+                for carry in (copy_rows.carry_spaces, copy_rows.carry_feeds):
                     self._call().write(partial(carry, reader), alone=True)
         if tenants.exists(self._source.store.reader(self.tenant)):
             for lines in self._pages():
                 import_.function(self._call(), lines, partial=True)
                 advance(len(lines))
         with self._source.store.snapshot(self.tenant) as reader:
-            self._call().write(partial(carriage.carry, reader), alone=True)
+            self._call().write(partial(copy_rows.carry, reader), alone=True)
 
     def _pages(self) -> Iterator[list[dict[str, object]]]:
         cursor: str | None = ""
@@ -192,13 +192,13 @@ class Copy:
 
 def tenants_of(store: Store) -> set[str]:
     """With those that were purged, whose receipts remain."""
-    return {*store.tenants(), *carriage.names(store.database)} - placements.strangers(store.database)
+    return {*store.tenants(), *copy_rows.names(store.database)} - placements.strangers(store.database)
 
 
 def copy_operators_keys(source: Store, target: Store) -> int:
     with source.snapshot(keys.OPERATORS) as reader:
-        target.write(keys.OPERATORS, ACTOR, partial(carriage.carry, reader), alone=True)
-        return len(carriage.rows(reader, "api_keys"))
+        target.write(keys.OPERATORS, ACTOR, partial(copy_rows.carry, reader), alone=True)
+        return len(copy_rows.rows(reader, "api_keys"))
 
 
 def _share_digests(source: Store, target: Store) -> bool:

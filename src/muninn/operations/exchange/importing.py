@@ -10,11 +10,7 @@ from pydantic import Field
 from muninn.config import load_settings
 from muninn.inference.embedder import open_embedder
 from muninn.model.errors import Conflict, Forbidden, InvalidInput, MuninnError, Unavailable
-from muninn.model.inputs import MAX_BATCH_RECORDS
-from muninn.model.records import TRUST_RANK
-from muninn.model.rows import NO_EMBEDDING, Embedding, Row
-from muninn.model.settings import TENANT_SECTIONS, EmbeddingSettings
-from muninn.model.transfer import (
+from muninn.model.export_lines import (
     End,
     Header,
     Imported,
@@ -25,13 +21,17 @@ from muninn.model.transfer import (
     Wholeness,
     parsed,
 )
+from muninn.model.inputs import MAX_BATCH_RECORDS
+from muninn.model.records import TRUST_RANK
+from muninn.model.rows import NO_EMBEDDING, Embedding, Row
+from muninn.model.settings import TENANT_SECTIONS, EmbeddingSettings
 from muninn.model.weights import resolve_weights
-from muninn.operations.binding import Model
 from muninn.operations.call import Call
 from muninn.operations.declaration import operation
-from muninn.operations.exchange.arrivals import Arrivals, person_here
-from muninn.operations.policy import WEIGHTS
-from muninn.operations.trust.grounds import reconcile
+from muninn.operations.embedding_model import Model
+from muninn.operations.exchange.importing_rows import Arrivals, person_here
+from muninn.operations.tenant_policy import WEIGHTS
+from muninn.operations.trust.lineage_check import reconcile
 from muninn.store.reader import Reader
 from muninn.store.tables import lineage, rows, tenants
 from muninn.store.writer import NOT_EMBEDDED, Writer

@@ -9,8 +9,8 @@ from muninn.model.records import Channel
 from muninn.model.times import Moment
 from muninn.operations.call import Call
 from muninn.operations.declaration import operation
-from muninn.operations.finding.composing import Composition
-from muninn.operations.finding.material import Material
+from muninn.operations.finding.context_packing import Composition
+from muninn.operations.finding.context_sources import Material
 
 
 @operation("reader")

@@ -14,7 +14,7 @@ from muninn.operations.call import Call
 from muninn.operations.declaration import operation
 from muninn.operations.reading import fetch, key_of_name, knowledge_of, page_of
 from muninn.operations.visible import check_trusted_enough, find, present, reach, restatements, sees
-from muninn.operations.writing.impact import disagreement
+from muninn.operations.writing.fact_changes import disagreement
 from muninn.search.facts.graph import Graph, has_predicate
 from muninn.store.tables import lineage, rows
 from muninn.store.writer import Writer

@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from muninn.inference.meanwhile import meanwhile
-from muninn.inference.recipe import DEFAULT_MODEL, cosine_scale
+from muninn.inference.onnx_files import DEFAULT_MODEL, cosine_scale
+from muninn.inference.spare_thread import meanwhile
 from muninn.model.errors import InvalidInput, Unavailable
 from muninn.model.filters import parse_filter
 from muninn.model.inputs import Limit, Number, Query, Tiers, Vector
@@ -15,10 +15,10 @@ from muninn.model.results import Hit, Hits
 from muninn.model.rows import Row
 from muninn.model.times import NEVER, Moment, micros
 from muninn.model.weights import resolve_weights
-from muninn.operations import troubles
+from muninn.operations import fault_counts
 from muninn.operations.call import Call
 from muninn.operations.declaration import operation
-from muninn.operations.finding.rereading import reread
+from muninn.operations.finding.deep_recall import reread
 from muninn.operations.reading import MINUTE, Place, fetch, knowledge_of
 from muninn.operations.visible import present
 from muninn.search.facts.graph import Graph
@@ -32,7 +32,7 @@ from muninn.search.ranking.request import Search
 from muninn.search.ranking.wording import Wording
 from muninn.store.tables.spaces import Space
 from muninn.text.dates import find_dates
-from muninn.text.sought import sought_by
+from muninn.text.question_topic import sought_by
 
 
 @operation("reader")
@@ -142,7 +142,7 @@ def _find(
 
     found, candidates, degraded = with_errands(find) if call.runtime.outside else find()
     if degraded and (given is not None or call.model.embedder.computes):  # and not by choice
-        troubles.report(troubles.DEGRADED_RECALL)
+        fault_counts.report(fault_counts.DEGRADED_RECALL)
     return found, candidates, degraded
 
 

@@ -18,7 +18,7 @@ from muninn.model import times
 from muninn.model.callers import Caller
 from muninn.model.errors import MuninnError
 from muninn.model.shards import Misplaced
-from muninn.operations import troubles
+from muninn.operations import fault_counts
 from muninn.operations.call import Call
 from muninn.operations.failures import describe
 from muninn.operations.jobs.checkpoints import evict_erased
@@ -188,7 +188,7 @@ class Background:
             yield
         except Exception as error:  # noqa: BLE001 - the edge of a job
             if not (self._stopping.is_set() or isinstance(error, Misplaced)):  # its tenant is moving
-                troubles.report(job)
+                fault_counts.report(job)
             cause, now = describe(error), time.monotonic()
             last, logged_at = self._logged.get(job, ("", now))
             if not self._stopping.is_set() and (cause != last or now - logged_at >= ROUND):

@@ -5,9 +5,9 @@ from dataclasses import replace
 from muninn.model.errors import InvalidInput
 from muninn.model.results import Page, Reembedded
 from muninn.model.rows import Row
-from muninn.operations.binding import parse
 from muninn.operations.call import Call
 from muninn.operations.declaration import operation
+from muninn.operations.embedding_model import parse
 from muninn.operations.paging import cursor_at, parse_cursor
 from muninn.store.tables import models, rows, spaces
 from muninn.store.writer import Writer

@@ -7,13 +7,13 @@ from typing import Literal
 from muninn.config import load_settings
 from muninn.model.inputs import Metadata
 from muninn.model.rows import Embedding, Row
+from muninn.model.settings import Days, RetentionSettings
 from muninn.model.times import NEVER, micros
 from muninn.model.upkeep import RetentionPreview
-from muninn.model.upkeep_settings import Days, RetentionSettings
 from muninn.operations.call import Call
 from muninn.operations.declaration import operation
 from muninn.operations.privacy.holds import Held
-from muninn.operations.trust.screening import hand_down_topics
+from muninn.operations.trust.write_checks import hand_down_topics
 from muninn.operations.writing.forget import expire
 from muninn.store.reader import Reader
 from muninn.store.tables import lineage, rows, upkeep, usage

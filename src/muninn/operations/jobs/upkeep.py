@@ -15,13 +15,13 @@ from muninn.operations.failures import describe
 from muninn.operations.jobs.checkpoints import build_checkpoints, evict_erased
 from muninn.operations.jobs.consolidation import ACTOR, Consolidator
 from muninn.operations.jobs.embedding import embed_waiting
-from muninn.operations.jobs.feeding import feed_vectors, tenants_to_feed
+from muninn.operations.jobs.qdrant_feed import feed_vectors, tenants_to_feed
 from muninn.operations.jobs.retention import apply_retention
-from muninn.operations.once import delete_expired_replies
 from muninn.operations.oversight.audit import keep_up
-from muninn.operations.people.likeness import propose_links
+from muninn.operations.people.fuzzy_matching import propose_links
 from muninn.operations.privacy.holds import Held
 from muninn.operations.privacy.receipts import finish_scrubbing
+from muninn.operations.repeated_requests import delete_expired_replies
 from muninn.operations.runtime import Runtime
 from muninn.operations.writing.forget import delete_expired
 from muninn.store.tables import candidates, receipts, replies, upkeep

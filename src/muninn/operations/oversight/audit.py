@@ -15,7 +15,7 @@ from muninn.operations.declaration import operation
 from muninn.operations.paging import LAST, PAGE, cursor_at, parse_cursor
 from muninn.operations.visible import find, reach
 from muninn.store.reader import Reader
-from muninn.store.tables import audit, feed, log, spaces, usage
+from muninn.store.tables import audit, event_feed, log, spaces, usage
 
 KINDS: tuple[AuditKind, ...] = get_args(AuditKind)
 _MICROS_A_DAY = 86_400_000_000
@@ -36,7 +36,7 @@ def audit_(
     earliest = call.micros("since", since) or -NEVER
     if cursor is None:
         call.runtime.trail.flush()
-    start = (LAST,) * (3 + len(KINDS)) if newest_first else (*feed.START, *[0] * len(KINDS))
+    start = (LAST,) * (3 + len(KINDS)) if newest_first else (*event_feed.START, *[0] * len(KINDS))
     numbers = parse_cursor(cursor, len(start)) if cursor else start
     places: dict[str, tuple[int, ...]] = {
         "change": numbers[:3],
@@ -68,7 +68,7 @@ def _next_entries(
 ) -> list[tuple[tuple[int, ...], AuditEntry]]:
     """Last first, each with its place."""
     found: list[tuple[tuple[int, ...], AuditEntry]] = []
-    changes, entries = (feed.before, audit.page_before) if backwards else (feed.after, audit.page)
+    changes, entries = (event_feed.before, audit.page_before) if backwards else (event_feed.after, audit.page)
     for position, change in changes(reader, place, PAGE) if kind == "change" else ():
         state = log.described(change.detail)[1]
         about: dict[str, Any] = {"at": from_micros(change.at), "actor": change.actor, "action": change.action}

@@ -5,11 +5,11 @@ from itertools import islice
 from muninn.model.audit import Heads
 from muninn.model.errors import Damaged, Diverged
 from muninn.model.results import Checked, Stats
-from muninn.operations.binding import parse
 from muninn.operations.call import Call
 from muninn.operations.declaration import operation
+from muninn.operations.embedding_model import parse
 from muninn.operations.oversight.audit import KINDS, departures
-from muninn.operations.trust import grounds
+from muninn.operations.trust import lineage_check
 from muninn.store import verify
 from muninn.store.tables import audit, counts, models, spaces
 
@@ -38,7 +38,7 @@ def check(call: Call, *, heads: Heads | None = None) -> Checked:
             if strays := counts.without_space(snapshot):
                 problems.append(f"tenant {tenant!r}: {strays} rows belong to a space that is missing")
             if not problems:  # it reads rows as if they were sound
-                found = islice(grounds.problems(snapshot), _MOST_REPORTED)
+                found = islice(lineage_check.problems(snapshot), _MOST_REPORTED)
                 problems += [f"tenant {tenant!r}: {problem}" for problem in found]
     verdict = Damaged if problems else Diverged
     if heads:

@@ -12,6 +12,7 @@ from muninn.model.times import from_micros
 from muninn.operations.call import Call
 from muninn.operations.declaration import operation
 from muninn.operations.paging import PAGE, cursor_at, parse_cursor
+from muninn.operations.people.fuzzy_matching import profile_of
 from muninn.operations.people.identity import (
     OtherIdentifier,
     ids_of,
@@ -20,10 +21,9 @@ from muninn.operations.people.identity import (
     own_identifier,
     seen_by,
 )
-from muninn.operations.people.likeness import profile_of
 from muninn.operations.people.linking import join
 from muninn.store.reader import Reader
-from muninn.store.tables import audit, candidates, profiles, spaces
+from muninn.store.tables import audit, candidates, person_attributes, spaces
 from muninn.store.tables.audit import Happening
 from muninn.store.tables.candidates import WHOLE, Pair
 from muninn.store.tables.spaces import Member
@@ -43,7 +43,7 @@ def match(call: Call, id: Name | None = None, **other: Unpack[OtherIdentifier]) 
             return Comparison(linked=True, score=1)
         if not (these and those):
             return Comparison()
-        described = profiles.of(reader, ids_of(these + those))
+        described = person_attributes.of(reader, ids_of(these + those))
         found = compare(*(profile_of(reader, each, described, call.now) for each in (these, those)))
         known = candidates.between(reader, ids_of(these), ids_of(those))
     rejected = any(pair.status == "rejected" for pair in known)

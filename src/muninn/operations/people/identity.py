@@ -20,8 +20,8 @@ from muninn.operations.declaration import operation
 from muninn.operations.visible import sees
 from muninn.operations.writing.drafts import masker_of
 from muninn.store.reader import Reader
-from muninn.store.tables import candidates, episodes, links, profiles, spaces
-from muninn.store.tables.profiles import Given
+from muninn.store.tables import candidates, episodes, links, person_attributes, spaces
+from muninn.store.tables.person_attributes import Given
 from muninn.store.tables.spaces import Identifier, Member
 from muninn.store.writer import Writer
 
@@ -91,7 +91,7 @@ def describe(call: Call, /, **attributes: AttributeValue) -> Identity:
 
     def job(writer: Writer) -> list[Member]:
         own = [space.id for space in writer.lock_or_create(identifier)]
-        old = profiles.of(writer, own)
+        old = person_attributes.of(writer, own)
         new = {
             space: {key: each for key, each in old.get(space, {}).items() if given.get(key, "") is not None}
             for space in own
@@ -100,9 +100,12 @@ def describe(call: Call, /, **attributes: AttributeValue) -> Identity:
         _check_count(len(new[own[0]]))
         for space in own:
             if new[space] != old.get(space, {}):
-                profiles.put(writer, space, new[space])
+                person_attributes.put(writer, space, new[space])
         # Their evidence may be gone. The next search proposes those that still hold.
-        if not profiles.merged(old.values()).items() <= profiles.merged(new.values()).items():
+        if (
+            not person_attributes.merged(old.values()).items()
+            <= person_attributes.merged(new.values()).items()
+        ):
             candidates.drop(
                 writer, [pair for pair in candidates.of(writer, own) if pair.status == "proposed"]
             )
@@ -149,7 +152,7 @@ def identity_of(reader: Reader, members: Sequence[Member], shown: Callable[[Row]
                 sorted(pair, key=list(contacts).index)
             ]  # the older first, since ids are random
         ),
-        attributes=profiles.merged(profiles.of(reader, own).values()),
+        attributes=person_attributes.merged(person_attributes.of(reader, own).values()),
         channels=channels,
         last_channel=channels[0] if channels else None,
         last_seen=said[0].at if said else None,

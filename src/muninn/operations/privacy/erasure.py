@@ -16,14 +16,14 @@ from muninn.model.rows import Row
 from muninn.model.times import NEVER
 from muninn.operations.call import Call
 from muninn.operations.declaration import operation
-from muninn.operations.jobs.feeding import erase_vectors
+from muninn.operations.jobs.qdrant_feed import erase_vectors
 from muninn.operations.people.identity import ids_of, members_of, own_identifier
 from muninn.operations.privacy.holds import refuse_if_held
 from muninn.operations.privacy.receipts import issue
 from muninn.operations.runtime import Runtime
-from muninn.operations.trust.endings import mend
-from muninn.operations.trust.family import Family
+from muninn.operations.trust.loaded_lineage import Family
 from muninn.operations.trust.reassessment import reassessing, reopen
+from muninn.operations.trust.supersession import mend
 from muninn.store import erasure
 from muninn.store.tables import extractions, receipts, rows, spaces
 from muninn.store.tables.lineage import node_of

@@ -18,10 +18,10 @@ from muninn.model.results import Page
 from muninn.model.times import from_micros
 from muninn.operations.call import Call
 from muninn.operations.declaration import operation
-from muninn.operations.jobs.feeding import erase_vectors
+from muninn.operations.jobs.qdrant_feed import erase_vectors
 from muninn.operations.paging import PAGE
 from muninn.store.reader import Reader
-from muninn.store.tables import audit, feeds, placements, receipts, tenants
+from muninn.store.tables import audit, placements, qdrant_feeds, receipts, tenants
 from muninn.store.tables.audit import Happening
 from muninn.store.writer import Writer
 
@@ -56,7 +56,7 @@ def finish_scrubbing(call: Call) -> int:
     """The files are the whole store's, so this also serves tenants that were purged. Returns how many it settled."""
     store = call.runtime.store
     waiting = receipts.pending(store.database)
-    fed = feeds.tenants(store.database) if waiting or call.runtime.outside else set()
+    fed = qdrant_feeds.tenants(store.database) if waiting or call.runtime.outside else set()
     if fed and store.shard:
         fed -= placements.strangers(store.database)
     for tenant in fed:

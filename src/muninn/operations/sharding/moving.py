@@ -10,9 +10,9 @@ from functools import partial
 from muninn.model.errors import Conflict, MuninnError, NotFound
 from muninn.model.shards import Copied
 from muninn.operations.exchange.copying import ACTOR, Copy, Progress
-from muninn.operations.jobs.feeding import erase_vectors
+from muninn.operations.jobs.qdrant_feed import erase_vectors
 from muninn.operations.sharding.shards import Shard, Shards
-from muninn.store import carriage
+from muninn.store import copy_rows
 from muninn.store.database import Transaction
 from muninn.store.tables import placements, tenants
 from muninn.store.tables.placements import Placement
@@ -37,8 +37,8 @@ def move(shards: Shards, tenant: str, target: Shard, *, replace: bool, advance: 
     try:
         _step(target, tenant, there, arriving)
         # So that a subscriber's cursor, from the old server, passes none of the new one's events by.
-        txn = carriage.last_txn(source.store.reader(tenant))
-        target.store.database.write(partial(carriage.pass_cursors, txn=txn), tenant=None)
+        txn = copy_rows.last_txn(source.store.reader(tenant))
+        target.store.database.write(partial(copy_rows.pass_cursors, txn=txn), tenant=None)
         copy = Copy(source.runtime, target.runtime, tenant, number)
         copied = copy.fill(replace=True, advance=advance)
         _step(source, tenant, leaving, Placement("away", new, number))
@@ -75,8 +75,8 @@ def _delete(shard: Shard, tenant: str, placed: Placement) -> bool:
             return False
         writer = store.writer(transaction, tenant, ACTOR)
         existed = tenants.exists(writer)
-        carriage.wipe(writer)
-        carriage.forget_feeds(writer)  # the shard that has the tenant has taken them over
+        copy_rows.wipe(writer)
+        copy_rows.forget_feeds(writer)  # the shard that has the tenant has taken them over
         return existed
 
     return store.database.write(job, tenant=tenant, alone=True)

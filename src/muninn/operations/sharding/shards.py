@@ -15,10 +15,10 @@ from muninn.inference.llm import LlmFunction
 from muninn.model.errors import InvalidInput, MuninnError, Unavailable
 from muninn.model.settings import Settings
 from muninn.model.shards import Misplaced, ShardStatus
+from muninn.operations.audit_trail import Note
 from muninn.operations.jobs.background import Background
 from muninn.operations.runtime import Runtime
-from muninn.operations.sharding.enrolment import enrol
-from muninn.operations.trail import Note
+from muninn.operations.sharding.adding import enrol
 from muninn.store.database import open_database
 from muninn.store.store import Store
 from muninn.store.tables import placements

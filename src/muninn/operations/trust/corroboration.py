@@ -7,7 +7,7 @@ from muninn.model.claims import Claim, slot_of
 from muninn.model.rows import Row
 from muninn.model.times import micros
 from muninn.model.validity import Assertion, Timeline
-from muninn.operations.trust.family import Family
+from muninn.operations.trust.loaded_lineage import Family
 from muninn.store.tables import lineage
 from muninn.store.tables.lineage import SITE, SOURCE, WITNESS, is_version
 from muninn.text.statements import says_only, wording_of

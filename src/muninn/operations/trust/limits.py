@@ -8,8 +8,8 @@ from muninn.model.access import audience_of
 from muninn.model.errors import RateLimited
 from muninn.operations.call import Call
 from muninn.operations.writing.drafts import Draft
-from muninn.store.tables import allowances, log
-from muninn.store.tables.allowances import Usage
+from muninn.store.tables import log, source_limits
+from muninn.store.tables.source_limits import Usage
 from muninn.store.writer import Writer
 from muninn.text.sources import canonical_source, site_of
 
@@ -27,7 +27,7 @@ def charge(call: Call, writer: Writer, drafts: Sequence[Draft]) -> None:
     # In one order, so that two transactions cannot wait for each other.
     opened = [_spend(call, writer, *subject, charged[subject]) for subject in sorted(charged)]
     if writer.now in opened:
-        allowances.drop_closed(writer, writer.now - int(call.settings.limits.window * 1e6))
+        source_limits.drop_closed(writer, writer.now - int(call.settings.limits.window * 1e6))
 
 
 def _subjects(call: Call, draft: Draft, transcript: bool) -> Iterator[tuple[str, str, int]]:
@@ -53,7 +53,7 @@ def _spend(call: Call, writer: Writer, kind: str, name: str, factor: int, drafts
     limits, private = call.settings.limits, audience_of(call.caller.agent, "private")
     each = [Usage(1, draft.size, int(draft.audience != private)) for draft in drafts]
     asked, window = Usage(*map(sum, zip(*each, strict=True))), int(limits.window * 1e6)
-    total, opened_at = allowances.spend(writer, f"{kind}|{name}", asked, writer.now, window)
+    total, opened_at = source_limits.spend(writer, f"{kind}|{name}", asked, writer.now, window)
     for measure, spent, more in zip(Usage._fields, total, asked, strict=True):
         limit = getattr(limits, measure) * factor
         if spent > limit and more:

@@ -9,7 +9,7 @@ from muninn.model.rows import Row
 from muninn.model.trust import Lineage, LineageEdge, Relationship
 from muninn.operations.call import Call
 from muninn.operations.declaration import operation
-from muninn.operations.trust.family import Family
+from muninn.operations.trust.loaded_lineage import Family
 from muninn.operations.visible import present_all, reach, sees
 from muninn.store.reader import Reader
 from muninn.store.tables.lineage import id_of, is_version, node_of

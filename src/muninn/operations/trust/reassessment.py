@@ -7,9 +7,9 @@ from dataclasses import replace
 from muninn.model.rows import Row, State
 from muninn.model.times import NEVER
 from muninn.model.validity import Assertion, Timeline
-from muninn.operations.trust.endings import mend
-from muninn.operations.trust.family import Family
+from muninn.operations.trust.loaded_lineage import Family
 from muninn.operations.trust.standing import Standings
+from muninn.operations.trust.supersession import mend
 from muninn.store.reader import Reader
 from muninn.store.tables import lineage, log
 from muninn.store.tables.lineage import DOUBTED, SUPERSESSION, id_of, node_of

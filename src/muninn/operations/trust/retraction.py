@@ -16,7 +16,7 @@ from muninn.operations.paging import PAGE
 from muninn.operations.trust.reassessment import Change, Reassessment
 from muninn.operations.visible import present
 from muninn.store.reader import Reader
-from muninn.store.tables import lineage, rows, rulings
+from muninn.store.tables import lineage, retraction_rows, rows
 from muninn.store.tables.lineage import HOLD, RETRACTION, node_of
 from muninn.store.writer import Writer
 from muninn.text.sources import canonical_source, site_of
@@ -83,7 +83,7 @@ def withdraw(call: Call, kind: RetractionKind, targets: Targets, dry_run: bool =
         nodes, outcome, report = plan(writer, id := new_id(writer.now))
         outcome.apply(writer)
         writer.link((RETRACTION + id, node) for node in nodes)
-        rulings.add_retraction(writer, id, kind, len(report.records))
+        retraction_rows.add_retraction(writer, id, kind, len(report.records))
         return report
 
     if not dry_run:
@@ -97,7 +97,7 @@ def undo(call: Call, id: Name) -> Undone:
     """Take back a retraction or a rejection, as if it had never been made. Others stay in force."""
 
     def job(writer: Writer) -> Undone:
-        if (past := rulings.retraction(writer, id)) is None:
+        if (past := retraction_rows.retraction(writer, id)) is None:
             raise NotFound(f"There is no retraction {id!r}. admin.retractions() lists them.")
         if past.undone_at:
             raise Conflict(f"Retraction {id} has already been undone.")
@@ -105,7 +105,7 @@ def undo(call: Call, id: Name) -> Undone:
         lineage.unlink(writer, [RETRACTION + id, HOLD + id])
         outcome = Reassessment(writer, nodes, writer.now)
         outcome.apply(writer)
-        rulings.mark_undone(writer, id)
+        retraction_rows.mark_undone(writer, id)
         return Undone(
             id=id,
             records=whole_records(moved(outcome.changes, out_of="retracted")),
@@ -120,7 +120,7 @@ def retractions(call: Call, cursor: str | None) -> Page[PastRetraction]:
     """Every retraction and rejection, oldest first."""
     if cursor and not (cursor.isascii() and cursor.isalnum()):
         raise InvalidInput("This is not a cursor. Pass the one from the previous page.")
-    found = rulings.retractions(call.reader, cursor or "", PAGE)
+    found = retraction_rows.retractions(call.reader, cursor or "", PAGE)
     return Page(found, found[-1].id if len(found) == PAGE else None)
 
 

@@ -14,7 +14,7 @@ from muninn.model.claims import value_of
 from muninn.model.records import TRUST_RANK, Trust
 from muninn.model.rows import Standing
 from muninn.operations.trust.corroboration import Corroboration
-from muninn.operations.trust.family import Family
+from muninn.operations.trust.loaded_lineage import Family
 from muninn.store.tables.lineage import APPROVAL, HOLD, RETRACTION, SITE, SOURCE, is_version, own_trust
 
 _UNTRUSTED, _STANDARD, _VERIFIED = (TRUST_RANK[name] for name in ("untrusted", "standard", "verified"))

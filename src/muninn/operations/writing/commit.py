@@ -12,11 +12,11 @@ from muninn.model.results import Disagreement, Saved
 from muninn.model.rows import NO_EMBEDDING, Row, State
 from muninn.model.times import NEVER, from_micros, micros
 from muninn.operations.call import Call
-from muninn.operations.trust.screening import Screen
+from muninn.operations.trust.write_checks import Screen
 from muninn.operations.visible import holders, parents_of, present
 from muninn.operations.writing.drafts import Draft
-from muninn.operations.writing.handover import hand_over, take_back
-from muninn.operations.writing.impact import Impact, Slots
+from muninn.operations.writing.fact_changes import Impact, Slots
+from muninn.operations.writing.linked_keys import hand_over, take_back
 from muninn.operations.writing.versions import Succession, succeed
 from muninn.store.tables import lineage, rows
 from muninn.store.tables.spaces import Space

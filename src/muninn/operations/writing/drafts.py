@@ -7,7 +7,7 @@ from datetime import datetime
 from functools import partial
 from typing import Any
 
-from muninn.inference.meanwhile import meanwhile
+from muninn.inference.spare_thread import meanwhile
 from muninn.model import times
 from muninn.model.access import audience_of
 from muninn.model.claims import Claim, make_claim, slot_of, value_of

@@ -10,9 +10,9 @@ from muninn.model.results import Saved
 from muninn.model.rows import Row
 from muninn.operations.call import Call
 from muninn.operations.declaration import operation
-from muninn.operations.trust.screening import may_promote
+from muninn.operations.trust.write_checks import may_promote
 from muninn.operations.visible import present, reach, sees
-from muninn.operations.writing.answers import previous_turn
+from muninn.operations.writing.bare_answers import previous_turn
 from muninn.operations.writing.commit import Commit
 from muninn.operations.writing.drafts import Draft, Drafting
 from muninn.store.reader import Reader

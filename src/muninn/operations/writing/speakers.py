@@ -6,7 +6,7 @@ from muninn.model.records import MessageRole
 from muninn.model.rows import Row
 from muninn.operations.call import Call
 from muninn.operations.visible import sees
-from muninn.store.tables import episodes, profiles, rows, spaces
+from muninn.store.tables import episodes, person_attributes, rows, spaces
 from muninn.store.tables.spaces import WORKSPACE
 from muninn.text.channels.messages import role_of
 from muninn.text.channels.sides import Names, names_in
@@ -31,7 +31,7 @@ def known_names(call: Call) -> Names:
     if call.identifier is None:
         return Names()
     own = [space.id for space in call.spaces()]
-    names = names_in(profiles.merged(profiles.of(call.reader, own).values()))
+    names = names_in(person_attributes.merged(person_attributes.of(call.reader, own).values()))
     for slot in (f"{USER}|name", f"{USER}|nickname"):
         claims = (row.record.claim for row in rows.in_slot(call.reader, own, slot, [SHARED], _LAST))
         names += [claim.object for claim in claims if claim and not claim.negated]

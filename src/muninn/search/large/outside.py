@@ -18,8 +18,8 @@ from muninn.search.indexing.columns import Column, Floats, Ints, Mask, Passage, 
 from muninn.search.indexing.vectors import Tables, Vectors, fit_to_passages
 from muninn.search.large.errands import errand
 from muninn.store.reader import Reader
-from muninn.store.tables import feeds
-from muninn.store.tables.feeds import Feed
+from muninn.store.tables import qdrant_feeds
+from muninn.store.tables.qdrant_feeds import Feed
 from muninn.store.tables.spaces import Space
 
 if TYPE_CHECKING:
@@ -69,7 +69,9 @@ class Outside:
         """False if Qdrant has lost what it was sent, or has followed a log that a restore has since undone."""
         mark = self.qdrant.mark(feed) if feed.seq > 0 else None
         return (
-            mark is not None and mark[0] >= feed.seq and feeds.hash_at(reader, feed.space, mark[0]) == mark[1]
+            mark is not None
+            and mark[0] >= feed.seq
+            and qdrant_feeds.hash_at(reader, feed.space, mark[0]) == mark[1]
         )
 
     def close(self) -> None:
@@ -113,7 +115,7 @@ class OutsideVectors:
 
     def trim(self, reader: Reader, table: Ints) -> Feed | None:
         """Let go of what Qdrant has, and of the oldest of a tail that is too long. Returns the space's feed."""
-        feed = feeds.of(reader, self._space, self._generation)
+        feed = qdrant_feeds.of(reader, self._space, self._generation)
         firsts, backlog = table[Column.FIRST_PASSAGE], self._outside.settings.backlog
         row = int(table[Column.SEQ].searchsorted(feed.seq, side="right")) if feed else 0
         if len(firsts) - row >= _WORTH_FEEDING:
@@ -144,7 +146,7 @@ class OutsideVectors:
         fed = feed.seq if feed else 0
         chosen = seqs[wanted & (seqs > fed)][-MOST_READ - 1 :].tolist()
         if (wanted & (seqs <= fed)).any():
-            chosen += feeds.embedded_after(reader, self._space, fed, MOST_READ + 1)
+            chosen += qdrant_feeds.embedded_after(reader, self._space, fed, MOST_READ + 1)
         self.impaired |= len(chosen) > MOST_READ or not is_whole
         (rows,) = (wanted & np.isin(seqs, chosen + proposed)).nonzero()
         return np.concatenate((spread(firsts.take(rows), table[Column.PASSAGES].take(rows)), in_tail))
@@ -161,7 +163,7 @@ class OutsideVectors:
         if len(rows := distinct(tables.passages[Passage.ROW].take(passages.take(lacked)))):
             columns = np.array([Column.SEQ, Column.FIRST_PASSAGE, Column.PASSAGES])
             seqs, firsts, counts = tables.rows[np.ix_(columns, rows)].tolist()
-            stored = feeds.embeddings(self._reader(), self._space, seqs, self._generation)
+            stored = qdrant_feeds.embeddings(self._reader(), self._space, seqs, self._generation)
             fitted = [
                 fit_to_passages(stored[seq], tables.passages[:, first : first + count])
                 if seq in stored

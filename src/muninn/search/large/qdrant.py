@@ -17,9 +17,9 @@ from qdrant_client.common.client_exceptions import QdrantException
 from qdrant_client.http.exceptions import ApiException, UnexpectedResponse
 
 from muninn.model.errors import Unavailable
-from muninn.model.qdrant import QdrantSettings
 from muninn.model.rows import Embedding
-from muninn.store.tables.feeds import Feed
+from muninn.model.settings import QdrantSettings
+from muninn.store.tables.qdrant_feeds import Feed
 
 _VECTOR = "passage"
 _WRITE_TIMEOUT = 20

@@ -15,7 +15,7 @@ from muninn.search.ranking.candidates import Candidates
 from muninn.search.ranking.corpus import Corpus
 from muninn.search.ranking.request import Search
 from muninn.text.cues import Cue
-from muninn.text.sought import Sought
+from muninn.text.question_topic import Sought
 
 _NEAR = 0.26
 """The default model's cosine of a word and a text about it. "Shoe" has 0.33 with "I wear 42 in trainers"."""

@@ -11,7 +11,7 @@ from muninn.model.filters import Filter
 from muninn.model.records import Tier
 from muninn.model.rows import Span
 from muninn.model.weights import Weights
-from muninn.text.sought import Sought
+from muninn.text.question_topic import Sought
 
 RowId = tuple[int, int]
 """A position in the indexes, and a seq."""

@@ -15,7 +15,7 @@ from muninn.model.errors import InvalidInput
 from muninn.model.inputs import checked_name
 from muninn.model.shards import Misplaced
 from muninn.operations.declaration import Operation
-from muninn.operations.once import Attempt
+from muninn.operations.repeated_requests import Attempt
 from muninn.operations.runtime import Runtime
 from muninn.serving.access import KeyedTransport
 from muninn.serving.errors import failure

@@ -21,7 +21,7 @@ from muninn.model.records import Channel, Frozen, Record
 from muninn.operations.call import Call
 from muninn.operations.finding import context, recall
 from muninn.operations.oversight import inspection
-from muninn.operations.people import disclosure, identity, intake, linking
+from muninn.operations.people import identity, ingesting, linking, person_export
 from muninn.operations.privacy import erasure
 from muninn.operations.privacy.erasure import Reason
 from muninn.serving.rest.endpoints import runtime_of, shaped
@@ -181,7 +181,7 @@ def link(
     return Linked(customer_id=linked.id, identifier_id=own)
 
 
-@shaped("GET", "/customer/{id}/export", disclosure.export)
+@shaped("GET", "/customer/{id}/export", person_export.export)
 def export(memory: Memory, *, id: Name) -> CustomerExport:
     """All that is held of a person."""
     held = memory.person(id).export()
@@ -199,7 +199,7 @@ def export(memory: Memory, *, id: Name) -> CustomerExport:
     )
 
 
-@shaped("GET", "/customer/{id}/timeline", intake.timeline)
+@shaped("GET", "/customer/{id}/timeline", ingesting.timeline)
 def timeline(memory: Memory, *, id: Name, limit: Limit = 50) -> Timeline:
     """A person's episodes on every channel, the latest first."""
     person = memory.person(id)

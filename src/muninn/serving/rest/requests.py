@@ -8,7 +8,7 @@ from pydantic_core import from_json
 from starlette.requests import ClientDisconnect, Request
 
 from muninn.model.errors import InvalidInput
-from muninn.model.serving import ServerSettings
+from muninn.model.settings import ServerSettings
 from muninn.serving.gateway import Credentials, presented_key, request_id
 from muninn.serving.limits import Room, check_nesting
 

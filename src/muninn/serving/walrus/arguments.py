@@ -8,8 +8,8 @@ from muninn.model.entities import MAX_CONNECTIONS
 from muninn.model.errors import InvalidInput, suggest
 from muninn.model.graph import MAX_QUERIES, Connections
 from muninn.model.inputs import MAX_HITS, MAX_LIST_ITEMS, Name
-from muninn.model.section import Section
 from muninn.model.settings import Settings
+from muninn.model.settings.section import Section
 
 T = TypeVar("T", bound=BaseModel)
 

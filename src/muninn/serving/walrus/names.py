@@ -3,9 +3,10 @@
 from collections.abc import Collection
 
 from muninn.api.memory import Memory
-from muninn.model.entities import ANY_TYPE, ENTITY_TYPES, GraphSettings
+from muninn.model.entities import ANY_TYPE, ENTITY_TYPES
 from muninn.model.errors import InvalidInput, NotFound
 from muninn.model.graph import Node
+from muninn.model.settings import GraphSettings
 
 
 def id_of(node: Node) -> str:

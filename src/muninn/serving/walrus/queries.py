@@ -7,10 +7,11 @@ from typing import Any
 
 from muninn.api.memory import Memory
 from muninn.model.context import MAX_TOKENS
-from muninn.model.entities import MAX_CONNECTIONS, GraphSettings
+from muninn.model.entities import MAX_CONNECTIONS
 from muninn.model.graph import Node
+from muninn.model.normal_forms import entity_key
 from muninn.model.records import Record
-from muninn.model.topics import entity_key
+from muninn.model.settings import GraphSettings
 from muninn.serving.walrus.arguments import ServiceQuery
 from muninn.serving.walrus.names import find, id_of, name_in
 

@@ -7,10 +7,11 @@ from itertools import groupby
 from typing import Any
 
 from muninn.api.memory import Memory
-from muninn.model.entities import ANY_TYPE, ENTITY_TYPES, RELATION_TYPES, GraphSettings
+from muninn.model.entities import ANY_TYPE, ENTITY_TYPES, RELATION_TYPES
 from muninn.model.errors import Conflict, Forbidden, InvalidInput, NotFound
 from muninn.model.graph import NewEntity, NewRelation, Subgraph
 from muninn.model.results import Hit
+from muninn.model.settings import GraphSettings
 from muninn.serving.walrus.arguments import EntityItem, Extract, Recall, RelationItem, parse, schema_of
 from muninn.serving.walrus.names import id_of, name_in
 from muninn.text.quoting import inert

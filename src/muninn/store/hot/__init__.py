@@ -1,7 +1,7 @@
 """The hot tier: working memory, and word of changes between nodes. It is in the database, or in Redis."""
 
 from muninn.model.errors import missing_extra
-from muninn.model.hot import RedisSettings
+from muninn.model.settings import RedisSettings
 from muninn.store.hot.in_database import InDatabase
 from muninn.store.hot.tier import HotTier
 from muninn.store.store import Store

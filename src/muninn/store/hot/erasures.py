@@ -9,8 +9,8 @@ import json
 from typing import Any, LiteralString
 
 from muninn.store.database import EVERY_TENANT
-from muninn.store.hot.link import Link
-from muninn.store.hot.sessions import Sessions
+from muninn.store.hot.redis_link import Link
+from muninn.store.hot.redis_sessions import Sessions
 from muninn.store.reader import Reader
 from muninn.store.store import Store
 

@@ -4,9 +4,10 @@ from collections.abc import Callable, Collection, Sequence
 from contextlib import AbstractContextManager, nullcontext
 
 from muninn.model.records import Record
-from muninn.model.working import Noted, WorkingSettings
+from muninn.model.settings import WorkingSettings
+from muninn.model.working import Noted
 from muninn.store import encoding
-from muninn.store.hot.hints import Hints
+from muninn.store.hot.identifier_cache import Hints
 from muninn.store.hot.tier import CallerInfo, Place
 from muninn.store.reader import Reader
 from muninn.store.store import Store

@@ -5,16 +5,16 @@ from contextlib import AbstractContextManager, suppress
 from functools import partial
 
 from muninn.model import times
-from muninn.model.hot import RedisSettings
 from muninn.model.records import Record
-from muninn.model.working import Noted, WorkingSettings
+from muninn.model.settings import RedisSettings, WorkingSettings
+from muninn.model.working import Noted
 from muninn.store.hot import erasures
-from muninn.store.hot.hints import Hints
+from muninn.store.hot.identifier_cache import Hints
 from muninn.store.hot.in_database import InDatabase
-from muninn.store.hot.link import Link
-from muninn.store.hot.news import News
-from muninn.store.hot.sessions import Sessions
-from muninn.store.hot.shared_hints import SharedHints
+from muninn.store.hot.pubsub import News
+from muninn.store.hot.redis_identifier_cache import SharedHints
+from muninn.store.hot.redis_link import Link
+from muninn.store.hot.redis_sessions import Sessions
 from muninn.store.hot.tier import CallerInfo, HotTierDown, Place
 from muninn.store.reader import Reader
 from muninn.store.store import Store

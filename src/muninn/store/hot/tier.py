@@ -6,8 +6,9 @@ from typing import NamedTuple, Protocol, TypeVar
 
 from muninn.model.errors import Unavailable
 from muninn.model.records import Record
-from muninn.model.working import Noted, WorkingSettings
-from muninn.store.hot.hints import Hints
+from muninn.model.settings import WorkingSettings
+from muninn.model.working import Noted
+from muninn.store.hot.identifier_cache import Hints
 from muninn.store.reader import Reader
 from muninn.store.tables.spaces import Identifier, Space
 from muninn.store.writer import Writer

@@ -9,9 +9,9 @@ from email.utils import parsedate_to_datetime
 from typing import Any
 
 from muninn.model.errors import InvalidInput
-from muninn.text.channels.markup import text_of_html
+from muninn.text.channels.mail_html import text_of_html
+from muninn.text.channels.mail_quotes import own_words
 from muninn.text.channels.messages import Message
-from muninn.text.channels.replies import own_words
 
 _HEADER = re.compile(r"^(from|to|subject|date|message-id|mime-version|content-type|received):", re.I | re.M)
 _HEADER_BLOCK = re.compile(r"(?:From [^\n]*\n)?(?:[!-9;-~]+:[^\n]*(?:\n|\Z)(?:[ \t][^\n]*\n)*)+")

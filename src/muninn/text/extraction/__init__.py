@@ -7,8 +7,8 @@
 from datetime import datetime
 
 from muninn.model.claims import Claim, displaces, ends_unnamed, slot_of, value_of
+from muninn.model.normal_forms import names_reference
 from muninn.model.records import MessageRole
-from muninn.model.topics import names_reference
 from muninn.text.extraction.clauses import Reader
 from muninn.text.extraction.sentences import sentences
 from muninn.text.extraction.verbs import PERSON, SELF, THEY, THING, TOPIC, UNSAID, WE

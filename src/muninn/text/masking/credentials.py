@@ -5,9 +5,9 @@ from collections.abc import Collection, Iterator
 from functools import cache
 
 from muninn.model.masks import PiiKind
-from muninn.text.masking import wording
+from muninn.text.masking import credential_words
 from muninn.text.masking.context import answered
-from muninn.text.masking.names import NAMES, Name
+from muninn.text.masking.credential_names import NAMES, Name
 from muninn.text.masking.view import HIDDEN, Finding, View, view_of
 
 _compiled = cache(re.compile)
@@ -34,11 +34,11 @@ _SURE_NAME = 8
 
 def find_formats(view: View, kinds: Collection[PiiKind]) -> Iterator[Finding]:
     """Secrets in a vendor's, a protocol's or a command's format."""
-    for rule in wording.FORMATS:
+    for rule in credential_words.FORMATS:
         if rule.hint in view.lower and rule.kind in kinds:
             for found in _compiled(rule.pattern).finditer(view.cased):
                 start, end = found.span(found.lastindex or 0)
-                if not wording.STAND_IN.fullmatch(view.lower, start, end):
+                if not credential_words.STAND_IN.fullmatch(view.lower, start, end):
                     yield Finding(start, end, rule.kind)
 
 
@@ -57,10 +57,12 @@ def find_named(view: View, kinds: Collection[PiiKind]) -> list[Finding]:
 def kind_of_key(words: str, value: str) -> PiiKind | None:
     """The kind of a metadata value that is secret as a whole, going by the words of its key."""
     lower = view_of(value).lower.strip()
-    if not lower or HIDDEN in lower or lower in wording.FLAGS:
+    if not lower or HIDDEN in lower or lower in credential_words.FLAGS:
         return None
     for name in NAMES:
-        if _compiled(rf"(?<![a-z])(?:{name.pattern})s?(?: (?:{wording.KEY_ENDINGS}))*$").search(words):
+        if _compiled(rf"(?<![a-z])(?:{name.pattern})s?(?: (?:{credential_words.KEY_ENDINGS}))*$").search(
+            words
+        ):
             return name.kind if len(value) >= name.shortest or name.shortest <= _SURE_NAME else None
     return None
 
@@ -73,7 +75,7 @@ def _named(view: View, name: Name) -> Iterator[Finding]:
         if span := _value_after(view, word, name) or _value_before(view, word, name):
             done = span[1]
             yield Finding(*span, name.kind)
-            while more := wording.CHANGED_TO.match(view.lower, done):
+            while more := credential_words.CHANGED_TO.match(view.lower, done):
                 if (more["also"] and not word[0].endswith("s")) or not (
                     span := _value(view, more.end(), name, "none")
                 ):
@@ -83,7 +85,7 @@ def _named(view: View, name: Name) -> Iterator[Finding]:
 
 
 def _value_after(view: View, word: re.Match[str], name: Name) -> tuple[int, int] | None:
-    for how, link in wording.LINKS:
+    for how, link in credential_words.LINKS:
         found = link.match(view.lower, word.end())
         if not found:
             continue
@@ -99,7 +101,7 @@ def _value_after(view: View, word: re.Match[str], name: Name) -> tuple[int, int]
 def _value_before(view: View, word: re.Match[str], name: Name) -> tuple[int, int] | None:
     """The value in "hunter2 is my password"."""
     before = view.lower[max(0, word.start() - 120) : word.start()]
-    link = wording.IS_MY.search(before)
+    link = credential_words.IS_MY.search(before)
     if not link or not (words := before[: link.start()].split()) or before[link.start() - 1].isspace():
         return None
     if not _CLAUSE_END.match(view.lower, word.end()):
@@ -109,23 +111,23 @@ def _value_before(view: View, word: re.Match[str], name: Name) -> tuple[int, int
 
 def _in_code(view: View, word: re.Match[str], link: re.Match[str]) -> bool:
     line = view.lower[max(0, word.start() - 60) : word.start()].rpartition("\n")[2]
-    assigned = link[0] == " = " and bool(wording.ASSIGNED.search(line))
-    return bool(wording.CODE_BEFORE.search(line)) or "==" in link[0] or assigned
+    assigned = link[0] == " = " and bool(credential_words.ASSIGNED.search(line))
+    return bool(credential_words.CODE_BEFORE.search(line)) or "==" in link[0] or assigned
 
 
 def _is_being_set(view: View, word: re.Match[str]) -> bool:
-    return bool(wording.SETTING.search(view.lower, max(0, word.start() - 50), word.start()))
+    return bool(credential_words.SETTING.search(view.lower, max(0, word.start() - 50), word.start()))
 
 
-def _is_code(value: str, how: wording.Link) -> bool:
+def _is_code(value: str, how: credential_words.Link) -> bool:
     if how == "verb" and any(map(str.isdigit, value)):
         return False
     if how == "code" and value.isidentifier():
         return not any(map(str.isdigit, value)) or "pass" in value.lower()
-    return bool(wording.EXPRESSION.match(value))
+    return bool(credential_words.EXPRESSION.match(value))
 
 
-def _value(view: View, position: int, name: Name, how: wording.Link) -> tuple[int, int] | None:
+def _value(view: View, position: int, name: Name, how: credential_words.Link) -> tuple[int, int] | None:
     """The span of the secret at `position`, unless what stands there is prose, code or a stand-in."""
     found = _VALUE.match(view.cased, position)
     if not found or not found.lastgroup:
@@ -137,12 +139,12 @@ def _value(view: View, position: int, name: Name, how: wording.Link) -> tuple[in
     end, lower = start + len(value), value.lower()
     if (
         len(value) < name.shortest and not (value.isalpha() and _LAST_PARTS.match(view.lower, end))
-    ) or wording.STAND_IN.fullmatch(lower):
+    ) or credential_words.STAND_IN.fullmatch(lower):
         return None
-    if not quoted and (wording.ADDRESS.match(value) or _is_code(value, how)):
+    if not quoted and (credential_words.ADDRESS.match(value) or _is_code(value, how)):
         return None
     if name.kind == "api_secret":
-        if name.shortest > _SURE_NAME and wording.NOT_RANDOM.fullmatch(lower):
+        if name.shortest > _SURE_NAME and credential_words.NOT_RANDOM.fullmatch(lower):
             return None
         if not _TOKEN.fullmatch(value) or not _looks_random(value):
             return None
@@ -150,7 +152,7 @@ def _value(view: View, position: int, name: Name, how: wording.Link) -> tuple[in
         return start, whole.end() if whole else end
     if quoted:
         return None if _is_label(value) or (how == "none" and not _STRONG.search(value)) else (start, end)
-    if wording.MEASURE.match(view.lower, start):
+    if credential_words.MEASURE.match(view.lower, start):
         return None
     if _STRONG.search(value.rstrip("!")):
         return (start, end) if how != "none" or len(value) > 3 else None
@@ -160,8 +162,8 @@ def _value(view: View, position: int, name: Name, how: wording.Link) -> tuple[in
 def _is_label(quoted: str) -> bool:
     """Whether quoted text is a message for users, or the code between two strings."""
     lower = quoted.lower()
-    is_sentence = quoted[0].isupper() and " " in lower and not wording.GLUE.isdisjoint(lower.split())
-    return is_sentence or quoted[0] in " ),.;" or bool(wording.MENTION.search(lower))
+    is_sentence = quoted[0].isupper() and " " in lower and not credential_words.GLUE.isdisjoint(lower.split())
+    return is_sentence or quoted[0] in " ),.;" or bool(credential_words.MENTION.search(lower))
 
 
 def _looks_random(value: str) -> bool:
@@ -170,12 +172,17 @@ def _looks_random(value: str) -> bool:
     return len(value) >= 20 and sum(map(str.isupper, value)) > len(value) // 4 and not value.isupper()
 
 
-def _words(view: View, start: int, end: int, how: wording.Link) -> tuple[int, int] | None:
+def _words(view: View, start: int, end: int, how: credential_words.Link) -> tuple[int, int] | None:
     """A password of plain words. It ends its clause, and is not what one says about a password."""
     lower, word = view.lower, view.lower[start:end].rstrip("!")
-    if how == "code" or word in wording.GLUE or wording.MENTION.search(word) or not word[:1].isalpha():
+    if (
+        how == "code"
+        or word in credential_words.GLUE
+        or credential_words.MENTION.search(word)
+        or not word[:1].isalpha()
+    ):
         return None
-    describes = word.partition("-")[0] in wording.STATES or wording.INFLECTED.search(word)
+    describes = word.partition("-")[0] in credential_words.STATES or credential_words.INFLECTED.search(word)
     parts = _LAST_PARTS.match(lower, end)
     if parts and not describes and how != "none" and _CLAUSE_END.match(lower, parts.end()):
         return start, parts.end()  # A transcript splits "bill849" into "bill 849".
@@ -186,17 +193,21 @@ def _words(view: View, start: int, end: int, how: wording.Link) -> tuple[int, in
     more = _MORE_WORDS.match(lower, end)
     rest = more[0].split() if more else []
     if len(rest) >= 2 and more and _CLAUSE_END.match(lower, more.end()):
-        plain = wording.GLUE.isdisjoint(rest) and wording.STATES.isdisjoint(rest)
-        if plain and not wording.INFLECTED.search(word) and not wording.MENTION.search(more[0]):
+        plain = credential_words.GLUE.isdisjoint(rest) and credential_words.STATES.isdisjoint(rest)
+        if (
+            plain
+            and not credential_words.INFLECTED.search(word)
+            and not credential_words.MENTION.search(more[0])
+        ):
             return start, more.end()
     return None
 
 
 def _answer(view: View) -> Iterator[Finding]:
     """The password in a short reply to "What is your password?"."""
-    if not any(map(wording.ASKS_FOR_PASSWORD.search, answered(view))):
+    if not any(map(credential_words.ASKS_FOR_PASSWORD.search, answered(view))):
         return
-    opening = wording.ANSWER_OPENING.match(view.lower)
+    opening = credential_words.ANSWER_OPENING.match(view.lower)
     words = list(re.compile(r"\S+").finditer(view.lower, opening.end() if opening else 0))
     for word in words:
         # Among other words, only one with a digit or a symbol stands out as the password.

@@ -10,7 +10,7 @@ from typing import Any
 
 from muninn.model.errors import InvalidInput
 from muninn.model.masks import Masked, MaskingPolicy, PiiKind
-from muninn.text.masking.names import may_name_a_credential
+from muninn.text.masking.credential_names import may_name_a_credential
 from muninn.text.masking.view import DIGIT_WORDS, HIDDEN, Finding, View, compact, respell, view_of
 
 _PASSES = 4

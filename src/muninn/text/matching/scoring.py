@@ -10,7 +10,7 @@ from dataclasses import dataclass
 
 from muninn.text.matching.profiles import Profile, Role, Traits, traits_of
 from muninn.text.matching.rarity import Population
-from muninn.text.slips import within_slips
+from muninn.text.typos import within_slips
 
 THRESHOLD = 0.5
 

@@ -1,6 +1,6 @@
 """Readers of intents, issues and resolutions."""
 
-from muninn.model.topics import matter_of
+from muninn.model.normal_forms import matter_of
 from muninn.text.extraction import words as w
 from muninn.text.extraction.objects.reading import Clause, Finding, finding_of, head_of, read_thing, skip
 from muninn.text.extraction.phrases import (

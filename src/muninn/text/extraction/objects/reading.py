@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from muninn.model.topics import counted
+from muninn.model.normal_forms import counted
 from muninn.text.extraction import words as w
 from muninn.text.extraction.phrases import (
     items,

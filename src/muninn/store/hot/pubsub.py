@@ -11,7 +11,7 @@ from typing import Any
 
 import redis
 
-from muninn.store.hot.link import COOLDOWN, Link, digest
+from muninn.store.hot.redis_link import COOLDOWN, Link, digest
 from muninn.store.hot.tier import HotTierDown
 
 _log = logging.getLogger("muninn")

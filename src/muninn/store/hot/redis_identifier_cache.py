@@ -3,7 +3,7 @@
 from contextlib import suppress
 from typing import Any
 
-from muninn.store.hot.link import Link, source_of
+from muninn.store.hot.redis_link import Link, source_of
 from muninn.store.hot.tier import HotTierDown
 
 _SECONDS = 24 * 3600

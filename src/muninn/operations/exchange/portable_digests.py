@@ -7,10 +7,10 @@ way. Where no record is left to compute that from, the keyed digest goes instead
 from collections.abc import Collection, Iterable
 from copy import copy
 
+from muninn.model.export_lines import KEYED
 from muninn.model.rows import Row
-from muninn.model.transfer import KEYED
 from muninn.operations.trust.corroboration import topics_of
-from muninn.operations.trust.screening import origin_nodes
+from muninn.operations.trust.write_checks import origin_nodes
 from muninn.store.codec import Codec
 from muninn.store.keyring import Cipher
 from muninn.store.reader import Reader

@@ -7,14 +7,14 @@ from functools import partial
 from muninn.model import times
 from muninn.model.errors import InvalidInput, Unavailable
 from muninn.model.qdrant import QdrantStatus
-from muninn.operations.binding import parse
 from muninn.operations.call import Call
 from muninn.operations.declaration import operation
+from muninn.operations.embedding_model import parse
 from muninn.operations.runtime import Runtime
 from muninn.search.large.outside import Outside
 from muninn.store.reader import Reader
-from muninn.store.tables import feeds, log, models, spaces, tenants
-from muninn.store.tables.feeds import Feed
+from muninn.store.tables import log, models, qdrant_feeds, spaces, tenants
+from muninn.store.tables.qdrant_feeds import Feed
 
 STEP = 1024
 """Log entries sent under one lease."""
@@ -33,7 +33,7 @@ def tenants_to_feed(runtime: Runtime) -> set[str]:
     if runtime.outside is None:
         return set()
     database = runtime.store.database
-    return feeds.tenants(database) | feeds.tenants_with_long_logs(
+    return qdrant_feeds.tenants(database) | qdrant_feeds.tenants_with_long_logs(
         database, runtime.outside.settings.threshold
     )
 
@@ -75,8 +75,8 @@ def reset_qdrant(call: Call) -> int:
     doomed = qdrant.collections(stem) if stem else []
     for collection in doomed:
         qdrant.drop(collection)
-    for feed in feeds.every(call.reader):
-        call.write(partial(feeds.reset, feed=feed))
+    for feed in qdrant_feeds.every(call.reader):
+        call.write(partial(qdrant_feeds.reset, feed=feed))
     return len(doomed)
 
 
@@ -94,7 +94,7 @@ class _Feeder:
         if not (self._dimension and (stem := _stem(reader))):
             return {}
         collection = f"{stem}{self._generation}-{self._dimension}"
-        begun = {feed.space: feed for feed in feeds.every(reader) if feed.collection == collection}
+        begun = {feed.space: feed for feed in qdrant_feeds.every(reader) if feed.collection == collection}
         return {
             begun.get(space.id, Feed(space.id, collection, self._generation, 0)): space.seq
             for space in spaces.longer_than(reader, self._outside.settings.threshold - 1)
@@ -102,13 +102,13 @@ class _Feeder:
 
     def step(self, only: list[Feed] | None = None) -> int:
         done = 0
-        for feed in feeds.every(self._reader) if only is None else only:
+        for feed in qdrant_feeds.every(self._reader) if only is None else only:
             if _is_obsolete(self._reader, feed):
                 done += self._leased(feed, remove=True)
             elif only is not None or self._is_behind(feed):
                 done += self._leased(feed, remove=False)
         if only is None:
-            begun = {feed[:2] for feed in feeds.every(self._reader)}
+            begun = {feed[:2] for feed in qdrant_feeds.every(self._reader)}
             done += sum(self._leased(feed, remove=False) for feed in self.wanted() if feed[:2] not in begun)
         return done
 
@@ -119,21 +119,21 @@ class _Feeder:
     def _leased(self, feed: Feed, *, remove: bool) -> int:
         now = times.clock()
         until = now + _LEASE
-        if (held := self._write(partial(feeds.claim, feed=feed, now=now, until=until))) is None:
+        if (held := self._write(partial(qdrant_feeds.claim, feed=feed, now=now, until=until))) is None:
             return 0
         reached = held.seq
         try:
             reached, count = (0, self._remove(held)) if remove else self._send(held)
         except BaseException:
-            self._write(partial(feeds.release, feed=held, until=until, seq=reached))
+            self._write(partial(qdrant_feeds.release, feed=held, until=until, seq=reached))
             raise
-        end = feeds.remove if remove else partial(feeds.release, seq=reached)
+        end = qdrant_feeds.remove if remove else partial(qdrant_feeds.release, seq=reached)
         self._write(partial(end, feed=held, until=until))
         is_rewound = not remove and held.seq > 0 and reached == 0
         return self._leased(feed, remove=False) if is_rewound else count
 
     def _remove(self, feed: Feed) -> int:
-        sharing = (each for each in feeds.every(self._reader) if each.collection == feed.collection)
+        sharing = (each for each in qdrant_feeds.every(self._reader) if each.collection == feed.collection)
         if all(_is_obsolete(self._reader, each) for each in sharing):
             self._outside.qdrant.drop(feed.collection)
         else:
@@ -153,7 +153,7 @@ class _Feeder:
         written = {entry.target for entry in entries if entry.action in ("write", "embed")}
         last = entries[-1]
         qdrant.put(
-            feed, (last.seq, last.hash), feeds.embeddings(reader, feed.space, written, feed.generation)
+            feed, (last.seq, last.hash), qdrant_feeds.embeddings(reader, feed.space, written, feed.generation)
         )
         if removed := {entry.target for entry in entries if entry.action in log.REMOVALS}:
             qdrant.delete(feed, removed)
@@ -173,8 +173,8 @@ def _is_obsolete(reader: Reader, feed: Feed) -> bool:
 def _owing(reader: Reader) -> list[Feed]:
     return [
         feed
-        for feed in feeds.every(reader)
-        if _is_obsolete(reader, feed) or feeds.has_removals_after(reader, feed.space, feed.seq)
+        for feed in qdrant_feeds.every(reader)
+        if _is_obsolete(reader, feed) or qdrant_feeds.has_removals_after(reader, feed.space, feed.seq)
     ]
 
 

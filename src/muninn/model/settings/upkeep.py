@@ -1,10 +1,10 @@
-"""The settings of the LLM, the consolidator and retention."""
+"""The settings of the consolidator, retention and the audit."""
 
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal
 
-from pydantic import Field, ValidatorFunctionWrapHandler, WrapValidator, field_validator, model_validator
+from pydantic import Field, ValidatorFunctionWrapHandler, WrapValidator, field_validator
 
-from muninn.model.section import EndpointSettings, Name, Seconds, Section
+from muninn.model.settings.section import Seconds, Section
 
 FOREVER = "forever"
 
@@ -17,25 +17,6 @@ def _days(value: Any, check: ValidatorFunctionWrapHandler) -> Any:
 
 
 Days = Annotated[Annotated[float, Field(gt=0, le=365_000)] | Literal["forever"], WrapValidator(_days)]
-
-
-class LlmSettings(EndpointSettings):
-    model: Name | None = None
-    """A chat model. Naming one turns the LLM on. A function passed as `llm=` wins over it."""
-    timeout: Seconds = 120
-    """Seconds of silence that end a request."""
-    retries: Annotated[int, Field(ge=0, le=10)] = 1
-    """Further requests within one attempt."""
-    temperature: Annotated[float, Field(ge=0, le=2)] | None = None
-    """By default, the service's."""
-    json_mode: bool = True
-    """Send `response_format`. Turn it off for a service that refuses it."""
-
-    @model_validator(mode="after")
-    def _names_a_model(self) -> Self:
-        if self.base_url and self.model is None:
-            raise ValueError("base_url needs model, the name of one of that service's chat models")
-        return self
 
 
 class ConsolidationSettings(Section):
@@ -91,3 +72,10 @@ class RetentionSettings(Section):
     @property
     def deletes(self) -> bool:
         return any(value != FOREVER for name, value in self if name.endswith("_days"))
+
+
+class AuditSettings(Section):
+    reads: bool = True
+    """Whether reads are entered. One of ten hits takes about 400 bytes."""
+    keep_days: Annotated[float, Field(gt=0, le=365_000)] | None = None
+    """How long reads and refusals are kept. For ever, unless set."""

@@ -12,7 +12,7 @@ from typing import Any
 import redis
 
 from muninn.model.errors import InvalidInput
-from muninn.model.hot import RedisSettings
+from muninn.model.settings import RedisSettings
 from muninn.store.hot.tier import HotTierDown
 
 _log = logging.getLogger("muninn")

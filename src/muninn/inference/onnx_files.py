@@ -9,7 +9,7 @@ from pathlib import Path
 
 from muninn.inference.conversion import CONFIG, WEIGHTS, converted, require_converter
 from muninn.inference.hub import fetch
-from muninn.inference.usage import DESCRIPTIONS, Usage, default_usage, overrides, read_usage
+from muninn.inference.onnx_input import DESCRIPTIONS, Usage, default_usage, overrides, read_usage
 from muninn.inference.vectors import space_name
 from muninn.model.errors import InvalidInput
 from muninn.model.settings import EmbeddingSettings

@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterable
 from muninn.model.claims import slot_of
 from muninn.model.rows import Row
 from muninn.store.reader import Reader
-from muninn.store.tables import lineage, rows, rulings, spaces
+from muninn.store.tables import lineage, retraction_rows, rows, spaces
 from muninn.store.tables.lineage import DOUBTED, WITNESS, Ghost, id_of, is_version, node_of
 
 _Slot = tuple[tuple[int, ...], str]
@@ -136,7 +136,7 @@ class Family:
             known[group, slot] = []
             unread[group].append(slot)
         for group, slots in unread.items():
-            for row in rulings.in_slots(self.reader, group, slots, retracted=retracted):
+            for row in retraction_rows.in_slots(self.reader, group, slots, retracted=retracted):
                 self.rows.setdefault(node := node_of(row.record), row)
                 if row.record.claim:
                     known[group, slot_of(row.record.claim)].append(node)

@@ -6,10 +6,10 @@ added or removed would in time release or withdraw a record that nobody ruled on
 
 from collections.abc import Iterator
 
-from muninn.operations.trust.family import Family
+from muninn.operations.trust.loaded_lineage import Family
 from muninn.operations.trust.reassessment import Reassessment
 from muninn.store.reader import Reader
-from muninn.store.tables import lineage, rulings
+from muninn.store.tables import lineage, retraction_rows
 from muninn.store.tables.lineage import (
     APPROVAL,
     DOUBTED,
@@ -30,7 +30,7 @@ def problems(reader: Reader) -> Iterator[str]:
     """`reader` must be a snapshot."""
     edges = (*lineage.of_kind(reader, RETRACTION), *lineage.of_kind(reader, HOLD))
     for id in {parent.partition(":")[2] for parent, _ in edges}:
-        if (past := rulings.retraction(reader, id)) is None or past.undone_at:
+        if (past := retraction_rows.retraction(reader, id)) is None or past.undone_at:
             yield f"the lineage has the retraction {id}, which is not in force"
     for node, fault in _faults(reader):
         yield f"record {id_of(node)} {fault} (if an import was interrupted, run it again)"
@@ -39,7 +39,7 @@ def problems(reader: Reader) -> Iterator[str]:
 def reconcile(writer: Writer) -> None:
     """After an import, apply each side's rulings to the other's records. The transaction must run alone."""
     Reassessment(writer, {node for node, _ in _faults(writer)}, writer.now).apply(writer)
-    Reassessment(writer, rulings.retracted_nodes(writer), writer.now, retracting=True).apply(writer)
+    Reassessment(writer, retraction_rows.retracted_nodes(writer), writer.now, retracting=True).apply(writer)
 
 
 def _faults(reader: Reader) -> Iterator[_Fault]:
@@ -51,7 +51,7 @@ def _faults(reader: Reader) -> Iterator[_Fault]:
 def _of_retractions(family: Family) -> Iterator[_Fault]:
     reader = family.reader
     named = [edge for edge in lineage.of_kind(reader, RETRACTION) if not edge[1].startswith(SUPERSESSION)]
-    for node in rulings.retracted_nodes(reader) - family.below(target for _, target in named):
+    for node in retraction_rows.retracted_nodes(reader) - family.below(target for _, target in named):
         yield node, "is retracted, and no retraction leads to it"
     for retraction, target in named:
         nodes = [target] if is_version(target) else family.children[target]

@@ -1,11 +1,11 @@
-"""The settings of `muninn serve`."""
+"""The settings of `muninn serve`, and of its clients."""
 
 from pathlib import Path
 from typing import Annotated, Self
 
 from pydantic import Field, field_validator, model_validator
 
-from muninn.model.section import Count, Name, Port, Seconds, Section
+from muninn.model.settings.section import Count, Name, Port, Seconds, Section
 
 Rate = Annotated[float, Field(ge=0.001, le=1e9)]
 
@@ -66,3 +66,15 @@ class SecuritySettings(Section):
         if (self.tls_cert is None) != (self.tls_key is None):
             raise ValueError("TLS needs both tls_cert and tls_key")
         return self
+
+
+class ClientSettings(Section):
+    timeout: Seconds = 120
+    """The seconds that one attempt waits for its reply."""
+    retries: Annotated[int, Field(ge=0, le=10)] = 4
+    """Further attempts after a lost connection or `Unavailable`, with growing pauses. `RateLimited` is raised at
+    once."""
+    allow_plain_http: bool = False
+    """Without it, `http://` is refused for any host but `localhost` and loopback addresses."""
+    ca_file: Path | None = None
+    """The certificates to trust, in place of the system's."""

@@ -3,10 +3,10 @@
 from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
+from muninn.model.export_lines import ConversationLine, GhostLine, RetractionLine
 from muninn.model.records import Trust
 from muninn.model.rows import Row
 from muninn.model.times import micros
-from muninn.model.transfer import ConversationLine, GhostLine, RetractionLine
 from muninn.store.codec import NO_SPACE
 from muninn.store.reader import Reader
 from muninn.store.tables import rows, tenants

@@ -4,9 +4,7 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 from muninn.model.errors import InvalidInput
-from muninn.model.rows import Embedding, Row, State
-from muninn.model.times import NEVER, micros
-from muninn.model.transfer import (
+from muninn.model.export_lines import (
     ConversationLine,
     DistinctLine,
     EdgeLine,
@@ -20,10 +18,12 @@ from muninn.model.transfer import (
     RetractionLine,
     SettingLine,
 )
+from muninn.model.rows import Embedding, Row, State
+from muninn.model.times import NEVER, micros
 from muninn.model.upkeep import Hold
-from muninn.operations.exchange import portable
-from muninn.operations.trust.screening import origin_nodes
-from muninn.store import transfer
+from muninn.operations.exchange import portable_digests
+from muninn.operations.trust.write_checks import origin_nodes
+from muninn.store import export_rows
 from muninn.store.reader import Reader
 from muninn.store.tables import (
     candidates,
@@ -32,9 +32,9 @@ from muninn.store.tables import (
     import_marks,
     lineage,
     links,
-    profiles,
+    person_attributes,
+    retraction_rows,
     rows,
-    rulings,
     spaces,
     tenants,
     usage,
@@ -66,7 +66,7 @@ class Arrivals:
         settings, held = tenants.settings(writer), {placed.hold.id for placed in holds.every(writer)}
         for line in lines:
             if isinstance(line, Header) and line.masking_secret:
-                transfer.adopt_secret(writer, line.masking_secret, writer.now)
+                export_rows.adopt_secret(writer, line.masking_secret, writer.now)
             elif isinstance(line, SettingLine) and line.name not in settings:
                 tenants.put_setting(writer, line.name, line.value, writer.now)
             elif isinstance(line, PersonLine):
@@ -78,12 +78,12 @@ class Arrivals:
                 within = {self._space(identifier) for identifier in line.identifiers} or {holds.NO_SPACE}
                 holds.place(writer, Hold(**line.model_dump(exclude={"type", "identifiers"})), within)
             elif isinstance(line, RetractionLine):
-                transfer.add_retraction(writer, line)
+                export_rows.add_retraction(writer, line)
             elif isinstance(line, ConversationLine):
-                digests = [portable.imported_digest(writer, digest) for digest in line.digests]
-                transfer.add_conversation(writer, line, self._space(line.identifier), digests)
+                digests = [portable_digests.imported_digest(writer, digest) for digest in line.digests]
+                export_rows.add_conversation(writer, line, self._space(line.identifier), digests)
             elif isinstance(line, MarkLine):
-                digest = portable.imported_digest(writer, *line.digests)
+                digest = portable_digests.imported_digest(writer, *line.digests)
                 writer.query(import_marks.ADD, space=self._space(line.identifier), digest=digest)
 
     def add_record(self, line: RecordLine, embedding: Embedding, generation: int) -> None:
@@ -101,7 +101,7 @@ class Arrivals:
         if state.latest:
             self._latest[record.id] = row
         origins = origin_nodes(writer, record.source) if record.source else []
-        topics = [portable.imported(writer, topic, space) for topic in line.topics]
+        topics = [portable_digests.imported(writer, topic, space) for topic in line.topics]
         writer.link((parent, line.node) for parent in (*origins, *topics))
         if line.extraction == "waiting":
             writer.queue_extraction(row)
@@ -122,14 +122,17 @@ class Arrivals:
         undone = {parent for parent in {edge.parent for edge in edges} if self._is_undone(parent)}
         writer.link(
             [
-                (portable.imported(writer, edge.parent), portable.imported(writer, edge.child))
+                (
+                    portable_digests.imported(writer, edge.parent),
+                    portable_digests.imported(writer, edge.child),
+                )
                 for edge in edges
                 if edge.parent not in undone
             ]
         )
         for line in lines:
             if isinstance(line, GhostLine):
-                transfer.add_ghost(writer, line, self._space(line.identifier))
+                export_rows.add_ghost(writer, line, self._space(line.identifier))
 
     def _add_person(self, line: PersonLine) -> None:
         """An identifier that the store knows keeps its person, its attributes and its links."""
@@ -145,9 +148,10 @@ class Arrivals:
             if is_new:
                 new.add(space.id)
                 given = {
-                    key: profiles.Given(micros(at), value) for key, (at, value) in each.attributes.items()
+                    key: person_attributes.Given(micros(at), value)
+                    for key, (at, value) in each.attributes.items()
                 }
-                profiles.put(writer, space.id, given)
+                person_attributes.put(writer, space.id, given)
         for link in line.links:
             one, other = (own[position] for position in link.between)
             if one.person == other.person and new & {one.id, other.id}:
@@ -163,7 +167,7 @@ class Arrivals:
     def _is_undone(self, node: str) -> bool:
         if not node.startswith((lineage.RETRACTION, lineage.HOLD)):
             return False
-        past = rulings.retraction(self._writer, node.partition(":")[2])
+        past = retraction_rows.retraction(self._writer, node.partition(":")[2])
         return bool(past and past.undone_at)
 
     def _space(self, identifier: Identifier | None, person: str | None = None) -> int:

@@ -8,7 +8,7 @@ from collections.abc import Collection, Iterator
 from muninn.model.records import TRUST_RANK
 from muninn.model.rows import Row, State
 from muninn.model.times import NEVER, micros
-from muninn.operations.trust.family import Family
+from muninn.operations.trust.loaded_lineage import Family
 from muninn.store.tables import rows
 from muninn.store.tables.lineage import SUPERSESSION, node_of
 

@@ -9,10 +9,11 @@ import redis
 
 from muninn.model.errors import Conflict, Damaged, Unavailable
 from muninn.model.records import Record
+from muninn.model.settings import WorkingSettings
 from muninn.model.times import micros
-from muninn.model.working import Noted, WorkingSettings
+from muninn.model.working import Noted
 from muninn.store.codec import Codec
-from muninn.store.hot.link import Link, digest, source_of
+from muninn.store.hot.redis_link import Link, digest, source_of
 from muninn.store.hot.tier import CallerInfo, Once, Place
 from muninn.store.reader import Reader
 from muninn.store.store import Store

@@ -12,7 +12,7 @@ from muninn.model.records import Channel, Record
 from muninn.model.results import Hit
 from muninn.model.times import micros
 from muninn.operations.agents import working
-from muninn.operations.finding.material import Fact, Material
+from muninn.operations.finding.context_sources import Fact, Material
 from muninn.search.facts.salient import IDENTITY, group_of
 from muninn.search.ranking.excerpts import Excerpt, terms_of, weigh_terms
 from muninn.store.hot.tier import HotTierDown

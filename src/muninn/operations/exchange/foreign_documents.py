@@ -15,7 +15,7 @@ from muninn.model.rows import Row
 from muninn.model.times import NEVER
 from muninn.operations.call import Call
 from muninn.operations.declaration import operation
-from muninn.operations.exchange.loading import fingerprint, stored
+from muninn.operations.exchange.foreign_records import fingerprint, stored
 from muninn.operations.visible import check_trusted_enough, sees
 from muninn.operations.writing.drafts import Drafting, masker_of
 from muninn.store.tables import import_marks, lineage, rows

@@ -5,7 +5,7 @@ import logging
 from muninn.model.errors import Unavailable
 from muninn.operations.sharding.moving import delete_left_behind
 from muninn.operations.sharding.shards import Shard, Shards
-from muninn.store import carriage
+from muninn.store import copy_rows
 from muninn.store.tables import placements
 from muninn.store.tables.placements import Placement
 
@@ -54,6 +54,6 @@ def _finish_erasures(shards: Shards) -> None:
     for shard in shards.up():
         for tenant, state in placements.with_data(shard.store.database).items():
             if state == "away" and (owner := shards.find(tenant)):
-                old, new = (carriage.receipt_ids(each.store.reader(tenant)) for each in (shard, owner))
+                old, new = (copy_rows.receipt_ids(each.store.reader(tenant)) for each in (shard, owner))
                 if new - old:
                     delete_left_behind(shards, tenant)

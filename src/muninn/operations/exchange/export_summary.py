@@ -6,9 +6,9 @@ from collections.abc import Iterable
 from hashlib import blake2b
 from typing import Any
 
-from muninn.model.transfer import KEYED, written
-from muninn.operations.exchange.transfer import lines_of
-from muninn.store import carriage
+from muninn.model.export_lines import KEYED, written
+from muninn.operations.exchange.exporting import lines_of
+from muninn.store import copy_rows
 from muninn.store.reader import Reader
 
 _OF_THE_STORE = ("embedding", "keywords_only", "reads", "extraction")
@@ -28,9 +28,9 @@ class Tally:
             self.keyed += any(f":{KEYED}" in line.get(end, "") for end in ("parent", "child"))
             kind = "fact" if "episode" in line else line["type"]
             self._add(kind, _canonical(line if with_digests else _without_digests(line)))
-        for row in carriage.rows(reader, "api_keys"):
+        for row in copy_rows.rows(reader, "api_keys"):
             self._add("key", [row[0], row[1].hex(), *row[2:]])
-        for row in carriage.rows(reader, "receipts"):
+        for row in copy_rows.rows(reader, "receipts"):
             self._add("receipt", row[:2])
 
     def _add(self, kind: str, value: Any) -> None:

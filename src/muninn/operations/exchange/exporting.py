@@ -6,10 +6,7 @@ from itertools import groupby
 from typing import Any
 
 from muninn.model.errors import InvalidInput
-from muninn.model.results import Page
-from muninn.model.rows import Row
-from muninn.model.times import from_micros
-from muninn.model.transfer import (
+from muninn.model.export_lines import (
     FORMAT,
     ConversationLine,
     DistinctLine,
@@ -30,13 +27,16 @@ from muninn.model.transfer import (
     Vectors,
     written,
 )
-from muninn.operations.binding import parse
+from muninn.model.results import Page
+from muninn.model.rows import Row
+from muninn.model.times import from_micros
 from muninn.operations.call import Call
 from muninn.operations.declaration import operation
-from muninn.operations.exchange import portable
+from muninn.operations.embedding_model import parse
+from muninn.operations.exchange import portable_digests
 from muninn.operations.paging import PAGE, cursor_at, parse_cursor
-from muninn.operations.trust.screening import origin_nodes
-from muninn.store import transfer
+from muninn.operations.trust.write_checks import origin_nodes
+from muninn.store import export_rows
 from muninn.store.reader import Reader
 from muninn.store.tables import (
     candidates,
@@ -46,9 +46,9 @@ from muninn.store.tables import (
     lineage,
     links,
     models,
-    profiles,
+    person_attributes,
+    retraction_rows,
     rows,
-    rulings,
     spaces,
     tenants,
     usage,
@@ -70,12 +70,14 @@ def export(call: Call, cursor: str | None) -> Page[dict[str, Any]]:
         call.runtime.trail.flush()
     lines: list[Line] = [] if cursor else [_header(call)]
     with call.runtime.store.snapshot(call.caller.tenant) as reader:
-        part, count, log_length, place = _parse(cursor) if cursor else (0, 0, transfer.log_length(reader), "")
+        part, count, log_length, place = (
+            _parse(cursor) if cursor else (0, 0, export_rows.log_length(reader), "")
+        )
         more, place = _PARTS[part](reader, place)
         lines += more
         part, count = part if place else part + 1, count + len(lines)
         if done := part == len(_PARTS):
-            lines.append(End(lines=count, changed=transfer.log_length(reader) != log_length))
+            lines.append(End(lines=count, changed=export_rows.log_length(reader) != log_length))
     return Page(list(map(written, lines)), None if done else f"{part}/{count}/{log_length}/{place}")
 
 
@@ -113,14 +115,14 @@ def _settings(reader: Reader, place: str) -> Step:
 
 
 def _people(reader: Reader, place: str) -> Step:
-    found = transfer.people_after(reader, place, PAGE)
+    found = export_rows.people_after(reader, place, PAGE)
     lines: list[Line] = [_person(reader, list(own)) for _, own in groupby(found, lambda each: each.person)]
     return lines, found[-1].person if found else ""
 
 
-def _person(reader: Reader, own: list[transfer.Membership]) -> PersonLine:
+def _person(reader: Reader, own: list[export_rows.Membership]) -> PersonLine:
     order = [each.space for each in own]
-    given = profiles.of(reader, order)
+    given = person_attributes.of(reader, order)
     identities = [
         Identity(
             identifier=_identifier(reader, each.space),
@@ -176,14 +178,14 @@ def _holds(reader: Reader, place: str) -> Step:
 
 
 def _retractions(reader: Reader, place: str) -> Step:
-    found = rulings.retractions(reader, place, PAGE)
+    found = retraction_rows.retractions(reader, place, PAGE)
     return [RetractionLine(**dict(each)) for each in found], found[-1].id if len(found) == PAGE else ""
 
 
 def _records(reader: Reader, place: str) -> Step:
     description, generation = models.current(reader)
     space, seq = parse_cursor(place or "0.0", 2)
-    found = transfer.rows_after(reader, space, seq, PAGE, generation)
+    found = export_rows.rows_after(reader, space, seq, PAGE, generation)
     parents, model = _parents(reader, found), parse(description).get("identity", "")
     lines = [
         line
@@ -203,7 +205,7 @@ def _parents(reader: Reader, found: list[Row]) -> dict[str, list[str]]:
         for origin in origin_nodes(reader, record.source)
     }
     parents: dict[str, list[str]] = {node: [] for node in records}
-    for parent, child in portable.exported(reader, {*lineage.edges_to(reader, records)} - implied):
+    for parent, child in portable_digests.exported(reader, {*lineage.edges_to(reader, records)} - implied):
         parents[child].append(parent)
     return parents
 
@@ -219,12 +221,12 @@ def _lines_of_space(
     nodes = {row.seq: lineage.node_of(row.record) for row in (*earlier, *found)}
     reads = usage.of(reader, {row.record.id for row in found})
     bare = {row.seq for row in found if row.origin is None and row.embedding.vectors is None}
-    settled = transfer.of_generation(reader, space.id, bare, generation) if bare else set()
+    settled = export_rows.of_generation(reader, space.id, bare, generation) if bare else set()
     queued = extractions.states(reader, space.id, seqs)
     for row in found:
         node, (spans, vectors) = nodes[row.seq], row.embedding
         read = reads.get(row.record.id) if row.state.latest else None
-        topics = tuple(parent for parent in parents[node] if parent.startswith(portable.TOPICS))
+        topics = tuple(parent for parent in parents[node] if parent.startswith(portable_digests.TOPICS))
         yield from (EdgeLine(parent=parent, child=node) for parent in parents[node] if parent not in topics)
         yield RecordLine.model_construct(
             person=space.person or None,
@@ -241,7 +243,7 @@ def _lines_of_space(
 
 
 def _ghosts(reader: Reader, place: str) -> Step:
-    found = transfer.ghosts_after(reader, place, PAGE)
+    found = export_rows.ghosts_after(reader, place, PAGE)
     lines: list[Line] = [
         GhostLine(
             node=node,
@@ -257,12 +259,12 @@ def _ghosts(reader: Reader, place: str) -> Step:
 
 def _conversations(reader: Reader, place: str) -> Step:
     space, _, id = place.partition(":")
-    found = transfer.conversations_after(reader, parse_cursor(space or "0", 1)[0], id, PAGE)
+    found = export_rows.conversations_after(reader, parse_cursor(space or "0", 1)[0], id, PAGE)
     lines: list[Line] = [
         ConversationLine(
             id=each.id,
             identifier=spaces.identifier_of(reader, each.space),
-            digests=tuple(portable.exported_digest(reader, digest) for digest in each.digests),
+            digests=tuple(portable_digests.exported_digest(reader, digest) for digest in each.digests),
             turns=each.turns,
             used_at=from_micros(each.used_at),
             marks=each.marks,
@@ -277,7 +279,7 @@ def _marks(reader: Reader, place: str) -> Step:
     found = import_marks.after(reader, parse_cursor(space or "0", 1)[0], digest, PAGE)
     owners = {space: spaces.identifier_of(reader, space) for space in {space for space, _ in found}}
     lines: list[Line] = [
-        MarkLine(identifier=owners[space], digests=(portable.exported_digest(reader, digest),))
+        MarkLine(identifier=owners[space], digests=(portable_digests.exported_digest(reader, digest),))
         for space, digest in found
     ]
     return lines, "{}:{}".format(*found[-1]) if len(found) == PAGE else ""
@@ -285,9 +287,9 @@ def _marks(reader: Reader, place: str) -> Step:
 
 def _other_edges(reader: Reader, place: str) -> Step:
     """Those that lead to a ghost, or to a retracted source."""
-    children = transfer.children_after(reader, place, 10 * PAGE)
-    others = {*children} - transfer.nodes_of(reader, {*map(lineage.id_of, children)})
-    edges = portable.exported(reader, lineage.edges_to(reader, others))
+    children = export_rows.children_after(reader, place, 10 * PAGE)
+    others = {*children} - export_rows.nodes_of(reader, {*map(lineage.id_of, children)})
+    edges = portable_digests.exported(reader, lineage.edges_to(reader, others))
     return [EdgeLine(parent=parent, child=child) for parent, child in edges], children[-1] if children else ""
 
 

@@ -8,9 +8,9 @@ from muninn.model.rows import Row
 from muninn.operations.call import Call
 from muninn.operations.people.identity import ids_of
 from muninn.store.reader import Reader
-from muninn.store.tables import candidates, episodes, profiles, spaces, tenants
+from muninn.store.tables import candidates, episodes, person_attributes, spaces, tenants
 from muninn.store.tables.candidates import WHOLE, Pair
-from muninn.store.tables.profiles import Attributes
+from muninn.store.tables.person_attributes import Attributes
 from muninn.store.tables.spaces import Member
 from muninn.store.writer import Writer
 from muninn.text.folding import fold
@@ -30,7 +30,7 @@ def profile_of(
 ) -> Profile:
     """It is named by one of the person's spaces. Only what all the tenant's agents may see goes into it."""
     own = [space for space in ids_of(members) if space in described]
-    attributes = profiles.merged(described[space] for space in own)
+    attributes = person_attributes.merged(described[space] for space in own)
     said = [attributes.pop(_TOPIC, "")]
     for number, (kind, value) in enumerate(member.identifier for member in members):
         if kind in ("phone", "email"):
@@ -73,7 +73,7 @@ def _everyone(call: Call) -> Iterator[Profile]:
     while True:
         with call.runtime.store.snapshot(call.caller.tenant) as reader:
             found = spaces.members_after(reader, after, _PEOPLE_AT_ONCE)
-            described = profiles.of(reader, ids_of(found))
+            described = person_attributes.of(reader, ids_of(found))
             groups = groupby(found, lambda member: member.person)
             page = [profile_of(reader, list(own), described, call.now) for _, own in groups]
         if not found:

@@ -15,7 +15,7 @@ from muninn.operations.trust.retraction import every_version, listed, moved, who
 from muninn.operations.visible import present
 from muninn.operations.writing.commit import check_version
 from muninn.store.reader import Reader
-from muninn.store.tables import rulings
+from muninn.store.tables import retraction_rows
 from muninn.store.tables.lineage import APPROVAL, node_of
 from muninn.store.writer import Writer
 from muninn.text.sources import canonical_source
@@ -29,7 +29,7 @@ def quarantined(
     id, _, version = (cursor or "0.0").partition(".")
     if not ((id + version).isascii() and id.isalnum() and version.isdigit() and len(version) < 10):
         raise InvalidInput("This is not a cursor. Pass the one from the previous page.")
-    found = rulings.quarantined(call.reader, id, int(version), PAGE)
+    found = retraction_rows.quarantined(call.reader, id, int(version), PAGE)
     wanted = [
         row
         for row in found

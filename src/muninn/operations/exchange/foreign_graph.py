@@ -12,7 +12,7 @@ from muninn.operations.call import Call
 from muninn.operations.declaration import operation
 from muninn.operations.entities.graph import opened
 from muninn.operations.entities.upserting import EVERY_TYPE, store
-from muninn.operations.exchange.loading import digest_of, mark
+from muninn.operations.exchange.foreign_records import digest_of, mark
 from muninn.operations.visible import holders
 from muninn.operations.writing.drafts import Drafting, masker_of
 from muninn.store.tables import import_marks

@@ -1,0 +1,135 @@
+"""Where the data is kept: the database and its key, Redis, and Qdrant."""
+
+from pathlib import Path
+from typing import Annotated, Self
+from urllib.parse import urlsplit
+
+from pydantic import Field, SecretStr, ValidationInfo, field_validator, model_validator
+
+from muninn.model.settings.section import Count, EndpointSettings, Name, Seconds, Section
+from muninn.model.shards import shard_urls
+
+
+class StorageSettings(Section):
+    data_dir: Path | None = None
+    """Where `memory.db` is kept. By default, your data folder."""
+    wal_dir: Path | None = None
+    """The write-ahead log is always beside the database file. A folder inside `data_dir` is accepted, and is not
+    created; any other is refused."""
+    shards: tuple[str, ...] = Field(default=(), repr=False)
+    """PostgreSQL URLs, in any order, in place of `url`."""
+    shard_count: Count = 1
+    """If given, it must be the number of `storage.shards`, or 1 without them."""
+    lock_timeout: Seconds = 30
+    """Seconds that a write waits for its turn before it raises `Unavailable`."""
+    pool_size: Count = 10
+    """The most connections that a process opens to PostgreSQL."""
+    index_budget_mb: Count = 2048
+    """Memory for a process's search indexes. Past it, the least recently used are dropped."""
+    hnsw_threshold: Annotated[int, Field(ge=0)] = 750_000
+    """The passages from which a busy space gets an HNSW graph, if the `hnsw` extra is installed. 0 for never."""
+
+    @field_validator("wal_dir")
+    @classmethod
+    def _log_stays_with_the_data(cls, wal_dir: Path | None, info: ValidationInfo) -> Path | None:
+        data_dir = info.data.get("data_dir")
+        if wal_dir and not (data_dir and wal_dir.resolve().is_relative_to(data_dir.resolve())):
+            raise ValueError(
+                "the write-ahead log is always kept with the database, so this must be inside data_dir. "
+                "Remove it, or move data_dir"
+            )
+        return wal_dir
+
+    _shards_are_urls = field_validator("shards", mode="before")(shard_urls)
+
+    @field_validator("shard_count")
+    @classmethod
+    def _one_for_each_url(cls, count: int, info: ValidationInfo) -> int:
+        if count != (listed := len(info.data.get("shards", ())) or 1):
+            raise ValueError(f"each shard is a PostgreSQL URL in storage.shards, so this must be {listed}")
+        return count
+
+
+class EncryptionSettings(Section):
+    key: SecretStr | None = Field(default=None, repr=False)
+    """The master key: 32 random bytes, in base64 or hex."""
+    key_command: Name | None = None
+    """A program that prints the key, such as `vault kv get -field=key secret/muninn`. It runs once at opening, with
+    no shell, for 60 s at most."""
+    previous_key: SecretStr | None = Field(default=None, repr=False)
+    """The key that is being rotated out."""
+
+    @model_validator(mode="after")
+    def _one_key(self) -> Self:
+        if self.key is not None and self.key_command:
+            raise ValueError("set key or key_command, not both")
+        if self.previous_key is not None and self.key is None and not self.key_command:
+            raise ValueError("previous_key needs key or key_command, which gives the new one")
+        return self
+
+
+class RedisSettings(Section):
+    url: Name | None = Field(default=None, repr=False)
+    """Without it, the database is the hot tier. Options after a `?` are redis-py's, such as `ssl_ca_certs`."""
+    prefix: Annotated[str, Field(pattern=r"^[A-Za-z0-9_.-]{1,64}$")] = "muninn"
+    """The start of each key and channel."""
+    timeout: Seconds = 0.5
+    """Seconds for a connection, and for each reply."""
+
+    @field_validator("url")
+    @classmethod
+    def _an_address(cls, url: str | None) -> str | None:
+        if url is None:
+            return None
+        try:
+            parts = urlsplit(url)
+            by_network = parts.scheme in ("redis", "rediss") and parts.hostname and parts.port != 0
+            usable = (parts.scheme == "unix" and parts.path) or (
+                by_network and not parts.path.strip("/0123456789")
+            )
+        except ValueError:
+            usable = False
+        if not usable:
+            raise ValueError(
+                "this must be redis://HOST:PORT/NUMBER, the same with rediss:// for TLS, or unix://PATH"
+            )
+        return url
+
+
+class QdrantSettings(Section):
+    url: str | None = None
+    """Its REST address. With no port it is 6333, also for https."""
+    api_key: SecretStr | None = Field(default=None, repr=False)
+    """It must allow creating and deleting collections."""
+    prefix: Annotated[str, Field(pattern="^[A-Za-z0-9_-]{1,64}$")] = "muninn"
+    """Starts each collection's name. Stores may share one. A *copy* of a store, such as a backup restored for
+    staging, needs its own."""
+    threshold: Count = 250_000
+    """A space moves when its log has this many entries: one for each record, extracted fact and change."""
+    backlog: Count = 500_000
+    """The most vectors of one space that a node holds while Qdrant lacks them."""
+    timeout: Seconds = 2
+    """Seconds for each query, rounded up. Each write to Qdrant gets 20."""
+    cooldown: Annotated[float, Field(ge=0, le=3600)] = 5
+    """How long recalls leave Qdrant alone after it has failed."""
+    allow_plain_vectors: bool = False
+    """Whether an encrypted store may send its vectors to Qdrant, which holds them in the clear."""
+
+    @field_validator("url")
+    @classmethod
+    def _plain_address(cls, url: str | None) -> str | None:
+        try:
+            return EndpointSettings(base_url=url).base_url
+        except ValueError:
+            raise ValueError(
+                "this must be an http or https address with no user, password or query, such as "
+                "http://localhost:6333. Put the key in api_key"
+            ) from None
+
+    @field_validator("api_key")
+    @classmethod
+    def _fits_a_header(cls, key: SecretStr | None) -> SecretStr | None:
+        try:
+            return EndpointSettings(api_key=key).api_key
+        except ValueError:
+            raise ValueError("a key is one line of ASCII characters") from None
