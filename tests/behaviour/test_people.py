@@ -199,6 +199,35 @@ def test_a_lone_sender_is_the_customer_unless_they_go_by_another_name(memory):
     assert home(asha) == [("Ravi", "Pune"), ("user", "Lisbon")]
 
 
+def test_what_the_desk_sends_is_not_the_customers(memory):
+    asha = memory.person(phone=PHONE)
+    asha.link(email=EMAIL)
+    mail = "From: {}\nTo: {}\nSubject: Re: order\n\nI live in {}."
+    asha.ingest("email", mail.format("asha@unlinked.example", "help@example.com", "Pune"))
+    asha.ingest(
+        "email", mail.format("Maria <help@example.com>", '"Rao, A" <Asha@example.com>, b@c.de', "Leeds")
+    )
+    asha.ingest("whatsapp", {"from": "442071234567", "to": "919876543210", "content": "I live in York"})
+    chat = [
+        ("919876543210", None, "Hello"),
+        ("442071234567", None, "I live in Hull"),
+        ("a@b.de", "user", "Bye"),
+    ]
+    said = asha.ingest("whatsapp", [{"from": by, "role": role, "content": text} for by, role, text in chat])
+    assert [each.record.role for each in said] == ["user", "assistant", "user"]
+    assert home(asha) == [("user", "Pune")]
+
+
+@pytest.mark.parametrize("missing", ["undefined", "null", "None", "[object Object]"])
+def test_strangers_do_not_meet_under_a_missing_value(memory, missing):
+    for attempt in (
+        lambda: memory.person(missing).remember("Hello"),
+        lambda: memory.person(phone=PHONE).link(cookie=missing),
+    ):
+        with pytest.raises(InvalidInput, match="missing value"):
+            attempt()
+
+
 def test_attributes_come_as_forms_give_them(memory):
     asha = memory.person("u17")
     given = asha.describe(dob=date(1990, 3, 15), postcode=302001, city=" ")

@@ -157,6 +157,14 @@ def test_a_kept_reply_is_no_copy_of_what_was_erased(client, proxy, served, url):
     assert list(client.person("jo").records()) == []
 
 
+def test_a_receipt_reaches_a_retry_whoever_was_erased_since(client, proxy, served):
+    client.person("jo").remember("Zanzibar"), client.person("al").remember("Pemba")
+    with Memory(served[1], api_key=served[2]) as other:
+        proxy.plan.append(other.person("al").erase)
+        receipt = client.person("jo").erase()
+    assert receipt.id == next(client.admin.receipts()).id and list(client.people.list()) == []
+
+
 def test_an_attempt_that_was_cut_short_is_not_repeated(client, proxy, monkeypatch):
     client.procedures.save("tea", ["Boil"])
     monkeypatch.setattr(replies, "replace", lambda *_: None)  # as if the server died before it kept the reply

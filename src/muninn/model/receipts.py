@@ -2,7 +2,7 @@
 
 import json
 from datetime import datetime
-from typing import Literal
+from typing import ClassVar, Literal
 
 from pydantic import ConfigDict
 
@@ -15,6 +15,8 @@ class Receipt(Frozen):
     """It names what was erased only by random ids, which is enough to erase it again in a restored backup."""
 
     model_config = ConfigDict(extra="forbid")
+    quotes_nothing: ClassVar[bool] = True
+    """So a reply that was kept for a retry may be served after an erasure."""
 
     id: str
     tenant: str

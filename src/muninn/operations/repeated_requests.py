@@ -129,8 +129,9 @@ class Attempt:
             raise Conflict("This Idempotency-Key was used for another request. Give each its own.") from None
         if reply == _UNFINISHED:
             raise _unfinished()
-        if found.erased_since or reply == _NOT_KEPT:
-            cause = "something has been erased since" if found.erased_since else "it was too large to keep"
+        is_stale = found.erased_since and not getattr(self._returns, "quotes_nothing", False)
+        if is_stale or reply == _NOT_KEPT:
+            cause = "something has been erased since" if is_stale else "it was too large to keep"
             raise Conflict(
                 f"This request was carried out, and is not repeated. Its reply is withheld, because {cause}. "
                 "Read the memory to see the outcome."

@@ -28,6 +28,7 @@ KIND_ON: dict[Channel, IdentifierKind] = {
 }
 
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff]")
+_NO_VALUE = frozenset(("undefined", "null", "NULL", "None", "<nil>", "NaN", "[object Object]"))
 _PHONE_SCHEME = re.compile(r"^(?:tel|sms|callto|sips?):(?://)?")
 _PHONE = re.compile(r"[\d\s+()./\u2010-\u2015\u2212-]+(?:[,;\s]*(?:extension|ext|x|#)[.=:\s]*\d+)?")
 _WHATSAPP_SCHEME = re.compile(r"^(?:whatsapp:\s*|(?:https?://)?wa\.me/)")
@@ -81,6 +82,10 @@ def identifier_on(channel: str, value: str, region: str | None = None) -> Identi
 def _exact(kind: IdentifierKind, value: str, region: str | None) -> Identifier:
     if _CONTROL.search(value):
         raise InvalidInput(f"{kind}: an identifier cannot hold control characters or half a surrogate pair.")
+    if value in _NO_VALUE:
+        raise InvalidInput(
+            f"{kind}: this is how a program prints a missing value. All who lack one would share a memory."
+        )
     return Identifier(kind, value)
 
 

@@ -49,7 +49,7 @@ class OtherIdentifier(TypedDict, total=False):
 
 def own_identifier(call: Call) -> Identifier:
     if call.identifier is None:
-        raise InvalidInput("This is for one person. Name them with memory.person(...).")
+        raise InvalidInput('This is for one person. Name them with memory.person(...), or in "as" over HTTP.')
     return call.identifier
 
 

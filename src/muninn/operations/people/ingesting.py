@@ -1,5 +1,8 @@
 """What a person's channels deliver, and the timeline that it makes."""
 
+from collections.abc import Callable
+from contextlib import suppress
+from functools import cache
 from typing import Any, Unpack
 
 from pydantic import with_config
@@ -13,13 +16,14 @@ from muninn.model.times import NEVER, Moment, micros
 from muninn.operations.call import Call
 from muninn.operations.declaration import operation
 from muninn.operations.paging import PAGE, cursor_at, parse_cursor
-from muninn.operations.people.identity import own_identifier
+from muninn.operations.people.identity import members_of, own_identifier
 from muninn.operations.visible import present_all, sees
 from muninn.operations.writing.remember import remember_many
 from muninn.operations.writing.speakers import known_names
 from muninn.store.tables import episodes
 from muninn.text.channels import Message, read_channel
-from muninn.text.channels.sides import Names, with_sides
+from muninn.text.channels.sides import Names, with_directions, with_sides
+from muninn.text.contacts import parse_identifier
 
 MAX_PAYLOAD = MAX_BATCH_CHARACTERS // 4
 
@@ -52,8 +56,26 @@ def ingest(
     messages = read_channel(channel, payload, zone=call.runtime.settings.zone)
     if any(each.speaker and each.role is None for each in messages):
         messages = with_sides(messages, Names([customer]) if customer else known_names(call))
+    if any(each.sender for each in messages):
+        messages = with_directions(messages, _own_addresses(call))
     batch: list[Any] = [_record(channel, each, number, fields) for number, each in enumerate(messages)]
     return remember_many(call, batch)
+
+
+def _own_addresses(call: Call) -> Callable[[str], bool]:
+    """Tells whether a number or an address, in any spelling, is the person's."""
+    named = own_identifier(call)
+    own = {named, *(member.identifier for member in members_of(call.reader, named))}
+
+    @cache
+    def is_own(address: str) -> bool:
+        for kind in ("whatsapp", "email"):
+            with suppress(InvalidInput):
+                found = parse_identifier(kind, address, call.settings.people.region)
+                return (found.kind, found.value) in own
+        return False
+
+    return is_own
 
 
 def _record(channel: Channel, message: Message, number: int, fields: Delivery) -> dict[str, Any]:

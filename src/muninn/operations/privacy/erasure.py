@@ -1,5 +1,6 @@
 """Erasing a record, a person or a tenant: from the tables, from the files, and from this process."""
 
+import re
 import sys
 from collections import Counter
 from collections.abc import Callable, Collection
@@ -7,7 +8,7 @@ from contextlib import suppress
 from functools import partial
 from typing import Annotated, NamedTuple
 
-from pydantic import Field
+from pydantic import AfterValidator, WithJsonSchema
 
 from muninn.model.errors import InvalidInput, NotFound, Unavailable
 from muninn.model.inputs import Name
@@ -29,8 +30,18 @@ from muninn.store.tables import extractions, receipts, rows, spaces
 from muninn.store.tables.lineage import node_of
 from muninn.store.writer import Writer
 
-Reason = Annotated[str, Field(pattern="^[A-Za-z0-9_.#/-]{1,64}$")]
-"""A code or a ticket's number. It is kept for ever, so it is no place for a sentence about the person."""
+_CODE = "^[A-Za-z0-9_.#/-]{1,64}$"
+
+
+def _code(reason: str) -> str:
+    if not re.fullmatch(_CODE, reason):
+        raise ValueError(
+            "is kept for ever, so give a code such as 'ticket-481': up to 64 letters, digits and _.#/-"
+        )
+    return reason
+
+
+Reason = Annotated[str, AfterValidator(_code), WithJsonSchema({"type": "string", "pattern": _CODE})]
 
 _REQUEST = "gdpr_request"
 _CACHING_TEXT = ("muninn.text.", "muninn.search.", "muninn.model.", "muninn.operations.call")

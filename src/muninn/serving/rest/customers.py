@@ -4,7 +4,7 @@ from collections import Counter
 from datetime import datetime
 from hashlib import sha256
 from itertools import islice
-from typing import Annotated, Any
+from typing import Annotated, Any, ClassVar
 
 from pydantic import Field
 
@@ -77,6 +77,8 @@ class Timeline(Frozen):
 
 
 class CustomerErased(Frozen):
+    quotes_nothing: ClassVar[bool] = True
+
     receipt_id: str
     tenant_id: str
     customer_id: str

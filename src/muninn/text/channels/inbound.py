@@ -102,7 +102,8 @@ def _read_item(channel: str, where: str, item: object, zone: tzinfo) -> Message:
         raise InvalidInput(f"{where}.role: choose from user, assistant, system and tool.")
     sender = next((str(fields[key]) for key in _SENDER_KEYS if key in fields), None)
     if sender is None or _ADDRESS.search(sender):
-        return Message(content, None, role or "user", at, fields)  # An address stays where it can be masked.
+        # An address stays where it can be masked.
+        return Message(content, None, role or "user", at, fields, None if role else sender)
     _take_text(fields, _SENDER_KEYS)
     sender_role = role_of(sender)
     return Message(content, None if sender_role else sender, role or sender_role, at, fields)

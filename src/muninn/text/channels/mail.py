@@ -59,7 +59,8 @@ def read_mail(raw: str | bytes) -> Message:
     content = "\n\n".join(filter(None, parts)) or "\n".join(f"[attachment: {name}]" for name in files)
     if not content:
         raise InvalidInput("email: the message has no subject, no text of its own and no attachment.")
-    return Message(content, at=_sent_at(mail), metadata=metadata | ({"attachments": files} if files else {}))
+    metadata |= {"attachments": files} if files else {}
+    return Message(content, at=_sent_at(mail), metadata=metadata, sender=metadata.get("from"))
 
 
 def _body(mail: EmailMessage, *, decoded: bool) -> str:

@@ -37,6 +37,8 @@ class Message:
     role: MessageRole | None = "user"
     at: datetime | None = None
     metadata: dict[str, Any] = field(default_factory=dict)
+    sender: str | None = field(default=None, compare=False)
+    """The number or address that it came from, where its role is only assumed."""
 
 
 def role_of(label: str) -> MessageRole | None:

@@ -1,7 +1,7 @@
-"""Telling the customer from the agent, in a conversation whose turns carry names."""
+"""Telling the customer from the agent, in a conversation whose turns carry names or addresses."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -38,6 +38,26 @@ def names_in(attributes: Mapping[str, str]) -> list[str]:
 
 def _words(name: str) -> set[str]:
     return set(traits_of(Profile("", {"name": name})).name)
+
+
+def with_directions(messages: Sequence[Message], is_customer: Callable[[str], bool]) -> list[Message]:
+    """The messages, with those that another number or address sent to the customer as the assistant's.
+
+    A strange sender alone says nothing: the customer may have an address that is not linked yet.
+    """
+    inbound = [bool(each.sender and is_customer(each.sender)) for each in messages]
+    has_spoken = any(inbound)
+    return [
+        replace(each, role="assistant")
+        if each.sender and not is_own and (has_spoken or any(map(is_customer, _recipients(each))))
+        else each
+        for each, is_own in zip(messages, inbound, strict=True)
+    ]
+
+
+def _recipients(message: Message) -> list[str]:
+    lists = (str(message.metadata.get(header, "")) for header in ("to", "cc"))
+    return [each for listed in lists for each in listed.split(",") if each]
 
 
 def with_sides(messages: Sequence[Message], names: Names) -> list[Message]:
