@@ -359,3 +359,16 @@ def test_a_briefing_reaches_the_model_and_not_the_history(sdk, smart):
     assert asked == user(question) == asyncio.run(session.get_items())[0]
     assert len(asyncio.run(session.get_items())) == 2
     assert sdk.run(["No idea."], question, config=config, context="jo").last_call.input == [user(question)]
+
+
+def test_reasoning_leaves_the_history_with_the_message_that_it_led_to(sdk, plain):
+    def turn(n):
+        thoughts = [{"type": "reasoning", "id": f"rs_{n}{part}", "summary": []} for part in "ab"]
+        return [user(f"Question {n}"), *thoughts, reply(f"Answer {n}") | {"id": f"msg_{n}"}]
+
+    session = sdk.MuninnSession("chat", plain)
+    for n in range(3):
+        asyncio.run(session.add_items(turn(n)))
+    plain.forget([each.id for each in plain.records() if each.content in ("Answer 0", "Answer 2")])
+    assert asyncio.run(session.get_items()) == [turn(0)[0], *turn(1), turn(2)[0]]
+    assert asyncio.run(session.get_items(2)) == [turn(1)[-1], turn(2)[0]]

@@ -9,7 +9,7 @@ pytestmark = pytest.mark.slow
 
 @pytest.fixture
 def agent_of(monkeypatch):
-    """An agent whose model makes the calls in `steps`. It answers with its instructions and what the tools gave."""
+    """An agent whose model makes the calls in `steps`. It answers with what it was told, and the results."""
     from pydantic_ai import Agent, models
     from pydantic_ai.messages import ModelResponse, TextPart, ToolCallPart, ToolReturnPart
     from pydantic_ai.models.function import FunctionModel
@@ -24,7 +24,14 @@ def agent_of(monkeypatch):
             if len(results) < len(steps):
                 return ModelResponse([ToolCallPart(*steps[len(results)])])
             offered = " ".join(tool.name for tool in info.function_tools)
-            told = [offered, info.instructions, *(f"{part.outcome} {part.content}" for part in results)]
+            assert "<recall>" not in info.instructions
+            first = [str(getattr(part, "content", "")) for part in messages[0].parts]
+            briefed = [text for text in first if "muninn.briefing" in text]
+            told = [
+                offered,
+                " ".join([info.instructions, *briefed]),
+                *(f"{part.outcome} {part.content}" for part in results),
+            ]
             return ModelResponse([TextPart("\f".join(told))])
 
         return Agent(FunctionModel(respond), toolsets=[wrap(MuninnToolset(memory, **options))])
@@ -99,3 +106,31 @@ def test_it_can_be_wrapped_and_reach_a_server(agent_of, keyed):
     )
     assert told(agent)[2].startswith("success")
     assert [record.content for record in jo.records()] == ["Herons nest here"]
+
+
+def test_a_briefing_comes_once_before_the_prompt_and_the_history_can_be_stored(agent_of, smart):
+    from pydantic_ai.messages import ModelMessagesTypeAdapter
+
+    smart.remember("The boiler was serviced in May")
+    agent = agent_of(smart, ("recall", {"queries": ["taps"]}))
+    result = asyncio.run(agent.run("When was the boiler serviced?"))
+    history = ModelMessagesTypeAdapter.validate_json(result.all_messages_json())
+    briefing, prompt = history[0].parts
+    assert "May" in briefing.content and briefing.source.authority == "none"
+    assert prompt.content == "When was the boiler serviced?"
+    assert [type(part) for each in history for part in each.parts].count(type(briefing)) == 1
+
+
+def test_a_workflow_makes_steps_of_the_calls_and_reads_nothing_itself(agent_of, smart, monkeypatch):
+    from pydantic_ai import FunctionToolset, RunContext
+
+    def check(toolset):
+        assert isinstance(toolset, FunctionToolset) and toolset.id == "muninn"  # what the engines wrap
+        hints = {name: tool.annotations for name, tool in toolset.tools.items()}
+        assert hints["recall"].read_only and hints["forget"].destructive and not hints["remember"].read_only
+        return toolset
+
+    smart.remember("The boiler was serviced in May")
+    monkeypatch.setattr(RunContext, "in_durable_context", True)
+    instructions = told(agent_of(smart, wrap=check), "When was the boiler serviced?")[1]
+    assert "May" not in instructions and "call context" in instructions

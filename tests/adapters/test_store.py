@@ -357,3 +357,13 @@ def test_a_key_keeps_to_its_rights(store_of, keyed, wait):
     with pytest.raises(Forbidden, match="spans people"):
         writer.search(("users",))
     assert [item.value for item in reader.search(("users", "jo"))] == [{"n": 1}]
+
+
+def test_the_pages_of_a_query_hold_each_item_once(store_of, smart):
+    from langgraph.store.base import PutOp
+
+    store, things = store_of(smart), ["tea", "boats", "chess", "rain", "jazz", "figs", "maps"]
+    texts = [f"Note {n} is on {things[n % 7]} and {things[n % 5]}" for n in range(300)]
+    store.batch([PutOp(("notes",), str(n), {"text": text}) for n, text in enumerate(texts)])
+    pages = [store.search(("notes",), query="hot drinks", limit=25, offset=n) for n in range(0, 300, 25)]
+    assert sorted(int(item.key) for page in pages for item in page) == [*range(300)]

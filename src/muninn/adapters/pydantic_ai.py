@@ -1,37 +1,46 @@
-"""For Pydantic AI: the memory tools, with instructions that brief the model."""
+"""For Pydantic AI: the memory tools, and a briefing before each prompt."""
 
-from copy import copy
+from dataclasses import dataclass
 from typing import Any, Self
-
-from pydantic_core import SchemaValidator, core_schema
 
 from muninn.adapters.handles import Choice
 from muninn.adapters.toolbox import COMPARED, Toolbox
 from muninn.model.errors import missing_extra
-from muninn.tools.declaration import schema_of
+from muninn.tools.declaration import Tool, schema_of
 from muninn.tools.guidance import instructions
 
 try:
-    from pydantic_ai import RunContext, ToolDefinition
+    import pydantic_ai
+    from pydantic_ai import FunctionToolset, RunContext, ToolsetTool
     from pydantic_ai.exceptions import ToolFailed
-    from pydantic_ai.messages import InstructionPart, ModelMessage, TextContent, TextPart, UserPromptPart
-    from pydantic_ai.tools import AgentDepsT
-    from pydantic_ai.toolsets import AbstractToolset, ToolsetTool
+    from pydantic_ai.messages import (
+        DataCapabilityPart,
+        InstructionPart,
+        ModelMessage,
+        TextContent,
+        TextPart,
+        ToolResultSource,
+        UserPromptPart,
+    )
+    from pydantic_ai.tools import AgentDepsT, ToolAnnotations
 except ImportError as error:
     raise missing_extra("The adapter for Pydantic AI", "pydantic-ai") from error
 
 __all__ = ["MuninnToolset"]
 
-_ANYTHING = SchemaValidator(core_schema.any_schema())
-"""The tools check their own arguments, and say more of a fault than the framework would."""
+
+@dataclass(kw_only=True)
+class _Briefing(DataCapabilityPart[str], namespace="muninn", name="briefing", tag="briefing"):
+    """Stored text is a message with no authority. In the instructions it would have the application's."""
 
 
-class MuninnToolset(AbstractToolset[AgentDepsT]):
+class MuninnToolset(FunctionToolset[AgentDepsT]):
     """For `Agent(toolsets=[...])`. A function for `memory` gets the `RunContext`, and so the run's `deps`.
 
-    Each run's instructions get up to `tokens` of what memory has on its prompt. With 0 they get none.
+    Before each run's prompt go up to `tokens` of what memory has on it. With 0, nothing does.
     """
 
+    # Durable execution makes steps only of a FunctionToolset's calls. It would replay those of any other.
     def __init__(
         self,
         memory: Choice[RunContext[AgentDepsT]],
@@ -42,51 +51,42 @@ class MuninnToolset(AbstractToolset[AgentDepsT]):
         id: str | None = "muninn",
     ) -> None:
         self._toolbox = Toolbox(memory, read_only=read_only, include_workspace=include_workspace)
-        self._schemas = {name: schema_of(tool.arguments) for name, tool in self._toolbox.tools.items()}
-        self._instructions = instructions(read_only=read_only, briefed=tokens != 0)
-        self._tokens = tokens
-        self._id = id
-        self._briefing: str | None = None
-
-    @property
-    def id(self) -> str | None:
-        return self._id
+        self._tokens, self._read_only = tokens, read_only
+        super().__init__([*map(self._offered, self._toolbox.tools.values())], id=id)
 
     async def for_run(self, ctx: RunContext[AgentDepsT]) -> Self:
-        """A briefing is one run's, and must not reach another person's."""
-        own = copy(self)
-        own._briefing = None
-        return own
+        if self._briefs(ctx):
+            messages = [*_said(ctx.messages), *_as_message("user", ctx.prompt)][-COMPARED:]
+            if text := await self._toolbox.briefing(ctx, messages, self._tokens):
+                briefing = _Briefing(content=text, source=ToolResultSource(tool_name="context"))
+                ctx.enqueue(briefing, placement="before_prompt")
+        return self
 
     async def get_instructions(self, ctx: RunContext[AgentDepsT]) -> list[InstructionPart]:
-        parts = [InstructionPart(self._instructions)]
-        if self._tokens == 0:
-            return parts
-        if self._briefing is None:  # Once, so that the run's later requests stay in the provider's cache.
-            messages = [*_said(ctx.messages), *_as_message("user", ctx.prompt)][-COMPARED:]
-            self._briefing = await self._toolbox.briefing(ctx, messages, self._tokens)
-        return [*parts, InstructionPart(self._briefing, dynamic=True)] if self._briefing else parts
-
-    async def get_tools(self, ctx: RunContext[AgentDepsT]) -> dict[str, ToolsetTool[AgentDepsT]]:
-        return {
-            name: ToolsetTool(
-                toolset=self,
-                tool_def=ToolDefinition(
-                    name=name, description=tool.description, parameters_json_schema=self._schemas[name]
-                ),
-                max_retries=ctx.max_retries,
-                args_validator=_ANYTHING,
-            )
-            for name, tool in self._toolbox.tools.items()
-        }
+        own = InstructionPart(instructions(read_only=self._read_only, briefed=self._briefs(ctx)))
+        return [own, *(await super().get_instructions(ctx) or ())]
 
     async def call_tool(
         self, name: str, tool_args: dict[str, Any], ctx: RunContext[AgentDepsT], tool: ToolsetTool[AgentDepsT]
-    ) -> str:
-        outcome = await self._toolbox.call(self._toolbox.tools[name], ctx, tool_args)
-        if outcome.failed:
-            raise ToolFailed(outcome.text)  # `ModelRetry` would end the run at a second slip.
-        return outcome.text
+    ) -> Any:
+        """The arguments go whole and unchecked, since the tools say more of a fault than the framework would."""
+        return await super().call_tool(name, {"arguments": tool_args}, ctx, tool)
+
+    def _briefs(self, ctx: RunContext[AgentDepsT]) -> bool:
+        """A workflow's own code is replayed, and may not read memory. There the model calls `context`."""
+        return self._tokens != 0 and not ctx.in_durable_context
+
+    def _offered(self, tool: Tool) -> pydantic_ai.Tool[AgentDepsT]:
+        async def call(ctx: RunContext[AgentDepsT], arguments: object) -> str:
+            outcome = await self._toolbox.call(tool, ctx, arguments)
+            if outcome.failed:
+                raise ToolFailed(outcome.text)  # `ModelRetry` would end the run at a second slip.
+            return outcome.text
+
+        hints = ToolAnnotations(read_only=not tool.writes, destructive=tool.destroys, open_world=False)
+        return pydantic_ai.Tool.from_schema(
+            call, tool.name, tool.description, schema_of(tool.arguments), takes_ctx=True, annotations=hints
+        )
 
 
 def _said(history: list[ModelMessage]) -> list[dict[str, str]]:

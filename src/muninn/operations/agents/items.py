@@ -41,7 +41,7 @@ from muninn.text.item_text import masked_value, searched_text
 
 _LEAST_RENEWAL = 0.01
 """A share of the TTL. Without it, every read would add to the log."""
-_WIDENING = 8
+_FIRST_HITS, _WIDENING = 10, 8
 
 Prefix = Annotated[Namespace, Field(min_length=1)]
 Count = Annotated[int, Field(ge=0, lt=1 << 62)]
@@ -144,7 +144,7 @@ def search(
                 seen.add(listed.record.id)
                 yield from [listed] if passes(listed) else []
 
-    ranked = _ranked(call, prefix, query, wanted, len(places)) if query and len(places) else iter(())
+    ranked = _ranked(call, prefix, query, len(places)) if query and len(places) else iter(())
     rest = (Listed(record=present(row)) for row in item_records.rows_at(call, places, wanted))
     return list(islice(unseen(chain(ranked, rest)), offset, wanted))
 
@@ -179,11 +179,14 @@ def renew(call: Call, ids: Annotated[list[Name], Field(max_length=MAX_BATCH_RECO
     return call.write(job) if ids and due(rows.latest(call.reader, ids)) else 0
 
 
-def _ranked(call: Call, prefix: list[str], query: str, limit: int, held: int) -> Iterator[Listed]:
-    """Best first, and from the start again with more whenever it runs out. Items with one text are one hit."""
-    start, stop = paths_under(prefix)
+def _ranked(call: Call, prefix: list[str], query: str, held: int) -> Iterator[Listed]:
+    """Best first, and from the start again with more whenever it runs out. Items with one text are one hit.
+
+    A ranking depends on its limit, so every page takes the same steps, or pages would overlap and leave gaps.
+    """
+    (start, stop), limit = paths_under(prefix), _FIRST_HITS
     while True:
-        limit = min(max(limit, 1), held)
+        limit = min(limit, held)
         hits = recall.function(
             call, query, limit=limit, min_score=0, where={NAMESPACE: {"gte": start, "lt": stop}}
         )

@@ -3,6 +3,7 @@
 The episodes outlast a clearing, which leaves a record that says where the history now starts.
 """
 
+import json
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
 from itertools import chain, islice, takewhile
@@ -36,7 +37,9 @@ from muninn.text.turns import Turn, read_turns
 
 _ROOT = "transcript"
 _CLEARED = "cleared"
-"""The key of the item that a clearing leaves. No other has one."""
+"""The key of the item that a clearing leaves."""
+_BEFORE = "before "
+"""With the id of the item that it led to, the key of a piece of reasoning. No other item has a key."""
 _LOOKED_BACK = 64
 """How many stored items are read for the question that is answered, or the call that an output is of."""
 
@@ -66,7 +69,7 @@ def add(
     rewrites = len(values) > 1 and any(map(_is_clearing, islice(earlier(), 1)))
     episodes = _episodes(call, places()) if rewrites else {}
     tools: dict[str, str] = {}
-    for body, given in zip(bodies, values, strict=True):
+    for body, given, key in zip(bodies, values, _keys(values), strict=True):
         value, masked = masked_turn(masker, given, said)
         report += masked
         tools.update(_called(value))
@@ -78,7 +81,7 @@ def add(
                 (name for id, name in chain(tools.items(), stored) if id == value.get("call_id")), None
             )
             turn = None if name in (memory_tools or ()) else Turn("tool", turn.text if turn else "", name)
-        item = Item(namespace=(_ROOT, session), body=body_of(value, "body") if masked else body)
+        item = Item(namespace=(_ROOT, session), key=key, body=body_of(value, "body") if masked else body)
         fields: Fields = {"session": session, "ttl": ttl}
         text = turn.text if turn else ""
         fields |= attribution(turn) if turn else {}
@@ -95,7 +98,7 @@ def read(call: Call, session: Name, limit: Count | None = None) -> list[Record]:
     """The records of this agent's transcript, or the last `limit` of them, oldest first."""
     places = _places(call, session)
     found = item_records.rows_at(call, places, len(places) if limit is None else limit)
-    return [present(row) for row in islice(_history(found), limit)][::-1]
+    return [present(row) for row in islice(_whole(_history(found)), limit)][::-1]
 
 
 @operation("writer", "transcripts")
@@ -135,6 +138,29 @@ def clear(call: Call, session: Name, *, forget: bool = False) -> int:
 
 def _history(newest_first: Iterable[Row]) -> Iterator[Row]:
     return takewhile(lambda row: not _is_clearing(row.record), newest_first)
+
+
+def _keys(values: list[dict[str, Any]]) -> list[str | None]:
+    keys: list[str | None] = []
+    led_to = None
+    for value in reversed(values):
+        if value.get("type") == "reasoning":
+            keys.append(_BEFORE + json.dumps(led_to) if led_to else None)
+        else:
+            keys.append(None)
+            led_to = value.get("id")
+    return keys[::-1]
+
+
+def _whole(newest_first: Iterable[Row]) -> Iterator[Row]:
+    """Less reasoning whose message was forgotten or retracted: OpenAI refuses every request that has such."""
+    later = None
+    for row in newest_first:
+        item = row.record.item
+        assert item
+        if item.key is None or (later and item.key == _BEFORE + json.dumps(later.value.get("id"))):
+            yield row
+        later = later if item.key else item
 
 
 def _draft(drafting: Drafting, item: Item, text: str, label: str, fields: Fields) -> Draft:
