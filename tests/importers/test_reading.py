@@ -86,6 +86,22 @@ def test_another_code_page_is_named_and_never_guessed(read):
     assert records(read(CLEAN.encode("cp1252"), encoding="windows-1252")) == ROWS
 
 
+@pytest.mark.parametrize(
+    ("word", "page"),
+    [("España", "windows-1252"), ("Łódź", "windows-1250"), ("Иван", "windows-1251"), ("東京", "shift_jis")],
+)
+def test_the_error_shows_which_code_page_reads_right(read, word, page):
+    with pytest.raises(InvalidInput, match=f"line 3: .*--encoding {page} reads '{word}'"):
+        read(f"user,note\r\njo,Tea\r\nal,{word}\r\n".encode(page))
+
+
+@pytest.mark.parametrize("gap", ["n/a", "NaN", "-", "#DIV/0!", "#N/A"])
+def test_a_cell_with_no_value_leaves_its_column_as_it_is(read, gap):
+    one, other = records(read(f"text,total,paid,due\na,12.5,TRUE,13/04/2025\nb,{gap},{gap},{gap}\n"))
+    assert one["metadata"] == {"total": 12.5, "paid": True, "due": "2025-04-13"}
+    assert other["metadata"] == dict.fromkeys(("total", "paid", "due"), gap)
+
+
 def test_each_faulty_row_is_named_by_its_first_line(read):
     items = read(
         'Title\ntext,date\n"Two\nlines",2025-01-01\n,2025-01-02\nOne, two,2025-01-03\nx,soon\n"open,\nmore\n'

@@ -17,6 +17,7 @@ from muninn.text.decoding import NotText, blocks_of, check_encoding, lines_of
 MAX_LINE_CHARACTERS = 1 << 26
 _HEAD = 1 << 20
 _SNIFFED = 4096
+_CODE_PAGES = (*(f"windows-{n}" for n in (1252, 1250, 1251, 1253, 1254, 1257)), "shift_jis", "gbk", "big5")
 _SIGNATURES = {
     b"PK\x03\x04": "a zip archive or a workbook. Unpack it, or save the sheet as CSV",
     b"\xd0\xcf\x11\xe0": "an Office file. Save it as CSV or as text",
@@ -51,11 +52,8 @@ class File:
             try:
                 yield from blocks_of(file, self.encoding)
             except NotText as error:
-                raise self.fault(
-                    f"{error.fault}. Save the file as UTF-8, or name its encoding. From Excel or PowerShell in "
-                    "Western Europe and the Americas, that is --encoding windows-1252.",
-                    error.line,
-                ) from None
+                fix = f"Save the file as UTF-8, or name its encoding.{_readings(error.sample)}"
+                raise self.fault(f"{error.fault}. {fix}", error.line) from None
 
     def lines(self) -> Iterator[str]:
         try:
@@ -102,6 +100,15 @@ class File:
             raise self.fault(f"It is cut short, or is not gzip: {error}.") from None
         except OSError as error:
             raise self.fault(f"{error.strerror}.") from None
+
+
+def _readings(sample: bytes) -> str:
+    """Only a reader can tell "España" from "Espańa", and Excel saves both as the same bytes."""
+    found: dict[str, str] = {}
+    for name in _CODE_PAGES:
+        if (text := sample.decode(name, "replace")).isprintable() and "\ufffd" not in text[:-1]:
+            found.setdefault(text, f"--encoding {name} reads {text!r}")
+    return f" {'; '.join(found.values())}." if sample and found else ""
 
 
 @contextmanager

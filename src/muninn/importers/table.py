@@ -12,7 +12,7 @@ from typing import Any
 from muninn.importers.columns import Layout, bare, layout_of, refusal, row_of, time_in
 from muninn.importers.files import MAX_LINE_CHARACTERS, File
 from muninn.importers.items import Item, Reading, Refused, Skipped
-from muninn.importers.spelling import DAY_AND_MONTH, DecimalMark, Times, number
+from muninn.importers.spelling import DAY_AND_MONTH, NO_VALUE, DecimalMark, Times, number
 from muninn.model.errors import InvalidInput, suggest
 
 MAX_COLUMNS = 2000
@@ -65,7 +65,7 @@ def read(file: File, reading: Reading) -> Iterator[Item]:
             continue
         line, cells = each
         try:
-            typed = {name: convert(cells[name]) for name, convert in readers.items() if cells[name]}
+            typed = {name: read(cells[name]) for name, read in readers.items() if _has_value(cells[name])}
             yield row_of(file, line, cells | typed, header.layout, times)
         except InvalidInput as error:
             yield refusal(file, line, error)
@@ -194,12 +194,17 @@ class _Kind:
     are_booleans: bool = True
 
 
+def _has_value(cell: str) -> bool:
+    """One "n/a" or "#DIV/0!" stays text, and does not make text of its whole column."""
+    return cell.lower() not in NO_VALUE and not (cell.startswith("#") and cell.endswith(("!", "?")))
+
+
 def _survey(rows: Iterable[dict[str, str]], names: Iterable[str]) -> dict[str, _Kind]:
     """Of the columns that may be more than text."""
     kinds = {name: _Kind(list(_MARKS)) for name in names if not _CODE.search(name)}
     for row in rows:
         for name, kind in [*kinds.items()]:
-            if not (cell := row[name]):
+            if not _has_value(cell := row[name]):
                 continue
             readings = {mark: found for mark in kind.marks if (found := number(cell, mark)) is not None}
             kind.marks, kind.mark_matters = [*readings], kind.mark_matters or len({*readings.values()}) > 1

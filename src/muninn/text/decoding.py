@@ -11,7 +11,7 @@ import webencodings
 from muninn.model.errors import InvalidInput
 
 _BLOCK = 1 << 16
-_UNDECODED = re.compile("[\udc80-\udcff]")
+_UNDECODED = re.compile('[\udc80-\udcff][^\t\n,;"]{0,24}')
 _STRAYS = {
     r"^\s*```": "Remove the code fence.",
     r"^\s*(?://|/\*)": "Remove the comment.",
@@ -27,8 +27,10 @@ class Readable(Protocol):
 class NotText(InvalidInput):
     """For the caller to say of which file, and with what fix."""
 
-    def __init__(self, line: int, what: str) -> None:
+    def __init__(self, line: int, what: str, sample: bytes = b"") -> None:
         super().__init__(f"line {line} is {what}")
+        self.sample = sample
+        """The first words that could not be read."""
         self.line, self.fault = line, f"This is {what}"
 
 
@@ -55,7 +57,9 @@ def blocks_of(file: Readable, encoding: str = "utf-8") -> Iterator[str]:
             block = ends.decode(block, final=not block)
             if not block.isascii() and (fault := _UNDECODED.search(block)):
                 line += block.count("\n", 0, fault.start())
-                raise NotText(line, f"not {used.name.upper()} text")
+                start = re.split(r"\W", block[: fault.start()][-12:])[-1]
+                sample = used.codec_info.encode(start + fault[0], "surrogateescape")[0]
+                raise NotText(line, f"not {used.name.upper()} text", sample)
             line += block.count("\n")
             if block:
                 yield block
