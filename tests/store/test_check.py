@@ -13,6 +13,7 @@ TAMPERING = {
     "UPDATE records SET agent = 'other' WHERE seq = 1": "columns disagree",
     "DELETE FROM records WHERE seq = 2": "position 2 is missing",
     "DELETE FROM lineage": "lineage",
+    "UPDATE counts SET total = 2": "counts disagree",
     "UPDATE log SET actor = 'other' WHERE seq = 2": "entry 2 was altered",
     "DELETE FROM log WHERE seq = 2": "no entry 2",
     "DELETE FROM log WHERE seq = 3": "not the space's head",
@@ -62,6 +63,7 @@ def test_exported_heads_show_a_tail_that_was_cut_cleanly(open_memory, url):
     for table in ("records", "log"):
         sql(url, f"DELETE FROM {table} WHERE seq > 1")
     sql(url, "UPDATE spaces SET seq = 1, hash = :hash", hash=hash)
+    sql(url, "UPDATE counts SET total = 1")
     for _ in range(2):
         memory.check()
         with pytest.raises(Damaged, match="no longer has the entry 2"):

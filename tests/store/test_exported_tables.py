@@ -7,7 +7,7 @@ EXPORTED = """
     import_marks
 """
 LEFT_OUT = """
-    muninn tenants feeds log checkpoints allowances audit audit_chains working matchings receipts replies
+    muninn tenants feeds log counts checkpoints allowances audit audit_chains working matchings receipts replies
     placements api_keys
 """
 

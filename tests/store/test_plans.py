@@ -5,7 +5,7 @@ Work is counted, and not timed: SQLite's virtual machine steps, and the rows tha
 
 from collections import Counter
 
-from support import OWN_VECTORS, sql, vector
+from support import OWN_VECTORS, notes, sql, vector
 
 from muninn.store.drivers import postgres, sqlite
 
@@ -58,6 +58,14 @@ def use(memory):
     memory.admin.import_(other.admin.export())
 
 
+def test_stats_read_no_more_as_records_are_added(open_memory, url, monkeypatch):
+    memory = open_memory(config=OWN_VECTORS)
+    memory.remember_many(notes(RECORDS))
+    work = watch(url, monkeypatch)
+    assert (memory.stats().records, memory.admin.agents()[0].records) == (RECORDS, RECORDS)
+    assert max(work.values()) < 1
+
+
 def steps_taken(connection, run, statement, parameters):
     ticks = []
     connection.raw.set_progress_handler(lambda: bool(ticks.append(1)), 100)
@@ -81,10 +89,8 @@ def rows_read(connection, run, statement, parameters):
     return run(connection, statement, parameters), work / MOST_ROWS
 
 
-def test_no_everyday_statement_reads_through_a_table(open_memory, url, monkeypatch):
-    memory = open_memory(config=OWN_VECTORS)
-    fill(memory)
-    memory.recall("note")
+def watch(url, monkeypatch):
+    """The most work that each statement does from now on, as a share of what is allowed."""
     driver, measured = (postgres, rows_read) if "://" in url else (sqlite, steps_taken)
     if driver is postgres:
         sql(url, "ANALYZE")
@@ -96,6 +102,14 @@ def test_no_everyday_statement_reads_through_a_table(open_memory, url, monkeypat
         return found
 
     monkeypatch.setattr(driver._Connection, "query", query)
+    return work
+
+
+def test_no_everyday_statement_reads_through_a_table(open_memory, url, monkeypatch):
+    memory = open_memory(config=OWN_VECTORS)
+    fill(memory)
+    memory.recall("note")
+    work = watch(url, monkeypatch)
     use(memory)
     assert len(work) > 50
     assert {" ".join(statement.split()): share for statement, share in work.items() if share > 1} == {}

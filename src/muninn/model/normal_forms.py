@@ -1,4 +1,4 @@
-"""Normal forms of names and phrases. Slots are built from them and stored, so a change here needs a migration."""
+"""Normal forms of names and phrases. Stored slots and keys are built from them: see docs/format.md before a change."""
 
 import re
 import unicodedata

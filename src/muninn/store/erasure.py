@@ -7,6 +7,7 @@ from muninn.store.reader import Reader
 
 BY_SPACE: dict[LiteralString, tuple[LiteralString, ...]] = {
     "records": ("space",),
+    "counts": ("space",),
     "log": ("space",),
     "checkpoints": ("space",),
     "ghosts": ("space",),

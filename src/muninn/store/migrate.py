@@ -23,9 +23,19 @@ def migrate(database: Database) -> None:
 
 def check_format(database: Database) -> None:
     """Raise if another program has changed the format since this one opened the store."""
-    if _format(database, database) < len(MIGRATIONS):
+    admit_format(database, _format(database, database))
+
+
+def admit_format(database: Database, found: int) -> None:
+    """Every write asks, so that a process that outlives an upgrade adds nothing in the old format."""
+    if found < len(MIGRATIONS):
         raise Unavailable(
             f"{database.name} has lost its tables, or was put back to an older format. Restart."
+        )
+    if found > len(MIGRATIONS):
+        raise Unavailable(
+            f"A newer Muninn has migrated {database.name} to format {found}, so nothing was written. "
+            "Upgrade this program, and restart it."
         )
 
 

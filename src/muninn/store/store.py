@@ -8,9 +8,10 @@ from typing import TYPE_CHECKING, TypeVar
 from muninn.model.errors import InvalidInput, Unavailable
 from muninn.model.settings import StorageSettings
 from muninn.model.shards import Misplaced
+from muninn.store import slots
 from muninn.store.codec import Codec, stored_root
 from muninn.store.database import EVERY_TENANT, POSTGRES, Queries, Transaction, open_database
-from muninn.store.migrate import check_format, migrate
+from muninn.store.migrate import admit_format, check_format, migrate
 from muninn.store.reader import Reader
 from muninn.store.tables import placements
 from muninn.store.tables.placements import Placement
@@ -54,6 +55,8 @@ class Store:
                 self._take_keys(master_keys)
             if wrapped := stored_root(self.database):
                 self._codec(self.database, "").admit(wrapped)
+            if slots.are_stale(self.database):
+                self.database.write(lambda transaction: slots.renew(transaction, self._codec), tenant=None)
         except BaseException:
             self.database.close()
             raise
@@ -86,8 +89,11 @@ class Store:
 
         def run(transaction: Transaction) -> tuple[T, bool]:
             writer = self.writer(transaction, tenant, actor, key)
-            # Since this process opened the store, another may have encrypted it, changed its key or sharded it.
-            root, members = transaction.query("SELECT wrapped_key, members FROM muninn", {})[0]
+            # Since this process opened the store, another may have migrated, encrypted or sharded it.
+            format, root, members = transaction.query("SELECT format, wrapped_key, members FROM muninn", {})[
+                0
+            ]
+            admit_format(self.database, format)
             writer.codec.admit(root)
             if tenant and (self.shard or placements.are_several(members)):
                 self._admit(transaction, tenant, move)

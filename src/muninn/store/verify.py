@@ -6,10 +6,10 @@ from typing import Any, NamedTuple
 from pydantic import ValidationError
 
 from muninn.model.errors import Damaged
-from muninn.model.rows import Row
+from muninn.model.rows import Row, State
 from muninn.store import encoding
 from muninn.store.reader import Reader
-from muninn.store.tables import checkpoints, lineage, log
+from muninn.store.tables import checkpoints, counts, lineage, log
 from muninn.store.tables.spaces import Space
 
 _PAGE = 1000
@@ -40,6 +40,8 @@ def problems(reader: Reader, space: Space, generation: int) -> Iterator[str]:
                 yield f"record {columns[16]}: {error}"
         yield from _missing_edges(reader, decoded)
     yield from (f"the row written at log position {seq} is missing" for seq in expected)
+    if not counts.are_right(reader, space.id):
+        yield "its counts disagree with its records"
     for stretch in checkpoints.stored(reader, space.id, generation):
         try:
             checkpoints.load(reader, space.id, stretch, generation)
@@ -87,16 +89,25 @@ def _checked_row(reader: Reader, columns: Any, expected: _Expected | None, gener
     restated, *lookups = columns[15:]
     if encoding.content_digest(row.origin, body, encoding.vector_of(row.record)) != expected.digest:
         raise Damaged("its content was altered")
-    detail = log.describe(row.record.agent, row.state, log.acting_key(expected.detail))
-    if (detail, restated) != (expected.detail, expected.restated):
+    if (row.record.agent, row.state) != _described(expected.detail) or restated != expected.restated:
         raise Damaged("its state was altered")
-    if dict(zip(_LOOKUPS.split(", "), lookups, strict=True)) != encoding.lookup_columns(
-        reader.codec, row.record
-    ):
+    stored = dict(zip(_LOOKUPS.split(", "), lookups, strict=True))
+    computed = encoding.lookup_columns(reader.codec, row.record)
+    if (claim := row.record.claim) and not (claim.subject + claim.predicate + claim.object).isascii():
+        # Such a slot rests on Unicode's tables too, which grow with Python and with `regex`.
+        computed["slot_digest"] = stored["slot_digest"] or computed["slot_digest"]
+    if stored != computed:
         raise Damaged("its columns disagree with its content")
     if row.origin is None and columns[14] is None:
         raise Damaged("its embedding is missing")
     return row
+
+
+def _described(detail: str) -> tuple[str, State] | None:
+    try:
+        return log.described(detail)
+    except (TypeError, ValueError):
+        return None
 
 
 def _missing_edges(reader: Reader, found: list[Row]) -> Iterator[str]:

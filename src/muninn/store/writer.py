@@ -11,7 +11,7 @@ from muninn.store import encoding
 from muninn.store.codec import Codec
 from muninn.store.database import Transaction
 from muninn.store.reader import Reader
-from muninn.store.tables import checkpoints, extractions, import_marks, lineage, log, rows, spaces
+from muninn.store.tables import checkpoints, counts, extractions, import_marks, lineage, log, rows, spaces
 from muninn.store.tables.spaces import Identifier, Space
 
 _INSERT = """
@@ -43,7 +43,7 @@ _LOG = """
     VALUES (:tenant, :space, :seq, next_txn(), :at, :actor, :action, :target, :record, :detail, :digest, :hash)
 """
 _ADVANCE = "UPDATE spaces SET seq = :seq, hash = :hash WHERE tenant = :tenant AND id = :space"
-_IN_ORDER = (_INSERT, _RESTATE, _EMBED, _LINK, _LOG, _ADVANCE, extractions.QUEUE, import_marks.ADD)
+_IN_ORDER = (_LINK, _LOG, _ADVANCE, extractions.QUEUE, import_marks.ADD)
 
 NOT_EMBEDDED = 0
 """The generation of a row that waits for its vectors."""
@@ -80,7 +80,18 @@ class Writer(Reader):
             space = self._advanced.pop()
             seq, hash = self._heads[space]
             self._defer(_ADVANCE, {"space": space, "seq": seq, "hash": hash})
-        for statement in _IN_ORDER if self._pending else ():
+        if not self._pending:
+            return
+        if added := self._pending.pop(_INSERT, None):
+            self._transaction.run_many(_INSERT, added)
+            self._count(added, 1, consecutive=True)
+        restated, embedded = self._pending.pop(_RESTATE, []), self._pending.pop(_EMBED, [])
+        if changed := restated + embedded:
+            self._count(changed, -1)
+            self._transaction.run_many(_RESTATE, restated)
+            self._transaction.run_many(_EMBED, embedded)
+            self._count(changed, 1)
+        for statement in _IN_ORDER:
             if batch := self._pending.pop(statement, None):
                 self._transaction.run_many(statement, batch)
 
@@ -167,6 +178,8 @@ class Writer(Reader):
             self.has_deleted = True
             if (key := row.record.idempotency_key) and key.startswith(import_marks.PREFIX):
                 self.mark_imported(row.space, row.record.author, [key])
+        self.flush()
+        self._count([{"space": row.space, "seq": row.seq} for row in doomed], -1)
         for space, seqs in rows.by_space(doomed).items():
             statement = "DELETE FROM records WHERE tenant = :tenant AND space = :space AND seq IN :seqs"
             self.query(statement, space=space, seqs=seqs)
@@ -174,6 +187,18 @@ class Writer(Reader):
         gone = [row.record.id for row in doomed if row.state.latest]
         self.query("DELETE FROM usage WHERE tenant = :tenant AND id IN :ids", ids=gone)
         lineage.bury(self, doomed)
+
+    def _count(self, places: list[dict[str, Any]], sign: int, *, consecutive: bool = False) -> None:
+        """With `consecutive`, no other row lies between two of one space, so one statement counts them all."""
+        ranges: list[dict[str, Any]] = []
+        for space, seq in sorted({(place["space"], place["seq"]) for place in places}):
+            if ranges and ranges[-1]["space"] == space and (consecutive or ranges[-1]["last"] == seq - 1):
+                ranges[-1]["last"] = seq
+            else:
+                ranges.append(
+                    {"tenant": self.tenant, "space": space, "first": seq, "last": seq, "sign": sign}
+                )
+        self._transaction.run_many(counts.ADD, ranges)
 
     def _drop_checkpoints(self, changed: Collection[Row]) -> None:
         for space, seqs in rows.by_space(changed).items():

@@ -1,10 +1,10 @@
 """Whether two texts say the same, strictly enough that one may vouch for the other."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import regex
 
-from muninn.model.claims import Claim
+from muninn.model.claims import Claim, slot_of
 from muninn.text.folding import fold
 from muninn.text.terms import is_stop_word, stem, words
 
@@ -19,6 +19,11 @@ def wording_of(text: str, speaker: str | None) -> str:
     """The text less its case, spacing and last full stop. With "I" in it, it differs by speaker."""
     folded = " ".join(fold(text).split()).rstrip(".!。")
     return f"{speaker or ''}|{folded}" if _FIRST_PERSON.search(folded) else f"|{folded}"
+
+
+def topics_of(content: str, speaker: str | None, claims: Iterable[Claim]) -> set[str]:
+    """Two records can bear each other out only if they share one of these."""
+    return {wording_of(content, speaker), *map(slot_of, claims)}
 
 
 def says_only(text: str, claims: Sequence[Claim]) -> bool:

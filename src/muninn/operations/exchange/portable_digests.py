@@ -9,13 +9,13 @@ from copy import copy
 
 from muninn.model.export_lines import KEYED
 from muninn.model.rows import Row
-from muninn.operations.trust.corroboration import topics_of
 from muninn.operations.trust.write_checks import origin_nodes
 from muninn.store.codec import Codec
 from muninn.store.keyring import Cipher
 from muninn.store.reader import Reader
 from muninn.store.tables import lineage, rows
 from muninn.store.tables.lineage import DOUBTED, SITE, SOURCE, WITNESS, Edge, id_of, is_version
+from muninn.text.statements import topics_of
 
 TOPICS = (DOUBTED, WITNESS)
 _ORIGINS = (SOURCE, SITE)

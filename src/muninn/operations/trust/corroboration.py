@@ -1,21 +1,16 @@
 """Whether an independent, verified source states all that an untrusted record does."""
 
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Collection
 
 from muninn.model.access import SHARED, may_see
-from muninn.model.claims import Claim, slot_of
+from muninn.model.claims import Claim
 from muninn.model.rows import Row
 from muninn.model.times import micros
 from muninn.model.validity import Assertion, Timeline
 from muninn.operations.trust.loaded_lineage import Family
 from muninn.store.tables import lineage
 from muninn.store.tables.lineage import SITE, SOURCE, WITNESS, is_version
-from muninn.text.statements import says_only, wording_of
-
-
-def topics_of(content: str, speaker: str | None, claims: Iterable[Claim]) -> set[str]:
-    """Two records can bear each other out only if they share one of these."""
-    return {wording_of(content, speaker), *map(slot_of, claims)}
+from muninn.text.statements import says_only, topics_of, wording_of
 
 
 class Corroboration:

@@ -4,7 +4,6 @@ from collections.abc import Collection, Iterable, Sequence
 
 from muninn.model.rows import Row
 from muninn.operations.call import Call
-from muninn.operations.trust.corroboration import topics_of
 from muninn.operations.trust.limits import charge
 from muninn.operations.trust.reassessment import Reassessment
 from muninn.operations.writing.drafts import Draft
@@ -13,6 +12,7 @@ from muninn.store.tables import lineage
 from muninn.store.tables.lineage import DOUBTED, HOLD, RETRACTION, WITNESS, node_of
 from muninn.store.writer import Writer
 from muninn.text.sources import canonical_source, site_of
+from muninn.text.statements import topics_of
 
 _OPPOSITE = {DOUBTED: WITNESS, WITNESS: DOUBTED}
 

@@ -32,7 +32,9 @@ _LIMITS = b"""
 _LOCK_STORE = b"SELECT pg_advisory_xact_lock(%d)" % _STORE_LOCK
 _LOCK_TENANT = b"SELECT pg_advisory_xact_lock_shared(%d), pg_advisory_xact_lock($1)" % _STORE_LOCK
 _SHARE_TENANT = b"SELECT pg_advisory_xact_lock_shared(%d), pg_advisory_xact_lock_shared($1)" % _STORE_LOCK
-_STORE_ROW = f"SELECT server_started = {SERVER_STARTED}, wrapped_key, members, model, generation FROM muninn"
+_STORE_ROW = (
+    f"SELECT server_started = {SERVER_STARTED}, format, wrapped_key, members, model, generation FROM muninn"
+)
 
 _CONNECTING = {
     "connect_timeout": 10,
@@ -237,10 +239,10 @@ class Postgres:
                 break
             number = int.from_bytes(blake2b(tenant.encode(), digest_size=7).digest())
             connection.queue(_LOCK_TENANT if alone else _SHARE_TENANT, number)
-            ((is_shifted, wrapped_key, members, model, generation),) = connection.query(_STORE_ROW, {})
+            ((is_shifted, *guards, model, generation),) = connection.query(_STORE_ROW, {})
             if is_shifted:
                 connection.known = {
-                    "SELECT wrapped_key, members FROM muninn": [(wrapped_key, members)],
+                    "SELECT format, wrapped_key, members FROM muninn": [tuple(guards)],
                     "SELECT model, generation FROM muninn": [(model, generation)],
                 }
                 break

@@ -1,3 +1,5 @@
+-- Format 1. A released file is never edited: a change is a new file, with the next number (see docs/format.md).
+--
 -- Written for both databases; each driver's `translate` lists the few words that it respells.
 -- Times are microseconds since 1970, and 4611686018427387904 (2^62) is "never".
 -- Columns called `body`, `vector` or `embedding` hold user content and pass through the codec.
@@ -11,6 +13,7 @@ CREATE TABLE muninn (
     format          INTEGER NOT NULL,  -- the last migration applied
     model           TEXT,              -- the embedding model, as JSON, from the first write on
     generation      INTEGER NOT NULL,  -- grows each time the model is changed
+    stale_slots     INTEGER NOT NULL DEFAULT 0,  -- a migration sets 1 to have slots computed again: see slots.py
     wrapped_key     BLOB,              -- the root key, if the store is encrypted
     -- Added to PostgreSQL's transaction numbers, so that they rise from server to server; and when the server that
     -- it is meant for started. The first write on another sets both anew.
@@ -114,26 +117,41 @@ CREATE TABLE records (
     embedding           BLOB,              -- passages and their int8 vectors
     PRIMARY KEY (tenant, space, seq)
 );
+-- Every write enters these, as far as its row has the column.
 CREATE UNIQUE INDEX records_by_id ON records (tenant, id, version);
 CREATE INDEX records_by_origin ON records (tenant, space, origin) WHERE origin IS NOT NULL;
 CREATE INDEX records_by_key ON records (tenant, space, key_digest, latest) WHERE key_digest IS NOT NULL;
 CREATE INDEX records_by_slot ON records (tenant, space, slot_digest, at, seq) WHERE slot_digest IS NOT NULL;
 CREATE INDEX records_by_idempotency ON records (tenant, space, idempotency_digest)
     WHERE idempotency_digest IS NOT NULL;
-CREATE INDEX records_by_successor ON records (tenant, superseded_by) WHERE superseded_by IS NOT NULL;
 CREATE INDEX records_by_expiry ON records (tenant, expires_at) WHERE expires_at < 4611686018427387904;
-CREATE INDEX records_restated ON records (tenant, space, restated) WHERE restated = 1;
-CREATE INDEX records_unembedded ON records (tenant, generation) WHERE generation = 0;
-CREATE INDEX records_edited ON records (tenant, space, seq) WHERE version > 1 AND latest = 1;
-CREATE INDEX records_quarantined ON records (tenant, id, version) WHERE status = 'quarantined';
-CREATE INDEX records_retracted ON records (tenant, space, slot_digest)
-    WHERE status = 'retracted' AND slot_digest IS NOT NULL;
-CREATE INDEX records_withdrawn ON records (tenant, id, version) WHERE status = 'retracted';
-CREATE INDEX records_in_doubt ON records (tenant, space, origin, id, version) WHERE status = 'quarantined' OR restated = 1;
 -- A person's last episode on each channel.
 CREATE INDEX records_by_channel ON records (tenant, space, channel_digest, at, seq) WHERE tier = 'episodic';
 -- What a retraction of an agent names. An extracted fact follows its episode.
 CREATE INDEX records_by_author ON records (tenant, author, stored_at) WHERE origin IS NULL OR tier = 'procedural';
+-- These hold the few rows that are out of the ordinary. A plain write enters none.
+CREATE INDEX records_by_successor ON records (tenant, superseded_by) WHERE superseded_by IS NOT NULL;
+CREATE INDEX records_edited ON records (tenant, space, seq) WHERE version > 1 AND latest = 1;
+CREATE INDEX records_unembedded ON records (tenant, generation) WHERE generation = 0;
+CREATE INDEX records_restated ON records (tenant, space, restated) WHERE restated = 1;
+CREATE INDEX records_in_doubt ON records (tenant, space, origin, id, version) WHERE status = 'quarantined' OR restated = 1;
+CREATE INDEX records_withheld ON records (tenant, status, id, version)
+    WHERE status = 'quarantined' OR status = 'retracted';
+CREATE INDEX records_retracted_by_slot ON records (tenant, space, slot_digest)
+    WHERE status = 'retracted' AND slot_digest IS NOT NULL;
+
+-- How many latest versions each space has, of each sort. It changes with `records`, under the space's lock.
+CREATE TABLE counts (
+    tenant      TEXT    NOT NULL,
+    space       BIGINT  NOT NULL,
+    agent       TEXT    NOT NULL,
+    tier        TEXT    NOT NULL,
+    status      TEXT    NOT NULL,
+    generation  INTEGER NOT NULL,
+    extracted   INTEGER NOT NULL,  -- 1 for the rows that have an origin
+    total       BIGINT  NOT NULL,
+    PRIMARY KEY (tenant, space, agent, tier, status, generation, extracted)
+) WITHOUT ROWID;
 
 -- One hash chain for each space. It holds no content.
 CREATE TABLE log (
@@ -146,7 +164,7 @@ CREATE TABLE log (
     action  TEXT   NOT NULL,
     target  BIGINT NOT NULL,  -- the seq of the version concerned
     record  TEXT   NOT NULL,  -- its id
-    detail  TEXT   NOT NULL,  -- its owner and its state afterwards, as JSON
+    detail  TEXT   NOT NULL,  -- as a JSON list: its owner, the API key that acted, and its state afterwards
     digest  BLOB   NOT NULL,  -- of its salt and content; empty unless the entry wrote it
     hash    BLOB   NOT NULL,
     PRIMARY KEY (tenant, space, seq)
@@ -210,7 +228,7 @@ CREATE INDEX usage_by_space ON usage (tenant, space);
 
 -- Trust -----------------------------------------------------------------------------------------------------------
 
--- What each version came from. A node is "<id>@<version>", or "source:<digest>".
+-- What each version came from. A node is "<id>@<version>", or "<kind>:<name>" as in tables/lineage.py.
 CREATE TABLE lineage (
     tenant  TEXT NOT NULL,
     parent  TEXT NOT NULL,

@@ -4,21 +4,48 @@ from collections import Counter
 from typing import Any
 
 from muninn.store.reader import Reader
-from muninn.store.tables import extractions
+from muninn.store.tables import extractions, upkeep
+
+_SORT = "agent, tier, status, generation, extracted"
+_EXTRACTED = "CASE WHEN origin IS NULL THEN 0 ELSE 1 END"
+_COUNTED = f"""
+    agent, tier, status, generation, {_EXTRACTED} AS extracted, count(*) * :sign
+    FROM records WHERE tenant = :tenant AND latest = 1
+"""
+ADD = f"""
+    INSERT INTO counts (tenant, space, {_SORT}, total)
+    SELECT tenant, space, {_COUNTED} AND space = :space AND seq >= :first AND seq <= :last
+    GROUP BY tenant, space, {_SORT}
+    ON CONFLICT (tenant, space, {_SORT}) DO UPDATE SET total = counts.total + excluded.total
+"""
+"""Count some rows as they now stand, or with the sign -1 take them off. Every change of a row lies between the two."""
+
+
+def _unexpired(reader: Reader, now: int) -> Counter[Any]:
+    """By sort. Of `records` it reads only the rows whose time is up, and that upkeep has yet to remove."""
+    kept = reader.query(f"SELECT {_SORT}, sum(total) FROM counts WHERE tenant = :tenant GROUP BY {_SORT}")
+    expired = reader.query(f"SELECT {_COUNTED} AND {upkeep.EXPIRED} GROUP BY {_SORT}", sign=1, now=now)
+    return _by_sort(kept) - _by_sort(expired)
+
+
+def _by_sort(found: list[Any]) -> Counter[Any]:
+    return Counter({tuple(sort): int(total) for *sort, total in found if total})
+
+
+def are_right(reader: Reader, space: int) -> bool:
+    """`reader` must be a snapshot, here and below."""
+    kept = reader.query(
+        f"SELECT {_SORT}, total FROM counts WHERE tenant = :tenant AND space = :space", space=space
+    )
+    found = reader.query(f"SELECT {_COUNTED} AND space = :space GROUP BY {_SORT}", sign=1, space=space)
+    return _by_sort(kept) == _by_sort(found)
 
 
 def of_tenant(reader: Reader, now: int, generation: int) -> dict[str, Any]:
-    groups = reader.query(
-        """
-        SELECT tier, status, agent, generation, CASE WHEN origin IS NULL THEN 0 ELSE 1 END AS extracted, count(*)
-        FROM records WHERE tenant = :tenant AND latest = 1 AND expires_at > :now
-        GROUP BY tier, status, agent, generation, extracted
-        """,
-        now=now,
-    )
+    groups = _unexpired(reader, now)
     tiers: Counter[str] = Counter()
     totals = Counter[str](assertions=0, quarantined=0, retracted=0, unembedded=0)
-    for tier, status, _, own_generation, extracted, count in groups:
+    for (_, tier, status, own_generation, extracted), count in groups.items():
         if extracted:
             totals["assertions"] += count if (tier, status) == ("semantic", "active") else 0
             continue
@@ -31,7 +58,7 @@ def of_tenant(reader: Reader, now: int, generation: int) -> dict[str, Any]:
     ((people, entries),) = reader.query(
         "SELECT count(DISTINCT nullif(person, '')), coalesce(sum(seq), 0) FROM spaces WHERE tenant = :tenant"
     )
-    agents = len({group[2] for group in groups})
+    agents = len({group[0] for group in groups})
     queue = extractions.counts(reader)
     return {
         **totals,
@@ -46,16 +73,11 @@ def of_tenant(reader: Reader, now: int, generation: int) -> dict[str, Any]:
 
 
 def by_agent(reader: Reader, now: int) -> dict[str, int]:
-    return dict(
-        reader.query(
-            """
-            SELECT agent, count(*) FROM records
-            WHERE tenant = :tenant AND latest = 1 AND origin IS NULL AND status <> 'retracted' AND expires_at > :now
-            GROUP BY agent
-            """,
-            now=now,
-        )
-    )
+    found: Counter[str] = Counter()
+    for (agent, _, status, _, extracted), count in _unexpired(reader, now).items():
+        if not extracted and status != "retracted":
+            found[agent] += count
+    return dict(found)
 
 
 def without_space(reader: Reader) -> int:

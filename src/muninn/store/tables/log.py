@@ -36,17 +36,17 @@ class Entry(NamedTuple):
 
 @lru_cache(maxsize=256)
 def describe(owner: str, state: State, key: str | None = None) -> str:
-    """`key` is the id of the API key that acted."""
-    return json.dumps([owner, *state, key] if key else [owner, *state], separators=(",", ":"))
+    """`key` is the id of the API key that acted. The state is last, so that it can gain fields with defaults."""
+    return json.dumps([owner, key, *state], separators=(",", ":"))
 
 
 def described(detail: str) -> tuple[str, State]:
-    owner, *state = json.loads(detail)
-    return owner, State(*state[: len(State._fields)])
+    owner, _, *state = json.loads(detail)
+    return owner, State(*state)
 
 
 def acting_key(detail: str) -> str | None:
-    key: str | None = next(iter(json.loads(detail)[1 + len(State._fields) :]), None)
+    key: str | None = json.loads(detail)[1]
     return key
 
 

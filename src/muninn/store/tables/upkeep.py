@@ -12,7 +12,7 @@ from muninn.store.tables import rows
 from muninn.store.tables.checkpoints import STRETCH
 
 # The first bound repeats the index's own, which neither planner infers.
-_EXPIRED = "expires_at < 4611686018427387904 AND expires_at <= :now"
+EXPIRED = "expires_at < 4611686018427387904 AND expires_at <= :now"
 
 
 class Age(NamedTuple):
@@ -45,7 +45,7 @@ def tenant_after(queries: Queries, name: str) -> str | None:
 
 
 def tenants_with_expired(queries: Queries) -> set[str]:
-    return _tenants(queries, "records", _EXPIRED, now=times.clock())
+    return _tenants(queries, "records", EXPIRED, now=times.clock())
 
 
 def tenants_with_expired_entries(queries: Queries) -> set[str]:
@@ -73,7 +73,7 @@ def tenants_overriding(queries: Queries, section: str) -> set[str]:
 
 def expired(reader: Reader, now: int, limit: int, spaces: Collection[int], ids: Collection[str]) -> list[Row]:
     """Rows whose time is up, but for those in these spaces or of these records."""
-    condition = f"{_EXPIRED} AND origin IS NULL AND NOT (space IN :spaces) AND NOT (id IN :ids) LIMIT :limit"
+    condition = f"{EXPIRED} AND origin IS NULL AND NOT (space IN :spaces) AND NOT (id IN :ids) LIMIT :limit"
     return rows.select(reader, condition, now=now, limit=limit, spaces=spaces, ids=ids)
 
 
