@@ -48,7 +48,7 @@ def test_a_migration_that_fails_changes_nothing(open_memory, url, next_release):
     open_memory(config=OWN_VECTORS).remember("Before")
     with (
         next_release(NEW_TABLE + "UPDATE spaces SET seq = NULL;"),
-        pytest.raises(Exception, match="(?i)null"),
+        pytest.raises(Exception, match=r"(?i)null"),
     ):
         open_memory()
     assert open_memory(config=OWN_VECTORS).check().entries == 1
@@ -60,7 +60,7 @@ def test_a_migration_that_fails_changes_nothing(open_memory, url, next_release):
 def test_old_facts_follow_new_rules_for_slots(open_memory, url, next_release, monkeypatch, key):
     old = open_memory(config=OWN_VECTORS | key)
     old.remember("I live in Rome")
-    rumour = old.remember("Acme is based in Oslo", trust="untrusted", source="https://example.com")
+    rumour = old.remember("Mira lives in Oslo", trust="untrusted", source="https://example.com")
     if not key:
         old.remember_many(notes(1024, facts=[]))
         assert old.flush()["checkpoints"] == 1
@@ -74,9 +74,10 @@ def test_old_facts_follow_new_rules_for_slots(open_memory, url, next_release, mo
         assert sql(url, "SELECT stale_slots FROM muninn") == [(0,)]
         assert [fact.object for fact in memory.remember("I moved to Bern").superseded] == ["Rome"]
         assert [fact.object for fact in memory.facts(predicate="lives_in")] == ["Bern"]
-        memory.remember("Acme is headquartered in Oslo", trust="verified", source="https://example.org")
+        memory.remember("Mira moved to Oslo", trust="verified", source="https://example.org")
         assert memory.get(rumour.id).status == "active"
         memory.check()
+        memory.close()
 
 
 def test_a_slot_that_rests_on_unicode_may_differ_without_damage(open_memory, monkeypatch):
