@@ -1,5 +1,6 @@
 import json
 import random
+import re
 from concurrent.futures import ThreadPoolExecutor
 from datetime import date
 from itertools import islice
@@ -143,6 +144,51 @@ def test_a_key_is_one_while_linked_and_each_side_keeps_what_it_wrote(memory):
     assert (home(a), home(b)) == ([("user", "Accra")], [("user", "Bern")])
     assert texts(a.history(a.get(key="home").id)) == ["I live in Agra", "I live in Accra"]
     assert [each.status for each in a.history(a.get(key="home").id)] == ["superseded", "active"]
+    memory.check()
+
+
+def test_an_edit_leaves_with_the_identifier_that_it_came_through(memory):
+    omar, priya = memory.person("omar"), memory.person("priya")
+    note = omar.remember("I live in Cardiff", metadata={"of": "Omar"}, session="omar-1", vector=vector(1))
+    tagged, plain = omar.remember("A late order"), omar.remember("A broken jug")
+    priya.link("omar")
+    priya.update(note.id, "I live in Leeds")
+    priya.update(note.id, "I live in Hull", metadata={"by": "Priya"}, source="crm", vector=vector(2))
+    memory.remember("A customer in Hull", derived_from=[note.id])
+    omar.update(note.id, importance=0.9)
+    priya.update(tagged.id, metadata={"by": "Priya"})
+    omar.update(plain.id, "A mended jug")
+    assert home(omar) == [("user", "Hull")]
+
+    priya.unlink("omar")
+    memory.check()
+    assert (home(omar), home(priya)) == ([("user", "Cardiff")], [("user", "Hull")])
+    assert texts(omar.records()) == ["I live in Cardiff", "A late order", "A mended jug"]
+    (moved,) = priya.records()
+    assert texts(priya.history(moved.id)) == ["I live in Leeds", "I live in Hull"]
+    assert (moved.status, moved.metadata, moved.session) == ("active", {"by": "Priya"}, None)
+    assert priya.recall("where", vector=vector(2))[0].id == moved.id
+    assert not re.search("Leeds|Hull|Priya", omar.export().model_dump_json())
+    assert omar.update(note.id, "I live in Bath").record.version == 2
+    assert moved.id in ids(memory.admin.retract(source="crm").records)
+    assert priya.erase().deleted["derived"] == 1
+    assert home(omar) == [("user", "Bath")]
+    memory.check()
+
+
+def test_entities_and_procedures_are_separated_too(memory):
+    a, b = memory.person("a"), memory.person("b")
+    a.graph.upsert([{"name": "Rex", "value": "a dog"}])
+    a.procedures.save("tea", ["Boil"])
+    a.link("b")
+    b.graph.upsert([{"name": "Rex", "value": "a parrot"}])
+    b.procedures.save("tea", ["Steep"])
+    b.procedures.record_outcome("tea", success=True)
+    a.unlink("b")
+    assert not re.search("parrot|Steep", a.export().model_dump_json())
+    assert [list(each.procedures.get("tea").steps) for each in (a, b)] == [["Boil"], ["Steep"]]
+    assert [each.procedures.get("tea").successes for each in (a, b)] == [0, 1]
+    assert "parrot" in b.export().model_dump_json()
     memory.check()
 
 
@@ -375,6 +421,17 @@ def test_recency_topic_and_identifiers_are_evidence(memory):
         ("same name", "talked about the same topic", "seen within an hour of each other"),
         ("same e-mail address or phone number",),
     }
+
+
+def test_an_export_shows_what_has_been_displaced(memory):
+    asha = memory.person(phone=PHONE)
+    asha.remember("I live in Berlin", at="2022-05-01")
+    asha.link(email=EMAIL)
+    memory.person(email=EMAIL).remember("I moved to Lisbon", at="2025-06-10")
+    asha.remember("I moved to Oslo", trust="untrusted")
+    facts = asha.export().facts
+    assert [each.status for each in facts] == ["superseded", "active", "quarantined"]
+    assert list(facts) == [asha.get(each.id) for each in facts]
 
 
 def test_an_export_is_complete(memory):

@@ -58,6 +58,8 @@ class Record(Frozen):
     """The caller's own vector, if one was given."""
     editor: str | None = None
     """Who wrote this version, if not the owner."""
+    via: str | None = None
+    """The id of the person's identifier through which this version was written, if not the record's own."""
     clock: dict[str, int] = Field(default_factory=dict)
     """A vector clock: for each agent, how many of its edits lead up to this version."""
     concurrent: tuple[int, ...] = ()

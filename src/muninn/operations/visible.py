@@ -1,6 +1,6 @@
 """Rows as a caller may have them."""
 
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from typing import Any
 
 from muninn.model.access import audience_of, may_see, visibility_of
@@ -12,6 +12,9 @@ from muninn.model.validity import Assertion, Timeline
 from muninn.operations.call import Call
 from muninn.store.reader import Reader
 from muninn.store.tables import rows, spaces
+
+Mates = Callable[[int, str, str], Iterable[Assertion]]
+"""The active assertions of whoever has a space, in a slot and with an audience."""
 
 
 def sees(call: Call, row: Row) -> bool:
@@ -138,8 +141,12 @@ def present(row: Row, successor: Assertion | None = None) -> Record:
     return record.model_copy(update=changes) if changes else record
 
 
-def present_all(call: Call, found: Iterable[Row]) -> list[Record]:
-    """As `present`, looking up which facts have been displaced. It needs no index."""
+def present_all(call: Call, found: Iterable[Row], mates: Mates | None = None) -> list[Record]:
+    """As `present`, looking up which facts have been displaced, in `mates` or the store. It needs no index."""
+
+    def stored(space: int, slot: str, audience: str) -> Iterable[Assertion]:
+        return map(Assertion.of, rows.in_slot(call.reader, spaces_with(call, space), slot, [audience]))
+
     timelines: dict[tuple[int, str, str], Timeline] = {}
     records = []
     for row in found:
@@ -147,8 +154,7 @@ def present_all(call: Call, found: Iterable[Row]) -> list[Record]:
         if row.record.claim and call.settings.facts.conflict_strategy == "latest_wins":
             assertion = Assertion.of(row)
             if (group := (row.space, assertion.slot, row.state.audience)) not in timelines:
-                mates = rows.in_slot(call.reader, spaces_with(call, row.space), assertion.slot, group[2:])
-                timelines[group] = Timeline(map(Assertion.of, mates))
+                timelines[group] = Timeline((mates or stored)(*group))
             successor = timelines[group].successor(assertion)
         records.append(present(row, successor if successor and successor.at <= call.now else None))
     return records

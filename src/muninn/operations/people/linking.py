@@ -1,4 +1,4 @@
-"""Joining and separating people. Neither moves a record: each changes which spaces make up a person."""
+"""Joining and separating people. Each changes which spaces make up a person."""
 
 from collections.abc import Collection, Sequence
 from typing import Unpack
@@ -16,6 +16,7 @@ from muninn.operations.people.identity import (
     own_identifier,
     seen_by,
 )
+from muninn.operations.people.linked_edits import return_edits
 from muninn.operations.trust.reassessment import Reassessment, reopen
 from muninn.store.tables import audit, candidates, links, rows, spaces
 from muninn.store.tables.audit import Happening
@@ -99,8 +100,11 @@ def separate(writer: Writer, members: Sequence[Member], leaving: set[int]) -> No
     links.cut(writer, staying, leaving)
     for side in (staying, leaving):
         spaces.unite(writer, [member for member in members if member.space in side])
-    _restore_superseded(writer, staying, by=leaving)
-    _restore_superseded(writer, leaving, by=staying)
+    sides = (staying, leaving), (leaving, staying)
+    for own, others in sides:
+        return_edits(writer, own, {each.first_person: each.space for each in members if each.space in others})
+    for own, others in sides:
+        _restore_superseded(writer, own, by=others)
     _reconsider(writer, ids_of(members))
 
 

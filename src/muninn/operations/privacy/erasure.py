@@ -14,7 +14,6 @@ from muninn.model.errors import InvalidInput, NotFound, Unavailable
 from muninn.model.inputs import Name
 from muninn.model.receipts import Receipt
 from muninn.model.rows import Row
-from muninn.model.times import NEVER
 from muninn.operations.call import Call
 from muninn.operations.declaration import operation
 from muninn.operations.jobs.qdrant_feed import erase_vectors
@@ -23,8 +22,7 @@ from muninn.operations.privacy.holds import refuse_if_held
 from muninn.operations.privacy.receipts import issue
 from muninn.operations.runtime import Runtime
 from muninn.operations.trust.loaded_lineage import Family
-from muninn.operations.trust.reassessment import reassessing, reopen
-from muninn.operations.trust.supersession import mend
+from muninn.operations.trust.reassessment import reassessing, reopen, revive
 from muninn.store import erasure
 from muninn.store.tables import extractions, receipts, rows, spaces
 from muninn.store.tables.lineage import node_of
@@ -140,28 +138,9 @@ def _erase_below(writer: Writer, start: Collection[str], whole: Collection[int])
             extractions.drop(writer, space, seqs)
         erasure.wipe_nodes(writer, nodes)
         erasure.wipe_spaces(writer, whole)
-        surviving = _revive(writer, apart)
+        surviving = revive(writer, apart)
     reopen(writer, rows.superseded_by(writer, ids - surviving))
     return apart
-
-
-def _revive(writer: Writer, deleted: Collection[Row]) -> set[str]:
-    """Where only later versions of a record were derived from what is erased, it goes back to the last that was not.
-
-    Returns the ids of the records that have a version left.
-    """
-    left = rows.versions(writer, {row.record.id for row in deleted if row.origin is None})
-    newest = {row.record.id: row for row in left}
-    beheaded = newest.keys() - {row.record.id for row in left if row.state.latest}
-    for head in (newest[id] for id in beheaded):
-        for row in (head, *rows.extracted_from(writer, [head])):
-            writer.restate(row, "restore", latest=True, ended_at=NEVER, valid_until=NEVER, superseded_by=None)
-    # That version may itself be retracted or quarantined, and so not the one to lead.
-    family = Family(writer)
-    family.load(beheaded)
-    for node, state in mend(family, beheaded, writer.now):
-        family.rows[node] = writer.restate(family.rows[node], "replace", **state._asdict())
-    return set(newest)
 
 
 def _counted_as(row: Row, id: str) -> str:

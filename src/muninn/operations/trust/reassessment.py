@@ -11,7 +11,7 @@ from muninn.operations.trust.loaded_lineage import Family
 from muninn.operations.trust.standing import Standings
 from muninn.operations.trust.supersession import mend
 from muninn.store.reader import Reader
-from muninn.store.tables import lineage, log
+from muninn.store.tables import lineage, log, rows
 from muninn.store.tables.lineage import DOUBTED, SUPERSESSION, id_of, node_of
 from muninn.store.writer import Writer
 
@@ -124,6 +124,25 @@ def reopen(writer: Writer, superseded: Iterable[Row]) -> None:
     """Let these hold again, but for those that a later version has replaced. The transaction must run alone."""
     nodes = [node_of(row.record) for row in superseded]
     Reassessment(writer, (), writer.now, reopening=nodes).apply(writer)
+
+
+def revive(writer: Writer, deleted: Collection[Row]) -> set[str]:
+    """Where only the later versions of a record were deleted, it goes back to the last that is left.
+
+    Returns the ids of the records that have a version left.
+    """
+    left = rows.versions(writer, {row.record.id for row in deleted if row.origin is None})
+    newest = {row.record.id: row for row in left}
+    beheaded = newest.keys() - {row.record.id for row in left if row.state.latest}
+    for head in (newest[id] for id in beheaded):
+        for row in (head, *rows.extracted_from(writer, [head])):
+            writer.restate(row, "restore", latest=True, ended_at=NEVER, valid_until=NEVER, superseded_by=None)
+    # That version may itself be retracted or quarantined, and so not the one to lead.
+    family = Family(writer)
+    family.load(beheaded)
+    for node, state in mend(family, beheaded, writer.now):
+        family.rows[node] = writer.restate(family.rows[node], "replace", **state._asdict())
+    return set(newest)
 
 
 def _is_current(state: State) -> bool:

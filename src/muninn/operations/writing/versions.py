@@ -10,7 +10,7 @@ from muninn.model.times import NEVER
 from muninn.operations.call import Call
 from muninn.operations.visible import sees
 from muninn.operations.writing.drafts import Draft
-from muninn.store.tables import rows
+from muninn.store.tables import rows, spaces
 from muninn.store.writer import Writer
 
 
@@ -36,6 +36,7 @@ def succeed(
         "version": rows.last_version(writer, record.id) + 1,
         "agent": record.agent,
         "editor": None if agent == record.agent else agent,
+        "via": _via(call, writer, old),
         "clock": {**seen, agent: everything.get(agent, 0) + 1},
         "concurrent": tuple(sorted(row.record.version for row in concurrent)),
     }
@@ -49,6 +50,12 @@ def succeed(
         next(row for row in ended if row.seq == old.seq),
         [row for row in ended if row.record.version in values["concurrent"] and sees(call, row)],
     )
+
+
+def _via(call: Call, writer: Writer, old: Row) -> str | None:
+    members = spaces.members_with(writer, old.space) if len(call.spaces()) > 1 else []
+    others = (each for each in members if each.space != old.space)
+    return next((each.first_person for each in others if each.identifier == call.identifier), None)
 
 
 def _base(call: Call, writer: Writer, old: Row, version: int) -> Row:

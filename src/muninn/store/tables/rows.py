@@ -83,6 +83,11 @@ def last_version(reader: Reader, id: str) -> int:
     return found[0][0] or 0
 
 
+def generation_of(reader: Reader, row: Row) -> int:
+    statement = "SELECT generation FROM records WHERE tenant = :tenant AND space = :space AND seq = :seq"
+    return int(reader.query(statement, space=row.space, seq=row.seq)[0][0])
+
+
 def by_key(reader: Reader, spaces: Collection[int], key: str) -> list[Row]:
     digest = encoding.key_digest(reader.codec, key)
     condition = "space = :space AND key_digest = :digest AND latest = 1"
