@@ -86,3 +86,20 @@ def test_other_agents_do_not_get_the_credentials_in_a_source(memory):
     assert not memory.update(saved.id, importance=1).masked
     for spelling in (address, saved.record.source, f"{PAGE}?id=7"):
         assert len(memory.admin.retract(source=spelling, dry_run=True).records) == 2
+
+
+def test_a_retraction_names_what_it_took_and_the_pages_that_it_left(memory):
+    scout = memory.agent("scout")
+    claim = share(scout, "Acme is bankrupt", source=PAGE)
+    share(scout, "So is its bank", source="https://example.com/bank", derived_from=[claim.id])
+    for other in ("https://example.com/Post#top", "m.example.com/post", "https://example.org/post"):
+        share(scout, "Acme has closed", source=other)
+    plan, done = (memory.admin.retract(source=PAGE, dry_run=dry) for dry in (True, False))
+    assert plan.same_site == done.same_site == ("https://example.com/Post", "https://m.example.com/post")
+
+    for target in ({"site": "*.example.com"}, {"agent": "scout"}, {"source": "unheard of"}, {"id": claim.id}):
+        memory.admin.retract(**target)
+    assert [each.target for each in memory.admin.retractions()] == [PAGE, "example.com", "scout", None, None]
+    preview, real, *_ = memory.admin.audit(kind="admin")
+    assert (preview.detail.get("dry_run"), preview.detail.get("subject")) == (True, None)
+    assert (real.detail.get("dry_run"), real.detail.get("subject")) == (None, done.id)

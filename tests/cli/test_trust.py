@@ -18,9 +18,11 @@ def test_a_page_is_reviewed_traced_retracted_and_brought_back(muninn):
     ]
     assert plan not in muninn("lineage", page)
 
+    assert f"from {PAGE}" in muninn("recall", "News")
+    assert PAGE in muninn("retract", "--source", f"{PAGE}s", "--dry-run")
     assert "Would withdraw: 3 records" in muninn("retract", "--site", "example.com", "--dry-run")
     id = muninn.json("retract", "--writer", "scout")["id"]
-    assert "in force" in muninn("retractions")
+    assert "in force  agent scout" in muninn("retractions")
     assert "Back: 3 records" in muninn("undo", id)
     assert "Withdrawn: 2 records" in muninn("retract", note, "--version", 1)
     assert "--writer" in muninn.error("retract")

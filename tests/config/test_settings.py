@@ -315,6 +315,16 @@ def test_variables_that_are_not_settings(monkeypatch, caplog):
     assert "Did you mean MUNINN_STORAGE_POOL_SIZE?" in caplog.text
 
 
+def test_a_misnamed_store_or_key_is_not_passed_over(monkeypatch):
+    monkeypatch.setenv("MUNINN_DATABASE_URL", "postgresql://db/muninn")
+    assert default_store_url(load_settings({"url": ":memory:"})) == ":memory:"
+    with pytest.raises(InvalidInput, match="Did you mean MUNINN_URL"):
+        default_store_url(load_settings())
+    monkeypatch.setenv("MUNINN_MASTER_KEY_FILE", "key")
+    with pytest.raises(InvalidInput, match="Did you mean MUNINN_ENCRYPTION_KEY_FILE"):
+        load_settings()
+
+
 def test_the_zone():
     zone = load_settings({"timezone": "Asia/Kolkata"}).zone
     assert datetime(2025, 1, 1, tzinfo=zone).utcoffset() == timedelta(hours=5, minutes=30)

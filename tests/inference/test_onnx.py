@@ -11,6 +11,7 @@ import pytest
 from onnx import TensorProto, helper, numpy_helper
 from tokenizers import Tokenizer, models, pre_tokenizers
 
+from muninn import Memory
 from muninn.inference import hub, onnx
 from muninn.inference.embedder import open_embedder
 from muninn.inference.onnx_files import DEFAULT_FILE, DEFAULT_MODEL, find_recipe
@@ -152,6 +153,22 @@ def test_a_hub_model_is_downloaded_once_and_whole(tmp_path, monkeypatch):
         assert_points_along(embedder("acme/tiny", revision="abc").embed_query("a b"), TABLE[1])
     assert downloads == [("acme/tiny", "abc")]
     assert embedder("acme/tiny", revision="abc").identity == identity != embedder("acme/tiny").identity
+
+
+def test_machines_that_share_a_store_run_the_commit_that_it_began_with(tmp_path, monkeypatch):
+    def download(repo, revision, patterns, setting):
+        commit = head if revision == "main" else revision
+        snapshot = hub.cache_folder() / "models--acme--tiny" / "snapshots" / commit
+        return tiny_model(snapshot, table=TABLE if commit == "old" else -TABLE)
+
+    monkeypatch.setattr(hub, "_download", download)
+    for head in ("old", "new"):
+        monkeypatch.setenv("HF_HUB_CACHE", str(tmp_path / head))
+        with Memory(tmp_path / "memory.db", config={"embedding": {"model": "acme/tiny"}}) as memory:
+            memory.remember("a b")
+            lines = [line for line in memory.admin.export() if line["type"] == "record"]
+    first, second = (line["embedding"] for line in lines)
+    assert first == second
 
 
 def test_a_copy_of_the_default_model_is_the_same_model(tmp_path):

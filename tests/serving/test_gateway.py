@@ -9,9 +9,9 @@ from dataclasses import replace
 from pathlib import Path
 
 import pytest
-from support import OWN_VECTORS, contents, sql
+from support import OWN_VECTORS, contents, notes, sql
 
-from muninn import Forbidden, RateLimited, Unauthenticated
+from muninn import Conflict, Forbidden, RateLimited, Unauthenticated
 from muninn.model.callers import ROLE_RANK
 from muninn.model.records import TRUST_RANK
 from muninn.operations.oversight.keys import first_operator_key
@@ -50,6 +50,16 @@ def open_door(open_memory):
 @pytest.fixture
 def door(open_door):
     return open_door()
+
+
+def test_only_an_admin_is_told_why_a_record_is_held(door):
+    acme = door.memory.tenant("acme")
+    (saved,) = acme.remember_many(notes(1))
+    acme.admin.place_hold("Fraud inquiry", record=saved.id)
+    for role in ("writer", "admin"):
+        with pytest.raises(Conflict, match="legal hold") as refused:
+            door(door.key(role=role), lambda memory: memory.forget(saved.id))
+        assert ("Fraud" in str(refused.value)) == (role == "admin")
 
 
 def test_only_a_whole_live_key_gets_in_and_the_store_does_not_hold_it(door, url):

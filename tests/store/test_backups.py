@@ -120,6 +120,17 @@ def test_nothing_is_overwritten_by_accident(memory, url, new_url, file, settings
     assert texts(memory.records()) == ["one", "two", "three"]
 
 
+def test_a_key_revoked_since_the_backup_stays_revoked(tmp_path, file, settings):
+    path = str(tmp_path / "memory.db")
+    with Memory(path, config=OWN_VECTORS) as memory:
+        leaked, kept = memory.admin.create_key(), memory.admin.create_key()
+        back_up(path, file, settings)
+        memory.admin.revoke_key(leaked.id)
+    restore(file, path, settings, replace=True)
+    with Memory(path, config=OWN_VECTORS) as memory:
+        assert ids(memory.admin.keys()) == [kept.id]
+
+
 def test_a_backup_never_replaces_a_store(tmp_path, settings):
     for name in ("a.db", "b.db"):
         with Memory(tmp_path / name, config=OWN_VECTORS) as memory:

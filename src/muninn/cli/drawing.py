@@ -94,6 +94,7 @@ def hit(rank: int, found: Hit) -> None:
         (found.id, "dim"),
         *_marks(marks),
         (copies, "dim"),
+        (f"  from {record.source[:_LINE_CHARACTERS]}" if record.source else "", "cyan"),
     )
     speaker = f"{record.speaker}: " if record.speaker and not record.claim else ""
     paragraph(speaker + found.content, indent=4, style="dim" if found.weak else "")

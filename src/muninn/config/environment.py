@@ -71,6 +71,8 @@ def _report_unknown(name: str) -> None:
     nearest = get_close_matches(word, known, n=1, cutoff=0 if in_section else 0.8)
     # A likeness of 0.8 is more than one slip allows in a short name.
     nearest = nearest or [real for real in known if within_slips(word, real, 1)]
+    if word.startswith("MASTER_KEY"):  # as the manual calls it; the store would be left in the clear
+        nearest = [word.replace("MASTER", "ENCRYPTION")]
     if nearest:
         raise InvalidInput(f"{name} is not a setting. Did you mean {_PREFIX}{nearest[0]}?")
     meant = [_PREFIX + real for real in known if real.endswith("_" + word)]

@@ -14,6 +14,12 @@ from muninn.config.keys import FIELDS, SECRET_FILES, SECTIONS
 from muninn.model.errors import InvalidInput
 from muninn.model.settings import MODEL_KEYS, Settings
 
+_MISNAMED_URLS = [
+    f"MUNINN_{store}{end}"
+    for store in ("DB", "DATABASE", "STORE", "POSTGRES")
+    for end in ("", "_URL", "_PATH")
+]
+
 Config = str | os.PathLike[str] | Mapping[str, Any] | Settings | None
 
 _DEPENDENTS = {
@@ -60,6 +66,10 @@ def default_store_url(settings: Settings) -> str:
         return settings.url
     if settings.storage.shards:
         return settings.storage.shards[0]  # any of them stands for all
+    # The user believes that they have named a store, and their memories would go to another.
+    for name in _MISNAMED_URLS:
+        if os.environ.get(name):
+            raise InvalidInput(f"{name} is not a setting, so no store is named. Did you mean MUNINN_URL?")
     folder = settings.storage.data_dir or platformdirs.user_data_path("muninn", appauthor=False)
     return str(folder / "memory.db")
 

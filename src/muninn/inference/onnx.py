@@ -140,8 +140,10 @@ class OnnxEmbedder:
     remote = False
     computes = True
 
-    def __init__(self, settings: EmbeddingSettings) -> None:
+    def __init__(self, settings: EmbeddingSettings, commit: str | None = None) -> None:
         self._settings = settings
+        self.commit = commit
+        """Of a hub model: the one to run, wherever its branch has moved since. If not given, loading sets it."""
         self._identity: str | None = None
         self._model: _Model | None = None
 
@@ -174,7 +176,10 @@ class OnnxEmbedder:
 
     def _load(self) -> _Model:
         if self._model is None:
-            model = _models(find_recipe(self._settings))
+            recipe = find_recipe(self._settings)
+            if self.commit not in (None, recipe.commit):
+                recipe = find_recipe(self._settings.model_copy(update={"revision": self.commit}))
+            model, self.commit = _models(recipe), recipe.commit
             self._checked(model.dimension)
             self._model = model
         return self._model

@@ -45,6 +45,8 @@ class Recipe:
     """Of local files, so that a model replaced on disk is not mistaken for the one already loaded."""
     fused: Path | None = None
     """A quicker graph, to run on the weights in `graph`."""
+    commit: str | None = None
+    """Of a model on the hub other than the default."""
 
 
 def is_default(settings: EmbeddingSettings) -> bool:
@@ -86,7 +88,7 @@ def find_recipe(settings: EmbeddingSettings) -> Recipe:
     patterns = [*DESCRIPTIONS, *(f"{graph}*" for graph in graphs)]
     folder = fetch(repo, revision, [file, _TOKENIZER] if file else [_TOKENIZER], patterns)
     graph = _first_file(folder, graphs) or converted(_checkpoint(repo, folder))
-    return Recipe(graph, folder / _TOKENIZER, read_usage(folder, settings))
+    return Recipe(graph, folder / _TOKENIZER, read_usage(folder, settings), commit=folder.name)
 
 
 def find_cross_encoder(setting: str, name: str) -> tuple[Path, Path]:

@@ -24,6 +24,8 @@ class Retraction(Frozen):
     """The records whose promotion rested on them."""
     agents: tuple[str, ...] = ()
     """Who wrote the withdrawn records."""
+    same_site: tuple[str, ...] = ()
+    """For a source, the other pages of its site whose records stay, as of its latest 1,000."""
 
 
 class Undone(Frozen):
@@ -39,6 +41,8 @@ class PastRetraction(Frozen):
     at: datetime
     actor: str
     kind: RetractionKind
+    target: str | None = None
+    """The source, site or agent. It is read from their records, so it is None if there are none."""
     records: int
     """How many versions it withdrew."""
     undone_at: datetime | None = None

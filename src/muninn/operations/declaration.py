@@ -51,7 +51,10 @@ class Operation(Generic[P, R]):
             kind: AuditKind | None = "read" if call.settings.audit.reads else None
             self._note(call, kind, {"ids": ids}, ids if self.name in _USES else ())
         elif self._audited and self.role in ("admin", "operator"):
-            self._note(call, "admin", {"ids": ids_in(result)})
+            # Which retraction or hold it was; and a preview must not read as a change.
+            which = {"subject": getattr(result, "id", None), "dry_run": bool(kwargs.get("dry_run"))}
+            detail = {name: value for name, value in which.items() if value}
+            self._note(call, "admin", {"ids": ids_in(result), **detail})
         return result
 
     def _note(

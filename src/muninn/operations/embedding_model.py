@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from muninn.inference.embedder import Embedder, open_embedder
+from muninn.inference.onnx import OnnxEmbedder
 from muninn.inference.vectors import Vectors
 from muninn.model.errors import Conflict, InvalidInput
 from muninn.model.rows import Embedding, quantize
@@ -69,7 +70,12 @@ class Model:
 
     def description(self, dimension: int | None) -> str:
         chosen = self.settings.model_dump(include={"provider", *MODEL_KEYS}, exclude_unset=True)
-        return json.dumps({"identity": self.embedder.identity, "dimension": dimension, "settings": chosen})
+        described = {"identity": self.embedder.identity, "dimension": dimension, "settings": chosen}
+        return json.dumps(described | ({"commit": self.commit} if self.commit else {}))
+
+    @property
+    def commit(self) -> str | None:
+        return self.embedder.commit if isinstance(self.embedder, OnnxEmbedder) else None
 
     def confirm(self, writer: Reader, embeddings: Sequence[Embedding]) -> int:
         """Inside a write: bind the store to this model or check that it still is. Returns the generation."""
@@ -82,6 +88,10 @@ class Model:
             stored = parse(description)
         if stored["identity"] != self.embedder.identity or size not in (None, stored["dimension"]):
             raise _mismatch(stored["identity"], self.embedder.identity)
+        if self.commit and stored.get("commit") not in (None, self.commit):
+            raise Conflict(
+                "Another process has just bound the store to another commit of the model. Try again."
+            )
         return generation
 
 
@@ -109,6 +119,8 @@ class Binding:
             model = self.wanted(stored)
             if stored and model.embedder.identity != stored["identity"]:
                 raise _mismatch(stored["identity"], model.embedder.identity)
+            if stored.get("commit") not in (None, model.commit):
+                model = replace(model, embedder=OnnxEmbedder(model.settings, stored["commit"]))
             model = self._models[description] = replace(model, dimension=stored.get("dimension"))
         return model
 

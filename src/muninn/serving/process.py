@@ -10,6 +10,7 @@ from collections.abc import Callable, Coroutine
 from contextlib import closing, suppress
 from dataclasses import dataclass, replace
 from functools import partial
+from ipaddress import ip_address
 from multiprocessing.connection import Connection, wait
 from multiprocessing.process import BaseProcess
 from pathlib import Path
@@ -46,7 +47,7 @@ class Started(Frozen):
     store: str
     workers: int
     operator_key: str | None
-    """Only at a store's first start."""
+    """Only at a store's first start, and on loopback."""
 
 
 def serve(load: Callable[[], Settings], announce: Callable[[Started], None]) -> None:
@@ -62,7 +63,9 @@ def serve(load: Callable[[], Settings], announce: Callable[[Started], None]) -> 
 
     def on_ready(store: Store) -> None:
         # Only now, so that a start which fails does not use up the one showing of the key.
-        rest, key = listeners.rest_url, first_operator_key(store)
+        # What a server on the network prints goes to a log, which more people read than should have a key.
+        is_local = ip_address(listeners.rest.getsockname()[0]).is_loopback
+        rest, key = listeners.rest_url, first_operator_key(store) if is_local else None
         place = {
             "rest": rest,
             "mcp": f"{rest}/mcp",

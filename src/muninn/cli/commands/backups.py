@@ -110,8 +110,6 @@ def _whole_store(run: Invocation) -> tuple[str, Settings]:
     settings = load_settings(run.config)
     if run.url is None and len(settings.storage.shards) > 1:
         raise InvalidInput("This store has shards, and each has a backup of its own. Name one with --url.")
-    if run.url is None and len(settings.storage.shards) > 1:
-        raise InvalidInput("Each shard has a backup of its own. Run this for each, with its URL as --url.")
     return default_store_url(settings) if run.url is None else run.url, settings
 
 

@@ -38,10 +38,11 @@ def add(
     visibility: Visibility = None,
     trust: Trust = None,
     source: Source = None,
+    derived_from: Parents = None,
 ) -> None:
     """Add an entity, or change one. What is not given stays."""
     entity: Any = given(name=name, value=value, type=type, aliases=aliases)
-    fields = given(visibility=visibility, trust=trust, source=source)
+    fields = given(visibility=visibility, trust=trust, source=source, derived_from=derived_from)
     run.show(run.scope(create=True).graph.upsert([entity], **fields), _upserted)
 
 
@@ -56,10 +57,11 @@ def relate(
     visibility: Visibility = None,
     trust: Trust = None,
     source: Source = None,
+    derived_from: Parents = None,
 ) -> None:
     """Add a relation from one entity to another."""
     stated: Any = {"source": name, "relation": relation, "target": target, "negated": ended}
-    fields = given(at=at, visibility=visibility, trust=trust, source=source)
+    fields = given(at=at, visibility=visibility, trust=trust, source=source, derived_from=derived_from)
     run.show(run.scope(create=True).graph.upsert(relations=[stated], **fields), _upserted)
 
 

@@ -99,3 +99,5 @@ def _draw(started: Started) -> None:
     if started.operator_key:
         output.say("The operator key, which is shown only this once:")
         output.say("  ", (started.operator_key, "bold"))
+    else:
+        output.say("`muninn keys create` makes a key.")

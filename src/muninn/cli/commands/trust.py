@@ -99,13 +99,17 @@ def retractions(run: Invocation) -> None:
 
     def draw(found: list[PastRetraction]) -> None:
         lines = [
-            (each.id, drawing.when(each.at), each.actor, each.kind, each.records, each.undone_at and "undone")
+            (
+                each.id,
+                drawing.when(each.at),
+                each.actor,
+                each.records,
+                "undone" if each.undone_at else "in force",
+                f"{each.kind} {each.target or ''}".strip(),
+            )
             for each in found
         ]
-        table(
-            ("id", "at", "by", "of", "records", "status"),
-            [(*line[:5], line[5] or "in force") for line in lines],
-        )
+        table(("id", "at", "by", "records", "status", "of"), lines)
 
     run.show(list(run.memory().admin.retractions()), draw)
 
@@ -125,6 +129,15 @@ def _retraction(done: Retraction) -> None:
     _section("Withdrawn" if done.id else "Would withdraw", done.records, even_if_none=True)
     _section("Restored" if done.id else "Would restore", done.restored)
     _section("Back in quarantine" if done.id else "Would return to quarantine", done.quarantined)
+    if done.same_site:
+        say(
+            (
+                f"Left standing from the same site, which --site covers: {counted(len(done.same_site), 'page')}",
+                "bold",
+            )
+        )
+    for page in done.same_site[:_SHOWN]:
+        say("  ", (page, "cyan"))
     note(f"To take it back: muninn undo {done.id}" if done.id else "A dry run: nothing was changed.")
 
 

@@ -62,7 +62,7 @@ def queue_extractions(
 @command("holds place", person=True)
 def place_hold(
     run: Invocation,
-    reason: Annotated[str, Argument(help="Why. Whoever tries to delete is told this.")],
+    reason: Annotated[str, Argument(help="Why. An admin who tries to delete is told this.")],
     record: Annotated[str | None, Option(metavar="ID", help="Hold this record.")] = None,
     everything: Annotated[bool, Option("--everything", help="Hold the whole tenant.")] = False,
 ) -> None:

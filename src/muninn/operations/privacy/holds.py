@@ -38,17 +38,23 @@ class Held:
 
 
 def refuse_if_held(
-    reader: Reader, *, rows: Iterable[Row] = (), spaces: Collection[int] = (), whole_tenant: bool = False
+    reader: Reader,
+    *,
+    rows: Iterable[Row] = (),
+    spaces: Collection[int] = (),
+    whole_tenant: bool = False,
+    tell_why: bool = True,
 ) -> None:
-    """Raise `Conflict`, with the hold's reason, if one covers these rows or anything in these spaces."""
+    """Raise `Conflict` if a hold covers these rows or anything in these spaces. Its reason is for admins."""
     held = Held(reader)
     if not held.placed:
         return
     hold = held.placed[0].hold if whole_tenant else next(filter(None, map(held.on, rows)), None)
     if hold := hold or (held.within(spaces) if spaces else None):
         subject = f"Record {hold.record}" if hold.record else f"This {hold.kind}"
+        reason = f" ({hold.reason!r})" if tell_why else ""
         raise Conflict(
-            f"{subject} is under legal hold ({hold.reason!r}), so nothing was deleted. "
+            f"{subject} is under legal hold{reason}, so nothing was deleted. "
             f"An admin can release hold {hold.id}."
         )
 

@@ -14,12 +14,15 @@ from muninn.operations.call import Call
 from muninn.operations.declaration import operation
 from muninn.operations.paging import PAGE
 from muninn.operations.trust.reassessment import Change, Reassessment
+from muninn.operations.trust.write_checks import origin_nodes
 from muninn.operations.visible import present
 from muninn.store.reader import Reader
 from muninn.store.tables import lineage, retraction_rows, rows
 from muninn.store.tables.lineage import HOLD, RETRACTION, node_of
 from muninn.store.writer import Writer
 from muninn.text.sources import canonical_source, site_of
+
+_SAMPLE = 1000
 
 Targets = Callable[[Reader], Collection[str]]
 """Finds the nodes that a retraction names."""
@@ -50,9 +53,9 @@ def retract(
     if version is not None and not isinstance(id, str):
         raise InvalidInput("retract: version goes with the id of one record.")
     if source is not None:
-        return withdraw(
-            call, "source", lambda reader: [lineage.source_node(reader, canonical_source(source))], dry_run
-        )
+        page = canonical_source(source)
+        done = withdraw(call, "source", lambda reader: [lineage.source_node(reader, page)], dry_run)
+        return done.model_copy(update={"same_site": _same_site(call, source, done.records)})
     if site is not None:
         domain = _domain(site)
         return withdraw(call, "site", lambda reader: [lineage.site_node(reader, domain)], dry_run)
@@ -121,6 +124,7 @@ def retractions(call: Call, cursor: str | None) -> Page[PastRetraction]:
     if cursor and not (cursor.isascii() and cursor.isalnum()):
         raise InvalidInput("This is not a cursor. Pass the one from the previous page.")
     found = retraction_rows.retractions(call.reader, cursor or "", PAGE)
+    found = [each.model_copy(update={"target": _target(call.reader, each)}) for each in found]
     return Page(found, found[-1].id if len(found) == PAGE else None)
 
 
@@ -165,8 +169,37 @@ def _versions(call: Call, reader: Reader, ids: list[str], version: int | None) -
     return [node_of(row.record) for row in found]
 
 
+def _same_site(call: Call, source: str, withdrawn: Iterable[Record]) -> tuple[str, ...]:
+    """No rule knows every spelling of a page, so the report shows what else is there."""
+    if (site := site_of(source)) is None:
+        return ()
+    reader, gone = call.reader, set(map(node_of, withdrawn))
+    page = lineage.source_node(reader, canonical_source(source))
+    nodes = lineage.latest_children(reader, lineage.site_node(reader, site), _SAMPLE, but_not_of=page)
+    standing = (row for row in _rows(reader, set(nodes) - gone) if row.state.status != "retracted")
+    pages = {canonical_source(row.record.source or "") for row in standing if row.state.expires_at > call.now}
+    return tuple(sorted(each for each in pages if site_of(each) == site))
+
+
+def _target(reader: Reader, past: PastRetraction) -> str | None:
+    """A source's name is kept only in its records, so that it is encrypted and erased with them."""
+    named = lineage.latest_children(reader, RETRACTION + past.id, _SAMPLE if past.kind == "agent" else 1)
+    if past.kind == "agent":
+        return next((row.record.author for row in _rows(reader, named)), None)
+    if past.kind in ("source", "site") and named:
+        for row in _rows(reader, lineage.latest_children(reader, named[0], PAGE)):
+            if (source := row.record.source) and named[0] in (origins := origin_nodes(reader, source)):
+                return canonical_source(source) if named[0] == origins[0] else site_of(source)
+    return None
+
+
+def _rows(reader: Reader, nodes: Collection[str]) -> list[Row]:
+    found = rows.versions(reader, set(map(lineage.id_of, nodes))) if nodes else []
+    return [row for row in found if node_of(row.record) in nodes]
+
+
 def _domain(site: str) -> str:
-    address = site.strip() if "://" in site else "https://" + site.strip()
+    address = site if "://" in site or site_of(site) else "https://" + site.strip().removeprefix("*.")
     if (domain := site_of(address)) is None or any(character.isspace() for character in domain):
         raise InvalidInput("retract: site must be a domain or a web address, such as example.com.")
     return domain

@@ -33,16 +33,16 @@ def forget(call: Call, id: Name | Names) -> Forgotten:
         for row in found:
             check_trusted_enough(call, row)
         again = [other.record.id for row in found for other in restatements(call, writer, row)]
-        deleted = remove(writer, [*ids, *again])
+        deleted = remove(writer, [*ids, *again], for_admin=call.caller.is_at_least("admin"))
         return Forgotten(ids=tuple(ids), facts=tuple(sorted({row.record.id for row in deleted} - {*ids})))
 
     return call.write(job, alone=True)
 
 
-def remove(writer: Writer, ids: Collection[str]) -> list[Row]:
+def remove(writer: Writer, ids: Collection[str], *, for_admin: bool = False) -> list[Row]:
     """Delete these records as `forget` does, whoever owns them. The transaction must run alone."""
     doomed = _with_facts(writer, rows.versions(writer, ids))
-    refuse_if_held(writer, rows=doomed)
+    refuse_if_held(writer, rows=doomed, tell_why=for_admin)
     places = {(row.space, row.seq) for row in doomed}
     with reassessing(writer, doomed):
         writer.delete(doomed, "forget")

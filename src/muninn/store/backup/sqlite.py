@@ -76,6 +76,7 @@ def load(
             connection.execute("PRAGMA journal_mode = WAL").fetchall()
         verified = verify(str(copy))
         _check_free(store, replace)
+        _keep_revocations(store, copy)
         aside = _set_aside(store)
         files.publish(copy, store)
     return verified, str(store), aside
@@ -98,6 +99,20 @@ def _check_free(store: Path, replace: bool) -> None:
         pass  # the usual reason for a restore; a lock would have been met first
     except apsw.Error as error:
         raise Unavailable(f"Cannot use {store}: {error}.") from error
+
+
+def _keep_revocations(old: Path, copy: Path) -> None:
+    """A key that was revoked after the backup stays so, if the store that is replaced can still say."""
+    revoked = []
+    with (
+        suppress(apsw.Error),
+        closing(apsw.Connection(str(old), flags=apsw.SQLITE_OPEN_READWRITE)) as source,
+    ):
+        revoked = source.execute(
+            "SELECT revoked_at, hash FROM api_keys WHERE revoked_at IS NOT NULL"
+        ).fetchall()
+    with closing(apsw.Connection(str(copy))) as target, target:
+        target.executemany("UPDATE api_keys SET revoked_at = ? WHERE hash = ?", revoked)
 
 
 def _set_aside(store: Path) -> Path | None:

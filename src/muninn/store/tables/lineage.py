@@ -94,6 +94,16 @@ def edges_to(reader: Reader, children: Collection[str]) -> list[Edge]:
     return reader.query(statement, nodes=children) if children else []
 
 
+def latest_children(reader: Reader, parent: str, limit: int, *, but_not_of: str = "") -> list[str]:
+    statement = """
+        SELECT child FROM lineage WHERE tenant = :tenant AND parent = :parent AND NOT EXISTS (
+            SELECT 1 FROM lineage AS other
+            WHERE other.tenant = :tenant AND other.parent = :other AND other.child = lineage.child
+        ) ORDER BY child DESC LIMIT :limit
+    """
+    return [child for (child,) in reader.query(statement, parent=parent, other=but_not_of, limit=limit)]
+
+
 def of_kind(reader: Reader, kind: str) -> list[Edge]:
     """All edges from nodes of one kind."""
     statement = """

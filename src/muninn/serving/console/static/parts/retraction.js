@@ -27,11 +27,18 @@ export function preview(page, target, plan) {
     { id: "roll-back", onclick: () => confirm(page, target, plan) },
     "Roll back…",
   );
+  const others =
+    plan.same_site.length > 0 &&
+    h(
+      "p",
+      "These pages of the same site would stay: ",
+      plan.same_site.slice(0, 20).map((name, place) => [place > 0 && ", ", said(name)]),
+    );
   if (isEmpty) {
     const text = blocks
       ? "Check the spelling. Rolling it back anyway quarantines whatever it writes later."
       : "Nothing that is in force matches.";
-    return empty("Nothing would be withdrawn", text, blocks && button);
+    return h("div.stack", empty("Nothing would be withdrawn", text, blocks && button), others);
   }
   const figure = ([name, tone, label]) =>
     h("li", { class: plan[name].length > 0 && tone }, h("strong", number(recordsIn(plan[name]))), " ", label);
@@ -51,6 +58,7 @@ export function preview(page, target, plan) {
     "div.stack",
     h("ul.figures", { "aria-label": "What it would do" }, EFFECTS.map(figure)),
     h("div", EFFECTS.map(listing)),
+    others,
     h("div.actions", button, h("p.quiet", writers, "This is a preview: nothing has changed.")),
   );
 }

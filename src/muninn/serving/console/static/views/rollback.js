@@ -71,7 +71,7 @@ async function past(page) {
   const draw = (each) =>
     row(
       moment(each.at),
-      KINDS[each.kind] ?? each.kind,
+      h("span", KINDS[each.kind] ?? each.kind, each.target && [": ", said(each.target)]),
       count(each.records, "version"),
       said(each.actor),
       each.undone_at
