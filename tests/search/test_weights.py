@@ -22,6 +22,8 @@ def test_later_specs_override_earlier_ones():
 def test_the_reference_names_are_accepted():
     weights = resolve_weights("classic", {"weight_relevance": 0.7, "decay_rate": 0.5})
     assert (weights.profile, weights.signals["relevance"], weights.decay_rate) == ("classic", 0.7, 0.5)
+    assert resolve_weights({"recency": 1}, {"weight_relevance": 0.7, "decay_rate": 0.5}) == weights
+    assert resolve_weights("classic", {"keyword": 1}, {"weight_recency": 0}).signals["keyword"] == 1
 
 
 @pytest.mark.parametrize(

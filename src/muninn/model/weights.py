@@ -67,11 +67,19 @@ def resolve_weights(*specs: WeightSpec | None) -> Weights:
         if isinstance(spec, str):
             weights = _profile(spec)
         elif isinstance(spec, Mapping):
-            base = _profile(spec["profile"]) if "profile" in spec else weights
+            base = _base(spec, weights)
             weights = _override(base, spec) if spec else base
         elif spec is not None:
             raise InvalidInput(f"weights: give a profile's name or a mapping, not {type(spec).__name__}.")
     return weights
+
+
+def _base(spec: Mapping[str, object], so_far: Weights) -> Weights:
+    """The names that start with "weight_" are the terms of the classic formula, and so imply that profile."""
+    if "profile" in spec:
+        return _profile(spec["profile"])
+    implied = so_far.profile != "classic" and any(str(name).startswith("weight_") for name in spec)
+    return PROFILES["classic"] if implied else so_far
 
 
 def _profile(name: object) -> Weights:

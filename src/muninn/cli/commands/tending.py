@@ -54,7 +54,7 @@ def weights(
     """
     memory, given = run.memory(), parsing.weights(changes)
     if given and not reset and "profile" not in given:
-        given = memory.weights() | given
+        given = memory.weights(given)
     run.show(memory.admin.set_weights(given) if given or reset else memory.weights())
 
 

@@ -34,10 +34,12 @@ def add(
     role: Annotated[str | None, Option(metavar="NAME", help="user, assistant, system or tool.")] = None,
     source: Annotated[str | None, Option(metavar="URL", help="Where it comes from.")] = None,
     derived_from: Parents = None,
-    ttl: Annotated[float | None, Option(metavar="SECONDS", help="By default, working.ttl_hours.")] = None,
+    ttl: Annotated[str | None, Option(metavar="DURATION", help="By default, working.ttl_hours.")] = None,
 ) -> None:
     """Note something for a session."""
-    options = given(key=key, role=role, source=source, derived_from=derived_from, ttl=ttl)
+    options = given(
+        key=key, role=role, source=source, derived_from=derived_from, ttl=parsing.duration("--ttl", ttl)
+    )
     noted = run.scope(create=True).working.add(session, parsing.text_or_stdin(text), **options)
     run.show(noted, lambda noted: output.say(noted.id))
     if noted.evicted:

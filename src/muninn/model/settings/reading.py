@@ -32,8 +32,6 @@ class RetrievalSettings(Section):
     @field_validator("default_weights", mode="before")
     @classmethod
     def _known_weights(cls, spec: Any) -> Any:
-        if isinstance(spec, Mapping) and any(str(name).startswith("weight_") for name in spec):
-            spec = {"profile": "classic", **spec}
         resolve_weights(spec)
         return spec
 
