@@ -36,7 +36,7 @@ def test_help_imports_nothing_heavy():
 
 def test_shared_options_go_before_or_after(muninn):
     muninn(
-        "--store", "other.db", "--tenant=t", "remember", "A note", "--agent", "a", "--email", "Jo@Example.com"
+        "--url", "other.db", "--tenant=t", "remember", "A note", "--agent", "a", "--email", "Jo@Example.com"
     )
     place = ("--url", "other.db", "--tenant", "t")
     assert muninn.json("--email", "jo@example.com", "list", *place)[0]["agent"] == "a"

@@ -85,7 +85,7 @@ def test_redis_is_waited_for_as_long_as_its_timeout():
     with socket.create_server(("127.0.0.1", 0)) as silent:
         redis = {"url": f"redis://127.0.0.1:{silent.getsockname()[1]}", "timeout": 0.05}
         with store(redis=redis) as memory, pytest.raises(Unavailable, match=r"in 0\.05 s"):
-            memory.working.entries("s")
+            memory.working.add("s", "A step")
 
 
 @pytest.mark.slow

@@ -20,9 +20,7 @@ class Shared(NamedTuple):
 
 
 STORE = {
-    "url": Shared(
-        ("--url", "--store"), "URL", "The store: a file or a URL. Default: MUNINN_URL, or your own."
-    ),
+    "url": Shared(("--url",), "URL", "The store: a file or a URL. Default: MUNINN_URL, or your own."),
     "api_key": Shared(
         ("--api-key",), "KEY", "For a server. Default: MUNINN_API_KEY, which others cannot see."
     ),

@@ -26,9 +26,7 @@ def serve(
     host: Annotated[str | None, Option(metavar="ADDRESS", help="Default: 127.0.0.1.")] = None,
     rest_port: Annotated[
         int | None,
-        Option(
-            "--rest-port", "--port", metavar="N", min=0, max=65535, help="For REST and MCP. Default: 3000."
-        ),
+        Option(metavar="N", min=0, max=65535, help="For REST and MCP. Default: 3000."),
     ] = None,
     grpc_port: Annotated[int | None, Option(metavar="N", min=0, max=65535, help="Default: 50051.")] = None,
     workers: Annotated[int | None, Option(metavar="N", min=1, max=256, help="Processes. Default: 1.")] = None,

@@ -22,12 +22,8 @@ Days = Annotated[Annotated[float, Field(gt=0, le=365_000)] | Literal["forever"],
 class ConsolidationSettings(Section):
     enabled: bool = True
     """With `false`, nothing is queued or sent."""
-    turns_per_call: Annotated[int, Field(ge=1, le=64)] = 12
-    """The most turns that one call to the LLM reads."""
     characters_per_call: Annotated[int, Field(ge=500, le=1_048_576)] = 8000
-    """Of the turns in a call. A longer episode is read in parts."""
-    known_facts: Annotated[int, Field(ge=0, le=200)] = 20
-    """How many of the nearest current facts a call shows."""
+    """Of the turns that one call to the LLM reads. A longer episode is read in parts."""
     attempts: Annotated[int, Field(ge=1, le=100)] = 10
     """How often a job is tried before it has failed."""
     lease: Seconds = 600

@@ -41,8 +41,6 @@ class LimitSettings(Section):
     """One agent's untrusted writes, under whatever names, may be this many times one source's."""
     trusted_factor: Count | None = None
     """If set, a trusted source is limited too, to this many times an untrusted one."""
-    spike: Annotated[float, Field(gt=0, le=1)] = 0.5
-    """Passing this share of a limit is an event."""
 
 
 class WorkingSettings(Section):

@@ -26,6 +26,7 @@ ACTOR = "muninn"
 """Who the log says did what no caller asked for."""
 
 _CANDIDATES = 64
+_TURNS_PER_CALL = 12
 _FIRST_PAUSE, _LONGEST_PAUSE = 30_000_000, 3_600_000_000
 _FAILURES_IN_A_ROW = 3
 """After this many, `flush` takes the LLM to be down."""
@@ -166,7 +167,7 @@ def _batch(call: Call, jobs: list[Job], episodes: dict[int, Row]) -> list[Row]:
             and conversation_of(row) == conversation_of(batch[0])
         ):
             room -= len(row.record.content)
-            if room < 0 or len(batch) == settings.turns_per_call:
+            if room < 0 or len(batch) == _TURNS_PER_CALL:
                 break
             batch.append(row)
     return batch

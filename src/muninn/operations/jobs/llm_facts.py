@@ -35,6 +35,7 @@ from muninn.text.salience import salience
 
 _LOOK_BACK = 8
 """Records before a turn among which to look for the turn that it answers."""
+_KNOWN_FACTS = 20
 _CONTEXT_CHARACTERS = 600
 _QUERY_CHARACTERS = 2000
 _SPEAKER = {"user", "the user", "speaker", "the speaker"}
@@ -134,9 +135,9 @@ def _context(call: Call, episodes: Sequence[Row]) -> list[Row]:
 
 def _known(call: Call, episodes: Sequence[Row], audience: str) -> list[Row]:
     """The current facts nearest to the episodes, of those that everyone in `audience` may see."""
-    first, limit = episodes[0], call.settings.consolidation.known_facts
+    first = episodes[0]
     text = " ".join(own_words(row.record.content) for row in episodes)[:_QUERY_CHARACTERS]
-    if not (limit and text.strip() and (space := spaces.by_id(call.reader, first.space))):
+    if not (text.strip() and (space := spaces.by_id(call.reader, first.space))):
         return []
     embedded = rows.at(call.reader, first.space, [row.seq for row in episodes], call.survey.generation)
     vectors = [row.embedding.vectors for row in embedded if row.embedding.vectors is not None]
@@ -148,7 +149,7 @@ def _known(call: Call, episodes: Sequence[Row], audience: str) -> list[Row]:
         weights=resolve_weights(),
         now=call.local_now(),
         clock=call.now,
-        limit=3 * limit,
+        limit=3 * _KNOWN_FACTS,
         tiers=["semantic"],
     )
     owner = Call(call.runtime, replace(call.caller, agent=first.record.agent))
@@ -163,7 +164,7 @@ def _known(call: Call, episodes: Sequence[Row], audience: str) -> list[Row]:
         and (row.space, row.origin) not in own
         and is_fit(row, call.now)
         and common_audience(row.state.audience, audience) == audience
-    ][:limit]
+    ][:_KNOWN_FACTS]
 
 
 def _prompts(

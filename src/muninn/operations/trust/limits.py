@@ -18,7 +18,7 @@ _NOUNS = {"writes": "writes", "bytes": "bytes", "shared": "writes for other agen
 
 
 def charge(call: Call, writer: Writer, drafts: Sequence[Draft]) -> None:
-    """Count the drafts, or raise `RateLimited`. One that takes its source past the spike mark gets a note."""
+    """Count the drafts, or raise `RateLimited`. One that takes its source past half a limit gets a note."""
     transcript = any(draft.trust != "untrusted" for draft in drafts)
     charged: defaultdict[tuple[str, str, int], list[Draft]] = defaultdict(list)
     for draft in drafts:
@@ -65,6 +65,6 @@ def _spend(call: Call, writer: Writer, kind: str, name: str, factor: int, drafts
                 + f", or raise limits.{measure}.",
                 wait,
             )
-        if spent - more <= limit * limits.spike < spent and _SPIKES[measure] not in drafts[-1].notes:
+        if spent - more <= limit / 2 < spent and _SPIKES[measure] not in drafts[-1].notes:
             drafts[-1].notes += (_SPIKES[measure],)
     return opened_at
