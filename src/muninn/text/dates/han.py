@@ -1,4 +1,4 @@
-"""Dates in Chinese and Japanese, put into the English words that `dates.py` resolves."""
+"""Dates in Chinese and Japanese, put into the English words that the rules resolve."""
 
 import re
 import unicodedata
