@@ -8,12 +8,13 @@ import unicodedata
 from collections.abc import Iterator
 from contextlib import suppress
 from datetime import UTC, date, datetime
-from itertools import pairwise
+from itertools import islice
 from pathlib import Path
 from typing import Any, cast
 
 import yaml
 from markdown_it import MarkdownIt
+from markdown_it.token import Token
 
 from muninn.importers.columns import layout_of, time_in
 from muninn.importers.files import File, Unreadable
@@ -26,18 +27,31 @@ from muninn.model.inputs import MAX_METADATA_BYTES, NewRecord, checked_metadata
 MARKDOWN = (".md", ".markdown", ".mdx", ".mdown")
 TEXT = (".txt", ".text", ".rst", ".org")
 MAX_NOTE_CHARACTERS = 1 << 24
+MAX_NOTE_LINES = 1_000_000
+_MOST_DOTS = 1000
 _LONGEST_SECTION = 100_000
 _LONGEST_NAME = 500
 _FRONT_MATTER = re.compile(r"\s*(---|\+\+\+)[ \t]*\n(.*?)^(?:\1|\.\.\.)[ \t]*$\n?", re.DOTALL | re.MULTILINE)
 _A_SETTING = re.compile(r"\s*[\w-]+ ?[:=]")
 _DATED_NAME = re.compile(r"(?<!\d)(\d{4})[-_.](\d\d)[-_.](\d\d)(?!\d)")
-_PARSER = MarkdownIt("commonmark").disable("inline")
+_PARSER = MarkdownIt("commonmark")
+
+
+class _Headings(list[Token]):
+    """Keeps the opening and the title of each outermost heading. All tokens would take 1,000 times a note's size."""
+
+    def append(self, token: Token) -> None:
+        if len(self) % 2 or (token.type == "heading_open" and token.level == 0):
+            super().append(token)
 
 
 class _Loader(yaml.SafeLoader):
     """Leaves as text what YAML 1.1 would guess at: dates, "no" for false, and "12:30" for 750."""
 
     yaml_implicit_resolvers: Any = {}  # noqa: RUF012 - the library's own way to configure a loader
+
+    def flatten_mapping(self, node: yaml.MappingNode) -> None:
+        """No merges, of which a few lines can ask for billions."""
 
 
 for _tag, _pattern in {
@@ -99,16 +113,18 @@ def _walk(folder: Path) -> Iterator[tuple[Path, str | None]]:
 def _note(file: File, reading: Reading, source: str) -> Note:
     if len(text := file.text(MAX_NOTE_CHARACTERS)) > MAX_NOTE_CHARACTERS:
         raise file.fault(f"It is over the limit of {MAX_NOTE_CHARACTERS:,} characters. Split it.")
+    if text.count("\n", 0, -1) >= MAX_NOTE_LINES:
+        raise file.fault(f"It is over the limit of {MAX_NOTE_LINES:,} lines. Split it.")
     text = "\n".join(line.rstrip() for line in unicodedata.normalize("NFC", text).split("\n"))
     metadata, text = _front_matter(file, text)
     at = _time(file, reading, metadata)
-    sections = [
+    found = (
         cast(NewRecord, {"content": part, "at": at, "metadata": metadata | ({SECTION: name} if name else {})})
         for name, content in ([("", text)] if file.suffix in TEXT else _sections(text))
         for part in _parts(content)
-    ]
-    if len(sections) > MAX_SECTIONS:
-        raise file.fault(f"It has {len(sections):,} sections, and the limit is {MAX_SECTIONS:,}. Split it.")
+    )
+    if len(sections := list(islice(found, MAX_SECTIONS + 1))) > MAX_SECTIONS:
+        raise file.fault(f"It is over the limit of {MAX_SECTIONS:,} sections. Split it.")
     modified = None if file.is_stream else datetime.fromtimestamp(file.path.stat().st_mtime, UTC)
     return Note(file.name, None, {"source": source, "modified": modified, "sections": sections})
 
@@ -122,13 +138,17 @@ def _front_matter(file: File, text: str) -> tuple[dict[str, Any], str]:
         raise file.fault(f"The front matter is over the limit of {MAX_METADATA_BYTES:,} characters.", 1)
     try:
         if found[1] == "+++":
+            # tomllib takes memory by the square of a dotted key's length.
+            if any("=" in line and line.count(".") > _MOST_DOTS for line in found[2].split("\n")):
+                raise ValueError(f"a line is over the limit of {_MOST_DOTS:,} dots")
             given = json.loads(json.dumps(tomllib.loads(found[2]), default=str))
         else:
             given = yaml.load(found[2], _Loader) or {}
         if not isinstance(given, dict):
             return {}, text
         return checked_metadata({str(name): value for name, value in given.items()}), text[found.end() :]
-    except (yaml.YAMLError, ValueError, RecursionError) as error:
+    # A value that does not fit its tag, as in `!!bool maybe`, raises one of the last two.
+    except (yaml.YAMLError, ValueError, RecursionError, LookupError, AttributeError) as error:
         mark, cause = getattr(error, "problem_mark", None), getattr(error, "problem", None) or error
         line = text.count("\n", 0, found.start(2)) + 1 + (mark.line if mark else 0)
         raise file.fault(
@@ -156,11 +176,12 @@ def _time(file: File, reading: Reading, metadata: dict[str, Any]) -> str | None:
 
 def _sections(text: str) -> Iterator[tuple[str, str]]:
     """The name and the text of each. A text starts with the headings above it, which say what it is about."""
-    lines, tokens = text.split("\n"), _PARSER.parse(text)
+    lines, tokens = text.split("\n"), _Headings()
+    _PARSER.block.parse(text.replace("\0", "\ufffd"), _PARSER, {}, tokens)
     headings = [
         (int(token.tag[1]), token.map[0], token.map[1], " ".join(title.content.split()))
-        for token, title in pairwise(tokens)
-        if token.type == "heading_open" and token.level == 0 and token.map
+        for token, title in zip(tokens[::2], tokens[1::2], strict=True)
+        if token.map
     ]
     yield "", "\n".join(lines[: headings[0][1] if headings else None])
     above: list[tuple[int, str]] = []

@@ -63,7 +63,7 @@ class Times:
             return self._moment(text[:80], line).isoformat()
         except Unreadable:
             raise
-        except (ValueError, OverflowError):
+        except (ValueError, ArithmeticError):
             raise InvalidInput(
                 f"{text[:60]!r} is not a time. Write it as 2025-06-10, or as 2025-06-10T14:30+01:00."
             ) from None

@@ -70,7 +70,7 @@ class Diverged(Damaged):
 def suggest(word: str, choices: Iterable[str]) -> str:
     """The sentence that ends an "unknown name" message: the nearest choice, or else all of them."""
     names = sorted(choices)
-    if nearest := get_close_matches(word, names, n=1):
+    if nearest := get_close_matches(word[:200], names, n=1):
         return f"Did you mean {nearest[0]!r}?"
     return f"Choose from: {', '.join(names)}."
 

@@ -11,6 +11,9 @@ from typing_extensions import is_typeddict
 
 from muninn.model.errors import InvalidInput, suggest
 
+MOST_FAULTS = 100_000
+"""Listing more, to find the one to tell, would take gigabytes."""
+
 _UNKNOWN = {"extra_forbidden", "unexpected_keyword_argument"}
 _MISSING = {"missing", "missing_argument", "missing_keyword_only_argument"}
 _LONGEST_QUOTE = 60
@@ -28,6 +31,8 @@ class Arguments:
         try:
             args, kwargs = self._validator.validate_python(ArgsKwargs(args, kwargs))
         except ValidationError as error:
+            if (count := error.error_count()) > MOST_FAULTS:
+                raise InvalidInput(f"{self.name}: {count:,} fields are unknown or wrong.") from None
             raise InvalidInput(self._explain(error.errors(include_url=False))) from None
         return args, kwargs
 

@@ -14,6 +14,8 @@ from muninn.store.tables import rows
 PAGE = 500
 LAST = 2**63 - 1
 """After every position, for a listing that goes backwards."""
+_LONGEST_CURSOR = 1 << 16
+"""Room for a place in the space of each of a person's identifiers."""
 _GONE = "The person was unlinked or erased during this listing. Start it again."
 
 
@@ -47,7 +49,7 @@ def page_of_newest(reader: Reader, spaces: Sequence[int], cursor: str | None) ->
     """The last stored first, whichever space it is in. The cursor has a place in each space."""
     places = dict.fromkeys(spaces, LAST)
     if cursor:
-        numbers = parse_cursor(cursor, (cursor.count(".") // 2 + 1) * 2)
+        numbers = parse_cursor(cursor, (cursor.count(".", 0, _LONGEST_CURSOR) // 2 + 1) * 2)
         places = dict(zip(numbers[::2], numbers[1::2], strict=True))
         if not places.keys() <= set(spaces):
             raise InvalidInput(_GONE)

@@ -6,11 +6,15 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 import numpy as np
+from numpy.typing import NDArray
 
 from muninn.model.errors import InvalidInput
 from muninn.model.keys import ApiKey
 from muninn.model.settings import ServerSettings
 from muninn.serving.errors import Overloaded, TooLarge
+
+MAX_PARTS = 4_000_000
+"""Lists and objects in a request. Once parsed, an empty one takes 24 times its size."""
 
 _ESCAPE = re.compile(rb'\\[\\"]')
 _NOT_STRUCTURE = bytes(set(range(256)) - set(b'"[]{}'))
@@ -70,9 +74,29 @@ def check_nesting(json: bytes, settings: ServerSettings) -> None:
     """It takes time in proportion to the size, so give it a large body only off the event loop."""
     if json.count(b"[") + json.count(b"{") <= settings.max_depth:
         return
-    marks = np.frombuffer(_ESCAPE.sub(b"", json).translate(None, _NOT_STRUCTURE), np.uint8)
-    in_text = np.logical_xor.accumulate(marks == ord('"'))
-    if _STEPS[marks[~in_text]].cumsum(dtype=np.int32).max(initial=0) > settings.max_depth:
+    steps = _steps(json)
+    if steps.cumsum(dtype=np.int32).max(initial=0) > settings.max_depth:
         raise InvalidInput(
             f"The request is nested deeper than the limit of {settings.max_depth} levels (server.max_depth)."
+        )
+    _check_count(steps)
+
+
+def check_parts(json: str) -> None:
+    """For JSON within a message of gRPC, whose depth the parser limits."""
+    if len(json) > MAX_PARTS:
+        _check_count(_steps(json.encode()))
+
+
+def _steps(json: bytes) -> NDArray[np.int8]:
+    """1 for each list or object that opens, and -1 for each that closes."""
+    marks = np.frombuffer(_ESCAPE.sub(b"", json).translate(None, _NOT_STRUCTURE), np.uint8)
+    in_text = np.logical_xor.accumulate(marks == ord('"'))
+    return _STEPS[marks[~in_text]]
+
+
+def _check_count(steps: NDArray[np.int8]) -> None:
+    if np.count_nonzero(steps == 1) > MAX_PARTS:
+        raise InvalidInput(
+            f"The request is over the limit of {MAX_PARTS:,} lists and objects. Send it in parts."
         )

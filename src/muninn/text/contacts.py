@@ -187,6 +187,8 @@ def _number(text: str, region: str | None) -> Identifier:
     # Possible, not valid: new ranges and test numbers are unknown to the library, and are still someone's.
     if phonenumbers.is_possible_number_with_reason(number) != phonenumbers.ValidationResult.IS_POSSIBLE:
         raise malformed
+    if canonical != f"+{number.country_code}{phonenumbers.national_significant_number(number)}":
+        raise malformed  # Each reading drops one trunk prefix, and "+1 11415…" has two.
     # Two extensions of one switchboard are two people.
     return Identifier("phone", f"{canonical};ext={extension}" if extension else canonical)
 

@@ -11,6 +11,7 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, TypeAdapter, Valida
 from pydantic_core import ErrorDetails
 
 from muninn.model.errors import InvalidInput, suggest
+from muninn.operations.arguments import MOST_FAULTS
 from muninn.tools.place import Place
 
 _FIXED = ("tenant", "agent", "trust", "role", "person")
@@ -68,6 +69,8 @@ class Tool:
         try:
             arguments = self.arguments.model_validate(given)
         except ValidationError as error:
+            if (count := error.error_count()) > MOST_FAULTS:
+                raise InvalidInput(f"{count:,} arguments are unknown or wrong.") from None
             faults = dict.fromkeys(map(self._explain, error.errors(include_url=False)[:3]))
             raise InvalidInput(" ".join(faults)) from None
         return self.function(place, arguments)

@@ -12,6 +12,7 @@ from muninn.model.errors import InvalidInput
 from muninn.model.records import Record
 from muninn.model.results import Saved
 from muninn.serving import shapes
+from muninn.serving.limits import check_parts
 from muninn.serving.protobuf import Schema
 
 MESSAGES = Schema(__package__, "muninn")
@@ -119,6 +120,7 @@ def moment(time: datetime | None) -> str | None:
 
 
 def _object(name: str, text: str) -> dict[str, Any]:
+    check_parts(text)
     try:
         value = from_json(text, allow_inf_nan=False)
     except ValueError as error:

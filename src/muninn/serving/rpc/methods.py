@@ -9,7 +9,6 @@ from muninn.api.memory import Memory
 from muninn.api.scope import Scope
 from muninn.api.wire import form_of
 from muninn.model.errors import InvalidInput, NotFound, suggest
-from muninn.model.inputs import MAX_BATCH_RECORDS
 from muninn.model.records import Record
 from muninn.operations.call import Call
 from muninn.operations.privacy.holds import Held
@@ -17,6 +16,9 @@ from muninn.serving import shapes
 from muninn.serving.rest.endpoints import runtime_of
 from muninn.serving.rpc.messages import memory_record, moment, new_record, options, person_of, write_response
 from muninn.store.tables import rows
+
+MAX_RECORDS = 10_000
+"""Of `WriteMany`. Clients refuse a reply of over 4 MiB, and would take a batch that was stored for one that failed."""
 
 _OPERATIONS = every_operation()
 
@@ -40,8 +42,8 @@ def write(memory: Memory, request: Any) -> Fields:
 
 def write_many(memory: Memory, request: Any) -> Fields:
     scope, person = scope_of(memory, request), person_of(request)
-    if len(request.records) > MAX_BATCH_RECORDS:
-        raise InvalidInput(f"The batch is over the limit of {MAX_BATCH_RECORDS:,} records. Split it.")
+    if len(request.records) > MAX_RECORDS:
+        raise InvalidInput(f"The batch is over the limit of {MAX_RECORDS:,} records. Split it.")
     batch = []
     for position, each in enumerate(request.records):
         try:

@@ -8,6 +8,7 @@ from io import BytesIO, TextIOWrapper
 from typing import Any, get_args
 
 from muninn.model.errors import InvalidInput, suggest
+from muninn.model.inputs import MAX_BATCH_RECORDS
 from muninn.model.records import Channel
 from muninn.model.times import parse_moment
 from muninn.text.channels.messages import Message, role_of
@@ -52,6 +53,10 @@ def read_channel(channel: str, payload: object, *, zone: tzinfo = UTC) -> list[M
         raise InvalidInput(
             f"{channel}: the payload must be {_SHAPES[channel]}, not {type(payload).__name__}."
         )
+    if len(items) > MAX_BATCH_RECORDS:
+        raise InvalidInput(
+            f"{channel}: the payload is over the limit of {MAX_BATCH_RECORDS:,} messages. Split it."
+        )
     return [_read_item(channel, f"{channel}[{i}]", item, zone) for i, item in enumerate(items)]
 
 
@@ -60,9 +65,9 @@ def _text(channel: str, payload: str | bytes) -> str:
         text = payload if isinstance(payload, str) else TextIOWrapper(BytesIO(payload), "utf-8-sig").read()
     except UnicodeDecodeError:
         raise InvalidInput(f"{channel}: the payload is not UTF-8. Save the file as UTF-8.") from None
-    if not text.strip():
+    if not (text := text.removeprefix("\ufeff")).strip():
         raise InvalidInput(f"{channel}: the payload is empty.")
-    return text.removeprefix("\ufeff")
+    return text
 
 
 def _parse_json(channel: str, text: str) -> object:
@@ -89,7 +94,9 @@ def _read_item(channel: str, where: str, item: object, zone: tzinfo) -> Message:
         raise InvalidInput(f"{where}: a message must be an object or text, not {type(item).__name__}.")
     fields = {key: value for key, value in item.items() if value is not None and value != ""}
     if channel == "whatsapp" and (kind := fields.get("type", "text")) not in WHATSAPP_TYPES:
-        raise InvalidInput(f"{where}.type: unknown type {kind!r}. {suggest(str(kind), WHATSAPP_TYPES)}")
+        raise InvalidInput(
+            f"{where}.type: unknown type {str(kind)[:60]!r}. {suggest(str(kind), WHATSAPP_TYPES)}"
+        )
     at = _take_time(where, fields, zone)
     content = _take_text(fields, _CONTENT_KEYS)
     if content is None and channel == "app" and item:

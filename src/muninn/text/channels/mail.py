@@ -18,12 +18,27 @@ _HEADER_BLOCK = re.compile(r"(?:From [^\n]*\n)?(?:[!-9;-~]+:[^\n]*(?:\n|\Z)(?:[ 
 _REPLY = re.compile(r"\s*(?:re|aw|sv)(?:\[\d+\])? ?:", re.IGNORECASE)
 _FORWARD = re.compile(r"\s*(?:fwd?|wg|tr|rv) ?:", re.IGNORECASE)
 _HTML = re.compile(r"\s*<(?:!doctype html|html|body|div|p)[\s>]", re.IGNORECASE)
+_SNIFFED = 1 << 20
 _KEPT_HEADERS = ("from", "to", "cc", "subject", "message-id", "in-reply-to")
+MAX_LINES = 1_000_000
+MAX_HEADER, MAX_CONTENT_HEADER = 32_768, 4096
+"""In characters. The standard library's time for a header grows by the square, and it reads Content-* often."""
+
+
+class _Policy(policy.EmailPolicy):
+    def header_fetch_parse(self, name: str, value: str) -> Any:
+        most = MAX_CONTENT_HEADER if name.lower().startswith("content-") else MAX_HEADER
+        if len(value) > most:
+            raise InvalidInput(f"email: the header {name} is over the limit of {most:,} characters.")
+        return super().header_fetch_parse(name, value)
+
+
+_POLICY: "policy.EmailPolicy[EmailMessage]" = _Policy()
 
 
 def is_rfc5322(text: str) -> bool:
     """Whether the text opens with mail headers, and not with lines such as "From: Berlin" and "To: Rome"."""
-    block = _HEADER_BLOCK.match(text.lstrip())
+    block = _HEADER_BLOCK.match(text.lstrip(), 0, _SNIFFED)
     names = {name.lower() for name in _HEADER.findall(block[0])} if block else set()
     addressed = bool(block and "@" in block[0] and names & {"from", "to"})
     return bool(names & {"message-id", "mime-version", "content-type", "subject"}) or (
@@ -37,17 +52,21 @@ def read_text(text: str) -> Message:
 
 def read_mail(raw: str | bytes) -> Message:
     """A new subject opens the content, since it is often all that says what the mail is about."""
+    if (raw.count("\n") if isinstance(raw, str) else raw.count(b"\n")) > MAX_LINES:
+        raise InvalidInput(f"email: the message is over the limit of {MAX_LINES:,} lines.")
     try:
         mail = (
-            message_from_string(raw.lstrip(), policy=policy.default)
+            message_from_string(raw.lstrip(), policy=_POLICY)
             if isinstance(raw, str)
-            else message_from_bytes(raw.removeprefix(codecs.BOM_UTF8).lstrip(), policy=policy.default)
+            else message_from_bytes(raw.removeprefix(codecs.BOM_UTF8).lstrip(), policy=_POLICY)
         )
         metadata: dict[str, Any] = {
             name.replace("-", "_"): str(mail[name]).strip() for name in _KEPT_HEADERS if mail[name]
         }
         body = _body(mail, decoded=isinstance(raw, str))
         files = [name for part in mail.walk() if (name := part.get_filename())]
+    except InvalidInput:
+        raise
     except (LookupError, ValueError, AttributeError, TypeError, RecursionError) as error:
         # The standard library raises all of these on malformed headers, and their text may quote the mail.
         raise InvalidInput(

@@ -3,6 +3,11 @@
 import re
 from html.parser import HTMLParser
 
+from muninn.model.errors import InvalidInput
+
+MAX_TAGS = 1_000_000
+
+_NO_CHARACTER = re.compile(r"&#[0-9]{100,};?")
 _UNSEEN = {"style", "script", "title", "template"}
 _LINES = {"div", "li", "tr", "dt", "dd", "section", "article", "header", "footer"}
 _PARAGRAPHS = {"p", "blockquote", "pre", "table", "ul", "ol", "hr", "h1", "h2", "h3", "h4", "h5", "h6"}
@@ -11,6 +16,10 @@ _SPACE = re.compile(r"[ \t\r\n\xa0]+")
 
 
 def text_of_html(html: str) -> str:
+    if html.count("<") > MAX_TAGS:
+        raise InvalidInput(f"email: the message is over the limit of {MAX_TAGS:,} tags.")
+    # The parser raises on these. A browser shows nothing for the first, and this mark for the second.
+    html = _NO_CHARACTER.sub("\ufffd", html.replace("<![", "<!_"))
     reader = _Reader()
     # `close` would rescan the rest for each unclosed tag, in quadratic time. A last tag flushes the text.
     reader.feed(html + "<br>")

@@ -5,6 +5,10 @@ Each rule cuts only what it is sure of: a kept signature is noise, but a cut sen
 
 import re
 
+from muninn.model.errors import InvalidInput
+
+MAX_TEXT = 8 << 20
+
 _WROTE = (
     r"wrote|writes|schrieb|a écrit|escribió|escreveu|ha scritto|schreef|skrev|napisał|написала?|写道|लिखा"
 )
@@ -49,6 +53,10 @@ _SIGNATURE_LINES = 16
 
 def own_words(body: str, *, forwarded: bool = False) -> str:
     """The sender's text. What they forward is kept, since that is what they meant to send."""
+    if len(body) > MAX_TEXT:
+        raise InvalidInput(
+            f"email: the text, with all that it quotes, is over the limit of {MAX_TEXT >> 20} MB."
+        )
     body = body.replace("\r\n", "\n")
     if forwarded:
         return body.strip()

@@ -2,7 +2,10 @@
 
 import re
 from collections import Counter
+from itertools import islice
 
+from muninn.model.errors import InvalidInput
+from muninn.model.inputs import MAX_BATCH_RECORDS
 from muninn.text.channels.messages import Message, role_of
 
 _TURN = re.compile(
@@ -31,7 +34,11 @@ def read_transcript(text: str) -> list[Message]:
 
 def _turns(text: str) -> list[re.Match[str]]:
     """The lines that start a turn. "Address: 12 Main Street" has the same form, so a name must earn it."""
-    lines = list(_TURN.finditer(text))
+    lines = list(islice(_TURN.finditer(text), MAX_BATCH_RECORDS + 1))
+    if len(lines) > MAX_BATCH_RECORDS:
+        raise InvalidInput(
+            f"voice: the transcript is over the limit of {MAX_BATCH_RECORDS:,} turns. Split it."
+        )
     counts = Counter(line["label"] for line in lines)
     sure = {label for label in counts if role_of(label) or _UNNAMED.fullmatch(label)}
     names = {label for label in counts if label not in sure and label.istitle()}

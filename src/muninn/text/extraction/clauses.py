@@ -292,9 +292,11 @@ def _goes_on(low: list[str], subject: int, index: int) -> bool:
     """Whether the "I" of an unread clause is the subject at `index`: "I packed up and moved to Lisbon"."""
     if low[index - 2 : index] in (["and", "now"], ["but", "now"]):
         return True
+    if low[index - 1] != "and" or low[index] not in ("moved", "relocated", "joined"):
+        return False
     plain = _is_past(low[subject + 1]) or low[subject + 1] in ("got", "left", "quit")
     own = not any(word in w.SUBJECT_PRONOUNS or word in ("who", "that") for word in low[subject + 1 : index])
-    return plain and own and low[index - 1] == "and" and low[index] in ("moved", "relocated", "joined")
+    return plain and own
 
 
 def _is_past(verb: str) -> bool:

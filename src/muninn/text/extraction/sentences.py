@@ -46,6 +46,8 @@ _FILLER_WORDS = frozenset({"um", "umm", "uh", "uhh", "uhm", "er", "erm", "hmm", 
 _FILLER = re.compile(r"(?: ,)? (?:u[mh]+|erm?|hmm)(?= )(?: ,)?| , (?:like|you know) ,", re.IGNORECASE)
 _FILLED = re.compile(r" (?:u[mh]+|erm?|hmm|, like ,|, you know ,) ")
 _PADDING = ["."] * 4
+_LONGEST = 400
+"""In words."""
 
 
 class Sentence:
@@ -184,4 +186,16 @@ def sentences(text: str, me: str, at: datetime) -> Iterator[Sentence]:
             and JOKING.isdisjoint(low)
             and (len(following) > 20 or JOKING.isdisjoint(following.lower().split()))
         ):
-            yield Sentence(body.split()[: len(low)], low, quotes, at)
+            words = body.split()
+            for start, end in _stretches(low):
+                yield Sentence(words[start:end], low[start:end], quotes, at)
+
+
+def _stretches(low: list[str]) -> Iterator[tuple[int, int]]:
+    """Rules look over a whole sentence for each clause, so one that never ends is cut, if possible before an "I"."""
+    start = 0
+    while (end := start + _LONGEST) < len(low):
+        end = next((cut for cut in range(end, start + _LONGEST // 2, -1) if low[cut] == "i"), end)
+        yield start, end
+        start = end
+    yield start, len(low)
