@@ -6,7 +6,7 @@ PYTHON ?= $(shell for name in python3 python3.13 python3.12 python3.11 python3.1
 BIN = .venv/bin
 INSTALL = $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
 
-.PHONY: demo test test-remote test-slow faults bench docs lint format protos graph pins
+.PHONY: demo test test-remote test-slow faults fuzz bench docs lint format protos graph pins
 
 demo: .venv/installed
 	$(BIN)/muninn demo
@@ -18,13 +18,18 @@ test: .venv/installed-dev
 test-remote: .venv/installed-dev
 	$(BIN)/python -m pytest --numprocesses 2 tests/behaviour -m remote $(ARGS)
 
-# The console in a browser, clean installs, and the larger models.
+# The console in a browser, clean installs, the larger models, and input past each limit.
 test-slow: .venv/installed-dev
 	$(BIN)/python -m pytest --numprocesses 2 -m slow $(ARGS)
 
 # Kills, outages and failovers, on real services.
 faults: .venv/installed-dev
 	$(BIN)/python -m pytest -m faults $(ARGS)
+
+# Each parser under atheris, for a minute: make fuzz ARGS="dates masking --seconds 600"
+fuzz: .venv/installed-dev
+	@$(INSTALL) --editable '.[fuzz]'
+	PYTHONPATH=tests $(BIN)/python -m fuzzing.run $(ARGS)
 
 # The manual, as a site in site/.
 docs: .venv/installed-dev
