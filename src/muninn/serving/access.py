@@ -2,7 +2,7 @@
 
 from concurrent.futures import Executor
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, cast
 
 from muninn.api.memory import Memory
 from muninn.api.transport import LocalTransport
@@ -14,6 +14,7 @@ from muninn.model.keys import ApiKey
 from muninn.model.records import TRUST_RANK
 from muninn.operations.audit_trail import Note
 from muninn.operations.declaration import Operation
+from muninn.operations.runtime import Runtime
 from muninn.store.tables.audit import Happening
 
 
@@ -101,3 +102,12 @@ class KeyedTransport:
         tenant = key.tenant or caller.tenant
         self.runtime_for(tenant).trail.note(Note(tenant, "refusal", refusal))
         raise Forbidden(cause)
+
+
+def keyed(memory: Memory) -> KeyedTransport:
+    """That of a handle from the gateway."""
+    return cast(KeyedTransport, memory._transport)
+
+
+def runtime_of(memory: Memory, *, to_write: bool = False) -> Runtime:
+    return keyed(memory).runtime_for(memory._caller.tenant, to_write=to_write)

@@ -10,6 +10,7 @@ from starlette.types import ASGIApp
 from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
 from muninn.model.settings import Settings
+from muninn.serving.asgi import uvicorn_config
 
 MAX_HEAD_BYTES = 1 << 17
 HEAD_TIMEOUT = 20.0
@@ -60,16 +61,9 @@ class _Connection(HttpToolsProtocol):
 
 class HttpServer(uvicorn.Server):
     def __init__(self, app: ASGIApp, settings: Settings) -> None:
-        config = uvicorn.Config(
+        config = uvicorn_config(
             app,
             http=_Connection,
-            interface="asgi3",
-            lifespan="off",
-            ws="none",
-            log_config=None,
-            access_log=False,
-            proxy_headers=False,
-            server_header=False,
             timeout_keep_alive=_KEEP_ALIVE,
             timeout_graceful_shutdown=max(1, round(settings.server.drain_timeout)),
             ssl_certfile=settings.security.tls_cert,

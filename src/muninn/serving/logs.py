@@ -2,8 +2,8 @@
 
 import json
 import logging
+import random
 import re
-import secrets
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -18,6 +18,8 @@ from typing import Any
 REQUEST_ID: ContextVar[str | None] = ContextVar("request_id", default=None)
 
 _USABLE_ID = re.compile(r"[\w.:/=+-]{1,128}", re.ASCII)
+_IDS = random.Random()
+"""An id is no secret, and need not cost a system call."""
 _MOST_WAITING = 10_000
 
 log = logging.getLogger("muninn.server")
@@ -25,7 +27,7 @@ log = logging.getLogger("muninn.server")
 
 def request_id(given: str | None = None) -> str:
     """The id that the client gave, if it is fit for a header and a log, or else a new one."""
-    return given if given and _USABLE_ID.fullmatch(given) else secrets.token_hex(8)
+    return given if given and _USABLE_ID.fullmatch(given) else _IDS.randbytes(8).hex()
 
 
 def fields(**values: Any) -> dict[str, Any]:

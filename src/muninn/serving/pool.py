@@ -121,10 +121,10 @@ class FairPool:
         self._turns[lane] = None
         self.waiting += 1
         self._crowd.notice(lane_name, time.monotonic())
-        self._dispatch()
+        timers = [loop.call_later(timeout, self._time_out, task, timeout)]
+        self._dispatch()  # The thread that this wakes waits for the GIL, so little may follow.
         if self.waiting > self.settings.max_waiting:
             self._shed(max(self._turns, key=lambda lane: len(lane.waiting)).waiting[-1])
-        timers = [loop.call_later(timeout, self._time_out, task, timeout)]
         if not task.started:
             timers.append(loop.call_later(self.settings.max_wait, self._shed, task))
         try:

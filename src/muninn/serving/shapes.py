@@ -4,7 +4,7 @@ import math
 import time
 from collections.abc import Sequence
 from datetime import UTC, datetime
-from typing import Any, Literal, cast
+from typing import Any, Literal
 
 from pydantic import ConfigDict, Field
 from typing_extensions import TypedDict
@@ -19,7 +19,7 @@ from muninn.model.records import TRUST_MULTIPLIER, Frozen, Record, Tier, Trust
 from muninn.model.results import Hit
 from muninn.model.trust import Relationship
 from muninn.operations.declaration import Operation
-from muninn.serving.access import KeyedTransport
+from muninn.serving.access import keyed
 
 AnyTier = Literal[Tier, "shared"]
 """The last is a semantic record that is shared with the tenant's agents."""
@@ -93,14 +93,14 @@ def acting(memory: Memory, tenant: str | None, agent: str | None, *, on: str | N
 
     A record's id is enough: where key and request leave those open, they are those of the record `on`.
     """
-    keyed = cast(KeyedTransport, memory._transport)
-    memory = keyed.handle(tenant, agent)
-    tenant, agent = tenant or keyed.key.tenant, agent or keyed.key.agent
+    transport = keyed(memory)
+    memory = transport.handle(tenant, agent)
+    tenant, agent = tenant or transport.key.tenant, agent or transport.key.agent
     if on is None or (tenant and agent):
         return memory
-    if len(owners := keyed.owners(checked_name("id", on), tenant)) > 1:
+    if len(owners := transport.owners(checked_name("id", on), tenant)) > 1:
         raise InvalidInput(f"{len(owners)} tenants have a record with this id. Name one in tenant_id.")
-    return next((keyed.handle(home, agent or owner) for home, owner in owners.items()), memory)
+    return next((transport.handle(home, agent or owner) for home, owner in owners.items()), memory)
 
 
 def is_tenant_wide(operation: str) -> bool:

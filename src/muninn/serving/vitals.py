@@ -6,7 +6,7 @@ from muninn.api.memory import Memory
 from muninn.api.sharded import ShardedTransport
 from muninn.api.transport import LocalTransport
 from muninn.model.errors import Unavailable
-from muninn.serving.access import KeyedTransport
+from muninn.serving.access import keyed
 
 
 def outages(local: LocalTransport) -> dict[str, bool]:
@@ -22,8 +22,7 @@ def outages(local: LocalTransport) -> dict[str, bool]:
 
 def wal_bytes(memory: Memory) -> int:
     """Summed over the shards that are up. `memory` is a request's handle."""
-    assert isinstance(memory._transport, KeyedTransport)
-    return sum(runtime.store.database.wal_bytes() for runtime in memory._transport._local.runtimes())
+    return sum(runtime.store.database.wal_bytes() for runtime in keyed(memory)._local.runtimes())
 
 
 def _fails(probe: Callable[[], None]) -> bool:

@@ -25,7 +25,7 @@ from muninn.serving.listening import Listeners
 from muninn.serving.logs import log, set_level
 from muninn.serving.rates import Buckets, HostBuckets
 from muninn.serving.vitals import outages
-from muninn.serving.warming import load_model
+from muninn.serving.warming import try_loading_model
 
 _SWITCH_INTERVAL = 0.0005
 """With Python's 5 ms, a request would wait that long behind a busy thread each time it needs the GIL."""
@@ -79,7 +79,7 @@ class Worker:
 
     async def _serve(self, app: ASGIApp, on_ready: Callable[[], None]) -> None:
         http, calls = HttpServer(app, self._plan.settings), self._grpc_server()
-        await asyncio.to_thread(self._warm_up)
+        await asyncio.to_thread(try_loading_model, self._memory)
         gc.freeze()  # or each full collection would stall the loop to walk every imported module
         await calls.start()
         serving = asyncio.ensure_future(http.serve([self._plan.listeners.rest]))
@@ -118,12 +118,6 @@ class Worker:
         else:
             server.add_insecure_port(address)
         return server
-
-    def _warm_up(self) -> None:
-        try:
-            load_model(self._memory)
-        except MuninnError as error:
-            log.warning("The embedding model is not ready: %s", describe(error))
 
     async def _watch(self) -> None:
         meters, pool = self.gateway.meters, self.gateway.pool

@@ -20,14 +20,14 @@ from muninn.api.wire import PREFIX
 from muninn.model.errors import Forbidden, MuninnError, NotFound, Unauthenticated, Unavailable
 from muninn.model.keys import ApiKey, hashed, new_secret
 from muninn.model.settings import Settings
-from muninn.operations.failures import describe
 from muninn.serving.access import KeyedTransport
+from muninn.serving.asgi import uvicorn_config
 from muninn.serving.console.pages import PATH, with_console
 from muninn.serving.errors import failure
 from muninn.serving.gateway import Gateway
-from muninn.serving.logs import json_logs, log
+from muninn.serving.logs import json_logs
 from muninn.serving.rest import create_app
-from muninn.serving.warming import load_model
+from muninn.serving.warming import try_loading_model
 
 _LOOPBACK = "127.0.0.1"
 _DRAIN = 5
@@ -63,20 +63,11 @@ def serve(memory: Memory, settings: Settings, port: int, announce: Callable[[str
         suppress(KeyboardInterrupt),
     ):
         port = listener.getsockname()[1]
-        config = uvicorn.Config(
-            _only_from_itself(with_console(_only_calls(create_app(gateway))), port),
-            interface="asgi3",
-            lifespan="off",
-            ws="none",
-            log_config=None,
-            access_log=False,
-            proxy_headers=False,
-            server_header=False,
-            timeout_graceful_shutdown=_DRAIN,
-        )
+        app = _only_from_itself(with_console(_only_calls(create_app(gateway))), port)
+        config = uvicorn_config(app, timeout_graceful_shutdown=_DRAIN)
         # uvicorn raises a signal again once it has stopped, and the store is still to be closed then.
         signal.signal(signal.SIGTERM, signal.default_int_handler)
-        threading.Thread(target=_warm_up, args=(memory,), name="muninn-warming").start()
+        threading.Thread(target=try_loading_model, args=(memory,), name="muninn-warming").start()
         # A browser sends no fragment, so the key is in no request line.
         start = {"tenant": memory._caller.tenant, "agent": memory._caller.agent, "key": gateway.secret}
         announce(f"http://{_LOOPBACK}:{port}{PATH}#/search?{urlencode(start)}")
@@ -90,13 +81,6 @@ def _listen(port: int) -> socket.socket:
         raise Unavailable(f"Cannot listen on port {port}: {error.strerror}. Leave out --port.") from None
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)  # or each reply's body waits for an ACK
     return listener
-
-
-def _warm_up(memory: Memory) -> None:
-    try:
-        load_model(memory)
-    except MuninnError as error:
-        log.warning("The embedding model is not ready: %s", describe(error))
 
 
 def _only_from_itself(inner: ASGIApp, port: int) -> ASGIApp:

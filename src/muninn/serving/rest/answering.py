@@ -1,8 +1,8 @@
 """From a request to its reply, in one hop to a thread."""
 
-from contextlib import ExitStack, suppress
+from contextlib import suppress
 from dataclasses import replace
-from functools import cache, partial
+from functools import partial
 from typing import Any
 
 from starlette.requests import Request
@@ -17,10 +17,10 @@ from muninn.model.shards import Misplaced
 from muninn.operations.declaration import Operation
 from muninn.operations.repeated_requests import Attempt
 from muninn.operations.runtime import Runtime
-from muninn.serving.access import KeyedTransport
+from muninn.serving.access import KeyedTransport, keyed, runtime_of
 from muninn.serving.errors import failure
 from muninn.serving.gateway import Credentials, Gateway
-from muninn.serving.rest.endpoints import Asked, Endpoint, keyed, runtime_of
+from muninn.serving.rest.endpoints import Asked, Endpoint
 from muninn.serving.rest.requests import body_of, credentials_of, members_of
 
 _QUICKLY_READ = 1 << 14
@@ -29,34 +29,33 @@ _QUICKLY_READ = 1 << 14
 
 async def answer(gateway: Gateway, endpoint: Endpoint, request: Request) -> Response:
     credentials, settings = credentials_of(request, endpoint.path), gateway.settings.server
-    holding = ExitStack()
+    asked = None
+
+    def job(memory: Memory) -> bytes:
+        own = asked or endpoint.read(members_of(request, body, settings))
+        memory = endpoint.handle(memory, own)
+        if (name := request.headers.get("idempotency-key")) is None or endpoint.method == "GET":
+            return endpoint.form.result.dump_json(endpoint.run(memory, own))
+        secret = f"{credentials.key} {checked_name('Idempotency-Key', name)}".encode()
+        content = b"%a %a %b" % (request.scope["path"], request.scope["query_string"], body)
+        attempt = partial(_once, endpoint, memory, own, secret, content)
+        try:
+            return attempt(runtime_of(memory))
+        except Misplaced:  # a tenant's first write, or one that has just moved to another shard
+            return attempt(runtime_of(memory, to_write=True))
+
     try:
         key = await gateway.recognise(credentials)  # so that a stranger's body is never read
-        body = await body_of(request, settings, holding.enter_context(gateway.bodies.room(key, settings)))
-        read = cache(lambda: endpoint.read(members_of(request, body, settings)))
-        if key.tenant is None and len(body) <= _QUICKLY_READ:
-            with suppress(InvalidInput):  # for the log; the job raises it again
-                credentials = replace(credentials, tenant=read().tenant)
-
-        def job(memory: Memory) -> bytes:
-            asked = read()
-            memory = endpoint.handle(memory, asked)
-            if (name := request.headers.get("idempotency-key")) is None or endpoint.method == "GET":
-                return endpoint.form.result.dump_json(endpoint.run(memory, asked))
-            secret = f"{credentials.key} {checked_name('Idempotency-Key', name)}".encode()
-            content = b"%a %a %b" % (request.scope["path"], request.scope["query_string"], body)
-            attempt = partial(_once, endpoint, memory, asked, secret, content)
-            try:
-                return attempt(runtime_of(memory))
-            except Misplaced:  # a tenant's first write, or one that has just moved to another shard
-                return attempt(runtime_of(memory, to_write=True))
-
-        reply = await gateway.run(credentials, job)
+        with gateway.bodies.room(key, settings) as room:
+            body = await body_of(request, settings, room)
+            if key.tenant is None and len(body) <= _QUICKLY_READ:
+                with suppress(InvalidInput):  # for the log; the job raises it again
+                    asked = endpoint.read(members_of(request, body, settings))
+                    credentials = replace(credentials, tenant=asked.tenant)
+            reply = await gateway.run(credentials, job)
     except Exception as error:  # noqa: BLE001 - the edge of a request
         gateway.note_failure(credentials, error)
         return refusal(error, credentials)
-    finally:
-        holding.close()
     return Response(reply, headers=headers_for(credentials), media_type="application/json")
 
 

@@ -24,7 +24,8 @@ from muninn.operations.oversight import inspection
 from muninn.operations.people import identity, ingesting, linking, person_export
 from muninn.operations.privacy import erasure
 from muninn.operations.privacy.erasure import Reason
-from muninn.serving.rest.endpoints import runtime_of, shaped
+from muninn.serving.access import runtime_of
+from muninn.serving.rest.endpoints import shaped
 from muninn.text.contacts import KIND_ON
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from typing import Any, NamedTuple, cast
+from typing import Any, NamedTuple
 
 from muninn.api.deferred import every_operation
 from muninn.api.memory import Memory
@@ -10,9 +10,8 @@ from muninn.api.wire import CALLER, PREFIX, Acting, Form, form_of
 from muninn.model.errors import InvalidInput, suggest
 from muninn.operations.arguments import Arguments
 from muninn.operations.declaration import Operation
-from muninn.operations.runtime import Runtime
 from muninn.serving import shapes
-from muninn.serving.access import KeyedTransport
+from muninn.serving.access import keyed
 
 
 class Asked(NamedTuple):
@@ -94,15 +93,6 @@ def shaped(
 def generated() -> Iterator[Endpoint]:
     for name, operation in sorted(every_operation().items()):
         yield Endpoint("POST", PREFIX + name, form_of(operation.arguments), operation)
-
-
-def keyed(memory: Memory) -> KeyedTransport:
-    """That of a handle from the gateway."""
-    return cast(KeyedTransport, memory._transport)
-
-
-def runtime_of(memory: Memory, *, to_write: bool = False) -> Runtime:
-    return keyed(memory).runtime_for(memory._caller.tenant, to_write=to_write)
 
 
 def read_acting(acting: Any) -> Asked:

@@ -11,11 +11,12 @@ from muninn.api.handle import Blocking
 from muninn.api.memory import Memory
 from muninn.model.audit import Event
 from muninn.serving import following
+from muninn.serving.access import keyed
 from muninn.serving.errors import failure
 from muninn.serving.following import Step
 from muninn.serving.gateway import Gateway
 from muninn.serving.rest.answering import headers_for, refusal
-from muninn.serving.rest.endpoints import keyed, read_acting
+from muninn.serving.rest.endpoints import read_acting
 from muninn.serving.rest.requests import credentials_of, members_of
 
 PATH = "/api/v1/events"

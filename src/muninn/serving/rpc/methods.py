@@ -13,7 +13,7 @@ from muninn.model.records import Record
 from muninn.operations.call import Call
 from muninn.operations.privacy.holds import Held
 from muninn.serving import shapes
-from muninn.serving.rest.endpoints import runtime_of
+from muninn.serving.access import runtime_of
 from muninn.serving.rpc.messages import memory_record, moment, new_record, options, person_of, write_response
 from muninn.store.tables import rows
 

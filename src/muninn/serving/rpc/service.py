@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import aclosing, asynccontextmanager, suppress
 from dataclasses import replace
-from functools import cache, partial
+from functools import partial
 from typing import Any
 
 import grpc
@@ -83,12 +83,15 @@ async def _received(
     if not isinstance(body, bytes):
         raise InvalidInput("The request did not arrive whole, or not in time.")
 
-    @cache
+    request = None
+
     def read() -> Any:
+        nonlocal request
         try:
-            return kind.FromString(body)
+            request = kind.FromString(body) if request is None else request
         except DecodeError:
             raise InvalidInput(f"The request is not a {kind.DESCRIPTOR.full_name} with UTF-8 text.") from None
+        return request
 
     if key.tenant is None and len(body) <= _QUICKLY_READ:
         with suppress(InvalidInput):  # for the log; the job raises it again
