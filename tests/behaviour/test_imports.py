@@ -225,8 +225,21 @@ def test_what_was_forgotten_stays_away_even_in_a_copy(store, save, wait):
     for each in (store, store.tenant("copy")):
         assert counts(import_path(each.person("jo"), path)) == {"present": 1, "forgotten": 3}
         assert texts(each.person("jo")) == ["Kept"]
-    store.person("jo").erase()
-    assert "mark" not in {line["type"] for line in store.admin.export()}
+
+
+def test_an_erased_person_does_not_return_with_an_old_file(store, save):
+    lines = [{"content": "Kept"}, {"content": "Gone"}, {"content": "Keyed", "idempotency_key": "k"}]
+    path, jo = save("a.jsonl", lines), store.person("jo")
+    import_path(jo, path)
+    jo.forget([each.id for each in jo.records() if each.content == "Gone"])
+    jo.erase()
+    store.tenant("copy").admin.import_(list(store.admin.export()))
+    for each in (store, store.tenant("copy")):
+        assert counts(import_path(each.person("jo"), path)) == {"forgotten": 3}
+        assert each.person("jo").resolve() is None
+    assert counts(import_path(store.person("al"), path)) == {"records": 3}
+    import_path(jo, save("b.jsonl", [*lines, {"content": "I am back"}]))
+    assert texts(jo) == ["I am back"]
 
 
 @pytest.mark.in_process("It reopens the store with a key.")

@@ -217,6 +217,22 @@ def test_a_record_that_went_another_way_is_a_conflict(source, target):
         target.admin.import_(source.admin.export())
 
 
+@pytest.mark.parametrize("erased", ["person", "record"])
+def test_an_old_export_does_not_undo_an_erasure(source, erased):
+    jo, note = source.person("jo"), source.remember("A note")
+    jo.remember("I live in Berlin")
+    old = list(source.admin.export())
+    jo.erase() if erased == "person" else source.admin.erase(note.id)
+    for dry_run in (True, False):
+        with pytest.raises(Conflict, match="was erased"):
+            source.admin.import_(old, dry_run=dry_run)
+    assert (len(list(jo.records())), len(list(source.records()))) == (
+        (0, 1) if erased == "person" else (1, 0)
+    )
+    jo.remember("I am back")
+    assert source.admin.import_(list(source.admin.export())).records == 0
+
+
 def test_an_export_tells_of_writes_made_meanwhile(source):
     source.remember("One")
     lines = source.admin.export()

@@ -170,11 +170,10 @@ class ConversationLine(Part):
 
 
 class MarkLine(Part):
-    """Something that `muninn import` is not to bring in again."""
+    """Something that an import is not to bring in again."""
 
     type: Literal["mark"] = "mark"
-    identifier: tuple[Name, Name] | None = None
-    digests: tuple[Id]
+    digest: Id
 
 
 class StateNow(Part):

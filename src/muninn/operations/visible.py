@@ -1,6 +1,8 @@
 """Rows as a caller may have them."""
 
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Sequence
+from functools import cache
 from typing import Any
 
 from muninn.model.access import audience_of, may_see, visibility_of
@@ -12,9 +14,6 @@ from muninn.model.validity import Assertion, Timeline
 from muninn.operations.call import Call
 from muninn.store.reader import Reader
 from muninn.store.tables import rows, spaces
-
-Mates = Callable[[int, str, str], Iterable[Assertion]]
-"""The active assertions of whoever has a space, in a slot and with an audience."""
 
 
 def sees(call: Call, row: Row) -> bool:
@@ -141,21 +140,40 @@ def present(row: Row, successor: Assertion | None = None) -> Record:
     return record.model_copy(update=changes) if changes else record
 
 
-def present_all(call: Call, found: Iterable[Row], mates: Mates | None = None) -> list[Record]:
-    """As `present`, looking up which facts have been displaced, in `mates` or the store. It needs no index."""
+def present_all(call: Call, found: Iterable[Row], *, is_whole: bool = False) -> list[Record]:
+    """As `present`, looking up which facts have been displaced. It needs no index.
 
-    def stored(space: int, slot: str, audience: str) -> Iterable[Assertion]:
-        return map(Assertion.of, rows.in_slot(call.reader, spaces_with(call, space), slot, [audience]))
+    With `is_whole`, these are all the rows of one person, so the store is not asked.
+    """
+    stated = [
+        (
+            row,
+            Assertion.of(row)
+            if row.record.claim and call.settings.facts.conflict_strategy == "latest_wins"
+            else None,
+        )
+        for row in found
+    ]
+    given = defaultdict[tuple[str, str], list[Assertion]](list)
+    for row, assertion in stated if is_whole else ():
+        if assertion and row.state.status == "active":
+            given[assertion.slot, row.state.audience].append(assertion)
 
-    timelines: dict[tuple[int, str, str], Timeline] = {}
+    @cache
+    def timeline(space: int, slot: str, audience: str) -> Timeline:
+        if is_whole:
+            return Timeline(given[slot, audience])
+        return Timeline(
+            map(Assertion.of, rows.in_slot(call.reader, spaces_with(call, space), slot, [audience]))
+        )
+
     records = []
-    for row in found:
-        successor = None
-        if row.record.claim and call.settings.facts.conflict_strategy == "latest_wins":
-            assertion = Assertion.of(row)
-            if (group := (row.space, assertion.slot, row.state.audience)) not in timelines:
-                timelines[group] = Timeline((mates or stored)(*group))
-            successor = timelines[group].successor(assertion)
+    for row, assertion in stated:
+        successor = (
+            timeline(row.space, assertion.slot, row.state.audience).successor(assertion)
+            if assertion
+            else None
+        )
         records.append(present(row, successor if successor and successor.at <= call.now else None))
     return records
 

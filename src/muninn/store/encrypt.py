@@ -50,7 +50,7 @@ TABLES = (
         sealed=(("body", "'working ' || id"),),
         digests=("session_digest", "key_digest"),
     ),
-    Table("import_marks", ("space", "mark_digest"), digests=("mark_digest",)),
+    Table("import_marks", ("mark_digest",), "0", digests=("mark_digest",)),
     Table("profiles", ("space",), sealed=(("body", "'profile'"),)),
     Table("candidates", ("space", "other"), sealed=(("body", "'candidate ' || other"),)),
     Table("holds", ("id", "space"), sealed=(("body", "'hold ' || id"),)),

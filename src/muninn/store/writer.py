@@ -167,17 +167,26 @@ class Writer(Reader):
         for parent, child in edges:
             self._defer(_LINK, {"parent": parent, "child": child})
 
-    def mark_imported(self, space: int, agent: str, keys: Iterable[str]) -> None:
-        for key in keys:
-            digest = encoding.idempotency_digest(self.codec, agent, key)
-            self._defer(import_marks.ADD, {"space": space, "digest": digest})
+    def mark(self, digests: Iterable[str]) -> None:
+        """Keep imports from bringing in what these stand for."""
+        for digest in digests:
+            self._defer(import_marks.ADD, {"digest": digest})
+
+    def mark_imported(self, doomed: Iterable[Row]) -> None:
+        """Mark those of the rows that an import has brought."""
+        keyed = [
+            (row, key)
+            for row in doomed
+            if (key := row.record.idempotency_key or "").startswith(import_marks.PREFIX)
+        ]
+        owners = {space: spaces.identifier_of(self, space) for space in {row.space for row, _ in keyed}}
+        self.mark(import_marks.of_key(self, owners[row.space], row.record.author, key) for row, key in keyed)
 
     def delete(self, doomed: Collection[Row], action: log.Action) -> None:
         for row in doomed:
             self._log(action, row)
             self.has_deleted = True
-            if (key := row.record.idempotency_key) and key.startswith(import_marks.PREFIX):
-                self.mark_imported(row.space, row.record.author, [key])
+        self.mark_imported(doomed)
         self.flush()
         self._count([{"space": row.space, "seq": row.seq} for row in doomed], -1)
         for space, seqs in rows.by_space(doomed).items():

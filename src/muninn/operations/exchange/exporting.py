@@ -275,14 +275,9 @@ def _conversations(reader: Reader, place: str) -> Step:
 
 
 def _marks(reader: Reader, place: str) -> Step:
-    space, _, digest = place.partition(":")
-    found = import_marks.after(reader, parse_cursor(space or "0", 1)[0], digest, PAGE)
-    owners = {space: spaces.identifier_of(reader, space) for space in {space for space, _ in found}}
-    lines: list[Line] = [
-        MarkLine(identifier=owners[space], digests=(portable_digests.exported_digest(reader, digest),))
-        for space, digest in found
-    ]
-    return lines, "{}:{}".format(*found[-1]) if len(found) == PAGE else ""
+    found = import_marks.after(reader, place, PAGE)
+    lines: list[Line] = [MarkLine(digest=portable_digests.exported_digest(reader, each)) for each in found]
+    return lines, found[-1] if len(found) == PAGE else ""
 
 
 def _other_edges(reader: Reader, place: str) -> Step:

@@ -127,7 +127,7 @@ class _Planner:
         call, first = self._call, 1
         while digests:
             keys = {f"{PREFIX}{each}:{number}" for each in digests for number in range(first, 2 * first)}
-            marked = import_marks.among(call.reader, self._spaces, call.caller.agent, keys)
+            marked = import_marks.among(call.reader, call.identifier, call.caller.agent, keys)
             self._taken |= marked
             self._forgotten.update(key.split(":")[1] for key in marked)
             for row in rows.by_idempotency_key(call.reader, self._spaces, call.caller.agent, keys):

@@ -66,7 +66,7 @@ class _Merger:
         ]
         marks = [_mark(*triple) for triple in triples]
         wanted = {*marks, *(each for some in pieces for each in some)}
-        self._taken = import_marks.among(self._call.reader, self._spaces, self.agent, wanted)
+        self._taken = import_marks.among(self._call.reader, self._call.identifier, self.agent, wanted)
         with opened(self._call) as known:
             keys = [known.canonical(key) for key in keys]
             stated = [any(True for _ in known.ever_stating(*triple)) for triple in triples]

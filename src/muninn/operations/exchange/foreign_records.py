@@ -20,8 +20,6 @@ from muninn.operations.writing.drafts import Drafting, masker_of
 from muninn.operations.writing.remember import store
 from muninn.store.tables import import_marks, rows
 from muninn.store.tables.import_marks import PREFIX
-from muninn.store.tables.spaces import name_of
-from muninn.store.writer import Writer
 from muninn.text.masking import Masker
 
 UPDATED_AT = "updated_at"
@@ -51,7 +49,7 @@ def records(call: Call, entries: Entries, *, dry_run: bool = False) -> list[Outc
     keys = {key for entry in entries if (key := entry["record"].get("idempotency_key"))}
     found = rows.by_idempotency_key(call.reader, spaces, agent, keys)
     here = {row.record.idempotency_key for row in found if row.state.expires_at > call.now}
-    gone = import_marks.among(call.reader, spaces, agent, keys - here) | {
+    gone = import_marks.among(call.reader, call.identifier, agent, keys - here) | {
         row.record.idempotency_key for row in found
     }
     masker, fates, fresh = masker_of(call), list[Fate](), dict[int, NewRecord]()
@@ -84,15 +82,8 @@ def stored(call: Call, new: Sequence[NewRecord]) -> list[int]:
 
 
 def mark(call: Call, agent: str, keys: Collection[str]) -> None:
-    def job(writer: Writer) -> None:
-        name = name_of(writer, identifier)
-        for space in writer.lock(name):  # There is none if the person has just been erased.
-            if space.name == name:
-                writer.mark_imported(space.id, agent, keys)
-
-    identifier = call.identifier
-    if keys:
-        call.write(job)
+    if digests := [import_marks.of_key(call.reader, call.identifier, agent, key) for key in keys]:
+        call.write(lambda writer: writer.mark(digests))
 
 
 def fingerprint(call: Call, drafting: Drafting, record: NewRecord, revised: Any = None) -> str:

@@ -33,7 +33,7 @@ from muninn.operations.exchange.importing_rows import Arrivals, person_here
 from muninn.operations.tenant_policy import WEIGHTS
 from muninn.operations.trust.lineage_check import reconcile
 from muninn.store.reader import Reader
-from muninn.store.tables import lineage, rows, tenants
+from muninn.store.tables import import_marks, lineage, rows, tenants
 from muninn.store.writer import NOT_EMBEDDED, Writer
 
 Lines = Annotated[list[dict[str, Any]], Field(max_length=MAX_BATCH_RECORDS, fail_fast=True)]
@@ -48,6 +48,7 @@ def import_(call: Call, lines: Lines, *, dry_run: bool = False, partial: bool = 
     checked = _checked(call, lines, whole=not partial)
     model = _model(call, checked[0] if checked else None)
     records = {position: line for position, line in enumerate(checked) if isinstance(line, RecordLine)}
+    _refuse_erased(call.reader, checked)
     known = _known(call.reader, records)
     new = {position: line for position, line in records.items() if line.node not in known}
     embeddings = _reused(model, new)
@@ -57,6 +58,7 @@ def import_(call: Call, lines: Lines, *, dry_run: bool = False, partial: bool = 
     embeddings.update(zip(texts, _computed(model, list(texts.values())), strict=True))
 
     def job(writer: Writer) -> Imported:
+        _refuse_erased(writer, checked)
         # Another import of the same lines may have run while the model did.
         present = _known(writer, records)
         fresh = {position: line for position, line in new.items() if line.node not in present}
@@ -102,6 +104,20 @@ def _checked(call: Call, lines: Sequence[dict[str, Any]], *, whole: bool) -> lis
     if whole:
         wholeness.finish()
     return checked
+
+
+def _refuse_erased(reader: Reader, lines: Sequence[Line]) -> None:
+    marks: dict[str, int] = {}
+    for position, line in enumerate(lines):
+        if isinstance(line, PersonLine):
+            marks |= {import_marks.of_person(reader, each.first_person): position for each in line.identities}
+        elif isinstance(line, RecordLine):
+            marks[import_marks.of_version(reader, line.record)] = position
+    if erased := import_marks.found(reader, marks):
+        raise Conflict(
+            f"lines[{min(marks[each] for each in erased)}]: This was erased here after the export was made. "
+            "Import it into an empty tenant, erase it there too, and export that."
+        )
 
 
 def _check_setting(call: Call, line: SettingLine) -> None:

@@ -29,7 +29,6 @@ from muninn.store.tables import (
     candidates,
     extractions,
     holds,
-    import_marks,
     lineage,
     links,
     person_attributes,
@@ -83,8 +82,7 @@ class Arrivals:
                 digests = [portable_digests.imported_digest(writer, digest) for digest in line.digests]
                 export_rows.add_conversation(writer, line, self._space(line.identifier), digests)
             elif isinstance(line, MarkLine):
-                digest = portable_digests.imported_digest(writer, *line.digests)
-                writer.query(import_marks.ADD, space=self._space(line.identifier), digest=digest)
+                writer.mark([portable_digests.imported_digest(writer, line.digest)])
 
     def add_record(self, line: RecordLine, embedding: Embedding, generation: int) -> None:
         writer, record, state = self._writer, line.record, line.state.stored()

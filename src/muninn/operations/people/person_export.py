@@ -1,10 +1,7 @@
 """Exporting one person, as they may ask of whoever holds their data."""
 
-from collections import defaultdict
-
 from muninn.model.people import PersonExport
 from muninn.model.times import NEVER, from_micros
-from muninn.model.validity import Assertion
 from muninn.operations.call import Call
 from muninn.operations.declaration import operation
 from muninn.operations.people.candidates import likeness_of
@@ -25,11 +22,7 @@ def export(call: Call) -> PersonExport:
         noted = working.in_spaces(reader, ids_of(members), -NEVER)
         alike = candidates.of(reader, ids_of(members))
     noted += call.runtime.hot.held_apart(call.reader, ids_of(members))
-    slots = defaultdict[tuple[str, str], list[Assertion]](list)
-    for each in (Assertion.of(row) for row in found if row.record.claim and row.state.status == "active"):
-        slots[each.slot, each.state.audience].append(each)
-    records = present_all(call, found, lambda _, slot, audience: slots[slot, audience])
-    shown = list(zip(found, records, strict=True))
+    shown = list(zip(found, present_all(call, found, is_whole=True), strict=True))
     return PersonExport(
         tenant=call.caller.tenant,
         exported_at=from_micros(call.now),

@@ -24,7 +24,7 @@ from muninn.operations.runtime import Runtime
 from muninn.operations.trust.loaded_lineage import Family
 from muninn.operations.trust.reassessment import reassessing, reopen, revive
 from muninn.store import erasure
-from muninn.store.tables import extractions, receipts, rows, spaces
+from muninn.store.tables import extractions, import_marks, receipts, rows, spaces
 from muninn.store.tables.lineage import node_of
 from muninn.store.writer import Writer
 
@@ -132,6 +132,10 @@ def _erase_below(writer: Writer, start: Collection[str], whole: Collection[int])
     apart = [row for row in doomed if row.space not in whole]
     refuse_if_held(writer, rows=apart, spaces=whole)
     ids = {row.record.id for row in doomed}
+    writer.mark_imported(row for row in doomed if row.space in whole)
+    writer.mark(import_marks.of_version(writer, row.record) for row in apart)
+    members = spaces.members_of_spaces(writer, whole) if whole else []
+    writer.mark(import_marks.of_person(writer, member.first_person) for member in members)
     with reassessing(writer, apart):
         writer.delete(apart, "forget")
         for space, seqs in rows.by_space(apart).items():

@@ -206,12 +206,11 @@ CREATE INDEX conversations_by_opening ON conversations (tenant, space, opening_d
 CREATE INDEX conversations_by_ending ON conversations (tenant, space, ending_digest, used_at);
 
 -- What an import must not bring in again: the imported records that were deleted, and the pieces of the graph
--- that were imported. The rows go with their space.
+-- that were imported, each with its identifier; and the random ids of erased people and versions.
 CREATE TABLE import_marks (
-    tenant       TEXT   NOT NULL,
-    space        BIGINT NOT NULL,
-    mark_digest  TEXT   NOT NULL,  -- as records.idempotency_digest
-    PRIMARY KEY (tenant, space, mark_digest)
+    tenant       TEXT NOT NULL,
+    mark_digest  TEXT NOT NULL,
+    PRIMARY KEY (tenant, mark_digest)
 ) WITHOUT ROWID;
 
 -- How often each record was read.

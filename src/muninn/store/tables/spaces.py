@@ -181,6 +181,10 @@ def members_with(reader: Reader, space: int) -> list[Member]:
     return _members(reader, condition, space=space)
 
 
+def members_of_spaces(reader: Reader, spaces: Collection[int]) -> list[Member]:
+    return _members(reader, "id IN :ids", ids=spaces)
+
+
 def members_after(reader: Reader, person: str, people: int) -> list[Member]:
     """Every space of the next so many people."""
     condition = """
