@@ -77,6 +77,18 @@ def test_the_end_of_a_long_text_is_found_and_shown(memory):
     assert len(hit.content) < 2000
 
 
+@pytest.mark.parametrize(
+    ("filler", "last", "query"),
+    [
+        ("วันนี้อากาศดีมาก", "กุญแจอยู่ใต้กระถาง", "กุญแจ"),
+        ("сегодня очень тепло и ", "ключ лежит под горшком", "ключ"),
+    ],
+)
+def test_a_small_context_shows_the_match_in_a_text_with_no_sentences(memory, filler, last, query):
+    memory.remember(filler * 60 + last)
+    assert all(query in memory.context(query, tokens=tokens).text for tokens in (100, 250))
+
+
 def test_any_script_is_searched(memory):
     cases = {
         "团团": "我的猫叫团团",

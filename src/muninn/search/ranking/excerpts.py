@@ -27,6 +27,7 @@ _TAKES_BACK = re.compile(
     r"^\W*(?:no|nope|not (?:any ?more|really|yet|now|true)|(?:just )?kidding|scratch that)[,.!]"
 )
 """Short as it is, what stands beside it means the opposite without it."""
+_AHEAD = 12
 _OPENING = 2.0
 _TELLING = Cue.SELF | Cue.TIME | Cue.NUMBER
 _SMALL_TALK = 0.4
@@ -88,7 +89,9 @@ class Excerpt:
             word.span()
             for word in regex.finditer(r"\p{ASCII}+?(?:\s+|$)|\X", self._text, pos=start, endpos=end)
         ]
-        worth = [sum(self._weights.get(term, 0) for term in terms_of(self._text[a:b])) for a, b in words]
+        # Outside ASCII each is one character, which is no term without those that follow it.
+        read = (self._text[a : b if self._text[a].isascii() else min(a + _AHEAD, end)] for a, b in words)
+        worth = [sum(self._weights.get(term, 0) for term in terms_of(each)) for each in read]
         middle, reach = worth.index(max(worth)), len(words)
         while (reach := reach * 3 // 4) >= 3:
             first = min(max(middle - reach // 3, 0), len(words) - reach)
