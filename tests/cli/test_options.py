@@ -165,7 +165,17 @@ def test_hooks(muninn, memory):
     def turns(*said):
         return json.dumps([{"role": "user", "content": each} for each in said]).encode()
 
-    muninn("hooks", "after-run", "--session", "a", "--at", LONG_AGO, "--private", stdin=turns("I like tea"))
+    muninn(
+        "hooks",
+        "after-run",
+        "--session",
+        "a",
+        "--at",
+        LONG_AGO,
+        "--visibility",
+        "private",
+        stdin=turns("I like tea"),
+    )
     (turn,) = memory.records()
     assert (turn.session, turn.at.year, list(memory.agent("other").facts())) == ("a", 2001, [])
     muninn("hooks", "after-run", "--session", "b", stdin=turns("The first", "The second"))
@@ -183,7 +193,7 @@ def test_working_memory(muninn, memory):
     (entry,) = memory.working.entries("s")
     assert (entry.content, entry.role, entry.source, entry.ttl.seconds) == ("Step two", "user", "wiki", 120)
     assert "Step two" in muninn("working", "list", "s")
-    muninn("working", "promote", "s", "--shared")
+    muninn("working", "promote", "s", "--visibility", "shared")
     assert [each.content for each in memory.agent("other").records()] == ["Step two"]
     muninn("working", "add", "t", "Step three")
     assert muninn.json("working", "clear", "t") == {"deleted": 1}
@@ -191,10 +201,20 @@ def test_working_memory(muninn, memory):
 
 def test_procedures(muninn, memory):
     save = ("procedures", "save")
-    muninn(*save, "deploy", "Build", "--description", "Ship a release", "--source", "wiki", "--shared")
+    muninn(
+        *save,
+        "deploy",
+        "Build",
+        "--description",
+        "Ship a release",
+        "--source",
+        "wiki",
+        "--visibility",
+        "shared",
+    )
     first = memory.agent("other").procedures.get("deploy")
     assert (first.description, first.record.source) == ("Ship a release", "wiki")
-    muninn(*save, "deploy", "Test", "Build", "--shared")
+    muninn(*save, "deploy", "Test", "Build", "--visibility", "shared")
     muninn(*save, "refund", "Pay")
     muninn("procedures", "outcome", "deploy", "--success", "--version", 1, "--note", "Smooth")
     muninn("procedures", "outcome", "deploy", "--failure")

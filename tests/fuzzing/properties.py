@@ -23,10 +23,10 @@ from muninn.api.deferred import every_operation
 from muninn.api.wire import form_of
 from muninn.config import load_settings
 from muninn.importers import import_path
+from muninn.model.channels import Channel
 from muninn.model.filters import parse_filter
 from muninn.model.inputs import checked_metadata
 from muninn.model.masks import MaskingPolicy, PiiKind
-from muninn.model.records import Channel
 from muninn.model.settings import Settings
 from muninn.search.indexing.metadata import MetadataColumns
 from muninn.serving import shapes

@@ -1,13 +1,15 @@
 import subprocess
 import sys
+from typing import get_args
 
 import phonenumbers
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from muninn.model.channels import CHANNELS, Channel
 from muninn.model.errors import InvalidInput
-from muninn.text.contacts import Identifier, identifier_on, parse_identifier
+from muninn.text.contacts import Identifier, parse_identifier
 
 ASHA = Identifier("phone", "+919876543210")
 
@@ -86,11 +88,12 @@ def test_app_ids_and_cookies_are_exact(kind):
 
 
 def test_each_channel_has_its_kind():
-    assert {identifier_on(channel, "+91 98765 43210") for channel in ("voice", "sms", "whatsapp")} == {ASHA}
-    kinds = [identifier_on(channel, "a@example.com").kind for channel in ("email", "web", "app")]
-    assert kinds == ["email", "cookie", "id"]
-    with pytest.raises(InvalidInput, match="Did you mean 'voice'"):
-        identifier_on("voise", "x")
+    assert set(CHANNELS) == set(get_args(Channel))
+    kinds = {channel: traits.identifier for channel, traits in CHANNELS.items()}
+    assert {parse_identifier(kinds[each], "+91 98765 43210") for each in ("voice", "sms", "whatsapp")} == {
+        ASHA
+    }
+    assert [kinds[each] for each in ("email", "web", "app")] == ["email", "cookie", "id"]
 
 
 @pytest.mark.parametrize(

@@ -11,8 +11,9 @@ from typing import Any, get_args
 from muninn.importers.files import File, Unreadable
 from muninn.importers.items import Refused, Row
 from muninn.importers.spelling import NO_VALUE, Times, number
+from muninn.model.channels import Channel
 from muninn.model.errors import InvalidInput, suggest
-from muninn.model.records import Channel, Tier, Trust
+from muninn.model.records import Tier, Trust
 from muninn.text.channels.messages import role_of
 
 USUAL_NAMES = {

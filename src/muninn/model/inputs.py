@@ -9,9 +9,10 @@ import numpy as np
 from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field, WithJsonSchema, with_config
 from typing_extensions import TypedDict
 
+from muninn.model.channels import Channel
 from muninn.model.errors import InvalidInput
 from muninn.model.predicates import FactType
-from muninn.model.records import Channel, MessageRole, Tier, Trust
+from muninn.model.records import MessageRole, Tier, Trust
 from muninn.model.times import Moment
 
 MAX_CONTENT_BYTES = 1 << 20

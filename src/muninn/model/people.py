@@ -5,7 +5,8 @@ from typing import Literal
 
 from pydantic import Field
 
-from muninn.model.records import Channel, Frozen, Record
+from muninn.model.channels import Channel
+from muninn.model.records import Frozen, Record
 
 LinkedBy = Literal["system", "agent", "manual", "otp_verification"]
 CandidateStatus = Literal["proposed", "rejected"]

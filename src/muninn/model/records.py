@@ -5,6 +5,7 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
+from muninn.model.channels import Channel
 from muninn.model.claims import Claim
 from muninn.model.entities import Entity
 from muninn.model.items import Item
@@ -14,7 +15,6 @@ Tier = Literal["working", "episodic", "semantic", "procedural", "data"]
 Trust = Literal["untrusted", "standard", "verified"]
 Status = Literal["active", "quarantined", "superseded", "retracted"]
 MessageRole = Literal["user", "assistant", "system", "tool"]
-Channel = Literal["voice", "whatsapp", "web", "app", "sms", "email"]
 Visibility = Literal["private", "shared"] | tuple[str, ...]
 
 TRUST_RANK: dict[Trust, int] = {"untrusted": 0, "standard": 1, "verified": 2}

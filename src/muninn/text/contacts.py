@@ -8,24 +8,12 @@ import unicodedata
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
-from typing import Literal
 from urllib.parse import unquote
 
+from muninn.model.channels import IdentifierKind
 from muninn.model.errors import InvalidInput, suggest
-from muninn.model.records import Channel
-
-IdentifierKind = Literal["id", "phone", "whatsapp", "email", "cookie"]
 
 MAX_LENGTH = 512
-
-KIND_ON: dict[Channel, IdentifierKind] = {
-    "voice": "phone",
-    "sms": "phone",
-    "whatsapp": "whatsapp",
-    "email": "email",
-    "web": "cookie",
-    "app": "id",
-}
 
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff]")
 _NO_VALUE = frozenset(("undefined", "null", "NULL", "None", "<nil>", "NaN", "[object Object]"))
@@ -69,14 +57,6 @@ def parse_identifier(kind: str, value: str, region: str | None = None) -> Identi
     if not value.strip():
         raise InvalidInput(f"{kind}: the identifier is empty.")
     return _PARSERS[kind](value, region)
-
-
-def identifier_on(channel: str, value: str, region: str | None = None) -> Identifier:
-    """The identifier of whoever is `value` on a channel."""
-    for name, kind in KIND_ON.items():
-        if name == channel:
-            return parse_identifier(kind, value, region)
-    raise InvalidInput(f"There is no channel {channel!r}. {suggest(str(channel), KIND_ON)}")
 
 
 def _exact(kind: IdentifierKind, value: str, region: str | None) -> Identifier:

@@ -5,13 +5,14 @@ from __future__ import annotations
 import sys
 from itertools import islice
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, get_args
 
 from typer import Argument, Option
 
 from muninn.cli import Invocation, command, drawing, group, output
 from muninn.cli.invocation import given
 from muninn.cli.output import counted, say
+from muninn.model.channels import CHANNELS, IdentifierKind
 from muninn.model.errors import InvalidInput, NotFound
 
 if TYPE_CHECKING:
@@ -20,7 +21,7 @@ if TYPE_CHECKING:
 group("person", "One person: identifiers, attributes, channels, export and erasure.")
 group("people", "All of a tenant's people, and the candidate links between them.")
 
-_KINDS = ("id", "phone", "whatsapp", "email", "cookie")
+_KINDS = get_args(IdentifierKind)
 
 Other = Annotated[
     str, Argument(metavar="KIND=VALUE", help="The other identifier: id, phone, whatsapp, email or cookie.")
@@ -75,7 +76,7 @@ def match(run: Invocation, other: Other) -> None:
 @command("person ingest", person=True)
 def ingest(
     run: Invocation,
-    channel: Annotated[str, Argument(help="voice, whatsapp, web, sms, email or app.")],
+    channel: Annotated[str, Argument(help=f"One of: {', '.join(CHANNELS)}.")],
     file: Annotated[str, Argument(help="The payload: text, JSON or a mail. - is the standard input.")],
     customer: Annotated[
         str | None, Option(metavar="NAME", help="The person's label in a transcript.")

@@ -10,6 +10,7 @@ from typer import Argument, Option
 
 from muninn.cli import Invocation, command, drawing, group, parsing
 from muninn.cli.commands.reading import AsOf, Deep, Where, WithWorkspace
+from muninn.cli.commands.writing import Channel, Visibility
 from muninn.cli.invocation import given
 from muninn.cli.output import note, paragraph
 from muninn.model.errors import InvalidInput
@@ -19,7 +20,6 @@ if TYPE_CHECKING:
 
 Tokens = Annotated[int | None, Option(metavar="N", help="The most tokens to write.")]
 Session = Annotated[str | None, Option(metavar="NAME", help="The conversation.")]
-Channel = Annotated[str | None, Option(metavar="NAME", help="voice, whatsapp, web, sms, email or app.")]
 Now = Annotated[str | None, Option(metavar="TIME", help='What "last March" counts back from.')]
 History = Annotated[str, Argument(metavar="FILE", help="The messages as JSON, or - for the standard input.")]
 
@@ -84,11 +84,11 @@ def after_run(
     session: Session = None,
     channel: Channel = None,
     at: Annotated[str | None, Option(metavar="TIME", help="When the new turns were said.")] = None,
-    private: Annotated[bool, Option("--private", help="Share nothing with other agents.")] = False,
+    visibility: Visibility = None,
 ) -> None:
     """Journal the turns of a history that are new."""
     messages = _messages(history)
-    options = given(session=session, channel=channel, at=at, visibility="private" if private else None)
+    options = given(session=session, channel=channel, at=at, visibility=visibility)
     saved = run.scope(create=True).hooks.after_run(messages, **options)
     run.show_each(saved, lambda each: drawing.record_line(each.record), if_none="No turn is new.")
 

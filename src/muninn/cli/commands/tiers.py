@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Option
 
 from muninn.cli import Invocation, command, output, parsing
-from muninn.cli.commands.writing import Parents
+from muninn.cli.commands.writing import Parents, Visibility
 from muninn.cli.declaration import group
 from muninn.cli.invocation import given
 
@@ -22,7 +22,6 @@ Session = Annotated[str, Argument(help="The session's name.")]
 EntryIds = Annotated[list[str] | None, Argument(help="Only these entries.")]
 ProcedureName = Annotated[str, Argument(help="The procedure's name.")]
 OfVersion = Annotated[int | None, Option("--version", metavar="N", help="By default, the current one.")]
-Shared = Annotated[bool, Option("--shared", help="For all of the tenant's agents.")]
 
 
 @command("working add", person=True)
@@ -59,9 +58,9 @@ def clear(run: Invocation, session: Session, ids: EntryIds = None) -> None:
 
 
 @command("working promote", person=True)
-def promote(run: Invocation, session: Session, ids: EntryIds = None, shared: Shared = False) -> None:
+def promote(run: Invocation, session: Session, ids: EntryIds = None, visibility: Visibility = None) -> None:
     """Keep a session's entries as episodes."""
-    saved = run.scope().working.promote(session, ids or None, visibility="shared" if shared else None)
+    saved = run.scope().working.promote(session, ids or None, **given(visibility=visibility))
     run.show_each(saved, lambda each: _draw_entry(each.record), if_none="The session has no entries.")
 
 
@@ -73,11 +72,11 @@ def save(
     description: Annotated[str | None, Option(metavar="TEXT", help="What it is for.")] = None,
     source: Annotated[str | None, Option(metavar="URL", help="Where it comes from.")] = None,
     derived_from: Parents = None,
-    shared: Shared = False,
+    visibility: Visibility = None,
 ) -> None:
     """Store a routine, or its next version."""
     options = given(description=description, source=source, derived_from=derived_from)
-    options |= given(visibility="shared" if shared else None)
+    options |= given(visibility=visibility)
     run.show(run.scope(create=True).procedures.save(name, steps, **options), _draw)
 
 

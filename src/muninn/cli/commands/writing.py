@@ -8,12 +8,13 @@ from typer import Argument, Option
 from muninn.cli import Invocation, command, drawing, parsing
 from muninn.cli.invocation import given
 from muninn.cli.output import counted, say
+from muninn.model.channels import CHANNELS
 from muninn.model.errors import InvalidInput
 
 Speaker = Annotated[str | None, Option(metavar="NAME", help="Who said it.")]
 Role = Annotated[str | None, Option(metavar="ROLE", help="user, assistant, system or tool.")]
 Session = Annotated[str | None, Option(metavar="NAME", help="The conversation that it is part of.")]
-Channel = Annotated[str | None, Option(metavar="NAME", help="voice, whatsapp, web, app, sms or email.")]
+Channel = Annotated[str | None, Option(metavar="NAME", help=f"One of: {', '.join(CHANNELS)}.")]
 At = Annotated[str | None, Option(metavar="TIME", help="When it was said or happened, in ISO 8601.")]
 Facts = Annotated[
     list[str] | None,

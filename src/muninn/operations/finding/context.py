@@ -2,10 +2,10 @@
 
 from typing import Any
 
+from muninn.model.channels import Channel
 from muninn.model.context import Context, Tokens
 from muninn.model.inputs import Name, Query, Vector
 from muninn.model.predicates import FactType
-from muninn.model.records import Channel
 from muninn.model.times import Moment
 from muninn.operations.call import Call
 from muninn.operations.declaration import operation

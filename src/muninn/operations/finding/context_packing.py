@@ -4,11 +4,12 @@ from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
 
 from muninn.inference.tokenizer import counter_of
+from muninn.model.channels import Channel
 from muninn.model.claims import Claim, displaces, predicate_of, slot_of, value_of
 from muninn.model.context import Context
 from muninn.model.entities import USER
 from muninn.model.predicates import FactType
-from muninn.model.records import Channel, Record
+from muninn.model.records import Record
 from muninn.model.results import Hit
 from muninn.model.times import micros
 from muninn.operations.agents import working
@@ -17,7 +18,7 @@ from muninn.search.facts.salient import IDENTITY, group_of
 from muninn.search.ranking.excerpts import Excerpt, terms_of, weigh_terms
 from muninn.store.hot.tier import HotTierDown
 from muninn.text.budget import Budget
-from muninn.text.channels.outbound import Entry, Kind, Seen, layout_of
+from muninn.text.channels.outbound import Entry, Kind, layout_of
 from muninn.text.folding import fold
 
 _WORKING_SHARE = 0.3
@@ -48,8 +49,7 @@ class Composition:
 
     def __init__(self, material: Material, tokens: int | None, channel: Channel | None) -> None:
         settings = material.call.settings.context
-        last = material.newest(1) if channel == "whatsapp" else []
-        layout = layout_of(channel, Seen(last[0].record.at, last[0].record.channel) if last else None)
+        layout = layout_of(channel, material.last_seen)
         self._material = material
         self._budget = Budget(
             settings.tokens if tokens is None else tokens, layout, counter_of(settings.tokenizer)

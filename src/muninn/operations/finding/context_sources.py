@@ -23,7 +23,7 @@ from muninn.search.indexing.mirror import Mirror
 from muninn.search.indexing.newest import newest
 from muninn.search.ranking.request import Search
 from muninn.store.tables import rows
-from muninn.text.channels.outbound import is_block
+from muninn.text.channels.outbound import Seen, is_block
 
 
 class Fact(NamedTuple):
@@ -121,6 +121,9 @@ class Material:
             ended = {place: _ended(*known[place[0]], place[1]) for place in places}
         fetched = fetch(call, places)
         return [Episode(present(fetched[place]), ended[place]) for place in places if place in fetched]
+
+    def last_seen(self) -> Seen | None:
+        return next((Seen(record.at, record.channel) for record, _ in self.newest(1)), None)
 
     def _cited(self, found: list[Row]) -> list[Fact]:
         agent = self.call.caller.agent

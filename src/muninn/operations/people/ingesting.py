@@ -8,9 +8,10 @@ from typing import Any, Unpack
 from pydantic import with_config
 from typing_extensions import TypedDict
 
+from muninn.model.channels import Channel
 from muninn.model.errors import InvalidInput
 from muninn.model.inputs import CLOSED, MAX_BATCH_CHARACTERS, Metadata, Name, Readers, Source, Ttl
-from muninn.model.records import Channel, Record, Trust
+from muninn.model.records import Record, Trust
 from muninn.model.results import Page, Saved
 from muninn.model.times import NEVER, Moment, micros
 from muninn.operations.call import Call

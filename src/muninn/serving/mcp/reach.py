@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, get_args
 
+from muninn.model.channels import IdentifierKind
 from muninn.model.errors import InvalidInput
 from muninn.tools.place import Place, place_in
 
@@ -13,7 +14,6 @@ if TYPE_CHECKING:
 
 TEAM = "team"
 HOW_TO_NAME = '"phone:+14155550123", "email:jo@example.com", "whatsapp:…", "cookie:…" or "id:user-17"'
-_KINDS = ("phone", "email", "whatsapp", "cookie", "id")
 
 
 @dataclass(frozen=True)
@@ -50,4 +50,4 @@ def parse_person(text: object) -> tuple[str, str] | None:
     """The two parts of "email:jo@example.com". None if it is not written so."""
     kind, _, value = text.partition(":") if isinstance(text, str) else ("", "", "")
     kind, value = kind.strip().lower(), value.strip()
-    return (kind, value) if kind in _KINDS and value else None
+    return (kind, value) if kind in get_args(IdentifierKind) and value else None

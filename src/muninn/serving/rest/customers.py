@@ -11,13 +11,14 @@ from pydantic import Field
 from muninn.api.handle import Blocking
 from muninn.api.memory import Memory
 from muninn.api.person import Person
+from muninn.model.channels import CHANNELS, Channel
 from muninn.model.context import MAX_TOKENS
 from muninn.model.errors import InvalidInput, NotFound
 from muninn.model.inputs import Limit, Name, Phrase, Query
 from muninn.model.people import Identity, KnownAs, Likeness, LinkedBy
 from muninn.model.predicates import FactType
 from muninn.model.receipts import Receipt
-from muninn.model.records import Channel, Frozen, Record
+from muninn.model.records import Frozen, Record
 from muninn.operations.call import Call
 from muninn.operations.finding import context, recall
 from muninn.operations.oversight import inspection
@@ -26,7 +27,6 @@ from muninn.operations.privacy import erasure
 from muninn.operations.privacy.erasure import Reason
 from muninn.serving.access import runtime_of
 from muninn.serving.rest.endpoints import shaped
-from muninn.text.contacts import KIND_ON
 
 
 class Remembered(Frozen):
@@ -236,7 +236,7 @@ def stats(memory: Memory) -> Totals:
 
 
 def _named(channel: Channel, identifier: str) -> dict[str, Any]:
-    return {KIND_ON[channel]: identifier}
+    return {CHANNELS[channel].identifier: identifier}
 
 
 def _known(person: Person[Blocking]) -> Identity:

@@ -7,6 +7,7 @@ from typing import Annotated, Any, Literal
 from pydantic import Field
 
 from muninn.api.memory import Memory
+from muninn.model.channels import Channel
 from muninn.model.errors import InvalidInput
 from muninn.model.inputs import (
     MAX_LIST_ITEMS,
@@ -23,7 +24,7 @@ from muninn.model.inputs import (
     Source,
 )
 from muninn.model.receipts import Receipt
-from muninn.model.records import Channel, Frozen, Record, Status, Trust
+from muninn.model.records import Frozen, Record, Status, Trust
 from muninn.model.results import Saved
 from muninn.operations.finding import facts, lookup, recall
 from muninn.operations.privacy import erasure

@@ -5,25 +5,17 @@ import re
 from collections.abc import Mapping
 from datetime import UTC, datetime, tzinfo
 from io import BytesIO, TextIOWrapper
-from typing import Any, get_args
+from typing import Any
 
+from muninn.model.channels import CHANNELS, Channel
 from muninn.model.errors import InvalidInput, suggest
 from muninn.model.inputs import MAX_BATCH_RECORDS
-from muninn.model.records import Channel
 from muninn.model.times import parse_moment
 from muninn.text.channels.messages import Message, role_of
 from muninn.text.channels.transcripts import read_transcript
 
 WHATSAPP_TYPES = ("text", "image", "document", "voice_note", "location")
 
-_SHAPES = {
-    "voice": "a transcript, or a list of {speaker, content}",
-    "whatsapp": "text, or a list of {from, type, content, media_url}",
-    "web": "text, or a list of {from, content, page_url, form_data}",
-    "sms": "text",
-    "email": "text or an RFC 5322 message",
-    "app": "JSON",
-}
 _CONTENT_KEYS = ("content", "text", "message", "body", "transcript")
 _SENDER_KEYS = ("from", "speaker")
 _TIME_KEYS = ("at", "timestamp")
@@ -32,27 +24,26 @@ _ADDRESS = re.compile(r"@|\d{4}|\d[ -]\d")
 _UNIX_TIME = re.compile(r"\d{9,13}(?:\.\d+)?")
 
 
-def read_channel(channel: str, payload: object, *, zone: tzinfo = UTC) -> list[Message]:
+def read_channel(channel: Channel, payload: object, *, zone: tzinfo = UTC) -> list[Message]:
     """The messages in a payload, in order. Fields that have no place in a `Message` go to its metadata.
 
     Bytes are a file: UTF-8 text, JSON, or a mail. A string is never read as JSON but on `app`, so a customer
     cannot type a message that poses as the agent's. A time with no zone is in `zone`.
     """
-    if channel not in _SHAPES:
-        raise InvalidInput(f"There is no channel {channel!r}. {suggest(str(channel), get_args(Channel))}")
+    if channel not in CHANNELS:
+        raise InvalidInput(f"There is no channel {channel!r}. {suggest(str(channel), CHANNELS)}")
+    traits = CHANNELS[channel]
     if channel == "email" and isinstance(payload, str | bytes):
         return [_read_email(payload)]
     if isinstance(payload, str | bytes):
         text = _text(channel, payload)
-        may_be_json = channel == "app" or (isinstance(payload, bytes) and channel != "sms")
+        may_be_json = channel == "app" or (isinstance(payload, bytes) and not traits.text_only)
         if not (may_be_json and _JSON_OPENING.match(text)):
             return read_transcript(text) if channel == "voice" else [Message(text)]
         payload = _parse_json(channel, text)
     items = [payload] if isinstance(payload, Mapping) else payload
-    if channel in ("sms", "email") or not isinstance(items, list | tuple):
-        raise InvalidInput(
-            f"{channel}: the payload must be {_SHAPES[channel]}, not {type(payload).__name__}."
-        )
+    if traits.text_only or not isinstance(items, list | tuple):
+        raise InvalidInput(f"{channel}: the payload must be {traits.payload}, not {type(payload).__name__}.")
     if len(items) > MAX_BATCH_RECORDS:
         raise InvalidInput(
             f"{channel}: the payload is over the limit of {MAX_BATCH_RECORDS:,} messages. Split it."

@@ -7,8 +7,8 @@ from datetime import date, datetime
 from itertools import groupby
 from typing import Literal, NamedTuple, get_args
 
+from muninn.model.channels import CHANNELS, Channel
 from muninn.model.predicates import FactType
-from muninn.model.records import Channel
 from muninn.text.quoting import FENCE, as_markdown, inert, one_line, quoted, spoken
 
 Kind = Literal["identity", "profile", "fact", "episode", "working"]
@@ -30,14 +30,6 @@ _HEADINGS: dict[Kind | FactType, str] = {
     "fact": "Facts",
     "episode": "Conversations",
     "working": "Working memory",
-}
-_PLACES: dict[Channel, str] = {
-    "voice": "on a call",
-    "whatsapp": "on WhatsApp",
-    "web": "in the web chat",
-    "app": "in the app",
-    "sms": "by SMS",
-    "email": "by email",
 }
 _MONTHS = "January February March April May June July August September October November December"
 
@@ -81,6 +73,7 @@ class Layout(NamedTuple):
     closing: str = ""
     between_lines: str = "\n"
     between_groups: str = "\n"
+    opens_with_last_seen: bool = False
 
     def write(self, entries: Sequence[Entry]) -> tuple[str, tuple[str, ...]]:
         """The text, and the id of each citation. Entries under one heading keep together."""
@@ -102,10 +95,10 @@ def is_block(text: str) -> bool:
     return text.startswith(OPENING) and text.rstrip().endswith(CLOSING)
 
 
-def layout_of(channel: Channel | None, seen: Seen | None = None) -> Layout:
-    if channel == "whatsapp":
-        return Layout(lambda entry, number: f"- {_brief(entry, number)}", opening=_last_seen(seen))
-    return _LAYOUTS[channel]
+def layout_of(channel: Channel | None, seen: Callable[[], Seen | None] = lambda: None) -> Layout:
+    """A channel with no layout of its own is written for as a prompt is."""
+    layout = _LAYOUTS.get(channel, _LAYOUTS[None])
+    return layout._replace(opening=_last_seen(seen())) if layout.opens_with_last_seen else layout
 
 
 def _order(entry: Entry) -> tuple[int, float, int]:
@@ -148,7 +141,9 @@ def _brief(entry: Entry, number: str, quote: Callable[[str], str] = quoted) -> s
 
 def _last_seen(seen: Seen | None) -> str:
     return (
-        f"{_joined('Last seen', seen.at.date(), seen.channel and _PLACES[seen.channel])}.\n" if seen else ""
+        f"{_joined('Last seen', seen.at.date(), seen.channel and CHANNELS[seen.channel].place)}.\n"
+        if seen
+        else ""
     )
 
 
@@ -181,6 +176,7 @@ _LAYOUTS: dict[Channel | None, Layout] = {
     "voice": Layout(
         lambda entry, _: _sentence(entry, _stopped(spoken(entry.text))), between_lines=" ", between_groups=" "
     ),
+    "whatsapp": Layout(lambda entry, number: f"- {_brief(entry, number)}", opens_with_last_seen=True),
     "web": Layout(
         lambda entry, number: f"- {_brief(entry, number, as_markdown)}",
         lambda entry: f"## {_HEADINGS[entry.type or entry.kind]}\n\n",
