@@ -23,7 +23,6 @@ The price of offering more is measured too: how often the context is empty for a
 asked about this one's speakers. Some of those do have an answer.
 """
 
-import argparse
 import re
 import tempfile
 from collections import defaultdict
@@ -31,6 +30,8 @@ from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from pathlib import Path
 from statistics import fmean
+
+from common.script import parser_for
 
 from muninn import Hit, Memory
 from muninn.evaluation.calibration import renamed
@@ -133,9 +134,7 @@ def measure(memory: Memory, conversations: list[Conversation], tokens: int, coun
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(
-        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
-    )
+    parser = parser_for(__doc__)
     parser.add_argument("data", type=Path)
     parser.add_argument("--tokens", type=int, default=1000)
     parser.add_argument("--tokenizer", help="as the setting context.tokenizer")

@@ -15,6 +15,8 @@ from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+from common.script import parser_for
+
 from muninn import Memory
 
 NAMES = "abcd"
@@ -46,7 +48,7 @@ def supervise(url, name, seconds):
 
 
 def main():
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser = parser_for(__doc__)
     parser.add_argument("--seconds", type=float, default=60)
     parser.add_argument("--url", help="an empty store; by default a temporary file")
     parser.add_argument("--writer", nargs=2, help=argparse.SUPPRESS)

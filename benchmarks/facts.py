@@ -17,7 +17,6 @@ the comma). A valid, un-negated preference fact is a *like* or a *dislike* by it
   one that does say something about the user.
 """
 
-import argparse
 import gzip
 import json
 import re
@@ -28,6 +27,7 @@ from pathlib import Path
 from typing import Any
 
 import Stemmer
+from common.script import parser_for
 
 from muninn import Memory
 
@@ -105,9 +105,7 @@ def judge(memory: Memory, sessions: list[Session], *, misses: bool) -> Counter[t
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(
-        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
-    )
+    parser = parser_for(__doc__)
     parser.add_argument("data", type=Path, help="facts-memora.jsonl.gz")
     parser.add_argument(
         "--tuning", action="store_true", help="run only the tuning personas, and list the misses"

@@ -3,7 +3,6 @@
 python benchmarks/flood.py CONVERSATIONS.jsonl.gz [--memories 10000] [--url postgresql://...]
 """
 
-import argparse
 import asyncio
 import itertools
 import json
@@ -15,7 +14,8 @@ from pathlib import Path
 from time import perf_counter, sleep
 from urllib.parse import urlsplit
 
-import corpus
+from common import corpus
+from common.script import parser_for
 
 from muninn import Memory
 from muninn.model.settings import Settings
@@ -106,7 +106,7 @@ def neighbours(started, key, floods, questions):
 
 
 def main():
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser = parser_for(__doc__)
     parser.add_argument("conversations")
     parser.add_argument("--memories", type=int, default=10_000)
     parser.add_argument("--url", help="a store for this benchmark alone; by default a temporary file")

@@ -3,7 +3,6 @@
 python benchmarks/frameworks.py CONVERSATIONS.jsonl.gz [--others 20000] [--cpu]
 """
 
-import argparse
 import asyncio
 import gzip
 import json
@@ -14,6 +13,7 @@ from pathlib import Path
 from statistics import median
 
 from agents import SQLiteSession
+from common.script import parser_for
 from langgraph.store.base import PutOp
 from langgraph.store.memory import InMemoryStore
 
@@ -70,7 +70,7 @@ def show(name, row):
 
 
 def main():
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = parser_for(__doc__)
     parser.add_argument("conversations", type=Path)
     parser.add_argument("--others", type=int, default=20_000, help="items in other namespaces")
     parser.add_argument("--cpu", action="store_true", help="processor time, for a busy machine")

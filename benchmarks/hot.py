@@ -5,20 +5,17 @@ python benchmarks/hot.py [--url postgresql://...] [--calls 1000]
 It starts a Redis of its own. A store that you name must be one that may be filled with notes.
 """
 
-import argparse
 import json
 import random
-import sys
 import tempfile
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 from statistics import median
 from time import perf_counter, sleep
 
-from muninn import Memory
+from common.script import parser_for
+from common.services import redis_server
 
-sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
-from support.redis_server import redis_server
+from muninn import Memory
 
 VECTORS = {"embedding": {"provider": "none", "dimension": 8}}
 VECTOR = [1.0] * 8
@@ -72,7 +69,7 @@ def hanging(url, redis, calls):
 
 
 def main():
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = parser_for(__doc__)
     parser.add_argument("--url")
     parser.add_argument("--calls", type=int, default=1000)
     asked = parser.parse_args()

@@ -3,7 +3,6 @@
 python benchmarks/importing.py CONVERSATIONS.jsonl [--rows N] [--no-model]
 """
 
-import argparse
 import csv
 import json
 import tempfile
@@ -11,6 +10,8 @@ import time
 from collections.abc import Callable
 from itertools import cycle, islice
 from pathlib import Path
+
+from common.script import parser_for
 
 from muninn import Memory
 from muninn.evaluation.labelled import read_conversations
@@ -51,7 +52,7 @@ def timed(work: Callable[..., object], *arguments: object) -> tuple[float, float
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = parser_for(__doc__)
     parser.add_argument("conversations", type=Path)
     parser.add_argument("--rows", type=int, default=5000)
     parser.add_argument(

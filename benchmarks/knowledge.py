@@ -6,15 +6,13 @@ Each comparison writes the same messages to two tenants of one store, in turns, 
 The messages are a random sample of the file's, with their speakers, roles and sessions.
 """
 
-import argparse
 import random
-import tempfile
 import time
 from datetime import UTC, datetime, timedelta
-from pathlib import Path
 from statistics import fmean, median
 
-import corpus
+from common import corpus
+from common.script import in_turn, parser_for, scratch_store
 
 from muninn import Memory
 
@@ -31,22 +29,11 @@ def sample(conversations, count):
     ]
 
 
-def compare(memories, write, items, clock):
-    """For each of the two memories, the time of each write."""
-    times = [], []
-    for number, item in enumerate(items):
-        for side in (0, 1) if number % 2 else (1, 0):
-            began = clock()
-            write(memories[side], item)
-            times[side].append(clock() - began)
-    return times
-
-
-def report(name, times):
-    base, other = times
+def compare(name, pair, write, items, clock):
+    base, other = in_turn(pair, {name: write}, items, clock=clock)[name]
     print(
-        f"{name:<42} mean {fmean(base) * 1e3:8.3f} -> {fmean(other) * 1e3:8.3f} ms ({sum(other) / sum(base) - 1:+6.1%})"
-        f"   p50 {median(base) * 1e3:8.3f} -> {median(other) * 1e3:8.3f} ms ({median(other) / median(base) - 1:+6.1%})"
+        f"{name:<42} mean {fmean(base):8.3f} -> {fmean(other):8.3f} ms ({sum(other) / sum(base) - 1:+6.1%})"
+        f"   p50 {median(base):8.3f} -> {median(other):8.3f} ms ({median(other) / median(base) - 1:+6.1%})"
     )
 
 
@@ -84,7 +71,7 @@ def moves(count):
 
 
 def main():
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser = parser_for(__doc__)
     parser.add_argument("conversations")
     parser.add_argument("--messages", type=int, default=2000, help="half are written singly, half in batches")
     parser.add_argument("--facts", type=int, default=100_000)
@@ -97,33 +84,27 @@ def main():
     records = sample(corpus.read(options.conversations), options.messages)
     singles, batched = records[::2], batches(records[1::2])
 
-    with (
-        tempfile.TemporaryDirectory() as folder,
-        Memory(options.url or Path(folder, "memory.db"), background=False) as memory,
-    ):
+    with scratch_store(options.url) as memory:
         memory.tenant("warm-up").remember("I live in Berlin, and I loaded the model yesterday.")
         pair = memory.tenant("off"), memory.tenant("on")
         pair[0].admin.configure(facts={"extract": False})
         print("Extraction off -> on")
-        report("  remember", compare(pair, single, singles, clock))
-        report(f"  remember_many, {BATCH} messages", compare(pair, Memory.remember_many, batched, clock))
+        compare("  remember", pair, single, singles, clock)
+        compare(f"  remember_many, {BATCH} messages", pair, Memory.remember_many, batched, clock)
         print(f"  {pair[1].stats().assertions:,} facts from {len(records):,} messages")
 
         pair = memory.tenant("few"), memory.tenant("many")
         for each, count in zip(pair, (FEW_FACTS, options.facts), strict=True):
             fill(each, count)
         print(f"{FEW_FACTS:,} facts -> {options.facts:,} facts")
-        report("  remember", compare(pair, single, singles[:300], clock))
-        report("  remember, displacing a fact", compare(pair, single, moves(300), clock))
+        compare("  remember", pair, single, singles[:300], clock)
+        compare("  remember, displacing a fact", pair, single, moves(300), clock)
         relations = [
             [{"source": f"Person {n % 50}", "relation": "knows", "target": f"Guest {n}"}] for n in range(300)
         ]
         for each in pair:
             each.graph.upsert([{"name": "Loads the index"}])
-        report(
-            "  graph.upsert",
-            compare(pair, lambda each, new: each.graph.upsert(relations=new), relations, clock),
-        )
+        compare("  graph.upsert", pair, lambda each, new: each.graph.upsert(relations=new), relations, clock)
 
 
 if __name__ == "__main__":

@@ -5,7 +5,6 @@
 docs/masking.md describes the files in DATA_DIR.
 """
 
-import argparse
 import gzip
 import json
 import random
@@ -17,6 +16,8 @@ from collections.abc import Iterator
 from difflib import SequenceMatcher
 from pathlib import Path
 from typing import Any, get_args
+
+from common.script import parser_for
 
 from muninn.model.masks import MaskingPolicy, PiiKind
 from muninn.text.masking import Masker
@@ -139,7 +140,7 @@ def growth(masker: Masker, prose: str) -> None:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = parser_for(__doc__)
     parser.add_argument("data", type=Path)
     parser.add_argument("--show", action="store_true", help="print each miss and each change")
     parser.add_argument("--detector", choices=["rules", "presidio"], default="rules")

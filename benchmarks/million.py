@@ -2,11 +2,10 @@
 
 python benchmarks/million.py FOLDER CONVERSATIONS.jsonl.gz... [--memories 1000000] [--json FILE]
 
-The store is written through `remember_many` with given vectors, and kept in FOLDER for the next run. composed.py
+The store is written through `remember_many` with given vectors, and kept in FOLDER for the next run. common/composed.py
 says how its memories are made; --realism N checks that their vectors are no easier for HNSW than true ones.
 """
 
-import argparse
 import json
 import multiprocessing
 import resource
@@ -17,10 +16,11 @@ from importlib.util import find_spec
 from pathlib import Path
 from unittest.mock import patch
 
-import corpus
 import numpy as np
-from composed import BATCH, Composer
-from floor import BareEmbedder
+from common import corpus
+from common.composed import BATCH, Composer
+from common.floor import BareEmbedder
+from common.script import parser_for
 
 from muninn import Memory
 from muninn.model.rows import quantize
@@ -205,7 +205,7 @@ def show(report):
 
 
 def main():
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser = parser_for(__doc__)
     parser.add_argument("folder", type=Path)
     parser.add_argument("conversations", nargs="+")
     parser.add_argument("--memories", type=int, default=1_000_000)

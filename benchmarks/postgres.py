@@ -5,35 +5,20 @@ python benchmarks/postgres.py CONVERSATIONS.jsonl.gz [--memories 5000] [--calls 
 Both stores hold the same memories and take the same calls in turn, with the default embedder and fsync on.
 """
 
-import argparse
 import itertools
-import tempfile
-import time
-from pathlib import Path
 
-import corpus
 import numpy as np
-from local_postgres import durable_postgres
+from common import corpus
+from common.script import in_turn, parser_for, scratch_store
+from common.services import durable_postgres
 
 from muninn import Memory
 
 LIMITS = {"recall": 1.5, "write": 2.0}
 
 
-def in_turn(stores, steps, inputs):
-    """Milliseconds, by step and store. Whichever went first for one input goes last for the next."""
-    times = {name: [[] for _ in stores] for name in steps}
-    for n, value in enumerate(inputs):
-        for side in (n % 2, 1 - n % 2):
-            for name, step in steps.items():
-                began = time.perf_counter()
-                step(stores[side], value)
-                times[name][side].append((time.perf_counter() - began) * 1e3)
-    return times
-
-
 def main():
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser = parser_for(__doc__)
     parser.add_argument("conversations")
     parser.add_argument("--memories", type=int, default=5000)
     parser.add_argument("--calls", type=int, default=600)
@@ -48,10 +33,9 @@ def main():
     questions = list(itertools.islice(itertools.cycle(corpus.questions(conversations)), options.calls))
 
     with (
-        tempfile.TemporaryDirectory() as folder,
         durable_postgres() as new_database,
-        Memory(Path(folder, "memory.db"), background=False) as sqlite,
-        Memory(new_database(), background=False) as postgres,
+        scratch_store() as sqlite,
+        scratch_store(new_database()) as postgres,
     ):
         stores = sqlite, postgres
         for memory in stores:

@@ -3,14 +3,11 @@
 python benchmarks/privacy_speed.py CONVERSATIONS.jsonl.gz [--memories 5000]
 """
 
-import argparse
-import tempfile
 from contextlib import ExitStack
-from pathlib import Path
 from statistics import mean, median
-from time import perf_counter
 
-import corpus
+from common import corpus
+from common.script import in_turn, parser_for, scratch_store
 from masking import growth
 
 from muninn import Memory
@@ -24,27 +21,17 @@ RUN = 20
 
 
 def interleaved(stores, items, act):
-    """The seconds of each call, by store. Which store goes first changes with each run."""
-    seconds, names = {name: [] for name in stores}, list(stores)
-    for start in range(0, len(items), RUN):
-        for name in names:
-            for item in items[start : start + RUN]:
-                began = perf_counter()
-                act(stores[name], item)
-                seconds[name].append(perf_counter() - began)
-        names.append(names.pop(0))
-    return seconds
+    """The milliseconds of each call, by store."""
+    return dict(zip(stores, in_turn([*stores.values()], {"": act}, items, run=RUN)[""], strict=True))
 
 
 def report(title, with_it, without):
     by_median, by_mean = (average(with_it) / average(without) - 1 for average in (median, mean))
-    print(
-        f"{title:<24}{by_median:+7.1%} on a median of {median(without) * 1e3:.2f} ms, {by_mean:+.1%} on the mean"
-    )
+    print(f"{title:<24}{by_median:+7.1%} on a median of {median(without):.2f} ms, {by_mean:+.1%} on the mean")
 
 
 def main():
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser = parser_for(__doc__)
     parser.add_argument("conversations")
     parser.add_argument("--memories", type=int, default=5000)
     parser.add_argument("--no-growth", action="store_true", help="skip the 1 MB texts")
@@ -56,10 +43,9 @@ def main():
         "default": {},
         "encrypted": {"encryption": {"key": new_master_key()}},
     }
-    with tempfile.TemporaryDirectory() as folder, ExitStack() as opened:
+    with ExitStack() as opened:
         stores = {
-            name: opened.enter_context(Memory(Path(folder, f"{name}.db"), config=config, background=False))
-            for name, config in configs.items()
+            name: opened.enter_context(scratch_store(config=config)) for name, config in configs.items()
         }
         for memory in stores.values():
             memory.remember_many(records[WRITES:])

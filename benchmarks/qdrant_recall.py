@@ -5,11 +5,12 @@
 It makes one collection, and drops it at the end. MUNINN_QDRANT_API_KEY gives the key.
 """
 
-import argparse
 import time
 from pathlib import Path
 from statistics import mean, median
 from tempfile import TemporaryDirectory
+
+from common.script import parser_for
 
 from muninn import Memory
 from muninn.evaluation import read_conversations
@@ -45,7 +46,7 @@ def ask(memory, questions):
 
 
 def main():
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser = parser_for(__doc__)
     parser.add_argument("url")
     parser.add_argument("file", type=Path)
     parser.add_argument("--every", type=int, default=1, help="ask only every so many questions")

@@ -5,12 +5,13 @@
 The files must be about unrelated things, since each one's questions are also asked of the other's histories.
 """
 
-import argparse
 import json
 import re
 from collections import defaultdict
 from dataclasses import replace
 from pathlib import Path
+
+from common.script import parser_for
 
 from muninn import Memory
 from muninn.evaluation import Report, Trial
@@ -104,7 +105,7 @@ def figures(reports):
 
 
 def main():
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser = parser_for(__doc__)
     parser.add_argument("files", nargs="+", type=Path)
     parser.add_argument("--deep", action="store_true", help="also fit and measure deep recall")
     parser.add_argument("--output", type=Path, help="where to write the weights that all the files give")

@@ -6,16 +6,12 @@ The descendants are stored in ten batches, between batches of other records. The
 page, or with --shape flat they all name the page as their source, which is the cheapest way to store them.
 """
 
-import argparse
 import random
-import tempfile
 import time
-from pathlib import Path
 
-import corpus
 import numpy as np
-
-from muninn import Memory
+from common import corpus
+from common.script import parser_for, scratch_store
 
 PAGE = "https://example.com/post"
 DIMENSION = 384
@@ -25,7 +21,7 @@ CITIES = ["Berlin", "Lisbon", "Oslo"]
 
 
 def main():
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser = parser_for(__doc__)
     parser.add_argument("conversations")
     parser.add_argument("--descendants", type=int, default=10_000)
     parser.add_argument("--records", type=int, default=100_000)
@@ -58,10 +54,7 @@ def main():
         return record | origin | (facts if options.facts else {})
 
     config = {"embedding": {"provider": "none", "dimension": DIMENSION}}
-    with (
-        tempfile.TemporaryDirectory() as folder,
-        Memory(options.url or Path(folder, "memory.db"), config=config, background=False) as memory,
-    ):
+    with scratch_store(options.url, config) as memory:
         (page,) = memory.remember_many(prepared([{"content": "The page", "source": PAGE}]))
         family, storing = [page.id], 0.0
         for turn in range(ROUNDS):

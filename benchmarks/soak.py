@@ -5,7 +5,6 @@ python benchmarks/soak.py CONVERSATIONS.jsonl.gz [--minutes 20] [--rounds-per-se
 It reads /proc, so it needs Linux.
 """
 
-import argparse
 import itertools
 import json
 import socket
@@ -21,8 +20,9 @@ from threading import Thread
 from time import monotonic, sleep
 from urllib.parse import urlsplit
 
-import corpus
 import grpc
+from common import corpus
+from common.script import parser_for
 
 from muninn import Memory
 
@@ -164,7 +164,7 @@ def flat(samples):
 
 
 def main():
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser = parser_for(__doc__)
     parser.add_argument("conversations")
     parser.add_argument("--minutes", type=float, default=20)
     parser.add_argument("--rounds-per-second", type=float, default=2)

@@ -7,7 +7,6 @@ cached, as it is after `pip install`. There are two bare scripts: one finds the 
 hub's library, and one is handed the paths of its files. `--install` also measures a new virtual environment.
 """
 
-import argparse
 import os
 import resource
 import statistics
@@ -16,6 +15,8 @@ import sys
 import tempfile
 import time
 from pathlib import Path
+
+from common.script import parser_for
 
 from muninn import Memory
 from muninn.inference.onnx_files import DEFAULT_MODEL, find_recipe
@@ -116,7 +117,7 @@ def install_size(folder: Path) -> None:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = parser_for(__doc__)
     parser.add_argument("--rounds", type=int, default=15)
     parser.add_argument("--memories", type=int, default=100)
     parser.add_argument("--install", action="store_true")

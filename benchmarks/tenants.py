@@ -8,7 +8,6 @@ Latency: that tenant's calls in the full store, in turn with the same calls in a
 Vectors are given, so that no embedding time hides a difference.
 """
 
-import argparse
 import multiprocessing
 import os
 import subprocess
@@ -18,10 +17,10 @@ from concurrent.futures import ProcessPoolExecutor
 from contextlib import ExitStack
 from pathlib import Path
 
-import corpus
 import numpy as np
-from local_postgres import durable_postgres
-from support.postgres import in_turn
+from common import corpus
+from common.script import in_turn, parser_for
+from common.services import durable_postgres
 
 from muninn import Memory
 
@@ -70,7 +69,7 @@ def latencies(stores, people, texts, questions):
 
 
 def main():
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser = parser_for(__doc__)
     parser.add_argument("conversations")
     parser.add_argument("database", choices=["sqlite", "postgres"])
     parser.add_argument("--tenants", type=int, default=1000)

@@ -7,7 +7,6 @@ A TOKENIZER is a tokenizer.json or a name on the Hugging Face hub. DATA_DIR hold
 recall-beam.jsonl.gz, as for benchmarks/context.py.
 """
 
-import argparse
 import base64
 import random
 import string
@@ -15,6 +14,7 @@ import textwrap
 from collections.abc import Iterator
 from pathlib import Path
 
+from common.script import parser_for
 from tokenizers import Tokenizer
 
 from muninn.evaluation.labelled import read_conversations
@@ -76,7 +76,7 @@ def check(data: Path, counters: dict[str, Counter]) -> None:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = parser_for(__doc__)
     parser.add_argument("data", type=Path, nargs="?")
     parser.add_argument("tokenizers", nargs="*", default=SOURCES)
     parser.add_argument("--write-words", action="store_true")

@@ -10,7 +10,7 @@ from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
 
-import corpus
+from common import corpus
 
 SETS = ("recall-locomo", "recall-beam")
 TOPICS = 10

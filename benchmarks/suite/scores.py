@@ -12,7 +12,7 @@ from functools import partial
 from pathlib import Path
 from statistics import fmean
 
-import corpus
+from common import corpus
 
 from suite.cache import cached
 from suite.contenders.own import MUNINN

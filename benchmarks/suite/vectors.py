@@ -3,7 +3,7 @@
 from functools import cache
 
 import numpy as np
-from floor import MODEL, BareEmbedder
+from common.floor import MODEL, BareEmbedder
 
 from suite.cache import cached, digest
 

@@ -10,7 +10,7 @@ from importlib.metadata import version
 from time import perf_counter
 
 import numpy as np
-from floor import BareEmbedder
+from common.floor import BareEmbedder
 
 from suite.contenders.own import OWN
 from suite.contenders.peers import PEERS

@@ -1,19 +1,20 @@
-"""A throwaway PostgreSQL for the benchmarks: the tests' own, but waiting for its disk."""
+"""Throwaway servers: the tests' own, but PostgreSQL waits for its disk."""
 
-import runpy
+import sys
 from contextlib import contextmanager
 from pathlib import Path
 
-# By path, since benchmarks/postgres.py has the same name.
-_postgres_server = runpy.run_path(str(Path(__file__).parents[1] / "tests/support/postgres.py"))[
-    "postgres_server"
-]
+sys.path.append(str(Path(__file__).parents[2] / "tests"))
+from support.postgres import postgres_server
+from support.redis_server import redis_server
+
+__all__ = ["durable_postgres", "redis_server"]
 
 
 @contextmanager
 def durable_postgres():
     """Gives a function that makes an empty database. Its role is an ordinary one, so row-level security applies."""
-    with _postgres_server() as server:
+    with postgres_server() as server:
         server.sql("ALTER SYSTEM SET fsync = on")
         server.stop()
         server.start()
