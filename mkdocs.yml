@@ -44,7 +44,7 @@ nav:
       - HTTP: http.md
       - grpc.md
   - Operations:
-      - Running: [serving.md, keys.md, deployment.md, upkeep.md]
+      - Running: [serving.md, keys.md, deployment.md, upkeep.md, format.md]
       - Growing: [postgresql.md, shards.md, redis.md, large-spaces.md, qdrant.md]
       - Recovering: [backups.md, runbook.md, faults.md]
   - Inside:
