@@ -179,7 +179,8 @@ def _holds(reader: Reader, place: str) -> Step:
 
 def _retractions(reader: Reader, place: str) -> Step:
     found = retraction_rows.retractions(reader, place, PAGE)
-    return [RetractionLine(**dict(each)) for each in found], found[-1].id if len(found) == PAGE else ""
+    lines: list[Line] = [RetractionLine(**each.model_dump(exclude={"target"})) for each in found]
+    return lines, found[-1].id if len(found) == PAGE else ""
 
 
 def _records(reader: Reader, place: str) -> Step:
