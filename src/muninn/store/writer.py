@@ -84,13 +84,13 @@ class Writer(Reader):
             return
         if added := self._pending.pop(_INSERT, None):
             self._transaction.run_many(_INSERT, added)
-            self._count(added, 1, consecutive=True)
+            self._transaction.run_many(counts.ADD, counts.of_new(added))
         restated, embedded = self._pending.pop(_RESTATE, []), self._pending.pop(_EMBED, [])
         if changed := restated + embedded:
-            self._count(changed, -1)
+            self._recount(changed, -1)
             self._transaction.run_many(_RESTATE, restated)
             self._transaction.run_many(_EMBED, embedded)
-            self._count(changed, 1)
+            self._recount(changed, 1)
         for statement in _IN_ORDER:
             if batch := self._pending.pop(statement, None):
                 self._transaction.run_many(statement, batch)
@@ -188,7 +188,7 @@ class Writer(Reader):
             self.has_deleted = True
         self.mark_imported(doomed)
         self.flush()
-        self._count([{"space": row.space, "seq": row.seq} for row in doomed], -1)
+        self._recount([{"space": row.space, "seq": row.seq} for row in doomed], -1)
         for space, seqs in rows.by_space(doomed).items():
             statement = "DELETE FROM records WHERE tenant = :tenant AND space = :space AND seq IN :seqs"
             self.query(statement, space=space, seqs=seqs)
@@ -197,17 +197,8 @@ class Writer(Reader):
         self.query("DELETE FROM usage WHERE tenant = :tenant AND id IN :ids", ids=gone)
         lineage.bury(self, doomed)
 
-    def _count(self, places: list[dict[str, Any]], sign: int, *, consecutive: bool = False) -> None:
-        """With `consecutive`, no other row lies between two of one space, so one statement counts them all."""
-        ranges: list[dict[str, Any]] = []
-        for space, seq in sorted({(place["space"], place["seq"]) for place in places}):
-            if ranges and ranges[-1]["space"] == space and (consecutive or ranges[-1]["last"] == seq - 1):
-                ranges[-1]["last"] = seq
-            else:
-                ranges.append(
-                    {"tenant": self.tenant, "space": space, "first": seq, "last": seq, "sign": sign}
-                )
-        self._transaction.run_many(counts.ADD, ranges)
+    def _recount(self, places: list[dict[str, Any]], sign: int) -> None:
+        self._transaction.run_many(counts.RECOUNT, counts.runs_of(self.tenant, places, sign))
 
     def _drop_checkpoints(self, changed: Collection[Row]) -> None:
         for space, seqs in rows.by_space(changed).items():

@@ -1,6 +1,7 @@
 """Counting what a tenant holds."""
 
 from collections import Counter
+from operator import itemgetter
 from typing import Any
 
 from muninn.store.reader import Reader
@@ -12,13 +13,38 @@ _COUNTED = f"""
     agent, tier, status, generation, {_EXTRACTED} AS extracted, count(*) * :sign
     FROM records WHERE tenant = :tenant AND latest = 1
 """
-ADD = f"""
-    INSERT INTO counts (tenant, space, {_SORT}, total)
-    SELECT tenant, space, {_COUNTED} AND space = :space AND seq >= :first AND seq <= :last
-    GROUP BY tenant, space, {_SORT}
-    ON CONFLICT (tenant, space, {_SORT}) DO UPDATE SET total = counts.total + excluded.total
+_INSERT = f"INSERT INTO counts (tenant, space, {_SORT}, total)"
+_OR_ADD = f"ON CONFLICT (tenant, space, {_SORT}) DO UPDATE SET total = counts.total + excluded.total"
+ADD = f"{_INSERT} VALUES (:tenant, :space, :agent, :tier, :status, :generation, :extracted, :total) {_OR_ADD}"
+RECOUNT = f"""
+    {_INSERT} SELECT tenant, space, {_COUNTED} AND space = :space AND seq >= :first AND seq <= :last
+    GROUP BY tenant, space, {_SORT} {_OR_ADD}
 """
-"""Count some rows as they now stand, or with the sign -1 take them off. Every change of a row lies between the two."""
+"""With the sign -1 before rows change or go, and with 1 after they have changed."""
+_GIVEN = ("tenant", "space", "agent", "tier", "status", "generation")
+_given = itemgetter(*_GIVEN)
+
+
+def of_new(rows: list[dict[str, Any]]) -> list[dict[str, Any]]:
+    """The parameters of `ADD`, from the columns of rows that are being inserted."""
+    sorts: dict[Any, dict[str, Any]] = {}
+    for row in rows:
+        given, extracted = sort = _given(row), int(row["origin"] is not None)
+        if sort not in sorts:
+            sorts[sort] = dict(zip(_GIVEN, given, strict=True), extracted=extracted, total=0)
+        sorts[sort]["total"] += row["latest"]
+    return list(sorts.values())
+
+
+def runs_of(tenant: str, places: list[dict[str, Any]], sign: int) -> list[dict[str, Any]]:
+    """The parameters of `RECOUNT`, one set for each run of consecutive rows."""
+    runs: list[dict[str, Any]] = []
+    for space, seq in sorted({(place["space"], place["seq"]) for place in places}):
+        if runs and (runs[-1]["space"], runs[-1]["last"]) == (space, seq - 1):
+            runs[-1]["last"] = seq
+        else:
+            runs.append({"tenant": tenant, "space": space, "first": seq, "last": seq, "sign": sign})
+    return runs
 
 
 def _unexpired(reader: Reader, now: int) -> Counter[Any]:
