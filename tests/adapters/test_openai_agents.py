@@ -201,6 +201,31 @@ def test_compaction_neither_loses_nor_repeats_a_memory(sdk, plain, wait, fails):
     plain.check()
 
 
+@pytest.mark.parametrize("ending", ["forget", "erase", "retract"])
+def test_a_compaction_goes_with_any_episode_that_it_may_tell_of(sdk, plain, ending):
+    async def main():
+        session = sdk.MuninnSession("s", plain)
+        output = {"type": "function_call_output", "call_id": "c", "output": "Sunny"}
+        await session.add_items([user("I live in Berlin"), output, user("I like tea")])
+        berlin = next(plain.records())
+        await session.clear_session()
+        compacted = [
+            user("I live in Berlin"),
+            user("I like tea"),
+            {"type": "compaction", "encrypted_content": "x"},
+        ]
+        await session.add_items(compacted)
+        assert await session.get_items() == compacted
+        if ending == "retract":
+            plain.admin.retract(id=berlin.id)
+        else:
+            (plain.forget if ending == "forget" else plain.admin.erase)(berlin.id)
+        assert await session.get_items() == [user("I like tea")]
+
+    asyncio.run(main())
+    plain.check()
+
+
 def test_secrets_are_masked_and_arguments_stay_json(sdk, tmp_path):
     async def main(url):
         async with AsyncMemory(url, config=OWN_VECTORS) as memory:

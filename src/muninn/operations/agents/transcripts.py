@@ -87,6 +87,8 @@ def add(
         fields |= attribution(turn) if turn else {}
         if episode := turn and episodes.get((turn.role, text)):
             fields["derived_from"] = [episode]
+        elif kind == "compaction":  # Its summary is encrypted, and may say anything that was said.
+            fields["derived_from"] = [record.id for record in _spoken(call, places())]
         drafts.append(_draft(drafting, item, "" if episode else text, kind, fields))
         said = text or said
     item_records.write(call, drafting, drafts)
@@ -178,9 +180,15 @@ def _episodes(call: Call, places: Ints) -> dict[tuple[str, str], str]:
     """Their ids, by role and text."""
     return {
         (turn.role, turn.text): record.id
-        for record in (row.record for row in item_records.rows_at(call, places, len(places)))
-        if record.tier != "data" and record.item and (turn := _turn(record.item.value))
+        for record in _spoken(call, places)
+        if record.item and (turn := _turn(record.item.value))
     }
+
+
+def _spoken(call: Call, places: Ints) -> Iterator[Record]:
+    return (
+        row.record for row in item_records.rows_at(call, places, len(places)) if row.record.tier != "data"
+    )
 
 
 def _places(call: Call, session: str, *, retracted: bool = False) -> Ints:

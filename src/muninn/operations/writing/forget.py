@@ -12,7 +12,7 @@ from muninn.operations.privacy.holds import Held, refuse_if_held
 from muninn.operations.trust.reassessment import reassessing, reopen
 from muninn.operations.visible import check_trusted_enough, find, reach, restatements
 from muninn.store.reader import Reader
-from muninn.store.tables import extractions, rows, spaces, upkeep
+from muninn.store.tables import extractions, lineage, rows, spaces, upkeep
 from muninn.store.writer import Writer
 
 _EXPIRED_AT_ONCE = 500
@@ -34,14 +34,16 @@ def forget(call: Call, id: Name | Names) -> Forgotten:
             check_trusted_enough(call, row)
         again = [other.record.id for row in found for other in restatements(call, writer, row)]
         deleted = remove(writer, [*ids, *again], for_admin=call.caller.is_at_least("admin"))
-        return Forgotten(ids=tuple(ids), facts=tuple(sorted({row.record.id for row in deleted} - {*ids})))
+        facts = {row.record.id for row in deleted if row.origin is not None}
+        return Forgotten(ids=tuple(ids), facts=tuple(sorted(facts - {*ids})))
 
     return call.write(job, alone=True)
 
 
 def remove(writer: Writer, ids: Collection[str], *, for_admin: bool = False) -> list[Row]:
     """Delete these records as `forget` does, whoever owns them. The transaction must run alone."""
-    doomed = _with_facts(writer, rows.versions(writer, ids))
+    named = rows.versions(writer, ids)
+    doomed = _with_facts(writer, [*named, *_copies_in_transcripts(writer, named)])
     refuse_if_held(writer, rows=doomed, tell_why=for_admin)
     places = {(row.space, row.seq) for row in doomed}
     with reassessing(writer, doomed):
@@ -85,6 +87,13 @@ def _expired(reader: Reader, now: int, limit: int) -> list[Row]:
 def _unqueue(writer: Writer, deleted: list[Row]) -> None:
     for space, seqs in rows.by_space([row for row in deleted if row.origin is None]).items():
         extractions.drop(writer, space, seqs)
+
+
+def _copies_in_transcripts(reader: Reader, found: list[Row]) -> list[Row]:
+    """The items that stand for these episodes in a compacted history, and would go on telling a model of them."""
+    edges = lineage.edges_from(reader, [lineage.node_of(row.record) for row in found if row.record.item])
+    derived = rows.latest(reader, {lineage.id_of(child) for _, child in edges}) if edges else []
+    return [row for row in derived if row.record.item and row.record.tier == "data"]
 
 
 def _with_facts(writer: Writer, found: list[Row]) -> list[Row]:
