@@ -109,7 +109,9 @@ def test_a_round_does_each_job_though_one_fails_and_logs_no_content(
     memory.tenant("a").remember("Gone soon", ttl=1)
     memory.tenant("b").remember("Gone later")
     memory.tenant("b").admin.configure(retention={"episodic_days": 1})
-    monkeypatch.setattr(upkeep, "JOBS", {"broken": broken, **upkeep.JOBS})
+    monkeypatch.setattr(
+        upkeep, "JOBS", {"broken": upkeep.Job(broken, lambda runtime: {"default", "a", "b"}), **upkeep.JOBS}
+    )
     wait(days=2)
     with caplog.at_level(logging.WARNING):
         one_round(memory)

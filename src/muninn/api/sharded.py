@@ -9,7 +9,7 @@ from typing import Any
 from muninn.api.closing import close_put_off, closer
 from muninn.api.transport import LocalTransport
 from muninn.model.callers import Caller
-from muninn.model.errors import InvalidInput, MuninnError, Unavailable
+from muninn.model.errors import MuninnError, Unavailable
 from muninn.model.keys import ApiKey
 from muninn.model.receipts import Receipt
 from muninn.model.results import Checked, Page
@@ -17,6 +17,7 @@ from muninn.model.settings import Settings
 from muninn.model.shards import Misplaced
 from muninn.operations.call import Call
 from muninn.operations.declaration import Operation
+from muninn.operations.paging import not_a_cursor
 from muninn.operations.privacy.receipts import is_intact
 from muninn.operations.runtime import Runtime
 from muninn.operations.sharding.moving import delete_left_behind
@@ -197,7 +198,7 @@ def _in_turn(
     """A listing, from one shard after another."""
     id, _, cursor = (kwargs["cursor"] or f"{shards.home_id}/").partition("/")
     if id not in (ids := [shard.id for shard in shards.every()]):
-        raise InvalidInput("This is not a cursor. Pass the one from the previous page.")
+        raise not_a_cursor()
     page = operation(Call(shards.by_id(id).runtime, caller), cursor)
     if page.cursor is not None:
         return Page(page.items, f"{id}/{page.cursor}")

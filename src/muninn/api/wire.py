@@ -136,15 +136,8 @@ class Form:
 form_of = cache(Form)
 
 
-def error_members(error: MuninnError) -> dict[str, Any]:
-    members: dict[str, Any] = {"code": error.code, "message": str(error)}
-    if isinstance(error, RateLimited):
-        members["retry_after"] = error.retry_after
-    return members
-
-
 def error_from(members: Mapping[str, Any]) -> MuninnError:
-    """The error that `error_members` described. One of a kind that is unknown here is a plain `MuninnError`."""
+    """The error that a server described. One of a kind that is unknown here is a plain `MuninnError`."""
     kind = next((each for each in _kinds(MuninnError) if each.code == members["code"]), MuninnError)
     error = kind(members["message"])
     if isinstance(error, RateLimited):

@@ -21,6 +21,10 @@ TRUST_RANK: dict[Trust, int] = {"untrusted": 0, "standard": 1, "verified": 2}
 TRUST_MULTIPLIER: dict[Trust, float] = {"untrusted": 0.5, "standard": 0.9, "verified": 1.0}
 
 
+def least_trust(*trusts: Trust) -> Trust:
+    return min(trusts, key=TRUST_RANK.__getitem__)
+
+
 class Frozen(BaseModel):
     """The base of every result."""
 

@@ -11,6 +11,8 @@ from muninn.model.times import NEVER
 
 Standing = Literal["active", "quarantined", "retracted"]
 Span = tuple[int, int]
+Place = tuple[int, int]
+"""A space and a seq."""
 
 
 class State(NamedTuple):
@@ -53,6 +55,10 @@ class Row:
     embedding: Embedding
     origin: int | None = None
     """For an extracted fact, the `seq` of its episode. Such a fact has no vectors, and borrows its episode's."""
+
+    @property
+    def place(self) -> Place:
+        return self.space, self.seq
 
 
 def quantize(vectors: NDArray[np.float32]) -> NDArray[np.int8]:

@@ -9,6 +9,8 @@ Moment = datetime | date | str
 
 NEVER = 2**62
 """Later than any real time, in microseconds."""
+MINUTE = 60_000_000
+DAY = 1440 * MINUTE
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _MICROSECOND = timedelta(microseconds=1)

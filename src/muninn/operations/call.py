@@ -80,6 +80,9 @@ class Call:
         everything = include_workspace or self.caller.person is None
         return [space for space in self.survey.spaces if everything or space.name != WORKSPACE]
 
+    def space_ids(self, *, include_workspace: bool = False) -> list[int]:
+        return [space.id for space in self.spaces(include_workspace=include_workspace)]
+
     @_once
     def policy(self) -> Policy:
         return self.runtime.policy(self.caller.tenant, self.survey.revision)

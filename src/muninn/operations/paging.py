@@ -23,12 +23,16 @@ def cursor_at(*numbers: int) -> str:
     return ".".join(map(str, numbers))
 
 
+def not_a_cursor() -> InvalidInput:
+    return InvalidInput("This is not a cursor. Pass the one from the previous page.")
+
+
 def parse_cursor(cursor: str, count: int) -> tuple[int, ...]:
     parts = cursor.split(".", count)
     if len(parts) != count or not all(
         re.fullmatch(r"-?[0-9]{1,19}", part) and abs(int(part)) < 2**63 for part in parts
     ):
-        raise InvalidInput("This is not a cursor. Pass the one from the previous page.")
+        raise not_a_cursor()
     return tuple(map(int, parts))
 
 
@@ -55,5 +59,5 @@ def page_of_newest(reader: Reader, spaces: Sequence[int], cursor: str | None) ->
             raise InvalidInput(_GONE)
     runs = [rows.page_before(reader, space, before, PAGE) for space, before in places.items()]
     found = list(islice(merge(*runs, key=lambda row: row.record.stored_at, reverse=True), PAGE))
-    places.update((row.space, row.seq) for row in found)
+    places.update(row.place for row in found)
     return Page(found, cursor_at(*chain(*places.items())) if len(found) == PAGE else None)

@@ -7,7 +7,8 @@ from typing import TypeVar
 from muninn.model.claims import entity_key
 from muninn.model.entities import named
 from muninn.model.results import Page
-from muninn.model.rows import Row
+from muninn.model.rows import Place, Row
+from muninn.model.times import MINUTE
 from muninn.operations.call import Call
 from muninn.operations.paging import cursor_at, parse_cursor
 from muninn.operations.visible import sees
@@ -15,14 +16,10 @@ from muninn.search.facts.knowledge import Knowledge
 from muninn.search.indexing.mirror import Mirror
 from muninn.store.tables import rows
 
-Place = tuple[int, int]
-"""A space and a seq."""
-
 T = TypeVar("T")
 
 _PAGE = 20_000
 """Large, since each page goes through every fact."""
-MINUTE = 60_000_000
 
 
 def knowledge_of(
@@ -49,13 +46,9 @@ def knowledge_of(
 
 def fetch(call: Call, places: Iterable[Place]) -> dict[Place, Row]:
     """The rows that a mirror pointed to, less any that were removed or withdrawn since."""
-    seqs: dict[int, list[int]] = {}
-    for space, seq in places:
-        seqs.setdefault(space, []).append(seq)
     return {
-        (space, row.seq): row
-        for space, wanted in seqs.items()
-        for row in rows.at(call.reader, space, wanted)
+        place: row
+        for place, row in rows.at_places(call.reader, places).items()
         if sees(call, row) and row.state.status != "retracted"
     }
 

@@ -7,6 +7,7 @@ from typing import Any
 
 from muninn.model.access import audience_of, may_see, visibility_of
 from muninn.model.errors import Conflict, Forbidden, NotFound
+from muninn.model.inputs import Readers
 from muninn.model.records import TRUST_RANK, Record
 from muninn.model.rows import Row
 from muninn.model.times import NEVER, from_micros, micros
@@ -140,6 +141,11 @@ def present(row: Row, successor: Assertion | None = None) -> Record:
     return record.model_copy(update=changes) if changes else record
 
 
+def readers_of(record: Record) -> Readers:
+    """The `visibility` with which any agent's write gets this record's readers."""
+    return record.visibility if isinstance(record.visibility, str) else [record.agent, *record.visibility]
+
+
 def present_all(call: Call, found: Iterable[Row], *, is_whole: bool = False) -> list[Record]:
     """As `present`, looking up which facts have been displaced. It needs no index.
 
@@ -180,5 +186,5 @@ def present_all(call: Call, found: Iterable[Row], *, is_whole: bool = False) -> 
 
 def spaces_with(call: Call, space: int) -> list[int]:
     """All the spaces of whoever has this one."""
-    own = [each.id for each in call.spaces()]
+    own = call.space_ids()
     return own if space in own else spaces.beside(call.reader, space)

@@ -159,7 +159,7 @@ def namespaces(call: Call, prefix: Prefix) -> list[tuple[str, ...]]:
 @operation("writer", "items")
 def renew(call: Call, ids: Annotated[list[Name], Field(max_length=MAX_BATCH_RECORDS)]) -> int:
     """Start the TTLs of these items' records again, with no new version. Returns how many were due for that."""
-    spaces = [space.id for space in call.spaces()]
+    spaces = call.space_ids()
 
     def due(found: list[Row]) -> list[tuple[Row, int]]:
         return [
@@ -209,7 +209,7 @@ def _shelf(call: Call, prefix: list[str]) -> shelves.Shelf:
 
 
 def _holder(call: Call, key: str) -> Row | None:
-    found = holders(call, call.reader, [space.id for space in call.spaces()], key)
+    found = holders(call, call.reader, call.space_ids(), key)
     return next((row for row in reversed(found) if row.record.item and row.state.ended_at == NEVER), None)
 
 

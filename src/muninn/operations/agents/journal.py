@@ -30,7 +30,7 @@ def journal(call: Call, said: Sequence[Turn], fields: Fields) -> list[Saved]:
     marks = [_mark(turn) for turn in turns]
     users = [mark for mark, turn in zip(marks, turns, strict=True) if turn.role == "user"] or marks
     thread = call.caller.agent, fields.get("session") or ""
-    own = [space.id for space in call.spaces()]
+    own = call.space_ids()
     known = conversations.candidates(call.reader, own, thread, marks[0], set(users[-_MOST_ENDINGS:]))
     conversation, new = _place(thread, known, marks, turns)
     if not new:

@@ -27,7 +27,7 @@ from muninn.model.inputs import (
     checked_content,
 )
 from muninn.model.procedures import FoundProcedure, Procedure, Steps, Tally
-from muninn.model.records import TRUST_RANK, Record, Trust
+from muninn.model.records import Record, Trust, least_trust
 from muninn.model.results import Forgotten
 from muninn.model.rows import NO_EMBEDDING, Row
 from muninn.model.times import from_micros
@@ -35,7 +35,7 @@ from muninn.operations.call import Call
 from muninn.operations.declaration import operation
 from muninn.operations.finding import recall
 from muninn.operations.trust.write_checks import may_promote
-from muninn.operations.visible import holders, present, reach, sees
+from muninn.operations.visible import holders, present, reach, readers_of, sees
 from muninn.operations.writing import forget
 from muninn.operations.writing.commit import Commit
 from muninn.operations.writing.drafts import Drafting, masker_of
@@ -66,7 +66,7 @@ def save(
     vector: Vector | None = None,
 ) -> Procedure:
     """Store a routine, or the next version of the one with this name, whose visibility it then keeps."""
-    existing = holders(call, call.reader, [space.id for space in call.spaces()], _KEY + name)
+    existing = holders(call, call.reader, call.space_ids(), _KEY + name)
     fields: Fields = {
         "visibility": visibility,
         "trust": trust,
@@ -75,7 +75,7 @@ def save(
     }
     fields |= {"metadata": metadata, "if_version": if_version, "vector": vector}
     if visibility is None and existing:
-        fields["visibility"] = _readers(existing[-1])
+        fields["visibility"] = readers_of(present(existing[-1]))
     return _write(call, name, checked_content(write_routine(name, description or "", steps)), fields)
 
 
@@ -86,12 +86,12 @@ def revert(call: Call, name: Name, version: Version) -> Procedure:
     old = _version(call, call.reader, current, version)
     record = old.record
     fields: Fields = {
-        "visibility": _readers(current),
+        "visibility": readers_of(present(current)),
         "if_version": current.record.version,
         "source": record.source,
     }
     fields |= {"metadata": record.metadata, "vector": list(record.vector) if record.vector else None}
-    fields["trust"] = min(old.state.trust, call.caller.highest_trust, key=TRUST_RANK.__getitem__)
+    fields["trust"] = least_trust(old.state.trust, call.caller.highest_trust)
     return _write(call, name, record.content, fields, copy_of=old)
 
 
@@ -151,9 +151,7 @@ def outcomes(call: Call, name: Name, *, version: Version | None = None) -> list[
 @operation("reader", "procedures")
 def list_(call: Call, *, include_workspace: bool = False) -> list[Procedure]:
     """The current version of each, by name."""
-    found = rows.procedures(
-        call.reader, [space.id for space in call.spaces(include_workspace=include_workspace)]
-    )
+    found = rows.procedures(call.reader, call.space_ids(include_workspace=include_workspace))
     visible = [row for row in found if sees(call, row) and row.state.status != "retracted"]
     return sorted(_described(call, visible), key=lambda procedure: procedure.name)
 
@@ -216,7 +214,7 @@ def _write(call: Call, name: str, content: str, fields: Fields, copy_of: Row | N
 
 
 def _holder(call: Call, reader: Reader, name: str) -> Row:
-    if not (found := holders(call, reader, [space.id for space in call.spaces()], _KEY + name)):
+    if not (found := holders(call, reader, call.space_ids(), _KEY + name)):
         raise NotFound(f"There is no procedure {name!r}.")
     return found[-1]
 
@@ -228,11 +226,6 @@ def _version(call: Call, reader: Reader, current: Row, version: int | None) -> R
         if sees(call, row) and row.state.status != "retracted":
             return row
     raise NotFound(f"This procedure has no version {version}, or it was retracted.")
-
-
-def _readers(row: Row) -> Readers:
-    visibility = present(row).visibility
-    return visibility if isinstance(visibility, str) else [row.record.agent, *visibility]
 
 
 def _versions(call: Call, ids: Sequence[str]) -> list[Row]:
@@ -248,14 +241,14 @@ def _outcomes(call: Call, versions: Sequence[Row]) -> list[Row]:
 
 def _described(call: Call, wanted: Sequence[Row]) -> list[Procedure]:
     versions = _versions(call, [row.record.id for row in wanted])
-    ids = {(row.space, row.seq): row.record.id for row in versions}
+    ids = {row.place: row.record.id for row in versions}
     counts: Counter[tuple[object, bool]] = Counter()
     for outcome in _outcomes(call, versions):
         place, success = (outcome.space, outcome.origin or 0), outcome.record.metadata.get("success") is True
         counts.update([(place, success), (ids[place], success)])
     described = []
     for row in wanted:
-        record, place = present(row), (row.space, row.seq)
+        record, place = present(row), row.place
         routine = read_routine(record.content)
         described.append(
             Procedure(

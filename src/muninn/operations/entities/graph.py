@@ -13,13 +13,13 @@ from muninn.model.graph import Connections, Direction, Edge, Node, Queries, Subg
 from muninn.model.inputs import Name, Phrase, Query
 from muninn.model.records import Record
 from muninn.model.results import Page
-from muninn.model.rows import Row
+from muninn.model.rows import Place, Row
 from muninn.model.times import Moment
 from muninn.model.validity import Assertion
 from muninn.operations.call import Call
 from muninn.operations.declaration import operation
 from muninn.operations.finding import recall as searching
-from muninn.operations.reading import Place, fetch, key_of_name, knowledge_of, page_of
+from muninn.operations.reading import fetch, key_of_name, knowledge_of, page_of
 from muninn.operations.visible import present
 from muninn.search.facts.graph import Graph, has_predicate
 from muninn.search.ranking.hop import named_in

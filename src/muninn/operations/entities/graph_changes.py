@@ -21,6 +21,7 @@ from muninn.operations.declaration import operation
 from muninn.operations.entities.graph import get, opened
 from muninn.operations.entities.upserting import EVERY_TYPE, store
 from muninn.operations.reading import fetch, key_of_name
+from muninn.operations.visible import readers_of
 from muninn.operations.writing.forget import forget
 
 
@@ -87,8 +88,4 @@ def _standing_of(node: Node) -> Provenance:
     """What makes an upsert the next version of this very entity."""
     if (record := node.record) is None:
         return {}
-    readers = record.visibility
-    return {
-        "trust": record.trust,
-        "visibility": readers if isinstance(readers, str) else [record.agent, *readers],
-    }
+    return {"trust": record.trust, "visibility": readers_of(record)}

@@ -77,7 +77,7 @@ class _Upsert:
         self._drafting, self._masker = Drafting(call), masker_of(call)
         self._blank = self._draft("-")
         """What every draft of this upsert has in common."""
-        self._spaces = [space.id for space in call.spaces()]
+        self._spaces = call.space_ids()
         self._within = reach(call, include_workspace=True)
         parents = parents_of(call, call.reader, self._blank.derived_from, self._within)
         self._rank = min(

@@ -5,7 +5,6 @@ from collections.abc import Callable, Iterator
 from itertools import groupby
 from typing import Any
 
-from muninn.model.errors import InvalidInput
 from muninn.model.export_lines import (
     FORMAT,
     ConversationLine,
@@ -34,9 +33,10 @@ from muninn.operations.call import Call
 from muninn.operations.declaration import operation
 from muninn.operations.embedding_model import parse
 from muninn.operations.exchange import portable_digests
-from muninn.operations.paging import PAGE, cursor_at, parse_cursor
+from muninn.operations.paging import PAGE, cursor_at, not_a_cursor, parse_cursor
 from muninn.operations.trust.write_checks import origin_nodes
 from muninn.store import export_rows
+from muninn.store.codec import NO_SPACE
 from muninn.store.reader import Reader
 from muninn.store.tables import (
     candidates,
@@ -93,7 +93,7 @@ def lines_of(reader: Reader) -> Iterator[Line]:
 
 def _parse(cursor: str) -> tuple[int, int, int, str]:
     if not (found := _CURSOR.fullmatch(cursor)) or int(found[1]) >= len(_PARTS):
-        raise InvalidInput("This is not a cursor. Pass the one from the previous page.")
+        raise not_a_cursor()
     return int(found[1]), int(found[2]), int(found[3]), found[4]
 
 
@@ -167,9 +167,7 @@ def _holds(reader: Reader, place: str) -> Step:
     """They come before the records, which upkeep could otherwise delete as they arrive."""
     lines: list[Line] = [
         HoldLine(
-            identifiers=sorted(
-                (spaces.identifier_of(reader, space) for space in held - {holds.NO_SPACE}), key=str
-            ),
+            identifiers=sorted((spaces.identifier_of(reader, space) for space in held - {NO_SPACE}), key=str),
             **hold.model_dump(exclude={"person"}),
         )
         for hold, held in holds.every(reader)

@@ -92,7 +92,7 @@ class _Plan:
 class _Planner:
     def __init__(self, call: Call, moved: set[str], copied: set[str]) -> None:
         self._call, self._moved, self._copied = call, moved, copied
-        self._spaces = [space.id for space in call.spaces()]
+        self._spaces = call.space_ids()
         self._masker = masker_of(call)
         self._alike: defaultdict[str, list[Row]] = defaultdict(list)
         self._taken: set[str] = set()

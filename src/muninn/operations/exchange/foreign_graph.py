@@ -47,7 +47,7 @@ def graph(
 class _Merger:
     def __init__(self, call: Call, fields: Provenance) -> None:
         self._call, self._masker = call, masker_of(call)
-        self._spaces = [space.id for space in call.spaces()]
+        self._spaces = call.space_ids()
         readers = fields.get("visibility") or "shared"
         blank = Drafting(call).draft("-", cast(Fields, {**fields, "visibility": readers, "facts": []}))
         self._audience, self._trust = blank.audience, blank.trust

@@ -12,7 +12,7 @@ from typing import Any, cast
 from muninn.model.imports import Entries, Entry, Fate, Outcome
 from muninn.model.inputs import Fields, NewRecord
 from muninn.model.records import Record
-from muninn.model.times import micros
+from muninn.model.times import MINUTE, micros
 from muninn.operations.call import Call
 from muninn.operations.declaration import operation
 from muninn.operations.visible import holders, parents_of, reach
@@ -26,7 +26,6 @@ UPDATED_AT = "updated_at"
 """Where a record's metadata keeps the time of its revision."""
 
 _IDENTIFYING = ("content", "speaker", "role", "session", "channel", "source", "key", "tier", "metadata")
-_MINUTE = 60_000_000
 _NUMBER = re.compile(r"[-+]?\d{1,15}(?:\.\d{1,15})?")
 _TO_THE_MINUTE = re.compile(r"(\d{4}-\d\d-\d\d)[t ](\d\d:\d\d)(?::[\d.]+)?")
 
@@ -45,7 +44,7 @@ def fingerprints(call: Call, entries: Entries) -> list[str]:
 @operation("writer", "imports")
 def records(call: Call, entries: Entries, *, dry_run: bool = False) -> list[Outcome]:
     """Store, all or nothing, the records whose idempotency keys no import has brought before."""
-    agent, spaces = call.caller.agent, [space.id for space in call.spaces()]
+    agent, spaces = call.caller.agent, call.space_ids()
     keys = {key for entry in entries if (key := entry["record"].get("idempotency_key"))}
     found = rows.by_idempotency_key(call.reader, spaces, agent, keys)
     here = {row.record.idempotency_key for row in found if row.state.expires_at > call.now}
@@ -96,7 +95,7 @@ def fingerprint(call: Call, drafting: Drafting, record: NewRecord, revised: Any 
         parents_of(call, call.reader, draft.derived_from, reach(call, include_workspace=True))
     return digest_of(
         {name: draft.values[name] for name in _IDENTIFYING if record.get(name)},
-        record.get("at") and micros(draft.values["at"]) // _MINUTE,
+        record.get("at") and micros(draft.values["at"]) // MINUTE,
         revised and call.micros("revised", revised),
         [(claim.subject, claim.predicate, claim.object, claim.negated) for claim in draft.claims],
     )

@@ -24,6 +24,7 @@ from muninn.model.upkeep import Hold
 from muninn.operations.exchange import portable_digests
 from muninn.operations.trust.write_checks import origin_nodes
 from muninn.store import export_rows
+from muninn.store.codec import NO_SPACE
 from muninn.store.reader import Reader
 from muninn.store.tables import (
     candidates,
@@ -74,7 +75,7 @@ class Arrivals:
                 self._add_distinct(line)
             elif isinstance(line, HoldLine) and line.id not in held:
                 held.add(line.id)
-                within = {self._space(identifier) for identifier in line.identifiers} or {holds.NO_SPACE}
+                within = {self._space(identifier) for identifier in line.identifiers} or {NO_SPACE}
                 holds.place(writer, Hold(**line.model_dump(exclude={"type", "identifiers"})), within)
             elif isinstance(line, RetractionLine):
                 export_rows.add_retraction(writer, line)

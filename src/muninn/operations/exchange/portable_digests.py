@@ -67,7 +67,7 @@ def _plain_digests(reader: Reader, edges: Collection[Edge]) -> dict[str, str]:
 
 
 def _nodes_of(reader: Reader, found: list[Row], facts: list[Row]) -> Iterable[str]:
-    claims = {(row.space, row.seq): [row.record.claim] if row.record.claim else [] for row in found}
+    claims = {row.place: [row.record.claim] if row.record.claim else [] for row in found}
     for fact in facts:
         claims[fact.space, fact.origin or 0] += [fact.record.claim] if fact.record.claim else []
     for row in found:

@@ -23,7 +23,7 @@ def get(call: Call, id: Name | None = None, *, key: Name | None = None) -> Recor
         return present_all(call, find(call, call.reader, [id], reach(call, include_workspace=True)))[0]
     if id is not None or key is None:
         raise InvalidInput("get: give an id or a key, and not both.")
-    if not (found := holders(call, call.reader, [space.id for space in call.spaces()], key)):
+    if not (found := holders(call, call.reader, call.space_ids(), key)):
         raise NotFound(f"There is no record with the key {key!r}.")
     return present_all(call, found[-1:])[0]
 
@@ -71,6 +71,6 @@ def records(
         )
 
     page = (page_of_newest if newest_first else page_of_rows)(
-        call.reader, [space.id for space in call.spaces(include_workspace=include_workspace)], cursor
+        call.reader, call.space_ids(include_workspace=include_workspace), cursor
     )
     return Page(present_all(call, filter(wanted, page.items)), page.cursor)

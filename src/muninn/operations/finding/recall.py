@@ -12,14 +12,14 @@ from muninn.model.errors import InvalidInput, Unavailable
 from muninn.model.filters import parse_filter
 from muninn.model.inputs import Limit, Number, Query, Tiers, Vector
 from muninn.model.results import Hit, Hits
-from muninn.model.rows import Row
-from muninn.model.times import NEVER, Moment, micros
+from muninn.model.rows import Place, Row
+from muninn.model.times import MINUTE, NEVER, Moment, micros
 from muninn.model.weights import resolve_weights
 from muninn.operations import fault_counts
 from muninn.operations.call import Call
 from muninn.operations.declaration import operation
 from muninn.operations.finding.deep_recall import reread
-from muninn.operations.reading import MINUTE, Place, fetch, knowledge_of
+from muninn.operations.reading import fetch, knowledge_of
 from muninn.operations.visible import present
 from muninn.search.facts.graph import Graph
 from muninn.search.large.errands import with_errands

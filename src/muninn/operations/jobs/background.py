@@ -122,7 +122,7 @@ class Background:
             return False
         with _IMPORTING:
             from muninn.operations.jobs.consolidation import ACTOR
-            from muninn.operations.jobs.upkeep import JOBS, WAITING, steps
+            from muninn.operations.jobs.upkeep import JOBS, steps
         with self._edge("eviction"):
             evict_erased(runtime)
         with self._edge("retention"):
@@ -132,7 +132,7 @@ class Background:
                 del self._sweeps[tenant]
         for name, job in JOBS.items():
             with self._edge(name):
-                for tenant in active & WAITING[name](runtime) if name in WAITING else active:
+                for tenant in active & job.tenants(runtime):
                     unfinished |= self._turn(name, steps(runtime, Caller(tenant, ACTOR), job))
         return unfinished or bool(self._sweeps)
 

@@ -196,14 +196,9 @@ def _store(call: Call, writer: Writer, lease: Lease, reading: Reading) -> int:
 
 def _changed(writer: Writer, reading: Reading) -> bool:
     """Whether anything that the LLM saw has since been removed, replaced, withdrawn or hidden."""
-    states = {
-        (space, row.seq): row.state
-        for space, seqs in rows.by_space(reading.shown).items()
-        for row in rows.at(writer, space, seqs)
-    }
-    return any(
-        states.get((row.space, row.seq)) != row.state or not is_fit(row, writer.now) for row in reading.shown
-    )
+    found = rows.at_places(writer, [row.place for row in reading.shown])
+    states = {place: row.state for place, row in found.items()}
+    return any(states.get(row.place) != row.state or not is_fit(row, writer.now) for row in reading.shown)
 
 
 def _fail(call: Call, writer: Writer, lease: Lease, cause: str) -> None:

@@ -68,13 +68,8 @@ def _embed(call: Call, stale: list[Row]) -> int:
     def job(writer: Writer) -> int:
         generation = model.confirm(writer, embeddings)
         # Some may have been forgotten or restated while the model ran.
-        found = [row for space, seqs in rows.by_space(stale).items() for row in rows.at(writer, space, seqs)]
-        states = {(row.space, row.seq): row.state for row in found}
-        alive = [
-            replace(row, state=states[row.space, row.seq])
-            for row in embedded
-            if (row.space, row.seq) in states
-        ]
+        found = rows.at_places(writer, [row.place for row in stale])
+        alive = [replace(row, state=found[row.place].state) for row in embedded if row.place in found]
         writer.embed(alive, generation)
         return len(alive)
 

@@ -18,12 +18,8 @@ from muninn.store.writer import Writer
 def extractions_(call: Call, cursor: str | None) -> Page[Extraction]:
     """The episodes that the LLM has yet to read, each with its last error."""
     jobs = extractions.unfinished(call.reader, parse_cursor(cursor or "0.0", 2), PAGE)
-    ids = {
-        (space, row.seq): row.record.id
-        for space in {job.space for job in jobs}
-        for row in rows.at(call.reader, space, [job.seq for job in jobs if job.space == space])
-    }
-    found = [_presented(job, ids[job[:2]], call.now) for job in jobs if job[:2] in ids]
+    episodes = rows.at_places(call.reader, [job[:2] for job in jobs])
+    found = [_presented(job, row.record.id, call.now) for job in jobs if (row := episodes.get(job[:2]))]
     return Page(found, cursor_at(*jobs[-1][:2]) if len(jobs) == PAGE else None)
 
 
@@ -43,9 +39,8 @@ def queue_extractions(call: Call, *, since: Moment | None = None) -> int:
             "No LLM would read them. Set llm.model or pass llm=, and leave consolidation.enabled and "
             "facts.extract on."
         )
-    earliest, after, count = call.micros("since", since), (0, 0), 0
-    while page := upkeep.ages(call.reader, after, PAGE):
-        after = page[-1].space, page[-1].seq
+    earliest, count = call.micros("since", since), 0
+    for page in upkeep.ages(call.reader):
         count += _queue(
             call, [age for age in page if age.latest and (earliest is None or age.at >= earliest)]
         )

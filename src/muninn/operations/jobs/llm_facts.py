@@ -155,7 +155,7 @@ def _known(call: Call, episodes: Sequence[Row], audience: str) -> list[Row]:
     owner = Call(call.runtime, replace(call.caller, agent=first.record.agent))
     with owner.mirrors(spaces.survey(call.reader, space.name).spaces) as mirrors:
         found, _ = find_current(mirrors, knowledge_of(owner, mirrors), search, dated=True)
-    own = {(row.space, row.seq) for row in episodes}
+    own = {row.place for row in episodes}
     return [
         row
         for each in found

@@ -8,7 +8,7 @@ from muninn.config import load_settings
 from muninn.model.inputs import Metadata
 from muninn.model.rows import Embedding, Row
 from muninn.model.settings import Days, RetentionSettings
-from muninn.model.times import NEVER, micros
+from muninn.model.times import DAY, NEVER, micros
 from muninn.model.upkeep import RetentionPreview
 from muninn.operations.call import Call
 from muninn.operations.declaration import operation
@@ -19,9 +19,6 @@ from muninn.store.reader import Reader
 from muninn.store.tables import lineage, rows, upkeep, usage
 from muninn.store.tables.upkeep import Age
 from muninn.store.writer import NOT_EMBEDDED, Writer
-
-_PAGE = 500
-_DAY = 86_400_000_000
 
 Verdict = Literal["aged", "unread", "old_versions", "held"]
 
@@ -56,7 +53,7 @@ class _Judge:
         return found
 
     def _cutoff(self, days: Days) -> int:
-        return -NEVER if isinstance(days, str) else self._now - int(days * _DAY)
+        return -NEVER if isinstance(days, str) else self._now - int(days * DAY)
 
     def _is_aged(self, age: Age) -> bool:
         since: int = getattr(age, self._policy.counted_from)
@@ -85,15 +82,15 @@ class _Judge:
             for row in parts
             if row.record.importance > self._policy.unread_max_importance or row.record.id in lately
         }
-        return {row.record.id for row in episodes if (row.space, row.seq) not in wanted}
+        return {row.record.id for row in episodes if row.place not in wanted}
 
 
 def apply_retention(call: Call) -> Iterator[int]:
     """Go once through the tenant, a page a transaction, yielding how many rows each deleted."""
-    after = (0, 0)
-    while (policy := call.settings.retention).deletes and (page := upkeep.ages(call.reader, after, _PAGE)):
+    pages = upkeep.ages(call.reader)
+    while (policy := call.settings.retention).deletes and (page := next(pages, None)):
         call.runtime.trail.flush()
-        after, judge = (page[-1].space, page[-1].seq), _Judge(policy, call.now)
+        judge = _Judge(policy, call.now)
         suspects = [age for age in page if judge.suspects(age)]
         # Writers wait for a transaction that runs alone, so a page is first judged without one.
         verdicts = judge.verdicts(call.reader, suspects) if suspects else []
@@ -110,9 +107,8 @@ def preview_retention(call: Call, policy: Metadata | None = None) -> RetentionPr
     given = {**call.settings.retention.model_dump(), **changes}
     judge = _Judge(load_settings({"retention": given}).retention, call.now)
     call.runtime.trail.flush()
-    after, counts = (0, 0), Counter[str]()
-    while page := upkeep.ages(call.reader, after, _PAGE):
-        after = page[-1].space, page[-1].seq
+    counts = Counter[str]()
+    for page in upkeep.ages(call.reader):
         counts.update(verdict for _, verdict in judge.verdicts(call.reader, [*filter(judge.suspects, page)]))
     return RetentionPreview(**counts)
 
@@ -138,7 +134,7 @@ def _delete(call: Call, judge: _Judge, suspects: list[Age]) -> int:
 
 def _detach_facts(writer: Writer, episodes: list[Row], generation: int) -> None:
     """Store the episodes' facts as records in their own right, with the same ids, times, state and lineage."""
-    by_place = {(row.space, row.seq): row for row in episodes}
+    by_place = {row.place: row for row in episodes}
     facts = [fact for fact in rows.extracted_from(writer, episodes) if fact.state.status == "active"]
     edges = lineage.edges_to(writer, [lineage.node_of(fact.record) for fact in facts])
     writer.delete(facts, "expire")

@@ -2,8 +2,8 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace
+from typing import NamedTuple
 
-from muninn.model import times
 from muninn.model.callers import Caller
 from muninn.model.inputs import Name
 from muninn.model.results import Page
@@ -24,38 +24,40 @@ from muninn.operations.privacy.receipts import finish_scrubbing
 from muninn.operations.repeated_requests import delete_expired_replies
 from muninn.operations.runtime import Runtime
 from muninn.operations.writing.forget import delete_expired
+from muninn.store.database import Queries
 from muninn.store.tables import candidates, receipts, replies, upkeep
 
-JOBS: dict[str, Callable[[Call], int]] = {
-    "expiry": delete_expired,
-    "embedding": embed_waiting,
-    "vectors": feed_vectors,
-    "checkpoints": build_checkpoints,
-    "audit": keep_up,
-    "candidates": propose_links,
-    "scrubbing": finish_scrubbing,
-    "working": delete_expired_entries,
-    "replies": delete_expired_replies,
-}
-"""Each does one short step for the call's tenant, and returns how much it did: 0 when nothing is left."""
 
-WAITING: dict[str, Callable[[Runtime], set[str]]] = {
-    "expiry": lambda runtime: upkeep.tenants_with_expired(runtime.store.database),
-    "embedding": lambda runtime: upkeep.tenants_with_unembedded(runtime.store.database),
-    "vectors": tenants_to_feed,
-    "checkpoints": lambda runtime: upkeep.tenants_without_checkpoints(runtime.store.database),
-    "candidates": lambda runtime: candidates.tenants_due(runtime.store.database),
-    # The files are shared, so one tenant's turn serves them all. Redis may have gone back to older data.
-    "scrubbing": lambda runtime: (
-        set(sorted(runtime.active_tenants)[:1])
-        if runtime.hot.is_apart or runtime.outside or receipts.pending(runtime.store.database)
-        else set()
+class Job(NamedTuple):
+    step: Callable[[Call], int]
+    """Does a little for the call's tenant, and returns how much: 0 when nothing is left."""
+    tenants: Callable[[Runtime], set[str]]
+    """Those that may have work for it."""
+
+
+def _asking(query: Callable[[Queries], set[str]]) -> Callable[[Runtime], set[str]]:
+    return lambda runtime: query(runtime.store.database)
+
+
+def _scrubber(runtime: Runtime) -> set[str]:
+    """The files are shared, so one tenant's turn serves them all. Redis may have gone back to older data."""
+    is_due = runtime.hot.is_apart or runtime.outside or receipts.pending(runtime.store.database)
+    return set(sorted(runtime.active_tenants)[:1] if is_due else ())
+
+
+JOBS = {
+    "expiry": Job(delete_expired, _asking(upkeep.tenants_with_expired)),
+    "embedding": Job(embed_waiting, _asking(upkeep.tenants_with_unembedded)),
+    "vectors": Job(feed_vectors, tenants_to_feed),
+    "checkpoints": Job(build_checkpoints, _asking(upkeep.tenants_without_checkpoints)),
+    "audit": Job(keep_up, lambda runtime: configuring(runtime, "audit")),
+    "candidates": Job(propose_links, _asking(candidates.tenants_due)),
+    "scrubbing": Job(finish_scrubbing, _scrubber),
+    "working": Job(
+        delete_expired_entries, lambda runtime: runtime.hot.tenants_with_expired(set(runtime.active_tenants))
     ),
-    "audit": lambda runtime: configuring(runtime, "audit"),
-    "working": lambda runtime: runtime.hot.tenants_with_expired(set(runtime.active_tenants)),
-    "replies": lambda runtime: replies.tenants_with_expired(runtime.store.database, times.clock()),
+    "replies": Job(delete_expired_replies, _asking(replies.tenants_with_expired)),
 }
-"""For a job, the tenants that may have work for it. Without an entry, each round tries it for them all."""
 
 
 def configuring(runtime: Runtime, section: str) -> set[str]:
@@ -65,8 +67,8 @@ def configuring(runtime: Runtime, section: str) -> set[str]:
     return upkeep.tenants_overriding(runtime.store.database, section)
 
 
-def steps(runtime: Runtime, caller: Caller, job: Callable[[Call], int]) -> Iterator[int]:
-    while count := job(Call(runtime, caller)):
+def steps(runtime: Runtime, caller: Caller, job: Job) -> Iterator[int]:
+    while count := job.step(Call(runtime, caller)):
         yield count
 
 

@@ -9,7 +9,7 @@ from muninn.model.audit import AuditEntry, AuditKind, Head, Heads, Usage
 from muninn.model.errors import InvalidInput
 from muninn.model.inputs import Name
 from muninn.model.results import Page
-from muninn.model.times import NEVER, Moment, from_micros, micros
+from muninn.model.times import DAY, NEVER, Moment, from_micros, micros
 from muninn.operations.call import Call
 from muninn.operations.declaration import operation
 from muninn.operations.paging import LAST, PAGE, cursor_at, parse_cursor
@@ -18,7 +18,6 @@ from muninn.store.reader import Reader
 from muninn.store.tables import audit, event_feed, log, spaces, usage
 
 KINDS: tuple[AuditKind, ...] = get_args(AuditKind)
-_MICROS_A_DAY = 86_400_000_000
 
 
 @operation("admin", "admin", audited=False)
@@ -130,6 +129,6 @@ def keep_up(call: Call) -> int:
     call.runtime.trail.flush()
     if (days := call.settings.audit.keep_days) is None:
         return 0
-    before = call.now - int(days * _MICROS_A_DAY)
+    before = call.now - int(days * DAY)
     due = [kind for kind in KINDS[:2] for entry in audit.page(call.reader, kind, 0, 1) if entry.at < before]
     return sum(call.write(partial(audit.prune, kind=kind, before=before)) for kind in due)

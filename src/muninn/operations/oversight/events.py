@@ -40,13 +40,9 @@ def read(
         and (within is None or entry.space in within)
         and _could_see(call, entry)
     ]
-    targets: dict[int, set[int]] = {}
-    for _, entry in wanted:
-        targets.setdefault(entry.space, set()).add(entry.target)
-    now = {
-        (space, row.seq): row for space, seqs in targets.items() for row in rows.at(call.reader, space, seqs)
-    }
-    people = {space: each.person for space in targets if (each := spaces.by_id(call.reader, space))}
+    now = rows.at_places(call.reader, {(entry.space, entry.target) for _, entry in wanted})
+    touched = {entry.space for _, entry in wanted}
+    people = {space: each.person for space in touched if (each := spaces.by_id(call.reader, space))}
     events = [
         Event(
             cursor=cursor_at(*place),

@@ -7,7 +7,7 @@ from muninn.model.callers import ROLE_RANK, Role
 from muninn.model.errors import Forbidden, InvalidInput, NotFound, Unauthenticated
 from muninn.model.inputs import Name
 from muninn.model.keys import SECRET, ApiKey, NewKey, hashed, new_secret
-from muninn.model.records import TRUST_RANK, Trust
+from muninn.model.records import TRUST_RANK, Trust, least_trust
 from muninn.operations.call import Call
 from muninn.operations.declaration import operation
 from muninn.store.reader import Reader
@@ -41,7 +41,7 @@ def create_key(
         tenant=None if role == "operator" else call.caller.tenant,
         agent=agent,
         role=role,
-        ceiling=ceiling or min(highest, call.caller.ceiling, key=TRUST_RANK.__getitem__),
+        ceiling=ceiling or least_trust(highest, call.caller.ceiling),
         name=name,
         created_at=times.from_micros(call.now),
         created_by=call.caller.key,

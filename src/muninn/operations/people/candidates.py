@@ -24,7 +24,6 @@ from muninn.operations.people.identity import (
 from muninn.operations.people.linking import join
 from muninn.store.reader import Reader
 from muninn.store.tables import audit, candidates, person_attributes, spaces
-from muninn.store.tables.audit import Happening
 from muninn.store.tables.candidates import WHOLE, Pair
 from muninn.store.tables.spaces import Member
 from muninn.store.writer import Writer
@@ -88,7 +87,7 @@ def reject(call: Call, id: Name) -> Candidate:
         candidates.put(writer, [pair])
         (rejected,) = _shown(writer, [pair])
         detail = dict(zip(("person", "other"), rejected.people, strict=True))
-        audit.append(writer, "admin", [Happening(writer.now, writer.actor, "people.reject", detail)])
+        audit.enter(writer, "admin", "people.reject", detail)
         return rejected
 
     return call.write(job, alone=True)

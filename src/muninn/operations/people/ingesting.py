@@ -106,7 +106,7 @@ def timeline(
     own_identifier(call)
     first, last = call.micros("since", since), call.micros("until", until)
     place = parse_cursor(cursor, 3) if cursor else (NEVER if last is None else last + 1, 0, 0)
-    found = episodes.before(call.reader, [space.id for space in call.spaces()], place, PAGE)
+    found = episodes.before(call.reader, call.space_ids(), place, PAGE)
     found = [row for row in found if first is None or micros(row.record.at) >= first]
     shown = [row for row in found if sees(call, row) and channel in (None, row.record.channel)]
     return Page(

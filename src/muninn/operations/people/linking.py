@@ -19,7 +19,6 @@ from muninn.operations.people.identity import (
 from muninn.operations.people.linked_edits import return_edits
 from muninn.operations.trust.reassessment import Reassessment, reopen
 from muninn.store.tables import audit, candidates, links, rows, spaces
-from muninn.store.tables.audit import Happening
 from muninn.store.tables.candidates import Pair
 from muninn.store.tables.links import Link
 from muninn.store.tables.spaces import Identifier, Member
@@ -149,4 +148,4 @@ def _reconsider(writer: Writer, changed: Collection[int]) -> None:
 
 def _note(writer: Writer, action: str, person: str, other: str, **more: str) -> None:
     detail = {"person": person, "other": other, **more}
-    audit.append(writer, "admin", [Happening(writer.now, writer.actor, f"person.{action}", detail)])
+    audit.enter(writer, "admin", f"person.{action}", detail)

@@ -59,7 +59,7 @@ def erase_(call: Call, *, reason: Reason = _REQUEST) -> Receipt:
     It cannot be undone. Raises `Conflict`, and erases nothing, if any of that is under legal hold.
     """
     identifier = own_identifier(call)
-    noted = call.runtime.hot.count_apart(call.caller.tenant, [space.id for space in call.spaces()])
+    noted = call.runtime.hot.count_apart(call.caller.tenant, call.space_ids())
 
     def job(writer: Writer) -> Done:
         if not (own := ids_of(members_of(writer, identifier))):

@@ -15,6 +15,7 @@ from muninn.operations.call import Call
 from muninn.operations.declaration import operation
 from muninn.operations.paging import page_of_rows
 from muninn.operations.visible import present
+from muninn.store.codec import NO_SPACE
 from muninn.store.reader import Reader
 from muninn.store.tables import holds, rows, spaces, tenants
 from muninn.store.writer import Writer
@@ -86,7 +87,7 @@ def place_hold(
     kind: HoldKind = "tenant" if tenant else "person" if named else "record"
 
     def job(writer: Writer) -> Hold:
-        id, covered = None, [holds.NO_SPACE]
+        id, covered = None, [NO_SPACE]
         if record is not None:
             if not (found := rows.versions(writer, [record])):
                 raise NotFound(f"There is no record {record!r}.")

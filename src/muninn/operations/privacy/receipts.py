@@ -22,7 +22,6 @@ from muninn.operations.jobs.qdrant_feed import erase_vectors
 from muninn.operations.paging import PAGE
 from muninn.store.reader import Reader
 from muninn.store.tables import audit, placements, qdrant_feeds, receipts, tenants
-from muninn.store.tables.audit import Happening
 from muninn.store.writer import Writer
 
 if TYPE_CHECKING:
@@ -48,7 +47,7 @@ def issue(writer: Writer, **erased: Any) -> tuple[Receipt, Receipt]:
     receipts.add(writer, pending, scrubbed)
     detail = {"receipt": pending.id, "ids": [pending.record] if pending.record else []}
     detail |= pending.model_dump(mode="json", include={"spaces", "reason", "deleted"})
-    audit.append(writer, "erasure", [Happening(writer.now, writer.actor, f"erase.{pending.kind}", detail)])
+    audit.enter(writer, "erasure", f"erase.{pending.kind}", detail)
     return pending, scrubbed
 
 

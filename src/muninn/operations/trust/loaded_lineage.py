@@ -36,7 +36,7 @@ class Family:
         ids = {id_of(node) for node in nodes if is_version(node)} - self.versions.keys()
         if found := rows.versions(self.reader, ids) if ids else []:
             whole = [row for row in found if row.origin is None]
-            places = {(row.space, row.seq): node_of(row.record) for row in whole}
+            places = {row.place: node_of(row.record) for row in whole}
             for row in whole:
                 self.facts[self._keep(row)] = []
             for fact in rows.extracted_from(self.reader, whole):

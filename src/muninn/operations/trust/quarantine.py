@@ -1,6 +1,6 @@
 """Reviewing what is in quarantine."""
 
-from muninn.model.errors import Conflict, InvalidInput
+from muninn.model.errors import Conflict
 from muninn.model.inputs import Name, Names, Source, Version
 from muninn.model.records import Record
 from muninn.model.results import Page
@@ -9,7 +9,7 @@ from muninn.model.times import NEVER
 from muninn.model.trust import Approved, Retraction
 from muninn.operations.call import Call
 from muninn.operations.declaration import operation
-from muninn.operations.paging import PAGE
+from muninn.operations.paging import PAGE, not_a_cursor
 from muninn.operations.trust.reassessment import Reassessment
 from muninn.operations.trust.retraction import every_version, listed, moved, whole_records, withdraw
 from muninn.operations.visible import present
@@ -28,7 +28,7 @@ def quarantined(
     """The records that wait for review, in every space, oldest first. Their facts go with them."""
     id, _, version = (cursor or "0.0").partition(".")
     if not ((id + version).isascii() and id.isalnum() and version.isdigit() and len(version) < 10):
-        raise InvalidInput("This is not a cursor. Pass the one from the previous page.")
+        raise not_a_cursor()
     found = retraction_rows.quarantined(call.reader, id, int(version), PAGE)
     wanted = [
         row

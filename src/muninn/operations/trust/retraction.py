@@ -12,7 +12,7 @@ from muninn.model.times import NEVER, Moment
 from muninn.model.trust import PastRetraction, Retraction, RetractionKind, Undone
 from muninn.operations.call import Call
 from muninn.operations.declaration import operation
-from muninn.operations.paging import PAGE
+from muninn.operations.paging import PAGE, not_a_cursor
 from muninn.operations.trust.reassessment import Change, Reassessment
 from muninn.operations.trust.write_checks import origin_nodes
 from muninn.operations.visible import present
@@ -122,7 +122,7 @@ def undo(call: Call, id: Name) -> Undone:
 def retractions(call: Call, cursor: str | None) -> Page[PastRetraction]:
     """Every retraction and rejection, oldest first."""
     if cursor and not (cursor.isascii() and cursor.isalnum()):
-        raise InvalidInput("This is not a cursor. Pass the one from the previous page.")
+        raise not_a_cursor()
     found = retraction_rows.retractions(call.reader, cursor or "", PAGE)
     found = [each.model_copy(update={"target": _target(call.reader, each)}) for each in found]
     return Page(found, found[-1].id if len(found) == PAGE else None)

@@ -4,26 +4,25 @@ from collections.abc import Iterator
 
 from muninn.model.inputs import Fields
 from muninn.model.rows import Row
-from muninn.model.times import NEVER, micros
+from muninn.model.times import DAY, NEVER, micros
 from muninn.operations.call import Call
 from muninn.operations.visible import sees
 from muninn.store.tables import episodes, rows
 
 _LOOKS = (2, 30, 480)
 """How many rows are read at each step back. In a workspace, other sessions' turns lie in between."""
-_WITHIN = 86_400_000_000
 
 
 def previous_turn(call: Call, fields: Fields) -> str:
     """The last record of the same session, or of none, that the caller may see and that is under a day old."""
-    own, key = [space.id for space in call.spaces()], fields.get("idempotency_key")
+    own, key = call.space_ids(), fields.get("idempotency_key")
     # A retry must be masked as the first attempt was.
     first = rows.by_idempotency_key(call.reader, own, call.caller.agent, [key] if key else [])
     end = micros(first[0].record.stored_at) if first else call.now + 1
     found = [
         row
         for space in own
-        if (row := _last(call, space, fields.get("session"), range(end - _WITHIN, end if first else NEVER)))
+        if (row := _last(call, space, fields.get("session"), range(end - DAY, end if first else NEVER)))
     ]
     return max(found, key=lambda row: row.record.stored_at).record.content if found else ""
 

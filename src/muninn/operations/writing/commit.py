@@ -7,7 +7,7 @@ from muninn.model.access import SHARED, visibility_of
 from muninn.model.claims import Claim, slot_of
 from muninn.model.errors import Conflict
 from muninn.model.ids import new_id
-from muninn.model.records import TRUST_RANK, Record, Trust
+from muninn.model.records import TRUST_RANK, Record, Trust, least_trust
 from muninn.model.results import Disagreement, Saved
 from muninn.model.rows import NO_EMBEDDING, Row, State
 from muninn.model.times import NEVER, from_micros, micros
@@ -231,4 +231,4 @@ def check_version(subject: str, found: int, expected: int | None) -> None:
 def _least(draft: Draft, parents: Iterable[Row]) -> Trust:
     if draft.holds:
         return "untrusted"
-    return min((draft.trust, *(parent.state.trust for parent in parents)), key=TRUST_RANK.__getitem__)
+    return least_trust(draft.trust, *(parent.state.trust for parent in parents))

@@ -50,7 +50,7 @@ def store(call: Call, requests: Sequence[tuple[str, Fields]], *, share_facts: bo
     except MuninnError as error:
         raise _placed(error, len(drafts), len(requests)) from None
     # A retry costs no embedding. The transaction looks again, since two attempts may race.
-    known = _earlier(call, call.reader, [space.id for space in call.spaces()], drafts)
+    known = _earlier(call, call.reader, call.space_ids(), drafts)
     fresh = [draft for draft in drafts if draft.values.get("idempotency_key") not in known]
     drafting.embed(fresh)
     model, within = call.model, reach(call, include_workspace=True)

@@ -30,7 +30,7 @@ def known_names(call: Call) -> Names:
     """What the call's person is called: by their attributes, their own words, their last turns and their ids."""
     if call.identifier is None:
         return Names()
-    own = [space.id for space in call.spaces()]
+    own = call.space_ids()
     names = names_in(person_attributes.merged(person_attributes.of(call.reader, own).values()))
     for slot in (f"{USER}|name", f"{USER}|nickname"):
         claims = (row.record.claim for row in rows.in_slot(call.reader, own, slot, [SHARED], _LAST))

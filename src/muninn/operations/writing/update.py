@@ -4,7 +4,7 @@ from typing import Any, Unpack, cast
 
 from muninn.model.errors import Conflict, Forbidden, InvalidInput
 from muninn.model.inputs import Changes, Content, Fields, Name, checked_metadata
-from muninn.model.records import TRUST_RANK, Record
+from muninn.model.records import TRUST_RANK, Record, least_trust
 from muninn.model.results import Saved
 from muninn.model.rows import Row
 from muninn.model.times import NEVER
@@ -65,7 +65,7 @@ def _draft(call: Call, old: Row, content: str | None, changes: Changes) -> Draft
     fields: dict[str, Any] = {name: getattr(record, name) for name in _KEPT} | dict(changes)
     fields |= {name: getattr(record, name) for name in _KEPT_UNLESS_SET if fields.get(name) is None}
     # What was declared stays, so that a record held back by its sources is still freed with them.
-    declared = min(old.record.trust, call.caller.highest_trust, key=TRUST_RANK.__getitem__)
+    declared = least_trust(old.record.trust, call.caller.highest_trust)
     fields["trust"] = max(declared, old.state.trust, key=TRUST_RANK.__getitem__)
     if changes.get("role") == "tool" and not (same_text and record.role == "tool"):
         fields["trust"] = "untrusted"

@@ -8,7 +8,7 @@ from muninn.model.settings import WorkingSettings
 from muninn.model.working import Noted
 from muninn.store import encoding
 from muninn.store.hot.identifier_cache import Hints
-from muninn.store.hot.tier import CallerInfo, Place
+from muninn.store.hot.tier import Calling, Place
 from muninn.store.reader import Reader
 from muninn.store.store import Store
 from muninn.store.tables import upkeep, working
@@ -23,9 +23,7 @@ class InDatabase:
         self._store = store
         self.hints = Hints()
 
-    def add(
-        self, call: CallerInfo, place: Place, noted: Noted, tokens: int, limits: WorkingSettings
-    ) -> Noted:
+    def add(self, call: Calling, place: Place, noted: Noted, tokens: int, limits: WorkingSettings) -> Noted:
         def job(writer: Writer) -> Noted:
             spaces = [space.id for space in writer.lock_or_create(place.identifier)]
             own = Session(writer, spaces, place.agent, place.session)
@@ -46,10 +44,10 @@ class InDatabase:
 
         return call.write(job)
 
-    def entries(self, call: CallerInfo, place: Place) -> list[Record]:
+    def entries(self, call: Calling, place: Place) -> list[Record]:
         return Session(call.reader, place.ids, place.agent, place.session).records(call.now)
 
-    def remove(self, call: CallerInfo, place: Place, ids: Collection[str] | None) -> int:
+    def remove(self, call: Calling, place: Place, ids: Collection[str] | None) -> int:
         def job(writer: Writer) -> int:
             own = Session(writer, place.ids, place.agent, place.session)
             doomed = [each for each in own.entries() if ids is None or each.id in ids]
@@ -64,7 +62,7 @@ class InDatabase:
     def count_apart(self, tenant: str, spaces: Collection[int]) -> int:
         return 0
 
-    def delete_expired(self, call: CallerInfo) -> int:
+    def delete_expired(self, call: Calling) -> int:
         if not working.has_expired(call.reader, call.now):
             return 0
         return call.write(lambda writer: working.delete_expired(writer, call.now))

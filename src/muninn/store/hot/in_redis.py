@@ -15,7 +15,7 @@ from muninn.store.hot.pubsub import News
 from muninn.store.hot.redis_identifier_cache import SharedHints
 from muninn.store.hot.redis_link import Link
 from muninn.store.hot.redis_sessions import Sessions
-from muninn.store.hot.tier import CallerInfo, HotTierDown, Place
+from muninn.store.hot.tier import Calling, HotTierDown, Place
 from muninn.store.reader import Reader
 from muninn.store.store import Store
 
@@ -34,15 +34,13 @@ class InRedis:
         self._before = InDatabase(store)
         """Entries from before Redis was chosen must still expire."""
 
-    def add(
-        self, call: CallerInfo, place: Place, noted: Noted, tokens: int, limits: WorkingSettings
-    ) -> Noted:
+    def add(self, call: Calling, place: Place, noted: Noted, tokens: int, limits: WorkingSettings) -> Noted:
         return self._sessions.add(call, place, noted, tokens, limits)
 
-    def entries(self, call: CallerInfo, place: Place) -> list[Record]:
+    def entries(self, call: Calling, place: Place) -> list[Record]:
         return self._sessions.entries(call, place)
 
-    def remove(self, call: CallerInfo, place: Place, ids: Collection[str] | None) -> int:
+    def remove(self, call: Calling, place: Place, ids: Collection[str] | None) -> int:
         return self._sessions.remove(call, place, ids)
 
     def held_apart(self, reader: Reader, spaces: Collection[int]) -> list[Record]:
@@ -53,7 +51,7 @@ class InRedis:
             return self._sessions.count(tenant, spaces)
         return 0
 
-    def delete_expired(self, call: CallerInfo) -> int:
+    def delete_expired(self, call: Calling) -> int:
         count = self._before.delete_expired(call)
         with suppress(HotTierDown):
             count += self._sessions.delete_expired(call.reader.tenant, call.now)

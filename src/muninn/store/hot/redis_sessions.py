@@ -14,7 +14,7 @@ from muninn.model.times import micros
 from muninn.model.working import Noted
 from muninn.store.codec import Codec
 from muninn.store.hot.redis_link import Link, digest, source_of
-from muninn.store.hot.tier import CallerInfo, Once, Place
+from muninn.store.hot.tier import Calling, Once, Place
 from muninn.store.reader import Reader
 from muninn.store.store import Store
 from muninn.store.tables import spaces, tenants
@@ -67,9 +67,7 @@ class Sessions:
         self._script = client.register_script(source_of("working"))
         self._secret = lru_cache(10_000)(self._read_secret)
 
-    def add(
-        self, call: CallerInfo, place: Place, noted: Noted, tokens: int, limits: WorkingSettings
-    ) -> Noted:
+    def add(self, call: Calling, place: Place, noted: Noted, tokens: int, limits: WorkingSettings) -> Noted:
         reader, record = call.reader, noted.record
         tenant, name = reader.tenant, spaces.name_of(reader, place.identifier)
         for _ in range(_ATTEMPTS):
@@ -114,11 +112,11 @@ class Sessions:
                 place = place._replace(spaces=[])
         raise Unavailable("The entry was not added, because its owner was being erased. Try again.")
 
-    def entries(self, call: CallerInfo, place: Place) -> list[Record]:
+    def entries(self, call: Calling, place: Place) -> list[Record]:
         found = self._read(list(zip(place.ids, self._sessions(call.reader.tenant, place), strict=True)))
         return _records(call.reader, (each for _, each in found if each.expires_at > call.now))
 
-    def remove(self, call: CallerInfo, place: Place, ids: Collection[str] | None) -> int:
+    def remove(self, call: Calling, place: Place, ids: Collection[str] | None) -> int:
         if not place.spaces:
             return 0
         chosen: dict[str, Any] = {} if ids is None else {"ids": [id for id in ids if id.isascii()]}
@@ -189,19 +187,19 @@ class Sessions:
         """It is cached by space, since a tenant's name may be used again after a purge, and a space's id is not."""
         return digest("hot", key=tenants.secret(self._store.reader(tenant)) or b"").encode()
 
-    def _once(self, call: CallerInfo) -> dict[str, Any]:
+    def _once(self, call: Calling) -> dict[str, Any]:
         if call.once is None:
             return {}
         key = self._link.key("once", call.reader.tenant, call.once.request)
         return {"once": key, "content": call.once.content, "once_seconds": _ONCE_SECONDS}
 
-    def _earlier(self, call: CallerInfo) -> bytes | None:
+    def _earlier(self, call: Calling) -> bytes | None:
         """With no request to look up it still asks, so that no person is created while Redis is down."""
         with self._link.trying():
             earlier: bytes | None = self._client.get(self._once(call).get("once", self._link.key("once")))
         return earlier
 
-    def _repeat(self, call: CallerInfo, place: Place, noted: Noted, earlier: bytes) -> Noted:
+    def _repeat(self, call: Calling, place: Place, noted: Noted, earlier: bytes) -> Noted:
         id = _outcome(call.once, earlier)
         for record in self.entries(call, place):
             if record.id == id:

@@ -27,7 +27,7 @@ class Once(NamedTuple):
     content: str
 
 
-class CallerInfo(Protocol):
+class Calling(Protocol):
     """What the tier needs of a call."""
 
     reader: Reader
@@ -57,15 +57,13 @@ class HotTier(Protocol):
     """Whether it is outside the database, and so outside its transactions."""
     hints: Hints
 
-    def add(
-        self, call: CallerInfo, place: Place, noted: Noted, tokens: int, limits: WorkingSettings
-    ) -> Noted:
+    def add(self, call: Calling, place: Place, noted: Noted, tokens: int, limits: WorkingSettings) -> Noted:
         """Atomically add an entry, replace any with its key, and evict the oldest. Returns it with `evicted`."""
 
-    def entries(self, call: CallerInfo, place: Place) -> list[Record]:
+    def entries(self, call: Calling, place: Place) -> list[Record]:
         """Oldest first."""
 
-    def remove(self, call: CallerInfo, place: Place, ids: Collection[str] | None) -> int:
+    def remove(self, call: Calling, place: Place, ids: Collection[str] | None) -> int:
         """Returns how many of them had not expired."""
 
     def held_apart(self, reader: Reader, spaces: Collection[int]) -> list[Record]:
@@ -73,7 +71,7 @@ class HotTier(Protocol):
 
     def count_apart(self, tenant: str, spaces: Collection[int]) -> int: ...
 
-    def delete_expired(self, call: CallerInfo) -> int: ...
+    def delete_expired(self, call: Calling) -> int: ...
 
     def tenants_with_expired(self, among: Collection[str]) -> set[str]: ...
 

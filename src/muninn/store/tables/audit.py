@@ -66,6 +66,11 @@ def append(writer: Writer, kind: AuditKind, happenings: Sequence[Happening]) -> 
     writer.query(statement, kind=kind, seq=seq, hash=hash)
 
 
+def enter(writer: Writer, kind: AuditKind, action: str, detail: dict[str, Any]) -> None:
+    """What this transaction does."""
+    append(writer, kind, [Happening(writer.now, writer.actor, action, detail)])
+
+
 def _lock(writer: Writer, kind: AuditKind) -> Chain:
     while not (found := writer.query(_CHAINS + "AND kind = :kind FOR UPDATE", kind=kind)):
         writer.query(

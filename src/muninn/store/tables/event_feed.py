@@ -1,5 +1,7 @@
 """A tenant's logs, read as one sequence in the order of commit."""
 
+from typing import LiteralString
+
 from muninn.store.reader import Reader
 from muninn.store.tables.log import Entry
 
@@ -11,29 +13,28 @@ START: Position = (0, 0, 0)
 
 def after(reader: Reader, position: Position, limit: int) -> list[tuple[Position, Entry]]:
     """Entries that no transaction still running can come before, so that a cursor never passes one by."""
-    found = reader.query(
-        """
-        SELECT txn, space, seq, at, actor, action, target, record, detail, digest, hash FROM log
-        WHERE tenant = :tenant AND (txn, space, seq) > (:txn, :space, :seq) AND txn < oldest_running_txn()
-        ORDER BY txn, space, seq LIMIT :limit
-        """,
-        **dict(zip(("txn", "space", "seq"), position, strict=True)),
-        limit=limit,
+    return _page(
+        reader,
+        "> (:txn, :space, :seq) AND txn < oldest_running_txn() ORDER BY txn, space, seq",
+        position,
+        limit,
     )
-    return [(tuple(columns[:3]), Entry(*columns[1:])) for columns in found]
 
 
 def before(reader: Reader, position: Position, limit: int) -> list[tuple[Position, Entry]]:
     """The last committed first."""
-    found = reader.query(
-        """
+    return _page(reader, "< (:txn, :space, :seq) ORDER BY txn DESC, space DESC, seq DESC", position, limit)
+
+
+def _page(
+    reader: Reader, side: LiteralString, position: Position, limit: int
+) -> list[tuple[Position, Entry]]:
+    statement = f"""
         SELECT txn, space, seq, at, actor, action, target, record, detail, digest, hash FROM log
-        WHERE tenant = :tenant AND (txn, space, seq) < (:txn, :space, :seq)
-        ORDER BY txn DESC, space DESC, seq DESC LIMIT :limit
-        """,
-        **dict(zip(("txn", "space", "seq"), position, strict=True)),
-        limit=limit,
-    )
+        WHERE tenant = :tenant AND (txn, space, seq) {side} LIMIT :limit
+    """
+    txn, space, seq = position
+    found = reader.query(statement, txn=txn, space=space, seq=seq, limit=limit)
     return [(tuple(columns[:3]), Entry(*columns[1:])) for columns in found]
 
 

@@ -7,9 +7,6 @@ from muninn.model.times import from_micros, micros
 from muninn.model.upkeep import Hold
 from muninn.store.reader import Reader
 
-NO_SPACE = 0
-"""The space of a hold on the whole tenant."""
-
 
 class Placed(NamedTuple):
     hold: Hold

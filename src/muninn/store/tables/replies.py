@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+from muninn.model import times
 from muninn.store.database import EVERY_TENANT, Queries
 from muninn.store.reader import Reader
 
@@ -47,7 +48,7 @@ def delete(reader: Reader, requests: list[str]) -> None:
     reader.query("DELETE FROM replies WHERE tenant = :tenant AND request IN :requests", requests=requests)
 
 
-def tenants_with_expired(queries: Queries, now: int) -> set[str]:
+def tenants_with_expired(queries: Queries) -> set[str]:
     """A purged tenant is among them, for the reply to its purge."""
     statement = EVERY_TENANT + "SELECT DISTINCT tenant FROM replies WHERE expires_at <= :now"
-    return {tenant for (tenant,) in queries.query(statement, {"now": now})}
+    return {tenant for (tenant,) in queries.query(statement, {"now": times.clock()})}

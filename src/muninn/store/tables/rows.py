@@ -1,9 +1,9 @@
 """Finding rows. Nothing here checks who is asking: callers pass what they find through `may_see`."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from typing import Any, LiteralString
 
-from muninn.model.rows import Row, State
+from muninn.model.rows import Place, Row, State
 from muninn.store import encoding
 from muninn.store.reader import Reader
 
@@ -23,6 +23,14 @@ def at(reader: Reader, space: int, seqs: Collection[int], generation: int | None
     if not seqs:
         return []
     return select(reader, "space = :space AND seq IN :seqs", generation, space=space, seqs=seqs)
+
+
+def at_places(reader: Reader, places: Iterable[Place]) -> dict[Place, Row]:
+    """Those that are still there."""
+    seqs: dict[int, list[int]] = {}
+    for space, seq in places:
+        seqs.setdefault(space, []).append(seq)
+    return {(space, row.seq): row for space, own in seqs.items() for row in at(reader, space, own)}
 
 
 def between(reader: Reader, space: int, after: int, through: int, generation: int | None = None) -> list[Row]:

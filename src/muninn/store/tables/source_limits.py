@@ -10,9 +10,6 @@ class Usage(NamedTuple):
     bytes: int = 0
     shared: int = 0
 
-    def plus(self, other: "Usage") -> "Usage":
-        return Usage(self.writes + other.writes, self.bytes + other.bytes, self.shared + other.shared)
-
 
 def spend(reader: Reader, subject: str, usage: Usage, now: int, window: int) -> tuple[Usage, int]:
     """Add to a subject's count, which stays locked. Gives the new count, and when its window opened."""

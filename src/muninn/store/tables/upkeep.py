@@ -1,6 +1,6 @@
 """Finding work for the upkeep jobs. One statement tells which tenants have any, so an idle round is cheap."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from typing import LiteralString, NamedTuple
 
 from muninn.model import times
@@ -13,6 +13,8 @@ from muninn.store.tables.checkpoints import STRETCH
 
 # The first bound repeats the index's own, which neither planner infers.
 EXPIRED = "expires_at < 4611686018427387904 AND expires_at <= :now"
+
+_AGES_A_PAGE = 500
 
 
 class Age(NamedTuple):
@@ -77,26 +79,21 @@ def expired(reader: Reader, now: int, limit: int, spaces: Collection[int], ids: 
     return rows.select(reader, condition, now=now, limit=limit, spaces=spaces, ids=ids)
 
 
-def ages(reader: Reader, after: tuple[int, ...], limit: int) -> list[Age]:
-    """A page of the tenant's rows, less extracted facts, after a space and a seq."""
-    found = reader.query(
-        """
+def ages(reader: Reader) -> Iterator[list[Age]]:
+    """The tenant's rows, less extracted facts. Each page is read as it is asked for."""
+    statement = """
         SELECT space, seq, tier, at, stored_at, ended_at, latest FROM records
         WHERE tenant = :tenant AND (space, seq) > (:space, :seq) AND origin IS NULL
         ORDER BY space, seq LIMIT :limit
-        """,
-        space=after[0],
-        seq=after[1],
-        limit=limit,
-    )
-    return [Age(*age) for age in found]
+    """
+    space = seq = 0
+    while found := reader.query(statement, space=space, seq=seq, limit=_AGES_A_PAGE):
+        yield [Age(*age) for age in found]
+        space, seq = found[-1][:2]
 
 
 def rows_of(reader: Reader, ages: Collection[Age]) -> list[Row]:
-    seqs: dict[int, list[int]] = {}
-    for age in ages:
-        seqs.setdefault(age.space, []).append(age.seq)
-    return [row for space, wanted in seqs.items() for row in rows.at(reader, space, wanted)]
+    return list(rows.at_places(reader, [age[:2] for age in ages]).values())
 
 
 def just_before(reader: Reader, row: Row, limit: int) -> list[Row]:
