@@ -8,11 +8,14 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from muninn.model.errors import InvalidInput
-from muninn.model.normal_forms import RIVALS, Matter, counted, entity_key, matter_of, phrase_key, taste_of
+from muninn.model.normal_forms import RIVALS, Matter, counted, entity_key, given_name, matter_of, phrase_key, taste_of
+from muninn.model.places import lies_in
 from muninn.model.predicates import PREDICATES, FactType, Predicate, predicate_of
 
 __all__ = [
+    "ALIVE",
     "ANY_JOB",
+    "ANY_PARTNER",
     "ANY_SPOUSE",
     "PREDICATES",
     "Claim",
@@ -96,10 +99,17 @@ _QUALIFIER = re.compile(r",.*| (?:corp|corporation|inc|ltd|llc|gmbh|plc)\.?$", r
 _PURPOSES = ("for ", "as ", "when ")
 _SCHEDULES = ("scheduled_for", "scheduled_at")
 """There may be many meetings, so a statement of one's time is exclusive only if it says that the time has moved."""
-ANY_JOB, ANY_SPOUSE = "their job", "their spouse"
+ANY_JOB, ANY_SPOUSE, ANY_PARTNER = "their job", "their spouse", "their partner"
 """The objects of endings that name no value, as "I quit my job" does not."""
 _MEAT_FREE = ("vegetarian", "vegan", "pescatarian", "pescetarian")
-_IMPLYING = ("favourite_", "diet", "eats|meat", "drives|", "studies_at")
+_MEATS = ("meat", "chicken", "beef", "pork")
+_PETS = ("dog", "cat", "puppy", "kitten")
+ALIVE = "alive"
+"""A death is the negation of ("Rex", "is", "alive")."""
+_IMPLYING = (
+    *("favourite_", "diet", "eats|meat", "drives", "studies_at", "partner", "spouse", "marital_status"),
+    *("scheduled_", *_PETS, *(f"has|{pet}" for pet in _PETS)),
+)
 _CASE_TYPES = ("intent", "issue", "resolution")
 
 
@@ -180,6 +190,10 @@ def displaces(later: Claim, earlier: Claim) -> bool:
         return later.negated != earlier.negated
     if not later.exclusive or earlier.negated:
         return False
+    if new.name == "lives_in" and lies_in(earlier.object, later.object):
+        return later.negated
+    if new.name == "lives_in" and lies_in(later.object, earlier.object) and not later.negated:
+        return False
     # A negation ends only the value that it names, and a fuller or shorter name for a value does not replace it.
     return later.negated == (new.name in _SHORTENED and _is_short_for(later.object, earlier.object))
 
@@ -197,22 +211,45 @@ def implied_by(claim: Claim) -> list[Claim]:
     if name.startswith("favourite_"):
         return [make_claim(subject, "likes", object)]
     if name == "diet" and object.lower() in _MEAT_FREE:
-        return [make_claim(subject, "eats", "meat", negated=True)]
+        return [make_claim(subject, "eats", meat, negated=True) for meat in _MEATS]
     if name == "eats" and object.lower() == "meat":
         return [make_claim(subject, "diet", diet, negated=True) for diet in _MEAT_FREE]
     if name == "studies_at":
         return [make_claim(subject, "graduated_from", object, negated=True)]
-    return [make_claim(subject, "has", object)] if name == "drives" else []
+    if name == "drives":
+        names = [word for word in object.split() if word.istitle()]
+        return [make_claim(subject, "has", car) for car in dict.fromkeys([object, "a car", *names])]
+    if name in ("partner", "spouse"):
+        states = ("single", "divorced", "widowed") if name == "spouse" else ("single",)
+        unattached = [make_claim(subject, "marital_status", state, negated=True) for state in states]
+        return [*unattached, make_claim(object, "is_a", ALIVE)]
+    if name == "marital_status" and object.lower() == "single":
+        nobody = ("partner", ANY_PARTNER), ("spouse", ANY_SPOUSE)
+        return [make_claim(subject, *each, negated=True) for each in nobody]
+    if name in _SCHEDULES:
+        owner, _, occasion = subject.rpartition("'s ")
+        told = (occasion, f"{occasion} was cancelled") if occasion.strip() else ()
+        return [make_claim(owner or "user", "cancelled", each, negated=True) for each in told]
+    if name in _PETS:
+        return [make_claim(subject, "has", f"a {name} named {object}"), *_living(subject, object)]
+    return _living(subject, given_name(object)) if name == "has" else []
+
+
+def _living(owner: str, pet: str) -> list[Claim]:
+    return [make_claim(pet, "is_a", ALIVE), make_claim(owner, "has", pet)] if pet.strip() else []
 
 
 def ends_unnamed(claim: Claim) -> bool:
     """Whether it ends whatever value there was."""
-    return claim.negated and claim.object in (ANY_JOB, ANY_SPOUSE)
+    return claim.negated and claim.object in (ANY_JOB, ANY_SPOUSE, ANY_PARTNER)
 
 
 def _recounts(later: Claim, earlier: Claim) -> bool:
     """ "Three kids" ends "two kids" and "a kid", while "a kid" says nothing of how many."""
     now, then = counted(later.object)[0], counted(earlier.object)[0]
+    names = {entity_key(given_name(claim.object)) for claim in (later, earlier)}
+    if len(names - {""}) == 2 or (given_name(earlier.object) and not later.negated and now != "0"):
+        return False
     if later.negated:
         return not earlier.negated and now in ("", then) and then != "0"
     if earlier.negated:

@@ -64,9 +64,17 @@ _COUNTS = {word: str(count) for count, word in enumerate(_NUMERALS.split())}
 _SAME_NOUNS = {"child": "kid", "children": "kid"}
 
 
+_NAMING = re.compile(r" (?:named|called) ")
+
+
+def given_name(phrase: str) -> str:
+    """The "Rex" of "a dog named Rex", if there is one."""
+    return "".join(_NAMING.split(phrase, maxsplit=1)[1:])
+
+
 def counted(phrase: str) -> tuple[str, str]:
-    """How many, if it says, and of what: "two children" is "2" and "kid"."""
-    first, *rest = _terms(phrase) or [phrase.strip()]
+    """How many, if it says, and of what: "two children" is "2" and "kid", and "a dog named Rex" is a "dog"."""
+    first, *rest = _terms(_NAMING.split(phrase, maxsplit=1)[0]) or [phrase.strip()]
     count = (first if first.isdecimal() else _COUNTS.get(first, "")) if rest else ""
     things = " ".join(rest if count else [first, *rest])
     return count, _SAME_NOUNS.get(things, things)
@@ -177,6 +185,7 @@ _NO_THING = _set(
     "new full partial store back for of on about with to get be it another second this that issue problem trouble"
     " having am unable access open connect locked out into log sign charged overcharged twice receive received been"
 )
+_JOURNEYS = _set("trip holiday vacation")
 _THING_ENDS = _set(
     "is are was were has have had does do did will keep kept isn't aren't wasn't hasn't haven't doesn't don't didn't"
     " won't can't cannot not never still stopped broke crashed failed arrived came work finally now got"
@@ -205,6 +214,8 @@ def matter_of(phrase: str) -> Matter:
             ended = True
         elif not ended and term != action and term not in _NO_THING and term not in _THING_ENDS:
             thing.append(term)
+    if len(thing) > 1 and not _JOURNEYS.isdisjoint(thing):  # "A trip to Japan" is "to go to Japan".
+        thing, action = [term for term in thing if term not in _JOURNEYS], action or "go"
     if not thing and not {"log", "sign"}.isdisjoint(terms):
         thing = ["login"]
     return Matter(reference, kind, " ".join(thing), remedy, action)

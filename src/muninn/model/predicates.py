@@ -29,13 +29,14 @@ PREDICATES: tuple[Predicate, ...] = (
         "name",
         "name named called full_name",
         "nickname goes_by preferred_name",
-        "lives_in live_in living_in lives resides_in based_in moved_to relocated_to home home_city residence",
+        "lives_in live_in living_in lives resides_in based_in moved_to relocated_to home home_city residence"
+        " city_of_residence current_city current_location",
         "comes_from is_from hometown home_town",
         "born_in birthplace place_of_birth",
-        "works_at work_at working_at works_for work_for employed_by employed_at employer",
+        "works_at work_at working_at works_for work_for employed_by employed_at employer workplace",
         "studies_at study_at",
         "spouse married_to wife husband",
-        "partner girlfriend boyfriend fiance fiancee",
+        "partner girlfriend boyfriend fiance fiancee dating engaged_to",
         "mother mom mum",
         "father dad",
         "manager boss supervisor reports_to managed_by",
@@ -54,8 +55,9 @@ PREDICATES: tuple[Predicate, ...] = (
         "plain",
         "works_as work_as occupation job job_title profession role position",
         "age aged years_old",
-        "diet",
-        "marital_status",
+        "diet dietary_preference follows_diet",
+        "marital_status relationship_status",
+        "drives drive car vehicle",
         "pronouns",
         "deadline due due_date due_on",
         "budget",
@@ -72,7 +74,6 @@ PREDICATES: tuple[Predicate, ...] = (
         "allergic_to allergy allergies",
         "is_a is_an is",
         "plays play",
-        "drives drive",
     ),
     *_group("profile", False, "count", "has have owns own"),
     *_group("event", False, "plain", "scheduled_for", "scheduled_at"),
@@ -109,13 +110,17 @@ PREDICATES: tuple[Predicate, ...] = (
 
 _BY_SPELLING = {spelling: known for known in PREDICATES for spelling in (known.name, *known.synonyms)}
 _SEPARATORS = re.compile(r"[\s_-]+|(?<=[a-z])(?=[A-Z])")
-_AUXILIARY = re.compile(r"(?:is|has|was)_(?:an?_)?")
+_AUXILIARY = re.compile(r"(?:is|has|was|now|currently|current)_(?:an?_)?")
+_SINGLE = frozenset(
+    "code size number address salary rent height weight username surname gym bank dentist doctor landlord".split()
+)
+"""The last words of attributes that have one value at a time, such as "locker_code"."""
 
 
 def predicate_of(name: str) -> Predicate:
     """What is known of a predicate, however it is spelled: "lives in", "LIVES_IN" and "livesIn" are one.
 
-    An unknown predicate is multi-valued, but for a favourite.
+    An unknown predicate is multi-valued, but for a favourite or a single attribute.
     """
     if known := _BY_SPELLING.get(name):
         return known
@@ -124,7 +129,9 @@ def predicate_of(name: str) -> Predicate:
     bare = spelling[lead.end() :] if lead else spelling
     if known := _BY_SPELLING.get(spelling) or _BY_SPELLING.get(bare):
         return known
-    if bare.startswith(("favorite_", "favourite_", "preferred_")):
+    if bare.startswith(("favorite_", "favourite_", "fav_", "fave_", "preferred_")):
         kind = bare.partition("_")[2].replace("color", "colour").replace("movie", "film")
         return Predicate(f"favourite_{kind}", "preference", True, "plain", ())
+    if bare.rpartition("_")[2] in _SINGLE:
+        return Predicate(bare, "profile", True, "plain", ())
     return Predicate(spelling, "profile", False, "plain", ())

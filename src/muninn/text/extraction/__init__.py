@@ -1,7 +1,7 @@
 """Facts from English text, by rules. Precision comes first, since the episode is always there to be found.
 
-`sentences` leaves out what is not asserted, `clauses` finds each subject and looks its verb up in `verbs`,
-`objects` reads what follows, and `wording` makes the claims.
+`sentences` leaves out what is not asserted and applies the `paraphrases`, `clauses` finds each subject and looks its
+verb up in `verbs`, `objects` reads what follows, and `wording` makes the claims.
 """
 
 from datetime import datetime
@@ -43,7 +43,7 @@ def extract_claims(text: str, *, me: str, role: MessageRole | None, at: datetime
     reader = Reader(me, voices)
     claims = [
         claim
-        for sentence in sentences(text, me, at)
+        for sentence in sentences(text, me, at, personal=bool(voices & SELF))
         for clause, findings in reader.read(sentence)
         for claim in claims_of(clause, findings)
     ]

@@ -259,7 +259,7 @@ class Reader:
                 and first[0] != QUOTE
                 and first not in w.NUMBERED
                 and not head.endswith("'s")
-            ):
+            ) or (head in w.RELATIONS and s.low[end - 2].endswith("'s")):
                 kinds |= PERSON
         elif first in w.NUMBERED:
             name, kinds = s.text(start, end), THING

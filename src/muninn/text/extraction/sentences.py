@@ -8,7 +8,9 @@ from itertools import accumulate
 import regex
 
 from muninn.text.dates import DateSpan, find_dates
-from muninn.text.extraction.words import JOKING, LABELS, QUESTION_WORDS, STAGING
+from muninn.text.extraction.paraphrases import paraphrased
+from muninn.text.extraction.words import JOKING, LABELS, QUESTION_WORDS, STAGING, WRITINGS
+from muninn.text.patterns import deferred
 
 QUOTE = "\ue000"
 """Starts the one word that stands in for a quotation, which is then a name or nothing, and never a statement."""
@@ -48,6 +50,21 @@ _FILLED = re.compile(r" (?:u[mh]+|erm?|hmm|, like ,|, you know ,) ")
 _PADDING = ["."] * 4
 _LONGEST = 400
 """In words."""
+_WRITING = f"(?:{'|'.join(sorted(WRITINGS))})"
+_PASTING = deferred(
+    re.compile,
+    r"\b(?:summari[sz]e|fix|check|edit|correct|improve|polish|shorten|(?:reply|respond) to|answer|read|translate"
+    rf"|rewrite|proofread)\b.{{0,40}}\b(?:this|following) +(?::|(?:\w+ )?{_WRITING}\b)"
+    rf"|\bhere(?:'s| is) (?:an?|the|(?:my )?\w+'s) (?:\w+ )?{_WRITING}\b(?! address)"
+    rf"|\b(?:got|received|sent(?: me)?) this {_WRITING}\b|(?<!\bi )\b(?:wrote|sent me) this *(?::|$)",
+)
+"""What follows one of these is a pasted text, whose "I" may be anyone."""
+_PASTING_SIGNS = frozenset({"this", "following", "here", "here's"})
+_NEWS = deferred(
+    re.compile,
+    r" *(?:did|have) i (?:tell you|told you|mention(?:ed)?)(?: that)? (?=(?:i|we)\b)",
+    re.IGNORECASE,
+)
 
 
 class Sentence:
@@ -159,7 +176,8 @@ def _is_other_speaker(label: str, me: str) -> bool:
     )
 
 
-def sentences(text: str, me: str, at: datetime) -> Iterator[Sentence]:
+def sentences(text: str, me: str, at: datetime, *, personal: bool) -> Iterator[Sentence]:
+    """A `personal` text is the user's own, or a note on the user."""
     quotes: list[str] = []
     parts = [*_END.split(_plain(text, quotes)), "", "", ""]
     other_speaker = False
@@ -167,6 +185,10 @@ def sentences(text: str, me: str, at: datetime) -> Iterator[Sentence]:
         body, mark = parts[index], parts[index + 1]
         lower = body.lower()
         low = lower.split()
+        if not _PASTING_SIGNS.isdisjoint(low) and _PASTING.search(lower):
+            return
+        if personal and (plain := paraphrased(body, low)) is not body:
+            body, lower, low = plain, plain.lower(), plain.lower().split()
         if ":" in low[1:4]:
             other_speaker = _is_other_speaker(body.partition(" :")[0].strip(), me)
         elif index and parts[index - 1] == "\n":
@@ -178,7 +200,10 @@ def sentences(text: str, me: str, at: datetime) -> Iterator[Sentence]:
         if not _FILLER_WORDS.isdisjoint(low) and _FILLED.search(f" {lower} "):
             body = _FILLER.sub("", f" {body} ")
             low = body.lower().split()
-        if mark == "?" and low:
+        if mark == "?" and (news := _NEWS.match(body)):
+            body = body[news.end() :]
+            low = body.lower().split()
+        elif mark == "?" and low:
             low = low[: _asserted(low)]
         following = parts[index + 2]
         if (

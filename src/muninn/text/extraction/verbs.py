@@ -21,8 +21,8 @@ _NOTED = _PEOPLE | UNSAID
 Reader = Literal[
     "action", "attribute", "belief", "change", "contact", "death", "diet", "doing", "dwelling", "ellipsis",
     "employer", "esteem",
-    "habit", "identity", "keeping", "lapse", "leaving", "liked", "marriage", "matter", "mention", "name", "occupation",
-    "opinion", "place", "possession", "post", "pronoun", "redress", "remedy", "request", "role", "setting", "shift",
+    "departure", "habit", "identity", "keeping", "lapse", "leaving", "liked", "marriage", "matter", "mention", "name", "occupation",
+    "opinion", "parting", "place", "possession", "post", "pronoun", "redress", "remedy", "request", "role", "setting", "shift",
     "spending", "state", "taste", "thing", "title", "tool", "verdict", "waning", "wish",
 ]  # fmt: skip
 
@@ -192,16 +192,17 @@ _FRAMES = {
     Frame("drinks", "drinks", "thing", _ANYONE): "drink/drinks/drinking",
     Frame("lives_in", "lives in", "place", _ANYONE | UNSAID): (
         "live+ in, reside+ in, be based/settled/located in, be based out of, live+ alone/together in, live+ and"
-        " work/works/working in, be a resident of"
+        " work/works/working in, be a resident of, be back living in, live+ near/outside"
     ),
     Frame("lives_in", "lives in", "dwelling", _ANYONE): "live+ with",
     Frame("lives_in", "moved to", "dwelling", _ANYONE, deed=True): "moved/relocated, moved into",
     _deed("lives_in", "place"): (
-        "moved/relocated/emigrated/immigrated to, moved back/over/out/house/home to, settled"
+        "moved/relocated/emigrated/immigrated to, moved back/over/out/house/home/here to, shifted to, settled"
         " in, settled down in, ended up moving/relocating to, made the move to"
     ),
     _deed("lives_in", "change"): "moved/relocated from",
     _deed("lives_in", "place", adds=ENDED): "moved out of, moved away from",
+    _deed("", "departure", _ANYONE | UNSAID, ENDED): "left/quit/ditched/dropped, gave/given up",
     Frame("headquartered_in", "is headquartered in", "place", THING): "be headquartered in",
     _deed("", "habit", adds=ENDED): "gave/given up, quit, cut out",
     Frame("comes_from", "is from", "place", _PEOPLE): "be from, come/comes from",
@@ -212,23 +213,22 @@ _FRAMES = {
         "works_at", "works at", "employer", _NOTED
     ): "work+ at/for, be employed at/by, have/has a job at/with, teach/teaches at",
     _deed("works_at", "employer", _NOTED): (
-        "joined, started at, got/started/landed/took/accepted a job/position/role at/with, got/started/landed/took"
+        "joined, started at, moved/switched to, got/started/landed/took/accepted a job/position/role at/with, got/started/landed/took"
         " a/my new job/position/role at/with, got hired at/by, was/been hired at/by, changed/switched/moved"
         " jobs/employers/companies to, started work at/for, accepted a job offer from/at/with"
     ),
     Frame("works_at", "works at", "post", _PEOPLE): "be at/with, work+ in",
     _deed("works_at", "leaving", _PEOPLE, ENDED): (
-        "quit/left/lost my/his/her job, resigned/retired, got/was/been laid off, got/was/been fired/sacked,"
-        " got/was/been"
-        " made redundant"
+        "quit/left/lost my/his/her job, resigned/retired/quit, got/was/been laid off, got/was/been fired/sacked,"
+        " got/was/been made redundant, got/was/been let go, left the company/firm, went/gone freelance"
     ),
     Frame(
         "works_at", "", "leaving", _PEOPLE, adds=ENDED
-    ): "be unemployed/jobless, be between jobs, be out of work",
+    ): "be unemployed/jobless/retired/self-employed, be between jobs, be out of work",
     Frame("volunteers_at", "volunteers at", "thing", _PEOPLE): "volunteer+ at/for/with",
     _deed("works_at", "employer", _NOTED, ENDED): (
-        "left/quit, left/quit/lost my/his/her job at, resigned/retired from, got/was laid off from/by, got/was fired"
-        " from/by"
+        "left/quit/lost my/his/her job at, resigned/retired from, got/was laid off from/by, got/was fired from/by,"
+        " got/was/been let go from/by"
     ),
     Frame("works_as", "works as", "occupation", _NOTED): "work+ as",
     _deed(
@@ -248,14 +248,16 @@ _FRAMES = {
     Frame("has", "has", "possession", _ANYONE): "have/has, have got",
     Frame("has", "owns", "thing", _ANYONE): "own/owns",
     _deed("has", "possession"): "adopted, got",
-    _deed("has", "thing", adds=ENDED): "sold",
+    _deed("has", "thing", adds=ENDED): "sold/rehomed",
     Frame("spouse", "is married to", "name", _PEOPLE): "be married to",
     _deed("spouse", "name", _PEOPLE): "married, got married to",
     _deed("marital_status", "marriage", _ANYONE): "got/gotten married/engaged/divorced, divorced/separated",
     _deed("spouse", "name", _PEOPLE, ENDED): "divorced, got divorced from",
-    Frame("partner", "is dating", "name", _PEOPLE): "be dating, be engaged to",
-    _deed("partner", "name", _PEOPLE, ENDED): "broke/broken/split up with",
-    Frame("has", "", "death", THING, deed=True, adds=ENDED): "died, passed away",
+    Frame(
+        "partner", "is dating", "name", _PEOPLE
+    ): "be dating, be engaged to, be going out with, be in a relationship with",
+    _deed("partner", "parting", _PEOPLE, ENDED): "broke/broken/split up with, ended things/it with",
+    Frame("has", "", "death", THING | PERSON, deed=True, adds=ENDED): "died, passed away",
     Frame("diet", "follows the diet", "diet", _PEOPLE): "be on, follow+",
     Frame("diet", "follows the diet", "diet", _PEOPLE, deed=True): "switched to, started",
     Frame(
@@ -308,7 +310,7 @@ _FRAMES = {
     Frame(
         "received", "", "state", THING
     ): "arrived, be delivered/processed/issued, came/come through, showed/shown/turned up",
-    Frame("cancelled", "", "state", THING): "be cancelled/canceled",
+    Frame("cancelled", "", "state", THING): "be cancelled/canceled, got cancelled/canceled, be called off",
     _deed("resolved", "matter"): "fixed/resolved/solved/repaired",
     _deed("accepted", "matter"): "accepted, agreed to, settled for",
     _deed("accepted", "remedy", _ANYONE): "take/took/taken/accept/chose/chosen, opted/went for, go/went with",
@@ -317,7 +319,7 @@ _FRAMES = {
         "received", "redress", THEY
     ): "refunded/replaced, sent/gave/given/issued me/us, sent/issued/processed",
     _deed("resolved", "keeping", _ANYONE): "decided to keep",
-    _deed("cancelled", "matter"): "cancelled/canceled",
+    _deed("cancelled", "matter"): "cancelled/canceled, called off",
     _deed("returned", "matter"): "returned, sent back",
     _deed("bought", "thing"): "bought/purchased",
     _deed("ordered", "thing"): "ordered",
@@ -343,7 +345,7 @@ _FRAMES = {
     Frame("", "", "setting", UNSAID): "change/update my, please change/update my",
     Frame("", "", "attribute", THING): (
         "be, be called/named, changed/moved to, be changed/moved/pushed/postponed/rescheduled/extended/raised/set to,"
-        " be pushed back to, be scheduled/set for"
+        " be pushed back to, be scheduled/set for, got moved/pushed/postponed/rescheduled to"
     ),
     Frame("", "", "identity", _PEOPLE): "be, turned, went/gone",
 }

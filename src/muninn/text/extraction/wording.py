@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from datetime import datetime, timedelta
-from itertools import pairwise, product
 from typing import NamedTuple
 
 from muninn.model.claims import Claim
@@ -11,16 +10,16 @@ from muninn.text.dates import DateSpan
 from muninn.text.extraction import words as w
 from muninn.text.extraction.objects import Clause, Finding
 from muninn.text.extraction.phrases import date_near, names_in, retold
-from muninn.text.extraction.verbs import BE, ENDED, HAVE, NOT, PAST, PERFECT, USED_TO
+from muninn.text.extraction.verbs import BE, ENDED, HAVE, NOT, PAST, PERFECT, RESET, USED_TO
 from muninn.text.salience import salience
 
 _SECOND = timedelta(seconds=1)
 _TAIL = 8
 _OVER = frozenset({"anymore", "longer", "used"})
-_LONG_AGO = frozenset({"when", "ago", "child", "kid", "teenager", "once", "first", "originally", "before"})
+_LONG_AGO = frozenset(
+    {"when", "ago", "child", "kid", "teenager", "once", "first", "originally", "before", "college"}
+)
 _AT_FIRST = frozenset({"initially", "originally", "previously", "first"})
-_STAYS = frozenset(product(("this", "the", "a"), ("week", "weekend", "night")))
-"""Who is based in Oslo this week has not moved."""
 _BASE_FORMS = {"is": "be", "has": "have", "goes": "go", "watches": "watch", "studies": "study", "was": "be"}
 
 
@@ -65,7 +64,7 @@ def _phrase(says: str, mood: int) -> str:
 
 
 def _mood(c: Clause, finding: Finding, tail: list[str]) -> int:
-    mood = c.mood | finding.mood
+    mood = 0 if finding.mood & RESET else c.mood | finding.mood
     if mood & NOT and not mood & PAST and (not _OVER.isdisjoint(tail) or tail[:2] == ["any", "more"]):
         return mood & ~NOT | ENDED
     # "I was into jazz" and "I liked it at first" are over, where "I liked Dune" stands.
@@ -98,7 +97,7 @@ def claims_of(c: Clause, findings: list[Finding]) -> Iterator[Claim]:
     tail = _tail(c, end)
     if c.mood & NOT and c.frame.predicate == "likes" and _was_so(c, end, tail):  # "I didn't use to like it"
         c = c._replace(mood=ENDED | USED_TO, frame=c.frame._replace(predicate="dislikes", says="dislikes"))
-    if c.mood & NOT and (c.frame.deed or c.mood & ENDED):
+    if (c.mood & NOT and (c.frame.deed or c.mood & ENDED)) or _is_passing(c, tail):
         return
     for finding in findings:
         known = predicate_of(finding.predicate or c.frame.predicate)
@@ -119,6 +118,20 @@ def claims_of(c: Clause, findings: list[Finding]) -> Iterator[Claim]:
             sense = _as_state(c, stated, finding.end, tail)
         if sense:
             yield _claim(c, finding, sense)
+
+
+def _is_passing(c: Clause, tail: list[str]) -> bool:
+    """Who is based in Oslo this week has not moved, and who also works at a bar on weekends has not changed jobs."""
+    if c.frame.predicate not in ("lives_in", "works_at") or c.mood & (HAVE | PAST | PERFECT | ENDED | NOT):
+        return False
+    if "also" in c.s.low[c.subject.end : c.verb] and not w.SIDELINES.isdisjoint(tail):
+        return True
+    # "I moved to Oslo this week" and "I'm living in Oslo these days" are no such thing.
+    leads = ("for",) if c.frame.deed or not c.mood & BE else ("for", "this")
+    return any(
+        word in leads and not w.SHORT_WHILES.isdisjoint(tail[index + 1 : index + 4])
+        for index, word in enumerate(tail)
+    ) or (bool(c.mood & BE) and tail[:1] in (["today"], ["tonight"]))
 
 
 def _as_event(c: Clause, when: datetime | None) -> _Sense:
@@ -151,8 +164,6 @@ def _as_taste(sense: _Sense, finding: Finding) -> _Sense:
 def _as_state(c: Clause, sense: _Sense, end: int, tail: list[str]) -> _Sense | None:
     if sense.mood & ENDED or c.frame.reader == "attribute" or sense.type == "issue":
         return sense
-    if c.frame.reader == "place" and sense.exclusive and not _STAYS.isdisjoint(pairwise(tail)):
-        return None
     auxiliaries = c.s.low[c.subject.end : c.verb]
     lasting = "since" in tail or "for" in tail or "always" in auxiliaries
     over = sense.mood & PAST or (sense.mood & PERFECT and not lasting)

@@ -166,6 +166,7 @@ ADJECTIVES = _set(
 )
 
 _KIN = "sister brother son daughter wife husband partner spouse girlfriend boyfriend fiance fiancee fiancé fiancée"
+LOVERS = _set("partner girlfriend boyfriend fiance fiancee fiancé fiancée gf bf")
 ONE_OF_A_KIND = _set(
     f"{_KIN} mother mom mum father dad parents family grandmother grandma grandfather grandpa boss manager"
     " supervisor doctor dentist landlord therapist roommate flatmate kids children dog cat puppy kitten"
@@ -206,13 +207,20 @@ LANGUAGES = _set(
     " bengali tamil mandarin cantonese chinese japanese korean thai vietnamese greek"
 )
 NATIONALITIES = LANGUAGES | _set(
-    "american british canadian indian irish australian mexican brazilian scottish"
+    "american british canadian indian irish australian mexican brazilian scottish welsh swiss austrian belgian danish"
+    " norwegian finnish czech hungarian romanian ukrainian serbian croatian kenyan nigerian ghanaian egyptian moroccan"
+    " pakistani bangladeshi filipino indonesian malaysian iranian israeli lebanese colombian chilean peruvian cuban"
+    " argentinian jamaican asian african european latino latina"
 )
 TOOLS = _set(
     "python java javascript typescript rust go ruby postgres postgresql mysql sqlite mongodb redis aws azure gcp"
     " kubernetes docker linux windows macos mac ubuntu android ios iphone react vue angular django flask figma sketch"
     " slack teams zoom notion jira github gitlab vim neovim emacs vscode chrome firefox safari gmail outlook excel"
     " spotify netflix twitter instagram tiktok discord reddit whatsapp telegram signal linkedin"
+    " vercel netlify heroku cloudflare supabase firebase snowflake databricks bigquery terraform kotlin swift svelte"
+    " obsidian evernote todoist trello asana linear confluence airtable hubspot shopify wordpress squarespace substack"
+    " quickbooks xero dropbox bitwarden photoshop lightroom canva facebook threads bluesky mastodon youtube twitch"
+    " tinder bumble hinge strava duolingo goodreads peloton audible chatgpt"
 )
 """One can move to these, or join them, and keep one's home and job."""
 CALENDAR = _set(
@@ -226,14 +234,20 @@ NOT_PLACES = CALENDAR | _set(
     " building charge shock doubt hospital meetings least first last next scale early late smoking drinking"
 )
 DEPARTMENTS = _set("management engineering marketing sales operations design support research development")
+EMPLOYERS = _set(
+    "google microsoft apple amazon meta ibm intel nvidia oracle salesforce adobe cisco sap siemens bosch tesla uber"
+    " airbnb stripe openai anthropic deloitte accenture mckinsey pwc kpmg infosys wipro tcs samsung boeing airbus"
+)
+"""To be at one of these now, or to move to it, is to work there."""
 EMPLOYMENT = _set(
     "job jobs employer employers career role position hired resigned quit left company startup firm"
     " inc corp ltd llc gmbh plc"
 )
-"""A name alone does not say whether what was joined is an employer. One of these in the sentence does."""
+"""One of these in a sentence shows that what was joined or left is an employer."""
 CLUBS = _set(
     "club gym group team class call meeting channel church choir band party society league program association union"
-    " community"
+    " community fitness crossfit puregym ymca toastmasters mensa rotary scouts costco prime plus premium meet watchers"
+    " anonymous library amnesty greenpeace"
 )
 
 NAMED_ATTRIBUTES = _set(
@@ -281,7 +295,8 @@ NOT_ATTRIBUTES = _set("password passcode pin secret one part bit only other same
 VALUE_LEADS = _set("on at about around definitely now currently still actually")
 JUDGEMENTS = _set(
     "good great bad fine ok okay terrible awful nice hard easy wrong right tough better worse busy sorry happy glad"
-    " sad sure back done here ready long short weird common different important lousy poor decent fun"
+    " sad sure back done here ready long short weird common different important lousy poor decent fun slow fast nervous"
+    " careful confident designated lazy hopeless amateur aspiring keen hungry angry sick home new free late team"
 )
 THE_USER = _set("user customer client caller")
 MUSING = _set("hearing learning thinking talking chatting discussing seeing knowing having being getting how")
@@ -351,3 +366,12 @@ COLDNESS = BLAME | _set(
     " disliking stressful frustrating draining overwhelming tiring off-putting uninspiring predictable"
 )
 NEGATIONS = _set("not never no don't doesn't didn't can't isn't aren't less still anymore might maybe")
+WRITINGS = _set(
+    "sentence paragraph text message email letter essay post review bio draft poem article transcript thread"
+)
+SHORT_WHILES = _set(
+    "day days night nights week weeks weekend morning afternoon evening today tonight summer winter holidays holiday"
+    " vacation conference trip meeting lunch dinner early"
+)
+"""Who is somewhere for one of these, or leaves it, has changed neither home nor job."""
+SIDELINES = _set("weekends evenings side part-time saturdays sundays")

@@ -152,7 +152,8 @@ def read_state(c: Clause) -> list[Finding]:
     first = start + (determiner in ("my", "our", "your", "the"))
     if first == start or c.frame.predicate in ("received", "cancelled"):
         matter = matter_of(s.text(first, last))
-        if not (matter.remedy or matter.reference or head in w.DELIVERIES or head in w.TOOLS):
+        planned = c.frame.predicate == "cancelled" and (head in w.MILESTONES or matter.action == "go")
+        if not (matter.remedy or matter.reference or head in w.DELIVERIES or head in w.TOOLS or planned):
             return []
     end = trimmed(s, c.start, phrase_end(s, c.start))
     end = end if w.POINTING.isdisjoint(s.low[c.start : end]) and end - c.start <= LONGEST else c.start

@@ -1,5 +1,6 @@
 """Readers of homes, employers, jobs and what else follows "I am"."""
 
+from muninn.model.places import is_place
 from muninn.text.extraction import words as w
 from muninn.text.extraction.objects.reading import Clause, Finding, finding_of, head_of, read_tool, skip
 from muninn.text.extraction.phrases import (
@@ -9,13 +10,13 @@ from muninn.text.extraction.phrases import (
     undated,
 )
 from muninn.text.extraction.sentences import Sentence
-from muninn.text.extraction.verbs import BE, ENDED, NOT, SELF, USED_TO
+from muninn.text.extraction.verbs import BE, ENDED, NOT, SELF, USED_TO, WE
 
 _POSTS = w.OCCUPATIONS | w.DEPARTMENTS
 """One can move to these within a company."""
 
 
-def _proper_end(s: Sentence, start: int) -> int:
+def proper_end(s: Sentence, start: int) -> int:
     """The end of the name at `start`. In text typed without capitals, a few bare words may be one."""
     end = name_end(s, start)
     if end == start and s.words[0] == s.low[0]:
@@ -38,10 +39,14 @@ def read_place(c: Clause) -> list[Finding]:
         start = s.low.index("in", start)  # "a small flat in Lisbon"
         start = start + 1 if s.low[start - 1] in w.DWELLINGS else c.start
     start = skip(s, start, w.DISTRICTS)
-    end = _proper_end(s, start)
+    end = proper_end(s, start)
     if (
         end == start
         or s.low[start] in w.TOOLS
+        or s.low[start] in w.EMPLOYERS
+        or (s.low[end] == "from" and s.low[end + 1] in w.TOOLS)
+        or (s.low[c.verb] == "based" and c.subject.kinds & WE)  # It is said of a company.
+        or (s.low[c.verb] == "shifted" and not is_place(s.text(start, end)))
         or s.low[end - 1] in _POSTS
         or (s.low[end] == "as" and not w.OCCUPATIONS.isdisjoint(s.low[end + 1 : end + 4]))
         or (s.low[start] in w.NOT_PLACES and s.low[end - 1][0].isdigit())
@@ -93,7 +98,7 @@ def _closes(s: Sentence, index: int) -> bool:
 
 def read_employer(c: Clause) -> list[Finding]:
     s, start = c.s, c.start
-    end = _proper_end(s, start)
+    end = proper_end(s, start)
     if end == start:
         end = trimmed(s, start, phrase_end(s, start))
         described = (
@@ -102,22 +107,33 @@ def read_employer(c: Clause) -> list[Finding]:
         return [finding_of(s, start, head_of(s, start, end) + 1)] if described else []
     if not _closes(s, end):
         return []
-    if (
-        s.low[c.start - 1] == "joined"
-        and s.low[end] != "as"
-        and (
-            w.EMPLOYMENT.isdisjoint(s.low[: s.length])
-            or s.low[start] in w.TOOLS
-            or s.low[start] == "the"
-            or s.low[end - 1] in w.CLUBS
-            or s.low[end] in ("for", "at")
-        )
-    ):
+    if s.low[start] in w.NOT_PLACES and s.low[end - 1][0].isdigit():
+        return []
+    if not _is_for_work(c, end):
         return []
     found = [finding_of(s, start, end)]
     if s.low[end] == "as" and c.frame.predicate == "works_at":
         found += read_occupation(c._replace(start=end + 1))
     return found
+
+
+def _is_for_work(c: Clause, end: int) -> bool:
+    """One also joins a friend, a club or an app, and moves to a town."""
+    s, start, verb = c.s, c.start, c.s.low[c.verb : c.start]
+    if verb in (["moved", "to"], ["switched", "to"]):
+        titled = s.low[end] == "as" and not is_place(s.text(start, end))
+        return titled or (verb[0] == "moved" and s.text(start, end).lower() in w.EMPLOYERS)
+    if verb != ["joined"] or s.low[end] == "as":
+        return True
+    return not (
+        s.low[start] in w.TOOLS
+        or s.low[start] == "the"
+        or not w.CLUBS.isdisjoint(s.low[start:end])
+        or not w.SHORT_WHILES.isdisjoint(s.low[end + 1 : end + 4] if s.low[end] == "on" else ())
+        or s.low[end] in ("for", "at", "to")
+        or (s.low[end] in ("and", "&") and s.is_name(end + 1))
+        or (s.low[end] in ("in", "on") and s.low[end + 1] in w.ARTICLES | w.POSSESSIVES)
+    )
 
 
 def read_post(c: Clause) -> list[Finding]:
@@ -134,6 +150,8 @@ def read_post(c: Clause) -> list[Finding]:
         found = read_employer(c)
         return [one._replace(says=f"is {s.low[c.start - 1]}") for one in found]
     about_jobs = "jobs" in s.low[: c.verb] or "employers" in s.low[: c.verb]
+    now = "now" in (s.low[c.start - 2], s.low[c.start + 1]) and s.low[c.start + 2] != "for"
+    about_jobs |= now and s.low[c.start] in w.EMPLOYERS
     return read_employer(c) if about_jobs and s.is_name(c.start) else []
 
 
@@ -174,6 +192,8 @@ def read_identity(c: Clause) -> list[Finding]:
     first = start + (s.low[start] in ("a", "an"))
     end = phrase_end(s, first)
     if end == first or s.low[start] in w.PREPOSITIONS or s.low[start].endswith("ing"):
+        return []
+    if s.low[start - 1] in ("quit", "up", "stopped"):  # These stand for "no longer am" only before a verb.
         return []
     if s.low[first][0].isdigit():
         return _age(c, first, end)
@@ -232,7 +252,8 @@ def read_change(c: Clause) -> list[Finding]:
     """ "From Berlin to Lisbon", "from Figma to Sketch"."""
     s = c.s
     if "to" not in s.low[c.start + 1 : c.start + 6]:
-        return []
+        left = read_place(c) if c.frame.predicate == "lives_in" else []
+        return [one._replace(mood=ENDED, says="lives in") for one in left if is_place(one.object)]
     new = c._replace(start=s.low.index("to", c.start + 1) + 1)
     if c.frame.predicate == "lives_in" and (place := read_place(new)):
         return place if read_place(c) else []

@@ -1,5 +1,6 @@
 """Readers of likes and dislikes."""
 
+from muninn.model.places import is_place
 from muninn.text.extraction import words as w
 from muninn.text.extraction.objects.reading import Clause, Finding, finding_of, head_of, skip
 from muninn.text.extraction.phrases import (
@@ -71,6 +72,8 @@ _RESTRICTIONS = frozenset({"that", "who", "where", "when", "like"})
 
 def read_taste(c: Clause) -> list[Finding]:
     s, start = c.s, c.start
+    if s.low[c.verb : start] == ["moved", "away", "from"] and is_place(s.text(start, name_end(s, start))):
+        return []
     if (named := antecedent(s, c.subject.start)) and phrase_end(s, start) == start:
         return [finding_of(s, *named)._replace(end=start)]
     start += s.low[start] == "is" and s.low[c.subject.start - 1] in w.CLEFTS
