@@ -22,7 +22,11 @@ _PARTS = {
     "<LOVER>": "my (?:girlfriend|boyfriend|partner|fianc[eé]e?|gf|bf)",
     "<PET>": f"(?:{'|'.join(sorted(w.PETS))})",
     "<TOOL>": f"(?:{'|'.join(sorted(w.TOOLS))})",
-    "<PARTED>": "(?:broke up|broken up|split up|called it quits|are no longer together|aren't together any ?more)",
+    "<PARTED>": (
+        "(?:broken? up|split up(?! and| in [a-z]+ [a-z])|called it quits|are over|(?:are )?no longer together"
+        "|(?:aren't|are not|not) together any ?more)"
+    ),
+    "<US>": r"(?:we(?:'ve|'re)?|(?:<LOVER>(?: \w+)?|(?-i:[a-z]+(?= and i ))) and i|(?:me|<I>) and <LOVER>)",
     "<HOME>": f"(?:(?:a|my|our) (?:new )?(?:{'|'.join(sorted(w.DWELLINGS))}|place|home))",
     "<LOCK>": r"(?P<lock>(?:[a-z]+ )?(?:locker|lock|door|gate|alarm|garage|safe|entry) code)",
     "<END>": f"(?= [,;()]|$| (?:and|but|so|because|{_WHEN})\\b)",
@@ -44,36 +48,43 @@ _ROWS = (
     ("moved", "<DID>(?:bought|rented|found) <HOME> in <NAME> and moved in", r"I moved to \g<name>"),
     ("moved", "(?:<AM>|we're) in <NAME> now [,;] (?:i |we )?moved(?: here)?<END>", r"I moved to \g<name>"),
     ("rent", "(?:i|we) (?:now )?rent <HOME> in <NAME>", r"I live in \g<name>"),
-    ("resident", "<AM> (?:now )?an? <NAME> resident", r"I live in \g<name>"),
+    ("live", "<NAME> is where (?:i|we) live", r"I live in \g<name>"),
+    ("there", "<DID>(?:got|bought|rented|found) (?:<HOME>|a job) in <NAME> and moved there", r"I moved to \g<name>"),
+    ("resident local", "<AM> (?:now )?an? <NAME> (?:resident|local)<END>", r"I live in \g<name>"),
     ("home", "<NAME> is (?:now home|home now)", r"I live in \g<name>"),
     ("home", "(?:i|we) (?:now )?call <NAME> home", r"I live in \g<name>"),
     ("anymore longer", "<AM> (?:no longer in|not in(?= .{1,40} anymore)) <NAME>", r"I no longer live in \g<name>"),
     ("move", "(?:my|our|the) move to <NAME> (?:fell through|is (?:off|cancell?ed))", r"I am not moving to \g<name>"),
     ("decided", "<DID>decided (?:not to|against) (?:move|moving) to <NAME>", r"I am not moving to \g<name>"),
     # Jobs
-    ("fired sacked laid let", "<NAME> <JUST>(?:(?:fired|sacked) <ME>|laid <ME> off|let <ME> go)", r"I was let go by \g<name>"),
+    ("fired sacked laid let", "<NAME> <JUST>(?:(?:fired|sacked) <ME>|laid <ME> off|let <ME> go)",
+     r"I was let go by \g<name>"),
     ("hired", "<NAME> <JUST>hired <ME>", r"I was hired by \g<name>"),
     ("first", "(?:today|yesterday|it) (?:was|is) my first day at <NAME><STOP>", r"I started at \g<name>"),
     ("first", "my first (?:day|week) at <NAME> (?:went|was)", r"I started at \g<name> ,"),
     ("last", "my last day at <NAME> was", r"I quit \g<name>"),
     ("last", "(?:today|yesterday|\\w+day) was my last day at <NAME>", r"I quit \g<name>"),
     ("joining", "since joining <NAME>", r"I joined \g<name> ,"),
+    ("got", "got (laid off|fired|let go|made redundant)", r"I got \1"),
+    ("notice", r"<DID>(?:handed in|gave) my notice and (left|quit)", r"I \1"),
     ("join", "<DID>(left|quit) <NAME> to join", r"I \1 \g<name> and joined"),
     ("job", "my (?:new |current )?job is (?:now )?(?:at|with) <NAME>", r"I work at \g<name>"),
     ("anymore", "<AM> not at <NAME> anymore", r"I am no longer at \g<name>"),
-    ("manager boss", "<I> (?:have|has|got) a new (manager|boss) (?:[,:;]|called|named) <NAME><STOP>", r"my \1 is \g<name>"),
+    ("manager boss", "<I> (?:have|has|got) a new (manager|boss) (?:[,:;]|called|named) <NAME><STOP>",
+     r"my \1 is \g<name>"),
     ("replaced", r"<NAME> <JUST>replaced \w+ as my (\w+)", r"my \2 is \g<name>"),
     # Partners
-    ("up quits together", "(?:<NAME> and (?:i|<ME>)) <JUST><PARTED><END>", r"I broke up with \g<name>"),
-    ("up quits together", "(?:<I>|me) and <NAME> <JUST><PARTED><END>", r"I broke up with \g<name>"),
-    ("me user", "<NAME> <JUST>(?:broke up with|dumped) <ME><END>", r"I broke up with \g<name>"),
-    ("up quits together", r"(?:we|we've|<LOVER>(?: \w+)? and i|(?:me|<I>) and <LOVER>) <JUST><PARTED><END>", "I broke up with my partner"),
+    ("up quits together over", "(?:<NAME> and (?:i|<ME>)) <JUST><PARTED><END>", r"I broke up with \g<name>"),
+    ("up quits together over", "(?:<I>|me) and <NAME> <JUST><PARTED><END>", r"I broke up with \g<name>"),
+    ("me user", "<NAME> <JUST>(?:broke up with|dumped|left(?= me<STOP>)) <ME><END>", r"I broke up with \g<name>"),
+    ("up quits together over", "<US> <JUST><PARTED><END>", "I broke up with my partner"),
     ("me user", "<LOVER> <JUST>(?:broke up with|dumped|left) <ME><STOP>", "I broke up with my partner"),
     ("ex", "<NAME> is (?:now )?my ex(?:-?(?:girl|boy)friend)?<END>", r"I am no longer dating \g<name>"),
     ("anymore", "<AM> not (?:with|seeing) <NAME> anymore", r"I am no longer dating \g<name>"),
     ("divorce", "(?:my|our) divorce (?:was|is|got) (?:finali[sz]ed|final|official)", "I got divorced"),
     # Pets
-    ("put", "(?:i|we) had to put (?:<NAME>|(?P<pet>(?:my|our) <PET>(?: \\w+)?)) (?:down|to sleep)<END>", r"\g<name>\g<pet> died"),
+    ("put", "(?:i|we) had to put (?:<NAME>|(?P<pet>(?:my|our) <PET>(?: \\w+)?)) (?:down|to sleep)<END>",
+     r"\g<name>\g<pet> died"),
     ("gave", "<DID>gave (?:my|our) (<PET>) away", r"I rehomed my \1"),
     # Habits and tools
     ("back", "(?:<AM>|<DID>(?:gone|went)) back to (eating|drinking) (\\w+)", r"I am \1 \2 again"),
@@ -81,7 +92,8 @@ _ROWS = (
     ("more", "no more (\\w+) for me", r"I gave up \1"),
     ("allergy", "<DID>(?:outgrew|outgrown|grew out of) my (\\w+) allergy", r"I am no longer allergic to \1"),
     ("allergic", r"<AM> allergic to (\w+) , not (\w+)<STOP>", r"I am allergic to \1 and I am not allergic to \2"),
-    ("graduated", "<I>(?:'ve| have| has)? (?:(?:just|finally) graduated|graduated<STOP>)", r"I am no longer a student , \g<0>"),
+    ("graduated", "<I>(?:'ve| have| has)? (?:(?:just|finally) graduated|graduated<STOP>)",
+     r"I am no longer a student , \g<0>"),
     ("smoking", "<DID>(?:quit|stopped|gave up|given up) smoking<END>", "I am no longer a smoker"),
     ("smoke", "i (?:no longer smoke|don't smoke any ?more)<END>", "I am no longer a smoker"),
     ("smoke", "i (?:still )?smoke<STOP>", "I am a smoker"),
@@ -93,16 +105,23 @@ _ROWS = (
     ("name name's", "(?:(?:my |the )?name's|name (?:is|:))(?= <NAME><STOP>)", "my name is"),
     ("code", "(?:the |my )?(?:new )?<LOCK> (?:is|:)", r"my \g<lock> is"),
     # Plans and cases
-    ("off", r"((?:my|our|the) (?:\w+ )?(?:trip|holiday|vacation|wedding)(?: to \w+)?) is off<STOP>", r"\1 is cancelled"),
+    ("off", r"((?:my|our|the) (?:\w+ )?(?:trip|holiday|vacation|wedding)(?: to \w+)?) is off<STOP>",
+     r"\1 is cancelled"),
     ("appointment", r"the ((?:dentist|doctor|vet|hair)(?:'s)? appointment)", r"my \1"),
-    ("mind forget", "(?:never mind|forget) (?:about )?(?:the|my) (refund|replacement) (?:for|on)", r"I no longer want a \1 for"),
-    ("fine works ok okay", r"(an? \w+ (?:for|on) \w+ \S+) (?:is (?:fine|ok|okay)|works for me)<STOP>", r"I am fine with \1"),
+    ("mind forget", "(?:never mind|forget) (?:about )?(?:the|my) (refund|replacement) (?:for|on)",
+     r"I no longer want a \1 for"),
+    ("fine works ok okay", r"(an? \w+ (?:for|on) \w+ \S+) (?:is (?:fine|ok|okay)|works for me)<STOP>",
+     r"I am fine with \1"),
     ("send", r"(?:please |just )?send (?:me )?(a replacement for \w+ #?\d)", r"I want \1"),
 )  # fmt: skip
 
 _THE_USERS = deferred(re.compile, r"\b(?:the )?user's(?= )", re.IGNORECASE)
 _NOTE = deferred(re.compile, r"(?:the )?user\b", re.IGNORECASE)
 _PART = re.compile("<[A-Z]+>")
+
+
+def _spelled(pattern: str) -> str:
+    return _PART.sub(lambda part: _spelled(_PARTS[part[0]]), pattern)
 
 
 def _by_sign() -> dict[str, list[int]]:
@@ -115,10 +134,7 @@ def _by_sign() -> dict[str, list[int]]:
 
 _BY_SIGN = _by_sign()
 _SIGNS = frozenset({*_BY_SIGN, "user", "user's"})
-_PATTERNS = [
-    deferred(regex.compile, _CLAUSE + _PART.sub(lambda part: _PARTS[part[0]], said), regex.IGNORECASE)
-    for _, said, _ in _ROWS
-]
+_PATTERNS = [deferred(regex.compile, _CLAUSE + _spelled(said), regex.IGNORECASE) for _, said, _ in _ROWS]
 _LONGEST = 80
 """Words in a sentence. A longer one is read as it stands."""
 

@@ -19,11 +19,11 @@ _ANYONE = _PEOPLE | WE
 _NOTED = _PEOPLE | UNSAID
 
 Reader = Literal[
-    "action", "attribute", "belief", "change", "contact", "death", "diet", "doing", "dwelling", "ellipsis",
-    "employer", "esteem",
-    "departure", "habit", "identity", "keeping", "lapse", "leaving", "liked", "marriage", "matter", "mention", "name", "occupation",
-    "opinion", "parting", "place", "possession", "post", "pronoun", "redress", "remedy", "request", "role", "setting", "shift",
-    "spending", "state", "taste", "thing", "title", "tool", "verdict", "waning", "wish",
+    "action", "attribute", "belief", "change", "contact", "death", "departure", "diet", "doing", "dwelling",
+    "ellipsis", "employer", "esteem", "habit", "identity", "keeping", "lapse", "leaving", "liked", "marriage",
+    "matter", "mention", "name", "occupation", "opinion", "parting", "place", "possession", "post", "pronoun",
+    "redress", "remedy", "request", "role", "setting", "shift", "spending", "state", "taste", "thing", "title",
+    "tool", "verdict", "waning", "wish",
 ]  # fmt: skip
 
 
@@ -192,12 +192,14 @@ _FRAMES = {
     Frame("drinks", "drinks", "thing", _ANYONE): "drink/drinks/drinking",
     Frame("lives_in", "lives in", "place", _ANYONE | UNSAID): (
         "live+ in, reside+ in, be based/settled/located in, be based out of, live+ alone/together in, live+ and"
-        " work/works/working in, be a resident of, be back living in, live+ near/outside"
+        " work/works/working in, be a resident of,"
+        " be back living in, live+ near/outside"
     ),
     Frame("lives_in", "lives in", "dwelling", _ANYONE): "live+ with",
     Frame("lives_in", "moved to", "dwelling", _ANYONE, deed=True): "moved/relocated, moved into",
     _deed("lives_in", "place"): (
-        "moved/relocated/emigrated/immigrated to, moved back/over/out/house/home/here to, shifted to, settled"
+        "moved/relocated/emigrated/immigrated to, moved back/over/out/house/home/here/up/down/abroad to,"
+        " moved across the country to, shifted to, settled"
         " in, settled down in, ended up moving/relocating to, made the move to"
     ),
     _deed("lives_in", "change"): "moved/relocated from",
@@ -211,7 +213,7 @@ _FRAMES = {
     Frame("birthday", "was born on", "setting", _PEOPLE): "was born on",
     Frame(
         "works_at", "works at", "employer", _NOTED
-    ): "work+ at/for, be employed at/by, have/has a job at/with, teach/teaches at",
+    ): "work+ at/for, work+ full/part time at/for, be employed at/by, have/has a job at/with, teach/teaches at",
     _deed("works_at", "employer", _NOTED): (
         "joined, started at, moved/switched to, got/started/landed/took/accepted a job/position/role at/with, got/started/landed/took"
         " a/my new job/position/role at/with, got hired at/by, was/been hired at/by, changed/switched/moved"
@@ -219,7 +221,7 @@ _FRAMES = {
     ),
     Frame("works_at", "works at", "post", _PEOPLE): "be at/with, work+ in",
     _deed("works_at", "leaving", _PEOPLE, ENDED): (
-        "quit/left/lost my/his/her job, resigned/retired/quit, got/was/been laid off, got/was/been fired/sacked,"
+        "quit/left/lost my/his/her job, resigned/retired, got/was/been laid off, got/was/been fired/sacked,"
         " got/was/been made redundant, got/was/been let go, left the company/firm, went/gone freelance"
     ),
     Frame(
@@ -256,7 +258,7 @@ _FRAMES = {
     Frame(
         "partner", "is dating", "name", _PEOPLE
     ): "be dating, be engaged to, be going out with, be in a relationship with",
-    _deed("partner", "parting", _PEOPLE, ENDED): "broke/broken/split up with, ended things/it with",
+    _deed("partner", "parting", _PEOPLE, ENDED): "broke/broken/split up with, dumped, ended things/it with",
     Frame("has", "", "death", THING | PERSON, deed=True, adds=ENDED): "died, passed away",
     Frame("diet", "follows the diet", "diet", _PEOPLE): "be on, follow+",
     Frame("diet", "follows the diet", "diet", _PEOPLE, deed=True): "switched to, started",

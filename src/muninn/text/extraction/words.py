@@ -192,7 +192,7 @@ OCCUPATIONS = _set(
     " mechanic electrician plumber carpenter farmer firefighter officer paramedic librarian translator recruiter"
     " marketer salesperson administrator assistant technician specialist coordinator founder cofounder co-founder ceo"
     " cto cfo coo vp intern freelancer contractor agent worker midwife economist biologist chemist physicist"
-    " statistician receptionist realtor lead executive strategist copywriter dev"
+    " statistician receptionist realtor lead executive strategist copywriter dev pm swe"
 )
 IDENTITIES = _set(
     "student mother mom mum father dad parent grandmother grandfather veteran runner cyclist swimmer musician artist"
@@ -220,7 +220,7 @@ TOOLS = _set(
     " vercel netlify heroku cloudflare supabase firebase snowflake databricks bigquery terraform kotlin swift svelte"
     " obsidian evernote todoist trello asana linear confluence airtable hubspot shopify wordpress squarespace substack"
     " quickbooks xero dropbox bitwarden photoshop lightroom canva facebook threads bluesky mastodon youtube twitch"
-    " tinder bumble hinge strava duolingo goodreads peloton audible chatgpt"
+    " fedora debian claude gemini tinder bumble hinge strava duolingo goodreads peloton audible chatgpt"
 )
 """One can move to these, or join them, and keep one's home and job."""
 CALENDAR = _set(
@@ -232,6 +232,7 @@ NOT_PLACES = CALENDAR | _set(
     " production staging prod time times weekends hr it sales marketing tech finance free fun plan step phase room"
     " floor desk seat table chapter page section stage gate version tier premium pro basic tears pain love trouble"
     " building charge shock doubt hospital meetings least first last next scale early late smoking drinking"
+    " level team"
 )
 DEPARTMENTS = _set("management engineering marketing sales operations design support research development")
 EMPLOYERS = _set(
@@ -247,7 +248,7 @@ EMPLOYMENT = _set(
 CLUBS = _set(
     "club gym group team class call meeting channel church choir band party society league program association union"
     " community fitness crossfit puregym ymca toastmasters mensa rotary scouts costco prime plus premium meet watchers"
-    " anonymous library amnesty greenpeace"
+    " anonymous library amnesty greenpeace labour democrats republicans"
 )
 
 NAMED_ATTRIBUTES = _set(
@@ -371,7 +372,7 @@ WRITINGS = _set(
 )
 SHORT_WHILES = _set(
     "day days night nights week weeks weekend morning afternoon evening today tonight summer winter holidays holiday"
-    " vacation conference trip meeting lunch dinner early"
+    " month christmas easter vacation conference trip meeting lunch dinner early"
 )
 """Who is somewhere for one of these, or leaves it, has changed neither home nor job."""
 SIDELINES = _set("weekends evenings side part-time saturdays sundays")
