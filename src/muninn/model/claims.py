@@ -8,7 +8,16 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from muninn.model.errors import InvalidInput
-from muninn.model.normal_forms import RIVALS, Matter, counted, entity_key, given_name, matter_of, phrase_key, taste_of
+from muninn.model.normal_forms import (
+    RIVALS,
+    Matter,
+    counted,
+    entity_key,
+    given_name,
+    matter_of,
+    phrase_key,
+    taste_of,
+)
 from muninn.model.places import lies_in
 from muninn.model.predicates import PREDICATES, FactType, Predicate, predicate_of
 

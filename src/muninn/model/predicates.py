@@ -30,10 +30,10 @@ PREDICATES: tuple[Predicate, ...] = (
         "name named called full_name",
         "nickname goes_by preferred_name",
         "lives_in live_in living_in lives resides_in based_in moved_to relocated_to home home_city residence"
-        " city_of_residence current_city current_location",
+        " city city_of_residence current_location",
         "comes_from is_from hometown home_town",
         "born_in birthplace place_of_birth",
-        "works_at work_at working_at works_for work_for employed_by employed_at employer workplace",
+        "works_at work_at working_at works_for work_for employed_by employed_at employer workplace company",
         "studies_at study_at",
         "spouse married_to wife husband",
         "partner girlfriend boyfriend fiance fiancee dating engaged_to",
@@ -111,10 +111,10 @@ PREDICATES: tuple[Predicate, ...] = (
 _BY_SPELLING = {spelling: known for known in PREDICATES for spelling in (known.name, *known.synonyms)}
 _SEPARATORS = re.compile(r"[\s_-]+|(?<=[a-z])(?=[A-Z])")
 _AUXILIARY = re.compile(r"(?:is|has|was|now|currently|current)_(?:an?_)?")
-_SINGLE = frozenset(
-    "code size number address salary rent height weight username surname gym bank dentist doctor landlord".split()
+_SINGLE = re.compile(
+    r"(?:.*_)?(?:code|size|number|address|salary|rent|height|weight|username|surname|gym|bank|dentist|doctor|landlord)"
 )
-"""The last words of attributes that have one value at a time, such as "locker_code"."""
+"""Attributes that have one value at a time, such as "locker_code"."""
 
 
 def predicate_of(name: str) -> Predicate:
@@ -132,6 +132,6 @@ def predicate_of(name: str) -> Predicate:
     if bare.startswith(("favorite_", "favourite_", "fav_", "fave_", "preferred_")):
         kind = bare.partition("_")[2].replace("color", "colour").replace("movie", "film")
         return Predicate(f"favourite_{kind}", "preference", True, "plain", ())
-    if bare.rpartition("_")[2] in _SINGLE:
+    if _SINGLE.fullmatch(bare):
         return Predicate(bare, "profile", True, "plain", ())
     return Predicate(spelling, "profile", False, "plain", ())

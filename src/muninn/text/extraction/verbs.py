@@ -193,7 +193,8 @@ _FRAMES = {
     Frame("lives_in", "lives in", "place", _ANYONE | UNSAID): (
         "live+ in, reside+ in, be based/settled/located in, be based out of, live+ alone/together in, live+ and"
         " work/works/working in, be a resident of,"
-        " be back living in, live+ near/outside"
+        " be back living in,"
+        " live+ near/outside"
     ),
     Frame("lives_in", "lives in", "dwelling", _ANYONE): "live+ with",
     Frame("lives_in", "moved to", "dwelling", _ANYONE, deed=True): "moved/relocated, moved into",
@@ -215,7 +216,8 @@ _FRAMES = {
         "works_at", "works at", "employer", _NOTED
     ): "work+ at/for, work+ full/part time at/for, be employed at/by, have/has a job at/with, teach/teaches at",
     _deed("works_at", "employer", _NOTED): (
-        "joined, started at, moved/switched to, got/started/landed/took/accepted a job/position/role at/with, got/started/landed/took"
+        "joined, started at, moved/switched to,"
+        " got/started/landed/took/accepted a job/position/role at/with, got/started/landed/took"
         " a/my new job/position/role at/with, got hired at/by, was/been hired at/by, changed/switched/moved"
         " jobs/employers/companies to, started work at/for, accepted a job offer from/at/with"
     ),

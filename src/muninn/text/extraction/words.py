@@ -223,10 +223,8 @@ TOOLS = _set(
     " fedora debian claude gemini tinder bumble hinge strava duolingo goodreads peloton audible chatgpt"
 )
 """One can move to these, or join them, and keep one's home and job."""
-CALENDAR = _set(
-    "monday tuesday wednesday thursday friday saturday sunday january february march april may june july august"
-    " september october november december"
-)
+MONTHS = _set("january february march april may june july august september october november december")
+CALENDAR = MONTHS | _set("monday tuesday wednesday thursday friday saturday sunday")
 NOT_PLACES = CALENDAR | _set(
     "home work night town fear hope denial peace poverty bed school college university general progress person"
     " production staging prod time times weekends hr it sales marketing tech finance free fun plan step phase room"

@@ -26,54 +26,50 @@ def read_leaving(c: Clause) -> list[Finding]:
     word, lead = c.s.low[c.start - 1], c.s.low[c.subject.end : c.verb]
     if not c.frame.deed and not all(each in w.ADVERBS or each in ("am", "is") for each in lead):
         return []
-    if (
-        word == "quit"
-        and c.s.length > c.start + 2 - c.subject.start
-        and w.EMPLOYMENT.isdisjoint(c.s.low[: c.verb])
-    ):
-        return []  # "I smoked for years, but I quit"
     text = _retelling(c) if c.frame.deed else f"{c.subject.name} is {c.s.text(c.verb, c.start)}"
     ended = Finding(ANY_JOB, c.start, c.start, text=text)
     return [ended, ended._replace(predicate="works_as")] if word == "retired" else [ended]
 
 
 def read_departure(c: Clause) -> list[Finding]:
-    """ "I left Berlin", "I quit Acme". A name of no known kind is denied as each thing that it could be."""
-    s, verb = c.s, c.s.low[c.verb]
-    end = proper_end(s, c.start)
+    """ "I left Berlin", "I quit Acme", "I left Acme for Google"."""
+    s, end = c.s, proper_end(c.s, c.start)
     rest = s.low[end : max(end + 1, phrase_end(s, end + 1))]
     if end == c.start or (phrase_end(s, end) > end and rest[0] not in w.PREPOSITIONS and end not in s.dates):
         return []
-    outing = (
-        "early" in rest
-        or rest[0] in ("at", "around", "by")
-        or rest[:2] in (["this", "morning"], ["this", "afternoon"])
-    )
-    if verb == "left" and (
-        outing or ("for" in rest and not w.SHORT_WHILES.isdisjoint(rest[rest.index("for") :]))
-    ):
+    if s.low[c.verb] == "left" and _is_outing(rest, s.low[end:]):
         return []
-    found = finding_of(s, c.start, end)
-    name = found.object.lower()
+    left = finding_of(s, c.start, end)
+    found = [left._replace(predicate=predicate) for predicate in _given_up(c, left.object.lower())]
+    if found and not is_place(left.object) and rest[0] == "for" and s.low[end + 1] in w.EMPLOYERS:
+        found.append(finding_of(s, end + 1, end + 2, "works_at", "works at")._replace(mood=RESET))
+    return found
+
+
+def _is_outing(clause: list[str], sentence: list[str]) -> bool:
+    """Each is what follows the name."""
+    purpose = clause[clause.index("for") :] if "for" in clause else []
+    return (
+        clause[0] in ("at", "around", "by")
+        or not {"early", "morning", "afternoon", "back"}.isdisjoint(sentence[:8])
+        or not w.SHORT_WHILES.isdisjoint(purpose)
+    )
+
+
+def _given_up(c: Clause, name: str) -> tuple[str, ...]:
+    """A name of no known kind is denied as each thing that it could be, which ends the one that it was."""
+    verb = c.s.low[c.verb]
     if is_place(name):
-        predicates = ["lives_in"] * (verb == "left")
-    elif name in w.LANGUAGES:
-        predicates = ["studies"]
-    elif verb not in ("left", "quit"):
-        predicates = ["uses"] * (name in w.TOOLS)
-    elif name in w.TOOLS:
-        predicates = ["uses", "works_at"]
-    else:
-        for_work = name in w.EMPLOYERS or not _ABOUT_WORK.isdisjoint(s.low)
-        predicates = ["works_at"] * (for_work or s.is_name(c.start)) + ["lives_in"] * (
-            not for_work and s.is_name(c.start)
-        )
-    findings = [found._replace(predicate=predicate) for predicate in predicates]
-    if "works_at" in predicates and rest[0] == "for" and s.low[end + 1] in w.EMPLOYERS:
-        findings.append(
-            finding_of(s, end + 1, proper_end(s, end + 1) or end, "works_at", "works at")._replace(mood=RESET)
-        )
-    return [one for one in findings if one.object]
+        return ("lives_in",) if verb == "left" else ()
+    if name in w.LANGUAGES:
+        return ("studies",)
+    if name in w.TOOLS:
+        return ("uses", "works_at") if verb in ("left", "quit") else ("uses",)
+    if verb not in ("left", "quit"):
+        return ()
+    if name in w.EMPLOYERS or not _ABOUT_WORK.isdisjoint(c.s.low):
+        return ("works_at",)
+    return ("works_at", "lives_in") if c.s.is_name(c.start) else ()
 
 
 def read_parting(c: Clause) -> list[Finding]:

@@ -14,6 +14,8 @@ from muninn.text.extraction.verbs import BE, ENDED, NOT, SELF, USED_TO, WE
 
 _POSTS = w.OCCUPATIONS | w.DEPARTMENTS
 """One can move to these within a company."""
+_VAGUELY_THERE = frozenset({"shifted", "near", "outside", "up", "down"})
+"""After these, only a well-known place is a home: "I live near Tesco"."""
 
 
 def proper_end(s: Sentence, start: int) -> int:
@@ -46,10 +48,10 @@ def read_place(c: Clause) -> list[Finding]:
         or s.low[start] in w.EMPLOYERS
         or (s.low[end] == "from" and s.low[end + 1] in w.TOOLS)
         or (s.low[c.verb] == "based" and c.subject.kinds & WE)  # It is said of a company.
-        or (s.low[c.verb] == "shifted" and not is_place(s.text(start, end)))
+        or (not _VAGUELY_THERE.isdisjoint(s.low[c.verb : c.start]) and not is_place(s.text(start, end)))
         or s.low[end - 1] in _POSTS
         or (s.low[end] == "as" and not w.OCCUPATIONS.isdisjoint(s.low[end + 1 : end + 4]))
-        or (s.low[start] in w.NOT_PLACES and s.low[end - 1][0].isdigit())
+        or (s.low[start] in w.NOT_PLACES and (s.low[end - 1][0].isdigit() or s.low[start] == "team"))
     ):
         return []
     if s.low[end] == "," and (region := name_end(s, end + 1)) > end + 1 and _closes(s, region):
@@ -129,8 +131,7 @@ def _is_for_work(c: Clause, end: int) -> bool:
         s.low[start] in w.TOOLS
         or s.low[start] == "the"
         or not w.CLUBS.isdisjoint(s.low[start:end])
-        or not w.SHORT_WHILES.isdisjoint(s.low[end + 1 : end + 4] if s.low[end] == "on" else ())
-        or s.low[end] in ("for", "at", "to")
+        or not {"for", "at", "to"}.isdisjoint(s.low[end : end + 2])
         or (s.low[end] in ("and", "&") and s.is_name(end + 1))
         or (s.low[end] in ("in", "on") and s.low[end + 1] in w.ARTICLES | w.POSSESSIVES)
     )
@@ -152,6 +153,8 @@ def read_post(c: Clause) -> list[Finding]:
     about_jobs = "jobs" in s.low[: c.verb] or "employers" in s.low[: c.verb]
     now = "now" in (s.low[c.start - 2], s.low[c.start + 1]) and s.low[c.start + 2] != "for"
     about_jobs |= now and s.low[c.start] in w.EMPLOYERS
+    after = name_end(s, c.start)  # "I've been at Globex since June"
+    about_jobs |= s.low[c.start - 1] == "at" and s.low[after] == "since" and s.low[after + 1] in w.MONTHS
     return read_employer(c) if about_jobs and s.is_name(c.start) else []
 
 

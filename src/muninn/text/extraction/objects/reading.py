@@ -100,6 +100,8 @@ def read_title(c: Clause) -> list[Finding]:
     """A phrase whose main noun is a proper name."""
     s = c.s
     start = c.start + (s.low[c.start] in w.ARTICLES and not s.is_name(c.start))
+    if c.frame.predicate == "drives" and start == c.start:  # "I drive Tom to school"
+        return []
     if s.low[start] in w.ROLES and s.is_name(start + 1):
         return read_title(c._replace(start=start + 1))
     if not s.is_name(start) or s.low[start] in w.CALENDAR:
