@@ -100,6 +100,19 @@ def test_an_index_ahead_of_a_restored_store_is_dropped(memory, open_memory, url)
     assert ids(memory.recall("otters")) == [other.id, kept.id][: len(memory.recall("otters"))]
 
 
+def test_an_index_does_not_grow_with_what_has_come_and_gone(open_memory):
+    memory, alive, sizes = open_memory(config=OWN_VECTORS), [], []
+    for _ in range(10):
+        alive += ids(memory.remember_many(notes(50)))
+        if len(alive) > 100:
+            memory.forget([alive.pop(0) for _ in range(50)])
+        assert set(ids(memory.recall("topic", vector=vector(1), limit=200))) <= set(alive)
+        (mirror,) = memory._transport.runtime.catalog._mirrors.values()
+        sizes.append(len(mirror.index))
+    assert max(sizes) <= 250
+    assert answers(memory) == answers(open_memory())
+
+
 def test_indexes_stay_within_the_budget(open_memory):
     memory = open_memory(config=OWN_VECTORS | {"storage": {"index_budget_mb": 1}})
     people = [memory.person(f"p{n}") for n in range(40)]

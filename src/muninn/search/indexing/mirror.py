@@ -21,6 +21,8 @@ from muninn.store.writer import Writer
 if TYPE_CHECKING:
     from muninn.search.large.outside import OutsideVectors
 
+_FEW_REMOVED = 64
+
 
 class Checkpoint(NamedTuple):
     """A stretch that was built when its space had the head `space`, and is yet to be stored."""
@@ -65,6 +67,7 @@ class Mirror:
         self.outside = outside
         self.index = Index(outside or Vectors(self._graphs))
         self.ledger = Ledger()
+        self._removed = 0
         self.unembedded: set[int] = set()
         self.head: tuple[int, bytes, int] = (0, b"", 0)
         """The position and hash of the last entry applied, and the generation of the model."""
@@ -84,6 +87,10 @@ class Mirror:
         seq, hash, old_generation = self.head
         follows = space and seq and old_generation == generation
         changes = log.changes_since(snapshot, self.space, seq, hash) if follows else None
+        self._removed += sum(each.action in log.REMOVALS and each.target <= seq for each in changes or ())
+        # A removed row keeps its room in the index. Building it anew costs little once they are the most.
+        if self._removed > max(len(self.index) // 2, _FEW_REMOVED):
+            changes = None
         outside = self._send_out(space, generation) if self._send_out and space else None
         if changes is None or (outside and not self.outside):
             changes = None
