@@ -106,7 +106,7 @@ FILES = [
 SETTINGS = [
     "timezone = 'Asia/Tokyo'\nlog_level = 'info'\nurl = 'a.db'\n[storage]\npool_size = 1\nlock_timeout = 1.5\n",
     "[embedding]\nprovider = 'onnx'\nmodel = './m.onnx'\ndimension = 8\n[people]\nregion = 'IN'\n",
-    "limits = { writes = 5, spike = 0.5 }\n[graph]\nentities = ['a']\n[server]\nmax_depth = 9\n",
+    "limits = { writes = 5, window = 0.5 }\n[graph]\nentities = ['a']\n[server]\nthreads = 9\n",
 ]
 REPLIES = each({"facts": [{"turn": 1, "subject": "Jo", "predicate": "likes", "object": "tea"}]})
 REQUESTS = each(

@@ -1,5 +1,7 @@
 """Deep recall: what the reranker is given, and what becomes of its scores."""
 
+import json
+
 import pytest
 from support import OWN_VECTORS
 
@@ -156,4 +158,8 @@ def test_the_command_line_asks_for_it(tmp_path, read):
     store = ["--url", str(tmp_path / "memory.db")]
     assert main(["remember", NOTES[0], *store]) == 0
     assert [main([command, "oak", "--deep", *store]) for command in ("recall", "context")] == [0, 0]
-    assert read == [NOTES[0]] * 2
+    labelled = {"id": "c", "messages": [{"id": "a", "text": NOTES[0]}]}
+    labelled["questions"] = [{"text": "oak", "evidence": ["a"]}]
+    (tmp_path / "labelled.jsonl").write_text(json.dumps(labelled))
+    assert main(["eval", str(tmp_path / "labelled.jsonl"), "--deep"]) == 0
+    assert read == [NOTES[0]] * 3

@@ -29,16 +29,16 @@ def depth(value):
     return 1 + max(map(depth, value.values() if isinstance(value, dict) else value), default=0)
 
 
-@given(VALUES, st.integers(4, 9))
+@given(VALUES, st.integers(124, 129))
 def test_nesting_counts_the_structure_and_not_the_text(value, wrappings):
     for _ in range(wrappings):
         value = [value]
-    body, settings = json.dumps(value, ensure_ascii=False).encode(), ServerSettings(max_depth=8)
-    if depth(value) <= 8:
-        check_nesting(body, settings)
+    body = json.dumps(value, ensure_ascii=False).encode()
+    if depth(value) <= 128:
+        check_nesting(body)
     else:
-        with pytest.raises(InvalidInput, match="8 levels"):
-            check_nesting(body, settings)
+        with pytest.raises(InvalidInput, match="128 levels"):
+            check_nesting(body)
 
 
 def test_a_body_may_reach_the_limit_and_not_pass_it():

@@ -30,6 +30,13 @@ def test_it_leaves_nothing_on_a_users_server_and_fails_on_errors(server, tenant,
     assert json.loads(out)["errors"] == {"forbidden": 8} and "needs the role 'writer'" in err
 
 
+def test_it_stops_at_its_time_limit(server, key, capsys, monkeypatch):
+    monkeypatch.setenv("MUNINN_API_KEY", key)
+    many = ["--workers", "1", "--ops-per-worker", "1000000", "--max-seconds", "1"]
+    assert main(["loadtest", *many, "--url", server.url, "--json"]) == 1
+    assert json.loads(capsys.readouterr().out)["done"] < 1_000_000
+
+
 class Forgetful(Memory):
     def remember(self, *arguments, **options):
         saved = super().remember(*arguments, **options)

@@ -16,6 +16,8 @@ from muninn.serving.errors import Overloaded, TooLarge
 MAX_PARTS = 4_000_000
 """Lists and objects in a request. Once parsed, an empty one takes 24 times its size."""
 
+_DEEPEST = 128
+"""Room for the deepest item that can be stored, inside its request."""
 _ESCAPE = re.compile(rb'\\[\\"]')
 _NOT_STRUCTURE = bytes(set(range(256)) - set(b'"[]{}'))
 _STEPS = np.array([(byte in b"[{") - (byte in b"]}") for byte in range(256)], np.int8)
@@ -70,15 +72,13 @@ def check_size(size: int, settings: ServerSettings) -> None:
         )
 
 
-def check_nesting(json: bytes, settings: ServerSettings) -> None:
+def check_nesting(json: bytes) -> None:
     """It takes time in proportion to the size, so give it a large body only off the event loop."""
-    if json.count(b"[") + json.count(b"{") <= settings.max_depth:
+    if json.count(b"[") + json.count(b"{") <= _DEEPEST:
         return
     steps = _steps(json)
-    if steps.cumsum(dtype=np.int32).max(initial=0) > settings.max_depth:
-        raise InvalidInput(
-            f"The request is nested deeper than the limit of {settings.max_depth} levels (server.max_depth)."
-        )
+    if steps.cumsum(dtype=np.int32).max(initial=0) > _DEEPEST:
+        raise InvalidInput(f"The request is nested deeper than the limit of {_DEEPEST} levels.")
     _check_count(steps)
 
 

@@ -31,8 +31,6 @@ class ServerSettings(Section):
     """Seconds that requests have to finish after SIGTERM. It takes a restart."""
     max_body_bytes: Annotated[int, Field(ge=1024, lt=1 << 31)] = 64 << 20
     """The largest request. It takes a restart."""
-    max_depth: Annotated[int, Field(ge=8, le=190)] = 100
-    """The deepest nesting of a JSON body."""
     tenant_rate: Rate = 5000
     """Requests a second for each tenant, over all workers."""
     key_rate: Rate = 2500

@@ -110,9 +110,9 @@ class HttpApp:
     async def _body(self, request: HttpRequest, room: Room) -> bytes:
         limits = self._gateway.settings.server
         if len(body := await body_of(request, limits, room)) > _LARGE_BODY:
-            await asyncio.to_thread(check_nesting, body, limits)
+            await asyncio.to_thread(check_nesting, body)
         else:
-            check_nesting(body, limits)
+            check_nesting(body)
         return body
 
 

@@ -32,7 +32,7 @@ async def answer(gateway: Gateway, endpoint: Endpoint, request: Request) -> Resp
     asked = None
 
     def job(memory: Memory) -> bytes:
-        own = asked or endpoint.read(members_of(request, body, settings))
+        own = asked or endpoint.read(members_of(request, body))
         memory = endpoint.handle(memory, own)
         if (name := request.headers.get("idempotency-key")) is None or endpoint.method == "GET":
             return endpoint.form.result.dump_json(endpoint.run(memory, own))
@@ -50,7 +50,7 @@ async def answer(gateway: Gateway, endpoint: Endpoint, request: Request) -> Resp
             body = await body_of(request, settings, room)
             if key.tenant is None and len(body) <= _QUICKLY_READ:
                 with suppress(InvalidInput):  # for the log; the job raises it again
-                    asked = endpoint.read(members_of(request, body, settings))
+                    asked = endpoint.read(members_of(request, body))
                     credentials = replace(credentials, tenant=asked.tenant)
             reply = await gateway.run(credentials, job)
     except Exception as error:  # noqa: BLE001 - the edge of a request

@@ -38,9 +38,9 @@ async def body_of(request: Request, settings: ServerSettings, room: Room) -> byt
     return b"".join(chunks)
 
 
-def members_of(request: Request, body: bytes, settings: ServerSettings) -> dict[str, Any]:
+def members_of(request: Request, body: bytes) -> dict[str, Any]:
     """All that the body, the query and the path give."""
-    check_nesting(body, settings)
+    check_nesting(body)
     try:
         members = from_json(body.removeprefix(BOM_UTF8), allow_inf_nan=False) if body else {}
     except ValueError as error:

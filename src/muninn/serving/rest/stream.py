@@ -26,7 +26,7 @@ async def follow(gateway: Gateway, request: Request) -> Response:
     credentials = credentials_of(request, PATH)
 
     def source(memory: Memory) -> tuple[EventFeed[Blocking], str | None]:
-        members = members_of(request, b"", gateway.settings.server)
+        members = members_of(request, b"")
         start = members.pop("cursor", None)
         asked = read_acting(members)
         memory = keyed(memory).handle(asked.tenant, asked.agent)
