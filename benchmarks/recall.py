@@ -15,7 +15,7 @@ from common.script import parser_for
 
 from muninn import Memory
 from muninn.evaluation import Report, Trial
-from muninn.evaluation.fit import as_spec, open_study
+from muninn.evaluation.defaults import as_spec, open_study
 
 NOTES = Path(__file__).with_name("notes.jsonl")
 ALONE = {"profile": "classic", "relevance": 0, "keyword": 0, "recency": 0, "importance": 0}

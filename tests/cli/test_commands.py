@@ -29,15 +29,15 @@ def test_the_parts_drawn_add_up_to_the_score(muninn):
 def test_fields_versions_and_filters(muninn):
     typed = ["n=15", "zip=01234", "v=1.10", "ok=true"]
     options = ("--key", "k", "--ttl", "2h", "--share-with", "b", "--session", "s", "--importance", "0")
-    id = muninn("remember", "One", *options, *(f"--meta={each}" for each in typed))
-    muninn("remember", "Other", "--meta", '{"n": 25}')
+    id = muninn("remember", "One", *options, *(f"--metadata={each}" for each in typed))
+    muninn("remember", "Other", "--metadata", '{"n": 25}')
     record = muninn.json("get", "--key", "k", "--agent", "b")
     assert record["metadata"] == {"n": 15, "zip": "01234", "v": "1.10", "ok": True}
     assert (record["importance"], record["visibility"], bool(record["expires_at"])) == (0, ["b"], True)
     for narrowed in (["--where", "n=15"], ["--where", '{"n": {"lt": 20}}'], ["--session", "s"], ["-n", "1"]):
         assert [each["id"] for each in muninn.json("list", *narrowed)] == [id]
     assert muninn.json("list", "--where", "n=15", "--where", "n=25") == []
-    updated = muninn.json("update", id, "Two", "--clear", "ttl", "--meta", "zip=null")["record"]
+    updated = muninn.json("update", id, "Two", "--clear", "ttl", "--metadata", "zip=null")["record"]
     assert updated["expires_at"] is None and "zip" not in updated["metadata"]
     assert "at version 2" in muninn.error("update", id, "Three", "--if-version", "1")
     assert re.search("v1.*One.*v2.*Two", muninn("history", id), re.DOTALL)
@@ -93,7 +93,7 @@ def test_eval_reports_recall_and_opens_no_store(muninn):
     messages = [{"id": "a", "text": "My cat is called Miso"}, {"id": "b", "text": "The boiler is broken"}]
     questions = [{"text": "What is my cat called?", "evidence": [id], "kind": id} for id in "ab"]
     Path("labelled.jsonl").write_text(json.dumps({"id": "c", "messages": messages, "questions": questions}))
-    report = muninn.json("eval", "labelled.jsonl", "-k", "1")
+    report = muninn.json("eval", "labelled.jsonl", "-n", "1")
     assert (report["recall"], report["kinds"]["a"]["recall"]) == (0.5, 1)
     assert re.search(r"all +2 +1\.000", muninn("eval", "labelled.jsonl"))
     assert not Path("memory.db").exists()

@@ -63,14 +63,14 @@ def test_a_damaged_export_stores_nothing(muninn, export):
 
 def test_an_export_replaces_nothing_unasked_or_half_way(muninn, export, tmp_path):
     Path("old.jsonl").write_text("old")
-    assert "--force" in muninn.error("export", "old.jsonl", "--url", "source.db")
-    assert "another name" in muninn.error("export", "source.db", "--force", "--url", "source.db")
+    assert "--replace" in muninn.error("export", "old.jsonl", "--url", "source.db")
+    assert "another name" in muninn.error("export", "source.db", "--replace", "--url", "source.db")
     before = set(tmp_path.iterdir())
     with pytest.raises(KeyboardInterrupt), replacing("old.jsonl") as file:
         file.write(b"half")
         raise KeyboardInterrupt
     assert Path("old.jsonl").read_text() == "old" and set(tmp_path.iterdir()) == before
-    muninn("export", "old.jsonl", "--force", "--url", "source.db")
+    muninn("export", "old.jsonl", "--replace", "--url", "source.db")
     assert Path("old.jsonl").read_bytes().splitlines()[1:] == export.splitlines()[1:]
 
 
@@ -155,3 +155,14 @@ def test_settings_as_windows_saves_them(muninn, encoding):
 def test_what_is_wrong_with_pasted_settings_is_named(muninn, data, message):
     Path("muninn.toml").write_bytes(data)
     assert message in muninn.error("list", "--config", "muninn.toml")
+
+
+def test_no_command_writes_over_a_store_or_an_earlier_export(muninn):
+    muninn("remember", "A note", "--person", "jo")
+    export = "person", "export", "--person", "jo"
+    assert "another name" in muninn.error(*export, "memory.db", "--replace")
+    assert "another name" in muninn.error("fit", "questions.jsonl", "--output", "memory.db")
+    muninn(*export, "jo.json")
+    assert "--replace" in muninn.error(*export, "jo.json")
+    muninn(*export, "jo.json", "--replace")
+    assert "A note" in muninn("list", "--person", "jo")

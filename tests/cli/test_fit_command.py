@@ -31,7 +31,7 @@ def write(lines, encoding="utf-8"):
 def test_it_learns_from_a_stores_questions_and_saves_for_that_agent_alone(muninn, questions):
     muninn("weights", "recency=0.002", "role=0", "--agent", "desk")
     result = muninn.json(
-        "fit", write(questions * 3, "utf-16"), "-k", 2, "--agent", "desk", "--save", "-o", "w.json"
+        "fit", write(questions * 3, "utf-16"), "-n", 2, "--agent", "desk", "--save", "-o", "w.json"
     )
     assert result["before"] < 0.5 and result["after"] > 0.9 and result["saved"]
     saved = muninn.json("weights", "--agent", "desk")
@@ -62,7 +62,7 @@ def test_a_deep_fit_learns_to_trust_a_good_reranker_and_leaves_plain_recall(muni
         return [9.0 if text.endswith(f"{query.split()[1][::-1]}.") else -9.0 for text in texts]
 
     monkeypatch.setattr("muninn.operations.finding.deep_recall.rerank", rerank)
-    result = muninn.json("fit", write(questions * 3), "-k", 1, "--deep", "--agent", "desk", "--save")
+    result = muninn.json("fit", write(questions * 3), "-n", 1, "--deep", "--agent", "desk", "--save")
     assert result["after"] > result["before"]
     saved = muninn.json("weights", "--agent", "desk")
     assert saved["reading"] > DEFAULT["reading"] and saved["after"] == DEFAULT["after"]

@@ -75,7 +75,9 @@ def test_reading_creates_no_store(muninn, url, tmp_path):
 
 
 def test_stored_text_does_not_act(muninn):
-    id = muninn("remember", HOSTILE, "--meta", f"{HOSTILE}={HOSTILE}", "--source", HOSTILE, "--fact", HOSTILE)
+    id = muninn(
+        "remember", HOSTILE, "--metadata", f"{HOSTILE}={HOSTILE}", "--source", HOSTILE, "--fact", HOSTILE
+    )
     for command in (["list"], ["get", id], ["history", id], ["recall", "title"], ["facts"], ["export"]):
         for printed in (muninn(*command), muninn(*command, "--json")):
             assert "[bold red]x[/] :smile:" in printed

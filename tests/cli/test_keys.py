@@ -16,7 +16,7 @@ def test_keys_are_made_listed_and_revoked(muninn):
     assert "no key with that id" in muninn.error("keys", "revoke", id)
     assert muninn("keys", "revoke", id, "--tenant", "acme").startswith(f"Revoked {id}")
     assert muninn.json("keys", "list", "--tenant", "acme") == []
-    assert muninn.json("keys", "list", "--tenant", "acme", "--all")[0]["revoked_at"]
+    assert muninn.json("keys", "list", "--tenant", "acme", "--include-revoked")[0]["revoked_at"]
 
 
 def test_it_says_when_the_servers_config_is_not_the_one_in_use(muninn, monkeypatch):

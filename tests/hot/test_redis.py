@@ -22,7 +22,7 @@ from muninn import AsyncMemory, InvalidInput, Memory, Unavailable
 from muninn.api import copying
 from muninn.api.transport import LocalTransport
 from muninn.config import load_settings
-from muninn.serving import following as streams
+from muninn.serving import event_stream as streams
 from muninn.serving.rates import HostBuckets, Limit
 from muninn.serving.shared_rates import RedisBuckets
 from muninn.store.hot import redis_link, redis_sessions

@@ -25,7 +25,10 @@ class Command(NamedTuple):
 
 COMMANDS: dict[tuple[str, ...], Command] = {}
 """By the words of their names."""
-GROUPS: dict[tuple[str, ...], str] = {(): "Long-term memory for AI agents."}
+GROUPS: dict[tuple[str, ...], str] = {
+    (): "Long-term memory for AI agents.\n\nTo start: `muninn demo`, then `remember`, `recall` and `ui`. "
+    "For an agent: `mcp` or `serve`. `muninn COMMAND --help` says more of each."
+}
 """The summary of each word that is followed by a command."""
 
 

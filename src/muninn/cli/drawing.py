@@ -12,6 +12,7 @@ from muninn.cli.output import Part, fields, note, paragraph, say
 if TYPE_CHECKING:
     from muninn.model.records import Record
     from muninn.model.results import Disagreement, Hit, Hits, Saved
+    from muninn.model.upkeep import Hold
 
 _BAR_CELLS = 24
 _LINE_CHARACTERS = 200
@@ -129,3 +130,7 @@ def _unusual(record: Record) -> Iterator[str]:
 
 def _marks(marks: Iterable[str]) -> list[Part]:
     return [(f"  [{mark}]", "yellow") for mark in marks]
+
+
+def held(hold: Hold) -> str:
+    return "the tenant" if hold.kind == "tenant" else f"{hold.kind} {hold.record or hold.person}"

@@ -12,6 +12,15 @@ from typing import IO
 from muninn.model.errors import InvalidInput
 
 
+def check_free(name: str, *, replace: bool) -> None:
+    """Before the work. Even with `replace`, a slip must not overwrite a store."""
+    if name != "-" and (path := Path(name).expanduser()).is_file():
+        if path.suffix.lower() not in (".jsonl", ".ndjson", ".json", ".gz"):
+            raise InvalidInput(f"{name} exists, and is not named as JSON. Choose another name.")
+        if not replace:
+            raise InvalidInput(f"{name} exists. Add --replace to replace it.")
+
+
 @contextmanager
 def replacing(name: str) -> Iterator[IO[bytes] | gzip.GzipFile]:
     """A new file of mode 0600, gzipped if its name says so. It takes the name once it is whole and on disk."""

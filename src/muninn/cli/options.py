@@ -20,12 +20,16 @@ class Shared(NamedTuple):
 
 
 STORE = {
-    "url": Shared(("--url",), "URL", "The store: a file or a URL. Default: MUNINN_URL, or your own."),
+    "url": Shared(
+        ("--url",),
+        "URL",
+        "A file, PostgreSQL or a server. Default: MUNINN_URL, else your data folder.",
+    ),
     "api_key": Shared(
         ("--api-key",), "KEY", "For a server. Default: MUNINN_API_KEY, which others cannot see."
     ),
     "api_key_file": Shared(("--api-key-file",), "FILE", "The same, from a file."),
-    "tenant": Shared(("--tenant",), "NAME", "The tenant to work in."),
+    "tenant": Shared(("--tenant",), "NAME", "The tenant to work in, apart from all others."),
     "agent": Shared(("--agent",), "NAME", "The agent to act as."),
 }
 PERSON = {

@@ -50,6 +50,11 @@ def pairs(flag: str, items: Iterable[str] | None) -> dict[str, Any] | None:
     return found
 
 
+def where(items: list[str] | None) -> dict[str, Any] | None:
+    """All must hold, even two about one name."""
+    return {"and": [pairs("--where", [item]) for item in items]} if items else None
+
+
 def weights(items: Iterable[str] | None) -> dict[str, Any] | None:
     """As `pairs`, where a bare word names a profile. A number may be spelt in any way."""
     found = pairs("--weights", [item if {"=", "{"} & {*item} else f"profile={item}" for item in items or ()])

@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from muninn.evaluation.fitting import Example, example_of
 from muninn.evaluation.labelled import Conversation, Message, Question
 from muninn.evaluation.measure import Outcome
+from muninn.evaluation.softmax import Example, example_of
 from muninn.inference.onnx_files import DEFAULT_MODEL, cosine_scale
 from muninn.model.access import SHARED
 from muninn.model.records import Record

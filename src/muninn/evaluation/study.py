@@ -7,9 +7,9 @@ from functools import cache, partial
 from typing import Generic, TypeVar
 
 from muninn.evaluation.calibration import Sample, fit_confidence, renamed, sample_of, shrunk
-from muninn.evaluation.fitting import START, Example, fit_signals
 from muninn.evaluation.history import History, Rerank
 from muninn.evaluation.labelled import Conversation, Question
+from muninn.evaluation.softmax import START, Example, fit_signals
 from muninn.inference.embedder import open_embedder
 from muninn.inference.reranker import rerank
 from muninn.model.settings import Settings

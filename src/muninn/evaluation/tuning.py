@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from muninn.evaluation.fitting import (
+from muninn.evaluation.softmax import (
     Example,
     example_of,
     fit_signals,

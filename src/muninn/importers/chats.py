@@ -12,9 +12,9 @@ from typing import NamedTuple
 
 from muninn.api.handle import Blocking
 from muninn.api.scope import Scope
+from muninn.importers.idempotency import joined, key_of, turn_digest
 from muninn.importers.items import Row
-from muninn.importers.keys import joined, key_of, turn_digest
-from muninn.importers.patience import patiently
+from muninn.importers.retrying import patiently
 from muninn.model.imports import Entry
 from muninn.model.inputs import MAX_BATCH_RECORDS
 from muninn.store.tables.import_marks import PREFIX

@@ -11,9 +11,9 @@ from muninn.api.handle import Blocking
 from muninn.api.memory import Memory
 from muninn.api.scope import Scope
 from muninn.importers.chats import NAMING_TURNS, Chats
+from muninn.importers.idempotency import Keys
 from muninn.importers.items import Found, Identifier, Note, Refused, Relation, Row, Thing
-from muninn.importers.keys import Keys
-from muninn.importers.patience import patiently
+from muninn.importers.retrying import patiently
 from muninn.model.errors import Conflict, Forbidden, InvalidInput, NotFound
 from muninn.model.imports import Document, Entry, Outcome, Revision
 from muninn.model.inputs import NewRecord

@@ -23,9 +23,9 @@ from muninn.serving.gateway import Gateway
 from muninn.serving.http import HttpServer
 from muninn.serving.listening import Listeners
 from muninn.serving.logs import log, set_level
+from muninn.serving.model_loading import try_loading_model
 from muninn.serving.rates import Buckets, HostBuckets
 from muninn.serving.vitals import outages
-from muninn.serving.warming import try_loading_model
 
 _SWITCH_INTERVAL = 0.0005
 """With Python's 5 ms, a request would wait that long behind a busy thread each time it needs the GIL."""

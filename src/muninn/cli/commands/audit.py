@@ -10,6 +10,7 @@ from typer import Option
 
 from muninn.cli import Invocation, command, output
 from muninn.cli.invocation import given
+from muninn.cli.parameters import Since
 from muninn.model.errors import InvalidInput
 
 if TYPE_CHECKING:
@@ -26,7 +27,7 @@ def audit(
     ] = None,
     actor: Annotated[str | None, Option(metavar="AGENT", help="Only what this agent did.")] = None,
     id: Annotated[str | None, Option("--id", metavar="ID", help="Only what concerns this record.")] = None,
-    since: Annotated[str | None, Option(metavar="TIME", help="Only from this time on.")] = None,
+    since: Since = None,
     last: Annotated[
         int | None, Option("--last", "-n", metavar="N", min=1, help="Only the last so many.")
     ] = None,

@@ -1,7 +1,6 @@
 """Commands for encryption at rest."""
 
-from muninn.cli import Invocation, command, output
-from muninn.cli.declaration import group
+from muninn.cli import Invocation, command, group, output
 
 group("encryption", "Make a key, encrypt a store, or change its key.")
 

@@ -15,7 +15,7 @@ from muninn.model.errors import InvalidInput
 if TYPE_CHECKING:
     from muninn.model.receipts import Receipt
 
-group("receipts", "List and verify the receipts of erasure.")
+group("receipts", "List, verify, export and replay the receipts of erasure.")
 
 Reason = Annotated[str | None, Option(metavar="CODE", help="A code or a ticket's number, for the receipt.")]
 Yes = Annotated[bool, Option("--yes", "-y", help="Do not ask first.")]

@@ -10,8 +10,9 @@ from typing import Annotated, Any
 from typer import Argument, Option
 
 from muninn.cli import Invocation, command
-from muninn.cli.files import replacing
+from muninn.cli.files import check_free, replacing
 from muninn.cli.output import counted, progress, say, table
+from muninn.cli.parameters import Counted
 
 
 @command("fit", person=True)
@@ -27,7 +28,7 @@ def fit(
     output: Annotated[
         str | None, Option("--output", "-o", metavar="FILE", help="Write them as JSON.")
     ] = None,
-    limit: Annotated[int, Option("--limit", "-k", metavar="K", min=1, help="How many hits count.")] = 10,
+    limit: Counted = 10,
     deep: Annotated[bool, Option("--deep", help="Fit deep recall; with --afresh, both kinds. Slow.")] = False,
     afresh: Annotated[
         bool,
@@ -38,6 +39,7 @@ def fit(
 
     A question about the store is a line such as {"text": "Where does Ana live?", "evidence": ["RECORD-ID"]}.
     """
+    check_free(output or "-", replace=True)
     result = _afresh(run, files, limit, deep) if afresh else _tuned(run, files, limit, deep, save)
     if output:
         with replacing(output) as file:
@@ -71,7 +73,7 @@ def _tuned(run: Invocation, files: list[str], limit: int, deep: bool, save: bool
 
 
 def _afresh(run: Invocation, files: list[str], limit: int, deep: bool) -> dict[str, Any]:
-    from muninn.evaluation.fit import fit_afresh, open_study
+    from muninn.evaluation.defaults import fit_afresh, open_study
 
     return fit_afresh(open_study(files, run.config, deep=deep), limit)
 

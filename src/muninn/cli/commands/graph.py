@@ -6,12 +6,10 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
-from muninn.cli import Invocation, command, drawing, parsing
-from muninn.cli.commands.reading import AsOf, KnownAt, WithWorkspace
-from muninn.cli.commands.writing import At, Parents, Source, Ttl, Visibility
-from muninn.cli.declaration import group
+from muninn.cli import Invocation, command, drawing, group, parsing
 from muninn.cli.invocation import given
 from muninn.cli.output import counted, note, say
+from muninn.cli.parameters import AsOf, At, KnownAt, Parents, Source, Trust, Ttl, Visibility, WithWorkspace
 from muninn.model.errors import InvalidInput
 
 if TYPE_CHECKING:
@@ -22,8 +20,6 @@ group("graph", "Entities and their relations.")
 Entity = Annotated[str, Argument(help="An entity's name or alias.")]
 Relation = Annotated[str, Argument(help="The type of relation, such as depends_on.")]
 OnlyRelation = Annotated[str | None, Option(metavar="TYPE", help="Only this type of relation.")]
-Trust = Annotated[str | None, Option(metavar="LEVEL", help="untrusted, standard or verified.")]
-Most = Annotated[int | None, Option(metavar="N", help="The most relations to show.")]
 
 
 @command("graph add", person=True)
@@ -116,7 +112,9 @@ def neighbours(
     name: Entity,
     relation: OnlyRelation = None,
     direction: Annotated[str | None, Option(metavar="WAY", help="out, in or both.")] = None,
-    limit: Most = None,
+    limit: Annotated[
+        int | None, Option("--limit", "-n", metavar="N", help="The most relations to show.")
+    ] = None,
     as_of: AsOf = None,
     known_at: KnownAt = None,
     include_workspace: WithWorkspace = False,
@@ -133,7 +131,7 @@ def recall(
     limit: Annotated[
         int | None, Option("--limit", "-n", metavar="N", help="The most entities for each.")
     ] = None,
-    connections: Most = None,
+    connections: Annotated[int | None, Option(metavar="N", help="The most relations to show.")] = None,
     as_of: AsOf = None,
     known_at: KnownAt = None,
     include_workspace: WithWorkspace = False,

@@ -8,8 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
-from muninn.cli import Invocation, command
-from muninn.cli.declaration import group
+from muninn.cli import Invocation, command, group
 from muninn.cli.invocation import given
 from muninn.cli.output import note, say, table
 
@@ -45,7 +44,8 @@ def create(
 
 @command("keys list")
 def list_(
-    run: Invocation, every: Annotated[bool, Option("--all", help="The revoked ones too.")] = False
+    run: Invocation,
+    revoked: Annotated[bool, Option("--include-revoked", help="The revoked ones too.")] = False,
 ) -> None:
     """List the keys of --tenant, and the operators' keys."""
 
@@ -55,7 +55,7 @@ def list_(
         else:
             note("This tenant has no keys.")
 
-    run.show(_memory(run).admin.keys(include_revoked=every), draw)
+    run.show(_memory(run).admin.keys(include_revoked=revoked), draw)
 
 
 @command("keys revoke")

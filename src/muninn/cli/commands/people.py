@@ -12,6 +12,7 @@ from typer import Argument, Option
 from muninn.cli import Invocation, command, drawing, group, output
 from muninn.cli.invocation import given
 from muninn.cli.output import counted, say
+from muninn.cli.parameters import Replace, Session, Since
 from muninn.model.channels import CHANNELS, IdentifierKind
 from muninn.model.errors import InvalidInput, NotFound
 
@@ -81,7 +82,7 @@ def ingest(
     customer: Annotated[
         str | None, Option(metavar="NAME", help="The person's label in a transcript.")
     ] = None,
-    session: Annotated[str | None, Option(metavar="NAME", help="The conversation.")] = None,
+    session: Session = None,
     at: Annotated[str | None, Option(metavar="TIME", help="For messages with no time of their own.")] = None,
 ) -> None:
     """Store what a channel delivered, as one episode a message."""
@@ -100,7 +101,7 @@ def ingest(
 def timeline(
     run: Invocation,
     channel: Annotated[str | None, Option(metavar="NAME", help="Only this channel.")] = None,
-    since: Annotated[str | None, Option(metavar="TIME", help="Only from this time on.")] = None,
+    since: Since = None,
     limit: Annotated[int, Option("--limit", "-n", metavar="N", min=1, max=1 << 31, help="How many.")] = 50,
 ) -> None:
     """List a person's episodes on every channel, the latest first."""
@@ -112,10 +113,12 @@ def timeline(
 def export(
     run: Invocation,
     file: Annotated[str, Argument(help="Where to write it. - is the standard output.")] = "-",
+    replace: Replace = False,
 ) -> None:
     """Write all that is held of a person, as JSON."""
-    from muninn.cli.files import replacing
+    from muninn.cli.files import check_free, replacing
 
+    check_free(file, replace=replace)
     found = run.named_person().export()
     with replacing(file) as target:
         target.write(output.json_escaped(found.model_dump_json(indent=1)).encode() + b"\n")

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from itertools import islice
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
 from muninn.cli import Invocation, command, drawing, parsing
 from muninn.cli.invocation import given
 from muninn.cli.output import paragraph, say
+from muninn.cli.parameters import AsOf, Deep, KnownAt, Now, Since, Until, Weights, Where, WithWorkspace
 
 if TYPE_CHECKING:
     from muninn.model.records import Record
@@ -18,16 +19,6 @@ Tiers = Annotated[
     list[str] | None,
     Option("--tier", metavar="NAME", help="Only this tier; semantic gives facts themselves. Repeatable."),
 ]
-Where = Annotated[
-    list[str] | None,
-    Option(metavar="NAME=VALUE", help="Only with this metadata; or a filter as JSON. Repeatable."),
-]
-Since = Annotated[str | None, Option(metavar="TIME", help="Only from this time on.")]
-Until = Annotated[str | None, Option(metavar="TIME", help="Only up to this time.")]
-AsOf = Annotated[str | None, Option(metavar="TIME", help="What was true in the world at this time.")]
-KnownAt = Annotated[str | None, Option(metavar="TIME", help="From what the store held at this time.")]
-Deep = Annotated[bool, Option("--deep", help="Have a second model read the best candidates. Slower.")]
-WithWorkspace = Annotated[bool, Option("--include-workspace", help="With a person, the team's memory too.")]
 
 
 @command("recall", person=True)
@@ -42,11 +33,9 @@ def recall(
     until: Until = None,
     as_of: AsOf = None,
     known_at: KnownAt = None,
-    now: Annotated[str | None, Option(metavar="TIME", help='What "last March" counts back from.')] = None,
+    now: Now = None,
     min_score: Annotated[float | None, Option(metavar="NUMBER", help="Leave out hits below this.")] = None,
-    weights: Annotated[
-        list[str] | None, Option(metavar="SIGNAL=NUMBER", help="Or a profile's name. Repeatable.")
-    ] = None,
+    weights: Weights = None,
     vector: Annotated[str | None, Option(metavar="JSON", help="The query's vector, as a JSON array.")] = None,
     include_workspace: WithWorkspace = False,
     deep: Deep = False,
@@ -55,7 +44,9 @@ def recall(
 
     A hit marked [weak] is probably not an answer. One marked [outdated] states a fact that has been replaced.
     """
-    options = given(limit=limit, tiers=tiers, where=_filter(where), since=since, until=until, as_of=as_of)
+    options = given(
+        limit=limit, tiers=tiers, where=parsing.where(where), since=since, until=until, as_of=as_of
+    )
     options |= given(known_at=known_at, now=now, min_score=min_score, include_workspace=include_workspace)
     options |= given(
         weights=parsing.weights(weights), vector=parsing.json_option("--vector", vector), deep=deep
@@ -78,7 +69,7 @@ def list_(
     include_workspace: WithWorkspace = False,
 ) -> None:
     """List records, one a line, in the order written."""
-    options = given(tiers=tiers, session=session, where=_filter(where), since=since, until=until)
+    options = given(tiers=tiers, session=session, where=parsing.where(where), since=since, until=until)
     records = run.scope().records(include_workspace=include_workspace, **options)
     run.show_each(islice(records, limit), drawing.record_line, if_none="There are no records.")
 
@@ -126,8 +117,3 @@ def _version(record: Record) -> None:
     stored = f"  stored {drawing.when(record.stored_at)} UTC by {record.author}"
     say((f"v{record.version}", "bold"), (stored, "dim"), (f"  [{record.status}]", "yellow"))
     paragraph(record.content, indent=4)
-
-
-def _filter(items: list[str] | None) -> dict[str, Any] | None:
-    """All must hold, even two about one name."""
-    return {"and": [parsing.pairs("--where", [item]) for item in items]} if items else None

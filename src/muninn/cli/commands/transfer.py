@@ -5,13 +5,13 @@ from __future__ import annotations
 import json
 import shlex
 from collections import Counter
-from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Exit, Option
 
 from muninn.cli import Invocation, command
 from muninn.cli.output import counted, json_escaped, note, progress, say
+from muninn.cli.parameters import Replace, Trust, Visibility
 from muninn.model.errors import InvalidInput, NotFound
 
 if TYPE_CHECKING:
@@ -24,17 +24,13 @@ PARTLY_DONE = 3
 def export(
     run: Invocation,
     file: Annotated[str, Argument(help="A .jsonl or .jsonl.gz file to write, or - to print.")] = "-",
-    force: Annotated[bool, Option("--force", help="Replace the file if it exists.")] = False,
+    replace: Replace = False,
 ) -> None:
     """Write everything in the tenant as JSON Lines."""
-    from muninn.cli.files import replacing
+    from muninn.cli.files import check_free, replacing
     from muninn.model.export_lines import KEYED
 
-    if file != "-" and (path := Path(file).expanduser()).is_file():
-        if path.suffix.lower() not in (".jsonl", ".ndjson", ".json", ".gz"):
-            raise InvalidInput(f"{file} exists, and is not named like an export. Choose another name.")
-        if not force:
-            raise InvalidInput(f"{file} exists. Add --force to replace it.")
+    check_free(file, replace=replace)
     lines, keyed = run.memory().admin.export(), 0
     counts: Counter[str] = Counter(records=0, facts=0, people=0)
     with replacing(file) as target, progress("Exporting") as advance:
@@ -71,9 +67,7 @@ def import_(
     ] = None,
     column: Annotated[
         list[str] | None,
-        Option(
-            metavar="FIELD=NAME", help="Read a field from a column, as in content=Summary. May be repeated."
-        ),
+        Option(metavar="FIELD=NAME", help="Read a field from a column, as in content=Summary. Repeatable."),
     ] = None,
     dates: Annotated[
         str | None, Option(metavar="ORDER", help="day-first or month-first, for dates such as 03/04/2025.")
@@ -84,8 +78,8 @@ def import_(
     source: Annotated[
         str | None, Option(metavar="NAME", help="The source of what has none, by which to retract it.")
     ] = None,
-    visibility: Annotated[str | None, Option(metavar="WHO", help="private or shared.")] = None,
-    trust: Annotated[str | None, Option(metavar="LEVEL", help="untrusted, standard or verified.")] = None,
+    visibility: Visibility = None,
+    trust: Trust = None,
     dry_run: Annotated[bool, Option("--dry-run", help="Say what would happen, and store nothing.")] = False,
     strict: Annotated[bool, Option("--strict", help="Store nothing if any row is refused.")] = False,
 ) -> None:

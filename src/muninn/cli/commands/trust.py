@@ -9,8 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
-from muninn.cli import Invocation, command, drawing
-from muninn.cli.declaration import group
+from muninn.cli import Invocation, command, drawing, group
 from muninn.cli.invocation import given
 from muninn.cli.output import Part, counted, note, say, table
 from muninn.model.errors import InvalidInput

@@ -8,14 +8,10 @@ from typer import Argument, Option
 from muninn.cli import Invocation, command, drawing, parsing
 from muninn.cli.invocation import given
 from muninn.cli.output import counted, say
-from muninn.model.channels import CHANNELS
+from muninn.cli.parameters import At, Channel, Parents, Role, Session, Source, Trust, Ttl, Visibility
 from muninn.model.errors import InvalidInput
 
 Speaker = Annotated[str | None, Option(metavar="NAME", help="Who said it.")]
-Role = Annotated[str | None, Option(metavar="ROLE", help="user, assistant, system or tool.")]
-Session = Annotated[str | None, Option(metavar="NAME", help="The conversation that it is part of.")]
-Channel = Annotated[str | None, Option(metavar="NAME", help=f"One of: {', '.join(CHANNELS)}.")]
-At = Annotated[str | None, Option(metavar="TIME", help="When it was said or happened, in ISO 8601.")]
 Facts = Annotated[
     list[str] | None,
     Option(
@@ -23,17 +19,13 @@ Facts = Annotated[
     ),
 ]
 Importance = Annotated[float | None, Option(metavar="NUMBER", help="From 0 to 1.")]
-Visibility = Annotated[str | None, Option(metavar="WHO", help="private or shared.")]
 Readers = Annotated[
     list[str] | None, Option("--share-with", metavar="AGENT", help="Share with this agent only. Repeatable.")
 ]
-Source = Annotated[str | None, Option(metavar="TEXT", help="Where it came from, such as a URL.")]
-Parents = Annotated[list[str] | None, Option(metavar="ID", help="A record that it rests on. Repeatable.")]
 IfVersion = Annotated[int | None, Option(metavar="N", help="Refuse unless the record is at this version.")]
-Ttl = Annotated[str | None, Option(metavar="DURATION", help="Delete it after this long: 90s, 12h, 30d.")]
 Metadata = Annotated[
     list[str] | None,
-    Option("--metadata", "--meta", metavar="NAME=VALUE", help="Or a JSON object. Repeatable."),
+    Option(metavar="NAME=VALUE", help="A field of metadata, or several as a JSON object. Repeatable."),
 ]
 Vector = Annotated[str | None, Option(metavar="JSON", help="Your own vector, as a JSON array.")]
 
@@ -48,13 +40,13 @@ def remember(
     channel: Channel = None,
     at: At = None,
     tier: Annotated[
-        str | None, Option(metavar="NAME", help="episodic, semantic, procedural, working.")
+        str | None, Option(metavar="NAME", help="episodic (the default), semantic, procedural or working.")
     ] = None,
     facts: Facts = None,
     importance: Importance = None,
     visibility: Visibility = None,
     readers: Readers = None,
-    trust: Annotated[str | None, Option(metavar="LEVEL", help="untrusted, standard or verified.")] = None,
+    trust: Trust = None,
     source: Source = None,
     derived_from: Parents = None,
     key: Annotated[
@@ -118,7 +110,10 @@ def update(
 
 @command("forget", person=True)
 def forget(run: Invocation, ids: Annotated[list[str], Argument(help="The records to delete.")]) -> None:
-    """Delete records, with all their versions and facts."""
+    """Delete records, with all their versions and facts.
+
+    `erase` also deletes what was derived from them, and gives a receipt. `retract` can be undone.
+    """
     gone = run.scope().forget(ids)
     summary = f"Forgot {counted(len(gone.ids), 'record')} and {counted(len(gone.facts), 'extracted fact')}."
     run.show(gone, lambda _: say(summary))

@@ -26,8 +26,8 @@ from muninn.serving.console.pages import PATH, with_console
 from muninn.serving.errors import failure
 from muninn.serving.gateway import Gateway
 from muninn.serving.logs import json_logs
+from muninn.serving.model_loading import try_loading_model
 from muninn.serving.rest import create_app
-from muninn.serving.warming import try_loading_model
 
 _LOOPBACK = "127.0.0.1"
 _DRAIN = 5

@@ -86,7 +86,7 @@ class LazyAccess:
 
     def _warm_up(self, loop: asyncio.AbstractEventLoop) -> None:
         try:
-            from muninn.serving.warming import load_model  # `initialize` does not wait for the import
+            from muninn.serving.model_loading import load_model  # `initialize` does not wait for the import
 
             load_model(memory := self._opened())
             place = self.reach.place(memory, TEAM if self.reach.people else None)

@@ -10,10 +10,10 @@ from muninn.api.events import EventFeed
 from muninn.api.handle import Blocking
 from muninn.api.memory import Memory
 from muninn.model.audit import Event
-from muninn.serving import following
+from muninn.serving import event_stream
 from muninn.serving.access import keyed
 from muninn.serving.errors import failure
-from muninn.serving.following import Step
+from muninn.serving.event_stream import Step
 from muninn.serving.gateway import Gateway
 from muninn.serving.rest.answering import headers_for, refusal
 from muninn.serving.rest.endpoints import read_acting
@@ -36,7 +36,7 @@ async def follow(gateway: Gateway, request: Request) -> Response:
     def render(event: Event, tenant: str) -> str:
         return f"id: {event.cursor}\ndata: {event.model_dump_json()}\n\n"
 
-    steps = following.follow(gateway, credentials, source, render)
+    steps = event_stream.follow(gateway, credentials, source, render)
     try:
         first = await anext(steps)
     except Exception as error:  # noqa: BLE001 - the edge of a request

@@ -14,7 +14,7 @@ from muninn.api.memory import Memory
 from muninn.model.audit import Event
 from muninn.model.errors import InvalidInput, MuninnError, Unavailable
 from muninn.serving.errors import failure
-from muninn.serving.following import follow
+from muninn.serving.event_stream import follow
 from muninn.serving.gateway import Credentials, Gateway, presented_key, request_id
 from muninn.serving.rpc.messages import MESSAGES, SERVICE, event_message
 from muninn.serving.rpc.methods import METHODS, scope_of

@@ -16,11 +16,11 @@ from muninn.model.records import Record
 from muninn.model.settings import Settings
 from muninn.operations.failures import describe
 from muninn.serving.errors import failure
+from muninn.serving.model_loading import load_model
 from muninn.serving.walrus import queries, tools
 from muninn.serving.walrus.arguments import Config, Extract, Recall, ServiceQuery, parse, schema_of
 from muninn.serving.walrus.extraction import Extractions
 from muninn.serving.walrus.frames import MESSAGES, refusal
-from muninn.serving.warming import load_model
 from muninn.text.quoting import inert
 from muninn.text.turns import read_turns
 

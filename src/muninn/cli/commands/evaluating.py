@@ -1,46 +1,25 @@
-"""Commands that try Muninn out in a temporary store. Neither opens the user's own."""
+"""`muninn eval`."""
 
 from __future__ import annotations
 
-from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
 from muninn.cli import Invocation, command, parsing
 from muninn.cli.output import progress, table
+from muninn.cli.parameters import Counted, Weights
 
 if TYPE_CHECKING:
     from muninn.evaluation.measure import Report
-
-
-@command("demo", store=False)
-def demo(run: Invocation) -> None:
-    """Store a year of an invented conversation, and ask it questions."""
-    from tempfile import TemporaryDirectory
-
-    from muninn.api.memory import Memory
-    from muninn.cli import demonstration
-    from muninn.model.settings import Settings
-
-    # The user's own settings could name a paid service, so they apply only if asked for.
-    config = run.config or Settings()
-    with (
-        TemporaryDirectory() as folder,
-        Memory(Path(folder, "demo.db"), config=config, background=False) as memory,
-    ):
-        shown = demonstration.run(memory)
-    run.show(shown, demonstration.draw)
 
 
 @command("eval", store=False)
 def eval_(
     run: Invocation,
     file: Annotated[str, Argument(help="Labelled conversations, as .jsonl or .jsonl.gz.")],
-    limit: Annotated[int, Option("--limit", "-k", metavar="K", min=1, help="How many hits count.")] = 10,
-    weights: Annotated[
-        list[str] | None, Option(metavar="SIGNAL=NUMBER", help="Or a profile's name. Repeatable.")
-    ] = None,
+    limit: Counted = 10,
+    weights: Weights = None,
     bare: Annotated[bool, Option("--bare", help="Withhold speaker, role, session and time.")] = False,
     deep: Annotated[bool, Option("--deep", help="Measure deep recall.")] = False,
 ) -> None:

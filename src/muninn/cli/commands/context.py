@@ -9,18 +9,15 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Argument, Option
 
 from muninn.cli import Invocation, command, drawing, group, parsing
-from muninn.cli.commands.reading import AsOf, Deep, Where, WithWorkspace
-from muninn.cli.commands.writing import Channel, Visibility
 from muninn.cli.invocation import given
 from muninn.cli.output import note, paragraph
+from muninn.cli.parameters import AsOf, Channel, Deep, Now, Session, Visibility, Where, WithWorkspace
 from muninn.model.errors import InvalidInput
 
 if TYPE_CHECKING:
     from muninn.model.context import Context
 
 Tokens = Annotated[int | None, Option(metavar="N", help="The most tokens to write.")]
-Session = Annotated[str | None, Option(metavar="NAME", help="The conversation.")]
-Now = Annotated[str | None, Option(metavar="TIME", help='What "last March" counts back from.')]
 History = Annotated[str, Argument(metavar="FILE", help="The messages as JSON, or - for the standard input.")]
 
 group("hooks", "What an agent's runtime calls around each run.")
@@ -47,7 +44,7 @@ def context(
 
     With no question, it has the most salient facts. With --json, `ids` has the record of each citation.
     """
-    filter = where and {"and": [parsing.pairs("--where", [item]) for item in where]}
+    filter = parsing.where(where)
     options = given(
         tokens=tokens, channel=channel, session=session, type=type, where=filter, as_of=as_of, now=now
     )

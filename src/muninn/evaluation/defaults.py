@@ -5,9 +5,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from muninn.config import Config, load_settings
-from muninn.evaluation.fitting import fitted_signals, require_scipy
 from muninn.evaluation.labelled import read_conversations
 from muninn.evaluation.measure import Report
+from muninn.evaluation.softmax import fitted_signals, require_scipy
 from muninn.model.weights import Weights, resolve_weights
 
 if TYPE_CHECKING:

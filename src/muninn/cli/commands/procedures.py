@@ -1,4 +1,4 @@
-"""Commands for working and procedural memory."""
+"""Commands for procedural memory."""
 
 from __future__ import annotations
 
@@ -6,62 +6,16 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
-from muninn.cli import Invocation, command, output, parsing
-from muninn.cli.commands.writing import Parents, Visibility
-from muninn.cli.declaration import group
+from muninn.cli import Invocation, command, group, output
 from muninn.cli.invocation import given
+from muninn.cli.parameters import Parents, Source, Visibility
 
 if TYPE_CHECKING:
     from muninn.model.procedures import FoundProcedure, Procedure
-    from muninn.model.records import Record
 
-group("working", "An agent's short-lived notes for one session.")
 group("procedures", "Named routines, and how well they work.")
-
-Session = Annotated[str, Argument(help="The session's name.")]
-EntryIds = Annotated[list[str] | None, Argument(help="Only these entries.")]
 ProcedureName = Annotated[str, Argument(help="The procedure's name.")]
 OfVersion = Annotated[int | None, Option("--version", metavar="N", help="By default, the current one.")]
-
-
-@command("working add", person=True)
-def add(
-    run: Invocation,
-    session: Session,
-    text: Annotated[str, Argument(help="The note, or - for the standard input.")],
-    key: Annotated[str | None, Option(metavar="NAME", help="Replace the entry with this key.")] = None,
-    role: Annotated[str | None, Option(metavar="NAME", help="user, assistant, system or tool.")] = None,
-    source: Annotated[str | None, Option(metavar="URL", help="Where it comes from.")] = None,
-    derived_from: Parents = None,
-    ttl: Annotated[str | None, Option(metavar="DURATION", help="By default, working.ttl_hours.")] = None,
-) -> None:
-    """Note something for a session."""
-    options = given(
-        key=key, role=role, source=source, derived_from=derived_from, ttl=parsing.duration("--ttl", ttl)
-    )
-    noted = run.scope(create=True).working.add(session, parsing.text_or_stdin(text), **options)
-    run.show(noted, lambda noted: output.say(noted.id))
-    if noted.evicted:
-        output.note(f"It pushed out {output.counted(len(noted.evicted), 'entry', 'entries')}.")
-
-
-@command("working list", person=True)
-def entries(run: Invocation, session: Session) -> None:
-    """Show a session's entries."""
-    run.show_each(run.scope().working.entries(session), _draw_entry, if_none="The session has no entries.")
-
-
-@command("working clear", person=True)
-def clear(run: Invocation, session: Session, ids: EntryIds = None) -> None:
-    """Delete a session's entries."""
-    run.show({"deleted": run.scope().working.clear(session, ids or None)})
-
-
-@command("working promote", person=True)
-def promote(run: Invocation, session: Session, ids: EntryIds = None, visibility: Visibility = None) -> None:
-    """Keep a session's entries as episodes."""
-    saved = run.scope().working.promote(session, ids or None, **given(visibility=visibility))
-    run.show_each(saved, lambda each: _draw_entry(each.record), if_none="The session has no entries.")
 
 
 @command("procedures save", person=True)
@@ -70,7 +24,7 @@ def save(
     name: ProcedureName,
     steps: Annotated[list[str], Argument(help="Each step, in order.")],
     description: Annotated[str | None, Option(metavar="TEXT", help="What it is for.")] = None,
-    source: Annotated[str | None, Option(metavar="URL", help="Where it comes from.")] = None,
+    source: Source = None,
     derived_from: Parents = None,
     visibility: Visibility = None,
 ) -> None:
@@ -134,12 +88,6 @@ def revert(
 def delete(run: Invocation, name: ProcedureName) -> None:
     """Forget a procedure, with its versions and outcomes."""
     run.show(run.scope().procedures.delete(name), lambda _: output.say(f"Deleted {name}."))
-
-
-def _draw_entry(record: Record) -> None:
-    output.say(
-        (f"{record.id}  ", "dim"), record.content, (" [untrusted]" * (record.trust == "untrusted"), "yellow")
-    )
 
 
 def _draw_heading(procedure: Procedure, remark: str = "") -> None:
