@@ -2,7 +2,7 @@
 
 from muninn.model.channels import Channel
 from muninn.model.context import Context, Messages, Tokens
-from muninn.model.inputs import MAX_QUERY_CHARACTERS, Limit, Metadata, Name, Readers
+from muninn.model.inputs import MAX_QUERY_CHARACTERS, Limit, Metadata, Name, Names, Readers
 from muninn.model.results import Saved
 from muninn.model.times import Moment
 from muninn.operations.agents.journal import journal
@@ -58,16 +58,19 @@ def after_run(
     at: Moment | None = None,
     visibility: Readers | None = None,
     metadata: Metadata | None = None,
+    derived_from: Names | None = None,
 ) -> list[Saved]:
     """Store each turn of the history that is new as an episode, and return those. Pass all that you have.
 
     Tool output is untrusted. Unless `visibility` is given, the facts that rules find are shared, while the
-    episodes are private in the workspace and shared for a person.
+    episodes are private in the workspace and shared for a person. `derived_from` is what the assistant's last
+    reply rests on, such as the `.ids` that `before_run` gave.
     """
     return journal(
         call,
         read_turns(messages),
         {"session": session, "channel": channel, "at": at, "visibility": visibility, "metadata": metadata},
+        derived_from or [],
     )
 
 

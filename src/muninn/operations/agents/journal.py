@@ -6,6 +6,7 @@ marks after them. So neither a race nor a crash between the two stores a turn tw
 
 from collections.abc import Sequence
 from hashlib import blake2b
+from itertools import takewhile
 
 from muninn.model.context import MAX_MESSAGES
 from muninn.model.inputs import Fields
@@ -23,7 +24,7 @@ from muninn.text.turns import Turn
 _MOST_ENDINGS = 200
 
 
-def journal(call: Call, said: Sequence[Turn], fields: Fields) -> list[Saved]:
+def journal(call: Call, said: Sequence[Turn], fields: Fields, grounds: list[str]) -> list[Saved]:
     if not said:
         return []
     turns, masked = _masked(call, said)
@@ -40,6 +41,9 @@ def journal(call: Call, said: Sequence[Turn], fields: Fields) -> list[Saved]:
         (turns[position].text, fields | attribution(turns[position]) | {"idempotency_key": key})
         for position, key in zip(new, keys, strict=True)
     ]
+    for _, reply in takewhile(lambda request: request[1]["role"] != "user", reversed(requests)):
+        if grounds and reply["role"] == "assistant":
+            reply["derived_from"] = grounds
     saved = store(call, requests, share_facts=fields.get("visibility") is None)
     kept = conversation._replace(marks=conversation.marks[-MAX_MESSAGES:])
 
