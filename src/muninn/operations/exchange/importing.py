@@ -110,7 +110,10 @@ def _refuse_erased(reader: Reader, lines: Sequence[Line]) -> None:
     marks: dict[str, int] = {}
     for position, line in enumerate(lines):
         if isinstance(line, PersonLine):
-            marks |= {import_marks.of_person(reader, each.first_person): position for each in line.identities}
+            marks |= {
+                import_marks.of_person(reader, each.first_person or line.id): position
+                for each in line.identities
+            }
         elif isinstance(line, RecordLine):
             marks[import_marks.of_version(reader, line.record)] = position
     if erased := import_marks.found(reader, marks):
