@@ -102,6 +102,12 @@ def test_a_cell_with_no_value_leaves_its_column_as_it_is(read, gap):
     assert other["metadata"] == dict.fromkeys(("total", "paid", "due"), gap)
 
 
+@pytest.mark.parametrize("column", ["customer_id", "phone", "key", "session"])
+def test_an_id_that_a_spreadsheet_rounded_is_refused(read, column):
+    causes = refused(read(f"{column};note\n1.23457E+15;Tea\n9,19876E+11;Cats\n123E15;Chess\n"))
+    assert [*causes] == [2, 3] and all("Export the column as text" in each for each in causes.values())
+
+
 def test_each_faulty_row_is_named_by_its_first_line(read):
     items = read(
         'Title\ntext,date\n"Two\nlines",2025-01-01\n,2025-01-02\nOne, two,2025-01-03\nx,soon\n"open,\nmore\n'

@@ -131,6 +131,8 @@ def name_in(column: str, value: object, *, may_be_none: bool = False) -> str | N
         raise InvalidInput(f"{column} must be text or a number, not {type(value).__name__}.")
     # A table with gaps in a column of ids saves 17 as 17.0.
     text = re.sub(r"^(\d+)\.0$", r"\1", unicodedata.normalize("NFC", str(value)).strip())
+    if re.fullmatch(r"\d(?:[.,]\d+)?E\+\d\d", text):  # Different people would become one.
+        raise InvalidInput(f"{column}: a spreadsheet has rounded this to {text}. Export the column as text.")
     return None if may_be_none and text.lower() in NO_VALUE else text or None
 
 
