@@ -19,7 +19,8 @@ from typing import Any, get_args
 
 from common.script import parser_for
 
-from muninn.model.masks import MaskingPolicy, PiiKind
+from muninn.model.masks import PiiKind
+from muninn.model.settings import MaskingSettings
 from muninn.text.masking import Masker
 
 SECRET = {"CREDIT_CARD", "IBAN_CODE", "US_SSN", "US_DRIVER_LICENSE"} | {
@@ -146,8 +147,8 @@ def main() -> None:
     parser.add_argument("--detector", choices=["rules", "presidio"], default="rules")
     parser.add_argument("--no-growth", action="store_true", help="skip the 1 MB texts")
     options = parser.parse_args()
-    default = Masker(MaskingPolicy(detector=options.detector), b"")
-    everything = Masker(MaskingPolicy(kinds=get_args(PiiKind), detector=options.detector), b"")
+    default = Masker(MaskingSettings(detector=options.detector), b"")
+    everything = Masker(MaskingSettings(kinds=get_args(PiiKind), detector=options.detector), b"")
 
     for name in ("pii-presidio", "pii-multidogo"):
         rows = read(options.data / f"{name}.jsonl.gz")

@@ -12,7 +12,7 @@ from masking import growth
 
 from muninn import Memory
 from muninn.config.master_keys import new_master_key
-from muninn.model.masks import MaskingPolicy
+from muninn.model.settings import MaskingSettings
 from muninn.text.masking import Masker
 
 WRITES = 1500
@@ -59,7 +59,7 @@ def main():
         recalls = interleaved(stores, corpus.questions(conversations), Memory.recall)
         report("encryption, a recall", recalls["encrypted"], recalls["default"])
     if not options.no_growth:
-        growth(Masker(MaskingPolicy(), b""), " ".join(record["content"] for record in records))
+        growth(Masker(MaskingSettings(), b""), " ".join(record["content"] for record in records))
 
 
 if __name__ == "__main__":

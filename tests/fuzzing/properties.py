@@ -26,8 +26,8 @@ from muninn.importers import import_path
 from muninn.model.channels import Channel
 from muninn.model.filters import parse_filter
 from muninn.model.inputs import checked_metadata
-from muninn.model.masks import MaskingPolicy, PiiKind
-from muninn.model.settings import Settings
+from muninn.model.masks import PiiKind
+from muninn.model.settings import MaskingSettings, Settings
 from muninn.search.indexing.metadata import MetadataColumns
 from muninn.serving import shapes
 from muninn.serving.errors import failure
@@ -265,8 +265,8 @@ def _file(data):
 
 @cache
 def _maskers():
-    everything = MaskingPolicy(kinds=get_args(PiiKind), strategy="hash")
-    return Masker(MaskingPolicy(), b""), Masker(everything, b"key", "IN")
+    everything = MaskingSettings(kinds=get_args(PiiKind), strategy="hash")
+    return Masker(MaskingSettings(), b""), Masker(everything, b"key", "IN")
 
 
 @cache

@@ -21,7 +21,7 @@ from muninn.search.indexing.selection import Selection
 from muninn.search.indexing.vectors import Vectors
 from muninn.search.large import leads, sample
 from muninn.search.ranking import corpus, ranker
-from muninn.search.ranking.misses import qualifier_to_embed
+from muninn.search.ranking.near_misses import qualifier_to_embed
 from muninn.search.ranking.ranker import rank, read_ahead
 from muninn.text.question_topic import sought_by
 

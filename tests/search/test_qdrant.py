@@ -16,7 +16,7 @@ from muninn.cli import main
 from muninn.config.master_keys import new_master_key
 from muninn.operations.jobs import qdrant_feed
 from muninn.operations.jobs.background import Background
-from muninn.search.large import outside
+from muninn.search.large import qdrant_index
 
 BY_MEANING = {"keyword": 0, "recency": 0, "theme": 0}
 
@@ -146,8 +146,8 @@ def test_qdrant_gets_no_content_and_no_names(large, qdrant):
 
 @pytest.mark.parametrize("most_listed", [10_000, pytest.param(100, marks=pytest.mark.faults)])
 def test_filters_apply_before_the_cut(large, exact, qdrant, monkeypatch, most_listed):
-    monkeypatch.setattr(outside, "MOST_LISTED", most_listed)
-    monkeypatch.setattr(outside, "MOST_ASKED", 150)
+    monkeypatch.setattr(qdrant_index, "MOST_LISTED", most_listed)
+    monkeypatch.setattr(qdrant_index, "MOST_ASKED", 150)
     generator, query = random.Random(1), vector("query")
     # The query's neighbours are all hidden, and lie between the others.
     for start in range(0, 400, 100):
@@ -324,7 +324,7 @@ def test_recalls_leave_a_failed_qdrant_alone_for_a_while(path, config, qdrant):
 
 
 def test_a_backlog_is_bounded(path, config, monkeypatch):
-    monkeypatch.setattr(outside, "MOST_READ", 10)
+    monkeypatch.setattr(qdrant_index, "MOST_READ", 10)
     with Memory(path, config=config(backlog=40), background=False) as large:
         stored = fill(large, 44)
         assert_finds(large, stored, [0, 43])

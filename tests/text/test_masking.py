@@ -10,13 +10,14 @@ from pydantic import ValidationError
 from stdnum import luhn
 
 from muninn.model.errors import InvalidInput, Unavailable
-from muninn.model.masks import Masked, MaskingPolicy, PiiKind
+from muninn.model.masks import Masked, PiiKind
+from muninn.model.settings import MaskingSettings
 from muninn.text.masking import Masker
 from muninn.text.masking.checksums import passes_luhn
 
-DEFAULT = Masker(MaskingPolicy(), b"key")
-EVERYTHING = Masker(MaskingPolicy(kinds=get_args(PiiKind)), b"key", "IN")
-HASHING = Masker(MaskingPolicy(kinds=get_args(PiiKind), strategy="hash"), b"key", "IN")
+DEFAULT = Masker(MaskingSettings(), b"key")
+EVERYTHING = Masker(MaskingSettings(kinds=get_args(PiiKind)), b"key", "IN")
+HASHING = Masker(MaskingSettings(kinds=get_args(PiiKind), strategy="hash"), b"key", "IN")
 
 # What stands between « and » must be masked, and nothing else. Vendors' keys are put together here, so that
 # secret scanners leave this file alone.
@@ -437,11 +438,11 @@ def test_a_hash_is_the_same_for_every_spelling(spellings):
 
 
 def test_a_hash_depends_on_the_value_and_the_key():
-    other = Masker(MaskingPolicy(strategy="hash"), b"other key")
+    other = Masker(MaskingSettings(strategy="hash"), b"other key")
     assert HASHING.text("4111111111111111") != other.text("4111111111111111")
     assert HASHING.text("password: Abc123") != HASHING.text("password: abc123")
     with pytest.raises(InvalidInput, match="needs a key"):
-        Masker(MaskingPolicy(strategy="hash"), b"")
+        Masker(MaskingSettings(strategy="hash"), b"")
 
 
 def test_metadata_is_masked_at_any_depth_and_by_its_keys():
@@ -499,8 +500,8 @@ def test_a_secret_used_as_a_key_leaks_nowhere_and_loses_no_value():
 
 def test_a_kind_that_is_off_is_left_alone():
     text = "card 4111111111111111, password: hunter2"
-    assert Masker(MaskingPolicy(kinds=()), b"").text(text) == (text, [])
-    assert Masker(MaskingPolicy(kinds=["password"]), b"").text(text)[0] == text.replace(
+    assert Masker(MaskingSettings(kinds=()), b"").text(text) == (text, [])
+    assert Masker(MaskingSettings(kinds=["password"]), b"").text(text)[0] == text.replace(
         "hunter2", "[PASSWORD]"
     )
 
@@ -508,7 +509,7 @@ def test_a_kind_that_is_off_is_left_alone():
 @pytest.mark.parametrize("settings", [{"kinds": ["cards"]}, {"strategy": "drop"}, {"kind": ["card"]}])
 def test_a_misspelled_policy_is_refused(settings):
     with pytest.raises(ValidationError):
-        MaskingPolicy(**settings)
+        MaskingSettings(**settings)
 
 
 FRAGMENTS = [text.replace("«", "").replace("»", "") for _, text in cases(SECRETS | OPTIONAL)]
@@ -533,8 +534,8 @@ def test_any_valid_card_is_masked_after_any_text(start, gap, text):
 
 def test_ordinary_text_loads_no_heavy_library():
     program = (
-        "import sys; from muninn.text.masking import Masker; from muninn.model.masks import MaskingPolicy;"
-        "Masker(MaskingPolicy(), b'').text('See you at 1030 in room 210');"
+        "import sys; from muninn.text.masking import Masker; from muninn.model.masks import MaskingSettings;"
+        "Masker(MaskingSettings(), b'').text('See you at 1030 in room 210');"
         "assert not {'phonenumbers', 'presidio_analyzer'} & set(sys.modules)"
     )
     subprocess.run([sys.executable, "-c", program], check=True)
@@ -543,12 +544,12 @@ def test_ordinary_text_loads_no_heavy_library():
 def test_presidio_names_its_extra_when_missing(monkeypatch):
     monkeypatch.setitem(sys.modules, "presidio_analyzer.predefined_recognizers", None)
     with pytest.raises(Unavailable, match=r"muninn-memory\[presidio\]"):
-        Masker(MaskingPolicy(detector="presidio"), b"")
+        Masker(MaskingSettings(detector="presidio"), b"")
 
 
 def test_presidio_adds_to_the_rules():
     pytest.importorskip("presidio_analyzer")
-    masker = Masker(MaskingPolicy(detector="presidio"), b"")
+    masker = Masker(MaskingSettings(detector="presidio"), b"")
     text = "RSSMRA85T10A562S, 4111 1111 1111 1111, order 402918375521, due 2026-03-15. "
     masked = "[NATIONAL_ID], [CARD ending 1111], order 402918375521, due 2026-03-15. "
     assert masker.text(text * 60)[0] == masked * 60

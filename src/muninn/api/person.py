@@ -1,6 +1,6 @@
 """One person's memory."""
 
-from muninn.api.deferred import candidates, erasure, identity, ingesting, linking, person_export
+from muninn.api.deferred import candidates, erasure, identity, ingesting, linking, person_export, timeline
 from muninn.api.handle import Iterating, Method, Mode
 from muninn.api.scope import Scope
 
@@ -15,6 +15,6 @@ class Person(Scope[Mode]):
     match = Method(candidates.match)
     candidates = Iterating(candidates.candidates_)
     ingest = Method(ingesting.ingest)
-    timeline = Iterating(ingesting.timeline)
+    timeline = Iterating(timeline.timeline)
     export = Method(person_export.export)
     erase = Method(erasure.erase_)

@@ -12,6 +12,7 @@ from muninn.api.deferred import (
     lookup,
     recall,
     remember,
+    supersede,
     update,
 )
 from muninn.api.events import EventFeed
@@ -36,7 +37,7 @@ class Scope(Handle[Mode]):
     usage = Method(audit.usage_)
     update = Method(update.update)
     forget = Method(forget.forget)
-    supersede = Method(facts.supersede)
+    supersede = Method(supersede.supersede)
     conflicts = Method(facts.conflicts)
     facts = Iterating(facts.facts)
 

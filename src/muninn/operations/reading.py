@@ -29,7 +29,7 @@ def knowledge_of(
     if moment is None:
         # A fact dated up to the end of the next minute is taken as true now: its writer's clock may be fast.
         moment = ((call.now if known_at is None else known_at) // MINUTE + 2) * MINUTE
-    displacing = call.settings.facts.conflict_strategy == "latest_wins"
+    displacing = call.settings.facts.displacing
     by_person = {
         person: Knowledge(
             [mirror.ledger for mirror in mirrors if mirror.person == person],

@@ -12,7 +12,7 @@ from muninn.operations.audit_trail import Trail
 from muninn.operations.embedding_model import Binding
 from muninn.operations.tenant_policy import Policy
 from muninn.search.indexing.catalog import Catalog
-from muninn.search.large.outside import Outside
+from muninn.search.large.qdrant_index import Outside
 from muninn.search.ranking.repeats import Repeats
 from muninn.store.hot import open_hot_tier
 from muninn.store.store import Store

@@ -154,9 +154,7 @@ def present_all(call: Call, found: Iterable[Row], *, is_whole: bool = False) -> 
     stated = [
         (
             row,
-            Assertion.of(row)
-            if row.record.claim and call.settings.facts.conflict_strategy == "latest_wins"
-            else None,
+            Assertion.of(row) if row.record.claim and call.settings.facts.displacing else None,
         )
         for row in found
     ]

@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from typing import Any, LiteralString
 
 from muninn.store import erasure
-from muninn.store.codec import NO_SPACE
 from muninn.store.database import EVERY_TENANT, Queries
 from muninn.store.reader import Reader
 from muninn.store.tables import tenants
@@ -116,10 +115,8 @@ def last_txn(reader: Reader) -> int:
 
 def begin(writer: Writer, secret: bytes, created_at: int | None) -> None:
     """Make the tenant, with the secret that keys its masks and signs its receipts."""
-    tenants.put_setting(writer, "", None, writer.now)  # a new revision, since processes cache the secret
-    sealed = writer.codec.seal(NO_SPACE, "secret", secret)
-    statement = "UPDATE tenants SET secret = :secret, created_at = :at WHERE tenant = :tenant"
-    writer.query(statement, secret=sealed, at=created_at)
+    tenants.set_secret(writer, secret, writer.now)
+    writer.query("UPDATE tenants SET created_at = :at WHERE tenant = :tenant", at=created_at)
 
 
 def revision(reader: Reader) -> int | None:

@@ -7,16 +7,8 @@ from muninn.model.export_lines import ConversationLine, GhostLine, RetractionLin
 from muninn.model.records import Trust
 from muninn.model.rows import Row
 from muninn.model.times import micros
-from muninn.store.codec import NO_SPACE
 from muninn.store.reader import Reader
 from muninn.store.tables import rows, tenants
-
-
-class Membership(NamedTuple):
-    person: str
-    space: int
-    created_at: int
-    first_person: str
 
 
 class Journaled(NamedTuple):
@@ -39,23 +31,6 @@ def of_generation(reader: Reader, space: int, seqs: Collection[int], generation:
         SELECT seq FROM records WHERE tenant = :tenant AND space = :space AND seq IN :seqs AND generation = :current
     """
     return {seq for (seq,) in reader.query(statement, space=space, seqs=seqs, current=generation)}
-
-
-def people_after(reader: Reader, person: str, limit: int) -> list[Membership]:
-    """Every space of the next people, each person's oldest first."""
-    found = reader.query(
-        """
-        SELECT person, id, created_at, first_person FROM spaces
-        WHERE tenant = :tenant AND person > :person AND person <= (
-            SELECT max(person) FROM (
-                SELECT person FROM spaces WHERE tenant = :tenant AND person > :person ORDER BY person LIMIT :limit
-            ) AS following
-        ) ORDER BY person, created_at, id
-        """,
-        person=person,
-        limit=limit,
-    )
-    return [Membership(*each) for each in found]
 
 
 def children_after(reader: Reader, child: str, limit: int) -> list[str]:
@@ -145,7 +120,4 @@ def log_length(reader: Reader) -> int:
 def adopt_secret(reader: Reader, secret: bytes, now: int) -> None:
     """Make it the tenant's, unless the tenant has written, and so may hold hashes made with its own."""
     if log_length(reader) == 0:
-        # This also moves the tenant's revision, on which each process has cached the old secret.
-        tenants.put_setting(reader, "", None, now)
-        sealed = reader.codec.seal(NO_SPACE, "secret", secret)
-        reader.query("UPDATE tenants SET secret = :secret WHERE tenant = :tenant", secret=sealed)
+        tenants.set_secret(reader, secret, now)

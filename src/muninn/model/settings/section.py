@@ -1,5 +1,6 @@
 """What the sections of the settings are made of."""
 
+from collections.abc import Callable
 from typing import Annotated, Any, Literal, get_args, get_origin
 from urllib.parse import urlsplit
 
@@ -30,6 +31,31 @@ class Section(BaseModel):
         return value.lower() if is_choice and isinstance(value, str) else value
 
 
+def web_address(example: str) -> Callable[[str | None], str | None]:
+    def checked(url: str | None) -> str | None:
+        if url is None:
+            return None
+        try:
+            parts = urlsplit(url)
+            usable = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
+        except ValueError:
+            usable = False
+        if not usable or not url.isprintable() or " " in url:
+            raise ValueError(f"this must be an http or https address, such as {example}")
+        if "@" in parts.netloc or parts.query:
+            raise ValueError("the address may hold no user, password or query. Put the key in api_key")
+        return url
+
+    return checked
+
+
+def header_key(key: SecretStr | None) -> SecretStr | None:
+    text = key.get_secret_value().strip() if key else ""
+    if not (text.isascii() and text.isprintable()):
+        raise ValueError("a key is one line of ASCII characters")
+    return SecretStr(text) if text else None
+
+
 class EndpointSettings(Section):
     """How to reach an OpenAI-compatible service."""
 
@@ -46,26 +72,5 @@ class EndpointSettings(Section):
     breaker_cooldown: Seconds = 10
     """Seconds between trial calls while they are paused."""
 
-    @field_validator("base_url")
-    @classmethod
-    def _plain_address(cls, url: str | None) -> str | None:
-        if url is None:
-            return None
-        try:
-            parts = urlsplit(url)
-            usable = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
-        except ValueError:
-            usable = False
-        if not usable or not url.isprintable() or " " in url:
-            raise ValueError("this must be an http or https address, such as http://localhost:11434/v1")
-        if "@" in parts.netloc or parts.query:
-            raise ValueError("the address may hold no user, password or query. Put the key in api_key")
-        return url
-
-    @field_validator("api_key")
-    @classmethod
-    def _fits_a_header(cls, key: SecretStr | None) -> SecretStr | None:
-        text = key.get_secret_value().strip() if key else ""
-        if not (text.isascii() and text.isprintable()):
-            raise ValueError("a key is one line of ASCII characters")
-        return SecretStr(text) if text else None
+    _is_an_address = field_validator("base_url")(web_address("http://localhost:11434/v1"))
+    _fits_a_header = field_validator("api_key")(header_key)

@@ -1,13 +1,38 @@
 """Where the data is kept: the database and its key, Redis, and Qdrant."""
 
+import re
 from pathlib import Path
-from typing import Annotated, Self
+from typing import Annotated, Any, Self
 from urllib.parse import urlsplit
 
 from pydantic import Field, SecretStr, ValidationInfo, field_validator, model_validator
 
-from muninn.model.settings.section import Count, EndpointSettings, Name, Seconds, Section
-from muninn.model.shards import shard_urls
+from muninn.model.settings.section import (
+    Count,
+    Name,
+    Seconds,
+    Section,
+    header_key,
+    web_address,
+)
+
+_URL_START = r"postgres(?:ql)?://"
+_URL = _URL_START + r"[^/?]*(/[^,?]*)?(\?.*)?"
+"""Its hosts and its options may have commas."""
+
+
+def _shard_urls(given: Any) -> Any:
+    """From a list, or a text with white space or commas between them. One URL may itself have commas."""
+    if isinstance(given, list | tuple) and all(isinstance(each, str) for each in given):
+        given = ",".join(given)
+    if not isinstance(given, str):
+        return given
+    urls = re.split(rf"[\s,]+(?={_URL_START})", given.strip().strip(",")) if given.strip() else []
+    if not all(re.fullmatch(_URL, url) for url in urls):
+        raise ValueError("each shard must be a postgresql:// URL")
+    if len(set(urls)) < len(urls):
+        raise ValueError("a URL is there twice")
+    return tuple(urls)
 
 
 class StorageSettings(Section):
@@ -40,7 +65,7 @@ class StorageSettings(Section):
             )
         return wal_dir
 
-    _shards_are_urls = field_validator("shards", mode="before")(shard_urls)
+    _shards_are_urls = field_validator("shards", mode="before")(_shard_urls)
 
     @field_validator("shard_count")
     @classmethod
@@ -115,21 +140,5 @@ class QdrantSettings(Section):
     allow_plain_vectors: bool = False
     """Whether an encrypted store may send its vectors to Qdrant, which holds them in the clear."""
 
-    @field_validator("url")
-    @classmethod
-    def _plain_address(cls, url: str | None) -> str | None:
-        try:
-            return EndpointSettings(base_url=url).base_url
-        except ValueError:
-            raise ValueError(
-                "this must be an http or https address with no user, password or query, such as "
-                "http://localhost:6333. Put the key in api_key"
-            ) from None
-
-    @field_validator("api_key")
-    @classmethod
-    def _fits_a_header(cls, key: SecretStr | None) -> SecretStr | None:
-        try:
-            return EndpointSettings(api_key=key).api_key
-        except ValueError:
-            raise ValueError("a key is one line of ASCII characters") from None
+    _is_an_address = field_validator("url")(web_address("http://localhost:6333"))
+    _fits_a_header = field_validator("api_key")(header_key)

@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from muninn.model.masks import MaskingPolicy
+from muninn.model.masks import DEFAULT_KINDS, PiiKind
 from muninn.model.settings.section import Count, Name, Seconds, Section
 
 
@@ -18,9 +18,21 @@ class FactSettings(Section):
     conflict_strategy: Literal["latest_wins", "keep_both", "ask_agent"] = "latest_wins"
     """Whether a contradiction ends the earlier fact, leaves both true, or leaves both for `supersede` to decide."""
 
+    @property
+    def displacing(self) -> bool:
+        """Whether a fact ends the earlier ones that it contradicts."""
+        return self.conflict_strategy == "latest_wins"
 
-class MaskingSettings(MaskingPolicy, Section):
-    pass
+
+class MaskingSettings(Section):
+    """A tenant's choice of what to mask, and how."""
+
+    kinds: tuple[PiiKind, ...] = DEFAULT_KINDS
+    """The kinds that are on. With none, text is stored as it came."""
+    strategy: Literal["redact", "hash"] = "redact"
+    """`redact` leaves the kind's name, and a card's last four digits. `hash` leaves a keyed hash."""
+    detector: Literal["rules", "presidio"] = "rules"
+    """`presidio` adds Presidio's recognisers to the built-in rules."""
 
 
 class PeopleSettings(Section):

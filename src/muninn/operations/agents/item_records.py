@@ -12,7 +12,7 @@ from muninn.operations.visible import check_trusted_enough
 from muninn.operations.writing.commit import Commit
 from muninn.operations.writing.drafts import Draft, Drafting
 from muninn.operations.writing.forget import remove
-from muninn.search.indexing import shelves
+from muninn.search.indexing import item_namespaces
 from muninn.search.indexing.columns import Ints
 from muninn.store.writer import Writer
 
@@ -60,9 +60,9 @@ def delete(call: Call, writer: Writer, doomed: Sequence[Row]) -> None:
     remove(writer, [row.record.id for row in doomed])
 
 
-def places_on(call: Call, shelf: shelves.Shelf) -> Ints:
+def places_on(call: Call, shelf: item_namespaces.Shelf) -> Ints:
     with call.mirrors(call.spaces()) as mirrors:
-        return shelves.places(mirrors, shelf)
+        return item_namespaces.places(mirrors, shelf)
 
 
 def rows_at(call: Call, places: Ints, expected: int) -> Iterator[Row]:

@@ -27,7 +27,7 @@ from muninn.operations.declaration import operation
 from muninn.operations.visible import present
 from muninn.operations.writing.drafts import Draft, Drafting, masker_of
 from muninn.search.indexing.columns import Ints
-from muninn.search.indexing.shelves import Shelf
+from muninn.search.indexing.item_namespaces import Shelf
 from muninn.store.reader import Reader
 from muninn.store.tables import rows
 from muninn.store.writer import Writer
@@ -198,8 +198,7 @@ def _places(call: Call, session: str, *, retracted: bool = False) -> Ints:
 
 
 def _still_at(reader: Reader, places: Ints) -> Sequence[Row]:
-    seqs = {space: places[places[:, 0] == space, 1].tolist() for space in set(places[:, 0].tolist())}
-    return [row for space, own in seqs.items() for row in rows.at(reader, space, own) if row.record.item]
+    return [row for row in rows.at_places(reader, places.tolist()).values() if row.record.item]
 
 
 def _called(value: dict[str, Any]) -> list[tuple[str, str]]:

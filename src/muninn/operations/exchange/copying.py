@@ -10,7 +10,7 @@ from muninn.model.callers import Caller
 from muninn.model.errors import Conflict, Damaged, MuninnError
 from muninn.model.shards import Copied
 from muninn.operations.call import Call
-from muninn.operations.exchange.export_summary import Tally
+from muninn.operations.exchange.export_summary import ExportSummary
 from muninn.operations.exchange.exporting import export
 from muninn.operations.exchange.importing import import_
 from muninn.operations.jobs.qdrant_feed import erase_vectors
@@ -47,9 +47,9 @@ class Copy:
     def __init__(self, source: Runtime, target: Runtime, tenant: str, move: int | None = None) -> None:
         """`move` is the number of a move between shards."""
         self._source, self._target, self.tenant, self._move = source, target, tenant, move
-        self._tally = partial(Tally, with_digests=_share_digests(source.store, target.store))
+        self._tally = partial(ExportSummary, with_digests=_share_digests(source.store, target.store))
         self._owns_target = False
-        self._tallied: Tally
+        self._tallied: ExportSummary
 
     def fill(self, *, replace: bool, advance: Progress) -> Copied:
         """If it fails, a target that it found empty is left empty."""
@@ -182,7 +182,7 @@ class Copy:
             )
         check.function(Call(self._target, Caller(self.tenant, ACTOR, "admin")))
 
-    def _tally_of(self, runtime: Runtime) -> Tally:
+    def _tally_of(self, runtime: Runtime) -> ExportSummary:
         with runtime.store.snapshot(self.tenant) as reader:
             return self._tally(reader)
 

@@ -16,7 +16,7 @@ _OF_THE_STORE = ("embedding", "keywords_only", "reads", "extraction")
 _DIGESTS = ("source:", "site:", "doubted:", "witness:")
 
 
-class Tally:
+class ExportSummary:
     """By kind of line, their number and the sum of their hashes. Their order differs from store to store."""
 
     def __init__(self, reader: Reader, *, with_digests: bool) -> None:
@@ -37,7 +37,7 @@ class Tally:
         self.counts[kind] += 1
         self._sums[kind] += int.from_bytes(blake2b(_spelt(value).encode(), digest_size=16).digest())
 
-    def differences(self, other: "Tally") -> str:
+    def differences(self, other: "ExportSummary") -> str:
         """Empty if there are none."""
         return ", ".join(
             f"{kind} lines ({self.counts[kind]:,} and {other.counts[kind]:,})"

@@ -115,17 +115,17 @@ def _settings(reader: Reader, place: str) -> Step:
 
 
 def _people(reader: Reader, place: str) -> Step:
-    found = export_rows.people_after(reader, place, PAGE)
+    found = spaces.members_after(reader, place, PAGE)
     lines: list[Line] = [_person(reader, list(own)) for _, own in groupby(found, lambda each: each.person)]
     return lines, found[-1].person if found else ""
 
 
-def _person(reader: Reader, own: list[export_rows.Membership]) -> PersonLine:
+def _person(reader: Reader, own: list[spaces.Member]) -> PersonLine:
     order = [each.space for each in own]
     given = person_attributes.of(reader, order)
     identities = [
         Identity(
-            identifier=_identifier(reader, each.space),
+            identifier=each.identifier,
             created_at=from_micros(each.created_at),
             first_person=each.first_person or None,
             attributes={

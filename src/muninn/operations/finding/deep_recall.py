@@ -6,10 +6,10 @@ from muninn.inference.reranker import rerank
 from muninn.model.errors import InvalidInput
 from muninn.operations.call import Call
 from muninn.operations.reading import fetch
-from muninn.search.large.errands import with_errands
+from muninn.search.large.network_calls import with_errands
+from muninn.search.ranking.keyword_stage import Wording
 from muninn.search.ranking.request import RowId, Search
 from muninn.search.ranking.shortlist import Listed, shortlist, texts_of
-from muninn.search.ranking.wording import Wording
 from muninn.store.tables.spaces import Space
 
 

@@ -22,14 +22,14 @@ from muninn.operations.finding.deep_recall import reread
 from muninn.operations.reading import fetch, knowledge_of
 from muninn.operations.visible import present
 from muninn.search.facts.graph import Graph
-from muninn.search.large.errands import with_errands
-from muninn.search.ranking.currency import Found, find_current
+from muninn.search.large.network_calls import with_errands
+from muninn.search.ranking.current_facts import Found, find_current
 from muninn.search.ranking.hop import related_names
-from muninn.search.ranking.misses import qualifier_to_embed
+from muninn.search.ranking.keyword_stage import Wording
+from muninn.search.ranking.near_misses import qualifier_to_embed
 from muninn.search.ranking.ranker import read_ahead, text_to_embed
 from muninn.search.ranking.repeats import Repeat
 from muninn.search.ranking.request import Search
-from muninn.search.ranking.wording import Wording
 from muninn.store.tables.spaces import Space
 from muninn.text.dates import find_dates
 from muninn.text.question_topic import sought_by

@@ -9,7 +9,7 @@ import os
 import threading
 import time
 import weakref
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from functools import partial
 from typing import TYPE_CHECKING
@@ -21,7 +21,7 @@ from muninn.model.shards import Misplaced
 from muninn.operations import fault_counts
 from muninn.operations.call import Call
 from muninn.operations.failures import describe
-from muninn.operations.jobs.checkpoints import evict_erased
+from muninn.operations.privacy.eviction import evict_erased, heed_erasure
 from muninn.operations.runtime import Runtime
 from muninn.store.tables import extractions
 
@@ -54,7 +54,7 @@ class Background:
         self._runtime = runtime
         self._start()
         _RUNNING.add(self)
-        runtime.hot.listen(partial(_heed_erasure, runtime), self._make_up_for_silence)
+        runtime.hot.listen(partial(heed_erasure, runtime), self._make_up_for_silence)
 
     def stop(self) -> None:
         """Let the step in hand end, but leave a slow LLM's jobs to whoever opens the store next."""
@@ -194,12 +194,6 @@ class Background:
             if not self._stopping.is_set() and (cause != last or now - logged_at >= ROUND):
                 self._logged[job] = cause, now
                 _log.warning("The upkeep job %r failed: %s", job, cause)
-
-
-def _heed_erasure(runtime: Runtime, touched: Collection[int]) -> None:
-    with _IMPORTING:
-        from muninn.operations.privacy.erasure import heed_erasure
-    heed_erasure(runtime, touched)
 
 
 def _thread(target: Callable[[], None], name: str) -> threading.Thread:

@@ -1,10 +1,9 @@
-"""Storing indexes, so that the next start is quick, and letting go of those that have no space any more."""
+"""Storing indexes, so that the next start is quick."""
 
 from muninn.operations.call import Call
-from muninn.operations.runtime import Runtime
 from muninn.search.indexing.mirror import Checkpoint
 from muninn.search.indexing.stretch import Stretch
-from muninn.store.tables import checkpoints, rows, spaces, upkeep
+from muninn.store.tables import checkpoints, rows, spaces
 from muninn.store.tables.checkpoints import STRETCH
 
 
@@ -23,11 +22,3 @@ def build_checkpoints(call: Call) -> int:
             if call.write(Checkpoint(space, number, generation, Stretch.build(found).to_bytes()).save):
                 return 1
     return 0
-
-
-def evict_erased(runtime: Runtime) -> None:
-    """No read will ever again open the mirror of a space that another process erased, so none would clear it."""
-    for tenant, held in runtime.catalog.held().items():
-        for space in set(held) - upkeep.existing_spaces(runtime.store.reader(tenant), held):
-            runtime.catalog.evict(tenant, space)
-            runtime.store.drop_keys([space])

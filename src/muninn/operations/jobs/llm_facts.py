@@ -17,7 +17,7 @@ from muninn.operations.call import Call
 from muninn.operations.reading import knowledge_of
 from muninn.operations.writing.drafts import Draft, Drafting
 from muninn.operations.writing.speakers import speaker_of
-from muninn.search.ranking.currency import find_current
+from muninn.search.ranking.current_facts import find_current
 from muninn.search.ranking.request import Search
 from muninn.store.tables import rows, spaces, upkeep
 from muninn.text.llm_extraction import (

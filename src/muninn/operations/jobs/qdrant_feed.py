@@ -11,7 +11,7 @@ from muninn.operations.call import Call
 from muninn.operations.declaration import operation
 from muninn.operations.embedding_model import parse
 from muninn.operations.runtime import Runtime
-from muninn.search.large.outside import Outside
+from muninn.search.large.qdrant_index import Outside
 from muninn.store.reader import Reader
 from muninn.store.tables import log, models, qdrant_feeds, spaces, tenants
 from muninn.store.tables.qdrant_feeds import Feed

@@ -12,9 +12,9 @@ from muninn.model.times import DAY, NEVER, micros
 from muninn.model.upkeep import RetentionPreview
 from muninn.operations.call import Call
 from muninn.operations.declaration import operation
+from muninn.operations.jobs.expiry import expire
 from muninn.operations.privacy.holds import Held
 from muninn.operations.trust.write_checks import hand_down_topics
-from muninn.operations.writing.forget import expire
 from muninn.store.reader import Reader
 from muninn.store.tables import lineage, rows, upkeep, usage
 from muninn.store.tables.upkeep import Age
@@ -125,9 +125,7 @@ def _delete(call: Call, judge: _Judge, suspects: list[Age]) -> int:
         if generation is not None:
             _detach_facts(writer, [row for row in whole if row.record.tier == "episodic"], generation)
         versions = rows.versions(writer, [row.record.id for row in whole])
-        return expire(
-            writer, [*doomed, *versions], displacing=settings.facts.conflict_strategy == "latest_wins"
-        )
+        return expire(writer, [*doomed, *versions], displacing=settings.facts.displacing)
 
     return call.write(job, alone=True)
 

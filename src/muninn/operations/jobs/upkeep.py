@@ -12,18 +12,19 @@ from muninn.operations.agents.working import delete_expired_entries
 from muninn.operations.call import Call
 from muninn.operations.declaration import operation
 from muninn.operations.failures import describe
-from muninn.operations.jobs.checkpoints import build_checkpoints, evict_erased
+from muninn.operations.jobs.checkpoints import build_checkpoints
 from muninn.operations.jobs.consolidation import ACTOR, Consolidator
 from muninn.operations.jobs.embedding import embed_waiting
+from muninn.operations.jobs.expiry import delete_expired
 from muninn.operations.jobs.qdrant_feed import feed_vectors, tenants_to_feed
 from muninn.operations.jobs.retention import apply_retention
 from muninn.operations.oversight.audit import keep_up
 from muninn.operations.people.fuzzy_matching import propose_links
+from muninn.operations.privacy.eviction import evict_erased
 from muninn.operations.privacy.holds import Held
 from muninn.operations.privacy.receipts import finish_scrubbing
 from muninn.operations.repeated_requests import delete_expired_replies
 from muninn.operations.runtime import Runtime
-from muninn.operations.writing.forget import delete_expired
 from muninn.store.database import Queries
 from muninn.store.tables import candidates, receipts, replies, upkeep
 

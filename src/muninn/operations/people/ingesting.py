@@ -1,4 +1,4 @@
-"""What a person's channels deliver, and the timeline that it makes."""
+"""Storing what a person's channels deliver."""
 
 from collections.abc import Callable
 from contextlib import suppress
@@ -11,17 +11,14 @@ from typing_extensions import TypedDict
 from muninn.model.channels import Channel
 from muninn.model.errors import InvalidInput
 from muninn.model.inputs import CLOSED, MAX_BATCH_CHARACTERS, Metadata, Name, Readers, Source, Ttl
-from muninn.model.records import Record, Trust
-from muninn.model.results import Page, Saved
-from muninn.model.times import NEVER, Moment, micros
+from muninn.model.records import Trust
+from muninn.model.results import Saved
+from muninn.model.times import Moment
 from muninn.operations.call import Call
 from muninn.operations.declaration import operation
-from muninn.operations.paging import PAGE, cursor_at, parse_cursor
 from muninn.operations.people.identity import members_of, own_identifier
-from muninn.operations.visible import present_all, sees
 from muninn.operations.writing.remember import remember_many
 from muninn.operations.writing.speakers import known_names
-from muninn.store.tables import episodes
 from muninn.text.channels import Message, read_channel
 from muninn.text.channels.sides import Names, with_directions, with_sides
 from muninn.text.contacts import parse_identifier
@@ -91,24 +88,3 @@ def _record(channel: Channel, message: Message, number: int, fields: Delivery) -
         "metadata": (fields.get("metadata") or {}) | message.metadata,
         "idempotency_key": key and f"{key}/{number}",
     }
-
-
-@operation("reader", "person")
-def timeline(
-    call: Call,
-    cursor: str | None,
-    *,
-    channel: Channel | None = None,
-    since: Moment | None = None,
-    until: Moment | None = None,
-) -> Page[Record]:
-    """The person's episodes on every channel and under every identifier, the latest first."""
-    own_identifier(call)
-    first, last = call.micros("since", since), call.micros("until", until)
-    place = parse_cursor(cursor, 3) if cursor else (NEVER if last is None else last + 1, 0, 0)
-    found = episodes.before(call.reader, call.space_ids(), place, PAGE)
-    found = [row for row in found if first is None or micros(row.record.at) >= first]
-    shown = [row for row in found if sees(call, row) and channel in (None, row.record.channel)]
-    return Page(
-        present_all(call, shown), cursor_at(*episodes.place_of(found[-1])) if len(found) == PAGE else None
-    )

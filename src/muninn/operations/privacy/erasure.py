@@ -1,7 +1,6 @@
 """Erasing a record, a person or a tenant: from the tables, from the files, and from this process."""
 
 import re
-import sys
 from collections import Counter
 from collections.abc import Callable, Collection
 from contextlib import suppress
@@ -18,9 +17,9 @@ from muninn.operations.call import Call
 from muninn.operations.declaration import operation
 from muninn.operations.jobs.qdrant_feed import erase_vectors
 from muninn.operations.people.identity import ids_of, members_of, own_identifier
+from muninn.operations.privacy.eviction import clear_caches
 from muninn.operations.privacy.holds import refuse_if_held
 from muninn.operations.privacy.receipts import issue
-from muninn.operations.runtime import Runtime
 from muninn.operations.trust.loaded_lineage import Family
 from muninn.operations.trust.reassessment import reassessing, reopen, revive
 from muninn.store import erasure
@@ -42,7 +41,6 @@ def _code(reason: str) -> str:
 Reason = Annotated[str, AfterValidator(_code), WithJsonSchema({"type": "string", "pattern": _CODE})]
 
 _REQUEST = "gdpr_request"
-_CACHING_TEXT = ("muninn.text.", "muninn.search.", "muninn.model.", "muninn.operations.call")
 
 
 class Done(NamedTuple):
@@ -163,7 +161,7 @@ def finish(call: Call, done: Done) -> Receipt:
     runtime = call.runtime
     for space in touched:
         runtime.catalog.evict(call.caller.tenant, space)
-    _clear_caches(runtime, touched)
+    clear_caches(runtime, touched)
     runtime.hot.announce_erasure(touched)
     # The erasure has happened, so a busy or full store must not cost the caller its receipt.
     with suppress(Unavailable):
@@ -174,27 +172,3 @@ def finish(call: Call, done: Done) -> Receipt:
             call.write(partial(receipts.mark_scrubbed, ids=[pending.id]))
             return scrubbed
     return pending
-
-
-def heed_erasure(runtime: Runtime, touched: Collection[int]) -> None:
-    """Clear another node's erasure from this process."""
-    for tenant, held in runtime.catalog.held().items():
-        for space in set(held).intersection(touched):
-            runtime.catalog.evict(tenant, space)
-    _clear_caches(runtime, touched)
-
-
-def _clear_caches(runtime: Runtime, touched: Collection[int]) -> None:
-    runtime.store.drop_keys(touched)
-    runtime.policy.cache_clear()
-    runtime.binding.forget_queries()
-    runtime.repeats.clear()
-    _clear_text_caches()
-
-
-def _clear_text_caches() -> None:
-    """Of words, names and identifiers. They are the bounded ones: a cache without a bound holds only tables."""
-    for name, module in sys.modules.copy().items():
-        for each in list(vars(module).values()) if name.startswith(_CACHING_TEXT) else ():
-            if callable(each) and hasattr(each, "cache_clear") and each.cache_info().maxsize:
-                each.cache_clear()

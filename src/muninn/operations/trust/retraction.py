@@ -66,7 +66,7 @@ def retract(
 
 
 def withdraw(call: Call, kind: RetractionKind, targets: Targets, dry_run: bool = False) -> Retraction:
-    displacing = call.settings.facts.conflict_strategy == "latest_wins"
+    displacing = call.settings.facts.displacing
 
     def plan(reader: Reader, id: str | None) -> tuple[Collection[str], Reassessment, Retraction]:
         nodes = targets(reader)

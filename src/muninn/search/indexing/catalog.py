@@ -16,7 +16,7 @@ from muninn.store.store import Store
 from muninn.store.tables.spaces import Space
 
 if TYPE_CHECKING:
-    from muninn.search.large.outside import Outside, OutsideVectors
+    from muninn.search.large.qdrant_index import Outside, OutsideVectors
 
 _MOST_UNSAVED = 128
 _BYTES_PER_MIRROR = 16_384

@@ -19,7 +19,7 @@ from muninn.store.tables.spaces import Space
 from muninn.store.writer import Writer
 
 if TYPE_CHECKING:
-    from muninn.search.large.outside import OutsideVectors
+    from muninn.search.large.qdrant_index import OutsideVectors
 
 _FEW_REMOVED = 64
 

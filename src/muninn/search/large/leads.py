@@ -12,11 +12,11 @@ from muninn.search.indexing.selection import Selection
 from muninn.search.indexing.view import PartView
 from muninn.search.large.sample import Sample
 from muninn.search.ranking.corpus import Corpus
+from muninn.search.ranking.keyword_stage import Wording
 from muninn.search.ranking.keywords import Keywords, gains
-from muninn.search.ranking.misses import sought_terms
+from muninn.search.ranking.near_misses import sought_terms
 from muninn.search.ranking.request import Search
 from muninn.search.ranking.scan import NOTICEABLE, during, recency_weight
-from muninn.search.ranking.wording import Wording
 
 _LONG, _COMMON = 20_000, 8
 """A term is common if it has so many postings, and is in more than one passage in this many."""

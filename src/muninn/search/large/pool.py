@@ -17,10 +17,10 @@ from muninn.search.large.leads import Leads, reach_of
 from muninn.search.ranking.candidates import OWN
 from muninn.search.ranking.corpus import Corpus
 from muninn.search.ranking.exact import match_identifiers
+from muninn.search.ranking.keyword_stage import Wording
 from muninn.search.ranking.keywords import match_keywords
 from muninn.search.ranking.request import Search
 from muninn.search.ranking.scan import NEIGHBOURS, Scan
-from muninn.search.ranking.wording import Wording
 
 _REACH = 3
 """Each lead gives at least this many times as many passages as there are to be seeds."""

@@ -7,7 +7,7 @@ import numpy as np
 from muninn.model.weights import Weights
 from muninn.search.indexing.columns import Column, Floats, Ints, Mask, anywhere
 from muninn.search.ranking.candidates import OWN, Candidates
-from muninn.search.ranking.misses import near_misses
+from muninn.search.ranking.near_misses import near_misses
 
 CLUES = ("bias", "cosine", "terms", "term_count", "rarity", "known_terms", "size", "chat_size", "speaker")
 COEFFICIENTS = {mode: [f"weak.{mode}.{clue}" for clue in CLUES] for mode in ("vectors", "keywords")}

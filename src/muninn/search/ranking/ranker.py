@@ -11,11 +11,11 @@ from muninn.search.large.pool import first_pass, read_words
 from muninn.search.ranking.candidates import Candidates
 from muninn.search.ranking.confidence import weak
 from muninn.search.ranking.corpus import Corpus
+from muninn.search.ranking.keyword_stage import Wording
 from muninn.search.ranking.query import without_terms
 from muninn.search.ranking.request import Match, Ranking, Search
 from muninn.search.ranking.scan import Scan
 from muninn.search.ranking.signals import SIGNALS, theme, weights_for
-from muninn.search.ranking.wording import Wording
 
 __all__ = ["Match", "Ranking", "Search", "rank", "read_ahead", "text_to_embed"]
 

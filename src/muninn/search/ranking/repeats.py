@@ -7,7 +7,7 @@ from operator import attrgetter
 
 from muninn.search.indexing.index import Index
 from muninn.search.indexing.selection import Selection
-from muninn.search.ranking.currency import Found
+from muninn.search.ranking.current_facts import Found
 from muninn.search.ranking.request import Search
 
 _KEPT = 64

@@ -9,10 +9,10 @@ from muninn.model.times import micros
 from muninn.model.weights import Weights
 from muninn.search.indexing.columns import DAY, UNIT, Column, Floats, Ints, Mask, distinct
 from muninn.search.ranking.corpus import Corpus
+from muninn.search.ranking.keyword_stage import Wording
 from muninn.search.ranking.keywords import K1
 from muninn.search.ranking.query import Query
 from muninn.search.ranking.request import Search
-from muninn.search.ranking.wording import Wording
 from muninn.text.cues import Cue
 
 _LEAST_SPREAD = 0.25

@@ -10,9 +10,9 @@ from muninn.model.rows import Span
 from muninn.search.indexing.columns import Column
 from muninn.search.indexing.index import Index
 from muninn.search.ranking.candidates import OWN, Candidates
+from muninn.search.ranking.keyword_stage import Wording
 from muninn.search.ranking.ranker import best_span, find_candidates, pick, weigh
 from muninn.search.ranking.request import RowId, Search
-from muninn.search.ranking.wording import Wording
 from muninn.text.cues import Cue
 
 MOST = 100

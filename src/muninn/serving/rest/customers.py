@@ -22,7 +22,8 @@ from muninn.model.records import Frozen, Record
 from muninn.operations.call import Call
 from muninn.operations.finding import context, recall
 from muninn.operations.oversight import inspection
-from muninn.operations.people import identity, ingesting, linking, person_export
+from muninn.operations.people import identity, linking, person_export
+from muninn.operations.people.timeline import timeline as person_timeline
 from muninn.operations.privacy import erasure
 from muninn.operations.privacy.erasure import Reason
 from muninn.serving.access import runtime_of
@@ -202,7 +203,7 @@ def export(memory: Memory, *, id: Name) -> CustomerExport:
     )
 
 
-@shaped("GET", "/customer/{id}/timeline", ingesting.timeline)
+@shaped("GET", "/customer/{id}/timeline", person_timeline)
 def timeline(memory: Memory, *, id: Name, limit: Limit = 50) -> Timeline:
     """A person's episodes on every channel, the latest first."""
     person = memory.person(id)

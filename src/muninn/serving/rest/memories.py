@@ -26,11 +26,12 @@ from muninn.model.inputs import (
 from muninn.model.receipts import Receipt
 from muninn.model.records import Frozen, Record, Status, Trust
 from muninn.model.results import Saved
-from muninn.operations.finding import facts, lookup, recall
+from muninn.operations.finding import lookup, recall
 from muninn.operations.privacy import erasure
 from muninn.operations.privacy.erasure import Reason
 from muninn.operations.trust import lineage
 from muninn.operations.writing import remember
+from muninn.operations.writing.supersede import supersede as supersede_record
 from muninn.serving import shapes
 from muninn.serving.rest.customers import person_on
 from muninn.serving.rest.endpoints import shaped
@@ -145,7 +146,7 @@ def record(memory: Memory, *, id: Name) -> PlacedRecord:
     return _placed(memory, memory.get(id))
 
 
-@shaped("POST", "/memory/{id}/supersede", facts.supersede)
+@shaped("POST", "/memory/{id}/supersede", supersede_record)
 def supersede(memory: Memory, *, id: Name, superseded_by: Name) -> PlacedRecord:
     """Mark a record as replaced by another."""
     return _placed(memory, memory.supersede(id, superseded_by))

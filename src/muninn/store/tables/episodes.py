@@ -8,8 +8,6 @@ from muninn.store import encoding
 from muninn.store.reader import Reader
 from muninn.store.tables import rows
 
-END = (NEVER, 0, 0)
-"""A place after every row's."""
 _DOWN_THE_CHANNELS = f"""
     SELECT channel_digest, {encoding.COLUMNS} FROM records
     WHERE tenant = :tenant AND space = :space AND tier = 'episodic' AND latest = 1 AND status <> 'retracted'

@@ -41,6 +41,12 @@ def secret(reader: Reader) -> bytes | None:
     return reader.codec.unseal(NO_SPACE, "secret", found[0][0]) if found else None
 
 
+def set_secret(reader: Reader, secret: bytes, now: int) -> None:
+    put_setting(reader, "", None, now)  # a new revision, since processes cache the secret
+    sealed = reader.codec.seal(NO_SPACE, "secret", secret)
+    reader.query("UPDATE tenants SET secret = :secret WHERE tenant = :tenant", secret=sealed)
+
+
 def settings(reader: Reader) -> dict[str, Any]:
     found = reader.query("SELECT name, value FROM settings WHERE tenant = :tenant")
     return {name: json.loads(value) for name, value in found}

@@ -9,7 +9,8 @@ from collections.abc import Mapping
 from typing import Any
 
 from muninn.model.errors import InvalidInput
-from muninn.model.masks import Masked, MaskingPolicy, PiiKind
+from muninn.model.masks import Masked, PiiKind
+from muninn.model.settings import MaskingSettings
 from muninn.text.masking.credential_names import may_name_a_credential
 from muninn.text.masking.view import DIGIT_WORDS, HIDDEN, Finding, View, compact, respell, view_of
 
@@ -38,7 +39,7 @@ class Masker:
     `hash_key` keys the `hash` strategy. `region` is the country of phone numbers that name none.
     """
 
-    def __init__(self, policy: MaskingPolicy, hash_key: bytes, region: str | None = None) -> None:
+    def __init__(self, policy: MaskingSettings, hash_key: bytes, region: str | None = None) -> None:
         if policy.strategy == "hash" and not hash_key:
             raise InvalidInput("Masking by hash needs a key: without one, a short secret can be guessed.")
         self._kinds = frozenset(policy.kinds)

@@ -16,7 +16,7 @@ from muninn.model.errors import InvalidInput, Unavailable, missing_extra
 from muninn.model.settings import Settings
 from muninn.search.indexing.columns import Column, Floats, Ints, Mask, Passage, distinct, spread
 from muninn.search.indexing.vectors import Tables, Vectors, fit_to_passages
-from muninn.search.large.errands import errand
+from muninn.search.large.network_calls import errand
 from muninn.store.reader import Reader
 from muninn.store.tables import qdrant_feeds
 from muninn.store.tables.qdrant_feeds import Feed

@@ -16,9 +16,9 @@ from muninn.search.indexing.columns import Column, Passage
 from muninn.search.indexing.index import Index
 from muninn.search.indexing.mirror import Mirror
 from muninn.search.indexing.selection import Selection
+from muninn.search.ranking.keyword_stage import Wording
 from muninn.search.ranking.ranker import rank
 from muninn.search.ranking.request import Match, Search
-from muninn.search.ranking.wording import Wording
 from muninn.text.dates import asks_about_past
 from muninn.text.folding import fold
 
