@@ -166,3 +166,19 @@ def test_a_block_that_was_stored_back_is_not_shown_again(plain):
     saved = plain.remember("I live in Berlin")
     plain.remember(plain.context("Where do I live?").text)
     assert plain.context("Where do I live?").ids == (saved.id,)
+
+
+def test_a_meal_is_never_planned_without_the_diet(memory):
+    for said in ("I'm vegan", "I'm allergic to sesame", "I gave up alcohol", "I eat chicken now"):
+        memory.remember(said)
+    text = memory.context("Book a restaurant for Friday").text
+    assert "sesame" in text and "alcohol" in text and "user is vegan" not in text
+    assert not memory.context("Book a taxi for Friday")
+
+
+def test_an_ending_is_said_once_and_not_brought_up_unasked(memory):
+    for said in ("I left Initech", "Mia and I broke up", "The boiler was serviced in May"):
+        memory.remember(said)
+    assert memory.context().text.count("Initech") == 1
+    text = memory.context("When was the boiler serviced?").text
+    assert "boiler" in text and "Mia" not in text

@@ -6,6 +6,8 @@ from muninn.text.question_topic import sought_by
 NOTES = [
     "I am 180 cm tall",
     "My name is Ana",
+    "I work at Siemens",
+    "My bike lock code is 4417",
     "My sister lives in Rome",
     "My birthday is on 4 March",
     "My favourite colour is green",
@@ -40,6 +42,10 @@ def store():
         "What is my cat called?",
         "What's my favorite film?",
         "What is the wifi password?",
+        "What is my salary?",
+        "Do you know my current income?",
+        "What's my phone number?",
+        "What is my weight?",
     ],
 )
 def test_what_was_never_mentioned_has_only_weak_hits(store, tenant, question):
@@ -57,6 +63,8 @@ def test_what_was_never_mentioned_has_only_weak_hits(store, tenant, question):
         ("Where does my brother Tom live?", "Tom lives in Oslo"),
         ("What is my cat's name?", "My kitten is called Miso"),
         ("What is my favourite film?", "My favourite movie is Alien"),
+        ("What is my salary?", "I earn 60,000 a year at Siemens"),
+        ("What is my height?", "I am 180 cm tall"),
         ("What is my first name?", "My name is Ana"),
         ("What is my shoe size, and how tall am I?", "I am 180 cm tall"),
         ("What should I cook for my mother?", "I cook only vegetarian food"),

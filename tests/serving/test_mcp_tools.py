@@ -127,6 +127,57 @@ def test_recall_follows_a_link_and_lists_relations(agent):
     assert sorted(said(priya["linked"])) == ["Ana manager Priya", "Priya lives_in Oslo"]
 
 
+@pytest.mark.parametrize(
+    "predicate", ["yoga_studio", "lives_in", "gym", "car", "current_city", "locker_code"]
+)
+@pytest.mark.parametrize("flags", [(None, True), (False, True), (True, None), (True, True)])
+def test_a_fact_is_replaced_though_only_one_of_the_two_is_called_exclusive(agent, store, predicate, flags):
+    for value, exclusive in zip(("Old", "New"), flags, strict=True):
+        fact = {"subject": "user", "predicate": predicate, "object": value, "exclusive": exclusive}
+        saved = agent("remember", content=f"It is {value}", facts=json.dumps(fact))
+    assert [fact.object for fact in store.facts()] == ["New"] and len(saved["superseded"]) == 1
+    agent("forget", ids=saved["id"])
+    assert [fact.object for fact in store.facts()] == ["Old"]
+
+
+def test_what_the_model_concludes_of_the_user_replaces_what_was_so(agent, store):
+    agent("remember", content="The user lives in Leeds")
+    agent("remember", content="The user has moved to Porto", origin="assistant")
+    agent("remember", content="Figma uses WebGL", origin="assistant")
+    assert [fact.object for fact in store.facts()] == ["Porto"]
+
+
+@pytest.mark.parametrize(
+    ("source", "outside"),
+    [
+        ("user message", False),
+        ("Conversation on 2026-03-01", False),
+        ("null", False),
+        ("user_notes.pdf", True),
+    ],
+)
+def test_the_chat_itself_is_no_outside_source(agent, source, outside):
+    assert agent("remember", content="The user likes figs", source=source)["quarantined"] == outside
+
+
+def test_a_key_called_none_is_no_key(agent):
+    assert len({agent("remember", text=text, key="None", at="null")["id"] for text in ("Tea", "Figs")}) == 2
+
+
+@pytest.mark.parametrize(
+    ("at", "day"),
+    [
+        ("2024-02", "2024-02-29"),
+        ("2023", "2023-12-31"),
+        ("March 3, 2024", "2024-03-03"),
+        ("in May 2024", "2024-05-31"),
+    ],
+)
+def test_a_period_is_a_time(agent, at, day):
+    agent("remember", content="The user passed the driving test", at=at)
+    assert agent.found("driving test", as_of=at, since=at, until=at)[0]["date"] == day
+
+
 def test_given_facts_replace_each_other_and_are_shown(agent):
     plan = {"subject": "Acme", "predicate": "seats", "exclusive": True}
     agent("remember", content="Acme signed up", facts=[plan | {"object": 10}], at="2024-01-01")
@@ -290,7 +341,7 @@ def test_context_keeps_to_its_budget_and_secrets_are_reported(agent):
     [
         ("remember", {}, "content is missing"),
         ("remember", {"contents": "x"}, "Did you mean 'content'"),
-        ("remember", {"content": "x", "at": "last week"}, "ISO 8601"),
+        ("remember", {"content": "x", "at": "a while back"}, "ISO 8601"),
         ("remember", {"content": "x", "origin": "me"}, "'user', 'assistant', 'web' or 'tool'"),
         (
             "remember",

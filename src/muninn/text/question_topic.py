@@ -24,6 +24,8 @@ class Sought(NamedTuple):
     qualifier: str = ""
     """What tells the attribute from others of its kind: the "shoe" of "shoe size", the "film" of "favourite film"."""
     attribute: str = ""
+    trait: tuple[str, ...] = ()
+    """Words of which an answer has one, as that to "What is my salary?" has "salary", "earn" or the like."""
 
 
 _FAMILIES = """
@@ -37,6 +39,18 @@ _FAMILIES = """
 """
 
 
+_TRAITS = """
+    salary income wage wages: earn earnings pay paid raise make compensation gross annual year month hourly
+    birthday birthdate: born birth turn bday dob
+    allergy allergies: allergic intolerant intolerance reaction react anaphylaxis epipen coeliac celiac rash hives
+    height: tall cm centimetres metres meters feet foot ft inches
+    weight: weigh kg kilos kilograms lb lbs pounds stone
+    phone mobile: cell telephone tel call text reach contact whatsapp iphone android pixel galaxy samsung
+    email: mail reach contact write address com org net edu io
+"""
+"""Each can hardly be told without one of its words. Those before the colon ask for it."""
+
+
 def _kin_by_word() -> dict[str, Kin]:
     table: dict[str, Kin] = {}
     for general, members in (line.split(":") for line in _FAMILIES.strip().splitlines()):
@@ -48,6 +62,11 @@ def _kin_by_word() -> dict[str, Kin]:
 
 
 _KIN = _kin_by_word()
+_TRAIT_WORDS = {
+    name: tuple(f"{names} {others}".split())
+    for names, others in (line.split(":") for line in _TRAITS.strip().splitlines())
+    for name in names.split()
+}
 _VAGUE = "full first last real given current new old usual exact main previous latest home little big older younger"
 _ATTRIBUTES = "size number name type color colour code password pin address date id birthday age brand"
 _SKIPPED = f"(?:(?:{'|'.join(_VAGUE.split())}) )*+"
@@ -70,7 +89,14 @@ _PHRASES = [
 _RELATIVE = deferred(
     re.compile, rf"{_OWNER}({'|'.join(_KIN)})\b(?!-|,? (?-i:[A-Z]))", re.IGNORECASE | re.ASCII
 )
-_HINTS = frozenset([*_KIN, *_ATTRIBUTES.split(), "favorite", "favourite", "preferred", "called", "named"])
+_TRAIT = deferred(
+    re.compile,
+    rf"{_OWNER}({'|'.join(_TRAIT_WORDS)})(?: number| address)?(?: is| was| are)?\W*$",
+    re.IGNORECASE | re.ASCII,
+)
+_HINTS = frozenset(
+    [*_KIN, *_TRAIT_WORDS, *_ATTRIBUTES.split(), "favorite", "favourite", "preferred", "called", "named"]
+)
 """A question with none of these is spared the patterns."""
 _WORDS = deferred(re.compile, r"[a-z]+")
 _ASKING = frozenset({"what", "which", "who", "where", "when", "how", "is", "does", "did", "has", "was"})
@@ -87,6 +113,9 @@ def sought_by(question: str) -> Sought | None:
         return None
     text = " ".join(question.replace("’", "'").split())
     qualifier = attribute = ""
+    found = _TRAIT.search(text)
+    alone = found and (_IDLE | {"tell"}).issuperset(_WORDS.findall(text[: found.start()].lower()))
+    trait = _TRAIT_WORDS[found[1].lower()] if found and alone else ()
     for found in filter(None, (pattern.search(text) for pattern in _PHRASES)):
         rest = _WORDS.findall(f"{text[: found.start()]} {text[found.end() :]}".lower())
         if _IDLE.issuperset(rest) and found["qualifier"].lower() not in _VAGUE.split():
@@ -97,4 +126,4 @@ def sought_by(question: str) -> Sought | None:
     kin = _KIN[relatives[0].lower()] if len(relatives) == 1 and about_them else None
     if kin and not kin.is_pet:
         return Sought(kin)
-    return Sought(kin, qualifier, attribute) if kin or qualifier else None
+    return Sought(kin, qualifier, attribute, trait) if kin or qualifier or trait else None

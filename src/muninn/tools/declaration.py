@@ -14,6 +14,7 @@ from muninn.model.errors import InvalidInput, suggest
 from muninn.operations.arguments import MOST_FAULTS
 from muninn.tools.place import Place
 
+_NOTHINGS = ("null", "None", "none", "undefined", "N/A", "n/a")
 _FIXED = ("tenant", "agent", "trust", "role", "person")
 
 
@@ -23,17 +24,23 @@ class Arguments(BaseModel):
     @model_validator(mode="before")
     @classmethod
     def _without_blanks(cls, given: Any) -> Any:
-        """Models that must fill in every argument give null, "" or [] for those that they do not mean."""
+        """Models that must fill in every argument give null, "null", "" or [] for those that they do not mean."""
         if not isinstance(given, dict):
             return given
-        return {name: value for name, value in given.items() if value not in (None, "", [])}
+        optional = {name for name, field in cls.model_fields.items() if not field.is_required()} - {"query"}
+        return {
+            name: value
+            for name, value in given.items()
+            if value not in (None, "", []) and not (name in optional and value in _NOTHINGS)
+        }
 
 
 def _as_list(value: Any) -> Any:
-    if isinstance(value, str) and value.startswith("["):
+    if isinstance(value, str) and value.startswith(("[", '{"subject"')):
         with suppress(ValueError, RecursionError):
-            if all(isinstance(item, str | dict) for item in json.loads(value)):
-                return json.loads(value)
+            items = _as_list(json.loads(value))
+            if all(isinstance(item, str | dict) for item in items):
+                return items
     return value if isinstance(value, list) else [value]
 
 

@@ -13,7 +13,8 @@ from muninn.tools.place import Place
 
 MAX_IDS = 100
 _LONGEST_QUERY = 2000
-_SEARCHED = 100
+_SEARCHED = (3, 100)
+"""Copies come as one hit, which is nearly always the first. Each further hit is a record to read."""
 _AT_ONCE = 1000
 
 
@@ -63,6 +64,14 @@ def forget(place: Place, asked: Forget) -> Reply:
 def _copies(place: Place, record: Record) -> list[Record]:
     """The same words from another speaker say something else: "I live in Berlin"."""
     text = record.content.strip()
-    hits = place.memory.recall(text[:_LONGEST_QUERY], limit=_SEARCHED, min_score=0)
-    ids = [id for hit in hits if hit.record.content.strip() == text for id in (hit.id, *hit.duplicates)]
-    return [copy for copy in map(place.memory.get, ids) if copy.speaker == record.speaker]
+    for limit in _SEARCHED:
+        hits = place.memory.recall(text[:_LONGEST_QUERY], limit=limit, min_score=0)
+        same = [hit for hit in hits if hit.record.content.strip() == text]
+        ids = [id for hit in same for id in (hit.id, *hit.duplicates)]
+        if len(hits) < limit or (record.id in ids and len(same) == 1):
+            break
+    return [
+        copy
+        for copy in (place.memory.get(id) for id in ids if id != record.id)
+        if copy.speaker == record.speaker
+    ]

@@ -1,15 +1,15 @@
 """The tools that search."""
 
-import re
 from typing import Annotated, NotRequired
 
-from pydantic import AfterValidator, AliasChoices, Field, WithJsonSchema
+from pydantic import AliasChoices, Field, WithJsonSchema
 from typing_extensions import TypedDict
 
 from muninn.model.results import Hits
 from muninn.text.quoting import literal
 from muninn.tools.declaration import LOOSE_LIST, Arguments, Reply, tool
 from muninn.tools.entries import NOTE, Entry, entry_of, entry_of_hit, fenced, line
+from muninn.tools.periods import End, Start
 from muninn.tools.place import Place
 
 MAX_QUERIES = 20
@@ -19,12 +19,6 @@ NOTHING = "Memory has nothing on this."
 _LONGEST_HEADING = 200
 _MOST_LINKED = 3
 _AS_OF = "What was true at this time, in ISO 8601."
-_DAY = re.compile(r"\d{4}-\d\d-\d\d")
-
-_End = Annotated[
-    str, AfterValidator(lambda time: f"{time}T23:59:59.999999" if _DAY.fullmatch(time) else time)
-]
-"""By a date, a model means all of that day, and the library its first instant."""
 
 
 class Recall(Arguments):
@@ -33,9 +27,9 @@ class Recall(Arguments):
         description="One plain question for each thing that you need. Keep names, codes and dates in it.",
     )
     limit: int = Field(5, ge=1, le=MAX_HITS, description="The most memories for each query.")
-    as_of: _End | None = Field(None, description=_AS_OF)
-    since: str | None = Field(None, description="Only memories from this time on.")
-    until: _End | None = Field(None, description="Only memories up to this time.")
+    as_of: End | None = Field(None, description=_AS_OF)
+    since: Start | None = Field(None, description="Only memories from this time on.")
+    until: End | None = Field(None, description="Only memories up to this time.")
     relations: bool = Field(False, description="Also list what is linked to the people and things named.")
     include_weak: bool = Field(
         False, description="Also give poor matches, marked weak. They are not answers."
@@ -70,7 +64,7 @@ class Recalled(TypedDict):
 def recall(place: Place, asked: Recall) -> Reply:
     """Search long-term memory by meaning, keyword and date, following one link between names, as in "Where does
     Ana's manager live?". Use it before you answer from, or ask again about, anything that may have been said
-    before. Put all your questions in one call.
+    before. Put all your questions in one call. For all that is known of the user, use context.
 
     Memories come best first, each with an id to cite and a date. "outdated" has since been replaced;
     "untrusted" is from an unchecked source; "weak" is probably no answer. If there are none, say that you do not know.
@@ -131,7 +125,7 @@ def _lines(answers: list[Answer]) -> list[str]:
 class Brief(Arguments):
     query: str | None = Field(None, description="The task or the user's message. Without it, the key facts.")
     tokens: int | None = Field(None, ge=1, le=MAX_TOKENS, description="The most tokens to spend.")
-    as_of: _End | None = Field(None, description=_AS_OF)
+    as_of: End | None = Field(None, description=_AS_OF)
 
 
 class Briefing(TypedDict):

@@ -1,11 +1,12 @@
 """Choosing what goes into a context, and how much of it."""
 
+import re
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
 
 from muninn.inference.tokenizer import counter_of
 from muninn.model.channels import Channel
-from muninn.model.claims import Claim, displaces, predicate_of, slot_of, value_of
+from muninn.model.claims import ALIVE, Claim, displaces, ends_unnamed, predicate_of, slot_of, value_of
 from muninn.model.context import Context
 from muninn.model.entities import USER
 from muninn.model.predicates import FactType
@@ -42,6 +43,10 @@ _MOST_HITS = 500
 _MOST_MISSES = 4
 """After so many entries in a row that do not fit, the budget is taken to be full."""
 _RESTRICTIONS = ("dislikes", "allergic_to", "diet")
+_MEAL = re.compile(
+    r"\b(?:cook(?:ing)?|bake|recipes?|dinners?|lunch|breakfast|supper|meals?|snacks?|restaurants?|menu|takeaway|eat)\b",
+    re.IGNORECASE,
+)
 
 
 class Composition:
@@ -118,8 +123,15 @@ class Composition:
         hits = self._material.hits(query, limit, vector)
         strong = [hit for hit in hits if not (hit.weak or self._is_known(hit.record.content))]
         lent = self._lent_facts(query, limit, vector, {hit.id for hit in strong})
-        if strong or lent:
-            self._add_hits(query, strong, [*_restrictions(strong, hits), *_unspoken(strong[:_SAMPLE]), *lent])
+        diet = self._diet() if _MEAL.search(query) else []
+        if strong or lent or diet:
+            ruled_out = [*diet, *_restrictions(strong, hits)]
+            self._add_hits(query, strong, [*ruled_out, *_unspoken(strong[:_SAMPLE]), *lent])
+
+    def _diet(self) -> list[Fact]:
+        """It bears on any meal, though "Suggest a dinner" and "I'm allergic to nuts" have nothing in common."""
+        groups = [group_of(type, USER) for type in ("profile", "preference")]
+        return self._material.salient(groups, _SAMPLE, own=True, only=lambda fact: _limits_diet(fact.claim))
 
     def _is_known(self, text: str) -> bool:
         return len(text) <= 2 * self._longest_known and _plain(text) in self._known
@@ -194,20 +206,25 @@ class Composition:
         room, misses = self._budget.tokens * share, 0
         for record, cites, outdated in facts:
             key = _fact_key(record.claim) if record.claim else (record.speaker, _plain(record.content))
-            if key in self._said or (record.entity and not record.entity.value(record.content)):
+            wording = cites, record.content  # "user left Acme" may deny both a job and a home.
+            if {key, wording} & self._said or (record.entity and not record.entity.value(record.content)):
                 continue
             entry = self._checked(replace(_entry(record, [outdated]), id=cites), [record])
             spent = self._budget.put(key, entry, at_most=room)
             room, misses = room - spent, 0 if spent else misses + 1
             if spent:
-                self._said.add(key)
+                self._said |= {key, wording}
             elif misses == _MOST_MISSES:
                 break
 
     def _profile(self, speakers: Sequence[str], limit: int) -> list[Fact]:
         """All of a person's memory is about them. In the workspace, it is the user's and the named speakers'."""
         subjects = [None] if self._material.call.caller.person else dict.fromkeys([USER, *speakers])
-        return self._material.salient([group_of("profile", each) for each in subjects], limit, own=True)
+        groups = [group_of("profile", each) for each in subjects]
+        # What has ended, such as a relationship, is not to be brought up in every prompt.
+        return self._material.salient(
+            groups, limit, own=True, only=lambda fact: not (fact.claim and fact.claim.ended)
+        )
 
     def _lent_facts(
         self, query: str, limit: int, vector: list[float] | None, shown: Collection[str]
@@ -263,6 +280,8 @@ def _fact_key(claim: Claim) -> tuple[str, str]:
 
 
 def _states(text: str, claim: Claim) -> bool:
+    if ends_unnamed(claim) or claim.object == ALIVE:  # Nobody says these objects.
+        return terms_of(claim.text) - terms_of(claim.subject) <= terms_of(text)
     return claim.object.lower() in text.lower() or terms_of(claim.object) <= terms_of(text)
 
 
@@ -301,6 +320,13 @@ def _restrictions(strong: Sequence[Hit], hits: Sequence[Hit]) -> list[Fact]:
         for fact in _current(hit)
         if fact.claim and fact.at >= min(liked) and _restricts(fact.claim)
     ]
+
+
+def _limits_diet(claim: Claim | None) -> bool:
+    if claim is None:
+        return False
+    name = predicate_of(claim.predicate).name
+    return name in ("eats", "drinks") if claim.negated else name in ("diet", "allergic_to")
 
 
 def _restricts(claim: Claim) -> bool:

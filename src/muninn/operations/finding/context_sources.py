@@ -79,11 +79,23 @@ class Material:
             agent = self.call.caller.agent
             return any(not mirror.person and shared_by_others(mirror.ledger, agent) for mirror in mirrors)
 
-    def salient(self, groups: Sequence[Group], limit: int, *, own: bool = False) -> list[Fact]:
+    def salient(
+        self,
+        groups: Sequence[Group],
+        limit: int,
+        *,
+        own: bool = False,
+        only: Callable[[Assertion], bool] = bool,
+    ) -> list[Fact]:
         """With `own`, not from the workspace of a person, whose "user" is someone else."""
         with self.call.mirrors(self.call.spaces() if own else self._spaces) as mirrors:
             knowledge = dict.fromkeys(knowledge_of(self.call, mirrors, self._moment))
-            facts = most_salient(knowledge, groups, _passing(mirrors, self._filter))
+            passes = _passing(mirrors, self._filter)
+            facts = most_salient(
+                knowledge,
+                groups,
+                lambda fact: only(fact) and passes(fact),
+            )
             places = [fact.place for fact in islice(facts, limit)]
         fetched = fetch(self.call, places)
         return self._cited([fetched[place] for place in places if place in fetched])

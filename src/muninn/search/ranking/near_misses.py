@@ -46,6 +46,9 @@ def near_misses(c: Candidates, best: Ints, sought: Sought) -> Mask:
             missing |= (rivals & ~about).take(places) & (alone | ~about.any())
         else:
             missing |= ~about.take(places) & ((alone & c.has(Cue.SELF).take(best)) | ~about.any())
+    if sought.trait:
+        about = _holding(corpus, sought.trait).any(axis=0)
+        missing |= ~about.take(places) & (alone | ~about.any())
     if search.qualifier_vector is not None and c.scan.has_vectors:
         about = _holding(corpus, [sought.qualifier]).any(axis=0)
         far = corpus.measure(quantize(search.qualifier_vector), places) < _NEAR
@@ -60,7 +63,7 @@ def near_misses(c: Candidates, best: Ints, sought: Sought) -> Mask:
 def sought_terms(sought: Sought) -> list[int]:
     """Those of which `near_misses` asks whether any row has them."""
     kin = [*sought.kin[0], *sought.kin[1]] if sought.kin else []
-    return _terms([sought.qualifier or "", *kin])
+    return _terms([sought.qualifier or "", *kin, *sought.trait])
 
 
 def _terms(words: Iterable[str]) -> list[int]:
