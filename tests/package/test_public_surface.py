@@ -122,5 +122,17 @@ def test_every_type_that_a_call_takes_or_gives_is_in_one_module():
     assert found | of_handles == {getattr(types, name) for name in types.__all__}
 
 
+def test_a_call_and_its_route_have_one_name():
+    bound = {name.removeprefix("memory.").rstrip("_"): each.__name__ for name, each in calls().items()}
+    public = {route.operation.name for route in generated() if route.operation.is_public}
+    assert {name for name, operation in bound.items() if name == operation} >= public
+
+
+def test_no_two_modules_of_operations_share_a_name():
+    """`api.deferred` finds each by its name alone."""
+    names = [file.stem for file in Path(muninn.__file__).parent.glob("operations/*/[a-z]*.py")]
+    assert sorted(names) == sorted(set(names))
+
+
 if __name__ == "__main__":
     PINNED.write_text("".join(f"{line}\n" for line in surface()))

@@ -14,8 +14,7 @@ from muninn.model.inputs import Name
 from muninn.model.normal_forms import names_reference
 from muninn.model.predicates import PREDICATES, FactType
 from muninn.model.records import Frozen, MessageRole
-from muninn.text.folding import fold
-from muninn.text.terms import is_stop_word, stem, words
+from muninn.text.terms import stems_of
 
 MOST_FACTS = 1000
 """Read from one reply."""
@@ -114,7 +113,7 @@ def is_believed(claim: Claim, role: MessageRole | None, speaker: str) -> bool:
 
 
 def terms_of(text: str) -> set[str]:
-    return {stem(word) for word in words(fold(text)) if not is_stop_word(word)}
+    return set(stems_of(text))
 
 
 def prompt(turns: Sequence[Turn], known: Sequence[Claim]) -> list[dict[str, str]]:

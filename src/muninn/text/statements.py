@@ -6,7 +6,7 @@ import regex
 
 from muninn.model.claims import Claim, slot_of
 from muninn.text.folding import fold
-from muninn.text.terms import is_stop_word, stem, words
+from muninn.text.terms import stems_of
 
 _FIRST_PERSON = regex.compile(r"\b(?:i|me|my|mine|we|us|our)\b")
 _DENIAL = regex.compile(r"n't\b|\b(?:no|not|never|nor|cannot|former|formerly|stopped|quit|left|used to)\b")
@@ -34,10 +34,10 @@ def says_only(text: str, claims: Sequence[Claim]) -> bool:
     if bool(_DENIAL.search(folded)) != any(claim.negated for claim in claims):
         return False
     stated = {
-        term for claim in claims for term in _terms(f"{claim.subject} {claim.predicate} {claim.object}")
+        term for claim in claims for term in stems_of(f"{claim.subject} {claim.predicate} {claim.object}")
     }
-    told = _terms(folded)
-    if not all({*_terms(claim.object)} <= {*told} for claim in claims):
+    told = stems_of(folded)
+    if not all({*stems_of(claim.object)} <= {*told} for claim in claims):
         return False
     others = [term for term in told if term not in stated]
     # A predicate's wording stands between its subject and its object, so at neither end.
@@ -45,7 +45,3 @@ def says_only(text: str, claims: Sequence[Claim]) -> bool:
     return len(others) <= _FREE_WORDS * len(claims) and all(
         term.isalpha() and term not in ends for term in others
     )
-
-
-def _terms(text: str) -> list[str]:
-    return [stem(word) for word in words(fold(text)) if not is_stop_word(word)]

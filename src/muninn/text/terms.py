@@ -6,6 +6,7 @@ import unicodedata
 import regex
 import Stemmer
 
+from muninn.text.folding import fold
 from muninn.text.vocabulary import IRREGULAR, STOP_CHARACTERS, STOP_WORDS, TOPICS
 
 STEMMER_VERSION: str = Stemmer.version()
@@ -73,3 +74,8 @@ def stem(word: str) -> str:
     if language not in stemmers:
         stemmers[language] = Stemmer.Stemmer(language, 0)
     return str(stemmers[language].stemWord(IRREGULAR.get(word, word)))
+
+
+def stems_of(text: str) -> list[str]:
+    """Those of a text's words that are no stop words, in order."""
+    return [stem(word) for word in words(fold(text)) if not is_stop_word(word)]
