@@ -90,7 +90,7 @@ My manager is Ana
     Bob is my new manager | My manager is now Bob | I have a new manager, Bob | I report to Bob now
     My new boss is Bob | Ana is no longer my manager | Bob replaced Ana as my manager
 My name is Ana
-    Actually my name is Anna | Name is Zebulon | My name's Anna | Name: Anna | The name's Anna
+    Actually my name is Anna | Name is Zebulon | My name's Anna | The name's Anna
     User's name is Anna | I changed my name to Anna
 I'm 34
     I just turned 35 | I'm 35 now | I turned 35 yesterday
@@ -109,6 +109,10 @@ I'm moving to Oslo
     I'm no longer moving to Oslo | I moved to Oslo
 I'm pregnant
     I gave birth last week | I had my baby yesterday
+My mom lives in Rome
+    My mother moved to Pisa | User's mum moved to Pisa
+Ana's sister lives in Rome
+    Ana's sister moved to Milan
 I'm a student
     I graduated
 My sister lives in Rome

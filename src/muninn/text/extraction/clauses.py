@@ -241,7 +241,8 @@ class Reader:
         elif first in ("my", "our"):
             if not self.voices & SELF or end == start + 1:
                 return Subject("", 0, start, end)
-            name, kinds = f"{self.me}'s {s.text(start + 1, end)}", THING
+            owned = s.text(start + 1, end)
+            name, kinds = f"{self.me}'s {w.FORMAL.get(owned.lower(), owned)}", THING
             if head in w.RELATIONS:
                 kinds |= PERSON
             elif s.is_name(end - 1) and end - start in (3, 4) and s.low[end - 2] in w.RELATIONS:

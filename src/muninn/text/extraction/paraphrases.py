@@ -21,6 +21,7 @@ _PARTS = {
     "<NAME>": r"(?P<name>(?:the )?(?-i:(?!I\b)[A-Z][\w&.-]*(?: (?!I\b)[A-Z][\w&.-]*){0,2}))",
     "<LOVER>": "my (?:girlfriend|boyfriend|partner|fianc[eé]e?|gf|bf)",
     "<PET>": f"(?:{'|'.join(sorted(w.PETS))})",
+    "<FARE>": f"(?:{'|'.join(sorted(w.DRINKS | w.FOODS))})",
     "<TOOL>": f"(?:{'|'.join(sorted(w.TOOLS))})",
     "<PARTED>": (
         "(?:broken? up|split up(?! and| in [a-z]+ [a-z])|called it quits|are over|(?:are )?no longer together"
@@ -77,7 +78,7 @@ _ROWS = (
     ("up quits together over", "(?:<NAME> and (?:i|<ME>)) <JUST><PARTED><END>", r"I broke up with \g<name>"),
     ("up quits together over", "(?:<I>|me) and <NAME> <JUST><PARTED><END>", r"I broke up with \g<name>"),
     ("me user", "<NAME> <JUST>(?:broke up with|dumped|left(?= me<STOP>)) <ME><END>", r"I broke up with \g<name>"),
-    ("up quits together over", "<US> <JUST><PARTED><END>", "I broke up with my partner"),
+    ("up quits together", "<US> <JUST><PARTED><END>", "I broke up with my partner"),
     ("me user", "<LOVER> <JUST>(?:broke up with|dumped|left) <ME><STOP>", "I broke up with my partner"),
     ("ex", "<NAME> is (?:now )?my ex(?:-?(?:girl|boy)friend)?<END>", r"I am no longer dating \g<name>"),
     ("anymore", "<AM> not (?:with|seeing) <NAME> anymore", r"I am no longer dating \g<name>"),
@@ -88,8 +89,8 @@ _ROWS = (
     ("gave", "<DID>gave (?:my|our) (<PET>) away", r"I rehomed my \1"),
     # Habits and tools
     ("back", "(?:<AM>|<DID>(?:gone|went)) back to (eating|drinking) (\\w+)", r"I am \1 \2 again"),
-    ("off", "<AM> off (\\w+)<END>", r"I gave up \1"),
-    ("more", "no more (\\w+) for me", r"I gave up \1"),
+    ("off", "<AM> off (<FARE>)<END>", r"I gave up \1"),
+    ("more", "no more (<FARE>) for me", r"I gave up \1"),
     ("allergy", "<DID>(?:outgrew|outgrown|grew out of) my (\\w+) allergy", r"I am no longer allergic to \1"),
     ("allergic", r"<AM> allergic to (\w+) , not (\w+)<STOP>", r"I am allergic to \1 and I am not allergic to \2"),
     ("graduated", "<I>(?:'ve| have| has)? (?:(?:just|finally) graduated|graduated<STOP>)",
@@ -102,7 +103,7 @@ _ROWS = (
     ("instead", r"(?:i|we) (?:now )?use <NAME> instead of ([\w.+#-]+)", r"I switched from \2 to \g<name>"),
     ("traded", r"<DID>traded (?:in )?(my \w+(?: \w+)?) (?:in )?for (an?) <NAME>", r"I sold \1 and I drive \2 \g<name>"),
     # Names and codes
-    ("name name's", "(?:(?:my |the )?name's|name (?:is|:))(?= <NAME><STOP>)", "my name is"),
+    ("name name's", "(?:(?:my |the )?name's|name is)(?= <NAME><STOP>)", "my name is"),
     ("code", "(?:the |my )?(?:new )?<LOCK> (?:is|:)", r"my \g<lock> is"),
     # Plans and cases
     ("off", r"((?:my|our|the) (?:\w+ )?(?:trip|holiday|vacation|wedding)(?: to \w+)?) is off<STOP>",

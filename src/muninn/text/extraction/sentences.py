@@ -53,8 +53,8 @@ _LONGEST = 400
 _WRITING = f"(?:{'|'.join(sorted(WRITINGS))})"
 _PASTING = deferred(
     re.compile,
-    r"\b(?:summari[sz]e|fix|check|edit|correct|improve|polish|shorten|(?:reply|respond) to|answer|read|translate"
-    rf"|rewrite|proofread)\b.{{0,40}}\b(?:this|following) +(?::|(?:\w+ )?{_WRITING}\b)"
+    r"(?<!\bi )\b(?:summari[sz]e|fix|check|edit|correct|improve|polish|shorten|(?:reply|respond) to|answer|read"
+    rf"|translate|rewrite|proofread)\b.{{0,40}}\b(?:this|following) +(?::|(?:\w+ )?{_WRITING}\b)"
     rf"|\bhere(?:'s| is) (?:an?|the|(?:my )?\w+'s) (?:\w+ )?{_WRITING}\b(?! address)"
     rf"|\b(?:got|received|sent(?: me)?) this {_WRITING}\b|(?<!\bi )\b(?:wrote|sent me) this *(?::|$)",
 )

@@ -166,6 +166,14 @@ ADJECTIVES = _set(
 )
 
 _KIN = "sister brother son daughter wife husband partner spouse girlfriend boyfriend fiance fiancee fiancé fiancée"
+FORMAL = {
+    "mom": "mother",
+    "mum": "mother",
+    "dad": "father",
+    "grandma": "grandmother",
+    "grandpa": "grandfather",
+}
+"""One relative is one subject, by whichever word."""
 LOVERS = _set("partner girlfriend boyfriend fiance fiancee fiancé fiancée gf bf")
 ONE_OF_A_KIND = _set(
     f"{_KIN} mother mom mum father dad parents family grandmother grandma grandfather grandpa boss manager"

@@ -9,6 +9,7 @@ from muninn.text.extraction.phrases import date_near, phrase_end, retold, stands
 from muninn.text.extraction.verbs import ENDED, NOT, PERSON, RESET
 
 _NO_MATTER = w.REMARKS | w.ABSTRACTIONS | w.FICTIONS | {"blast", "experience", "fun"}
+_LIFELESS = w.TOOLS | w.POSSESSIONS | {"battery", "server", "engine", "computer", "wifi"}
 _ABOUT_WORK = w.EMPLOYMENT - {"left"} | {"joined"}
 
 
@@ -28,7 +29,11 @@ def read_leaving(c: Clause) -> list[Finding]:
         return []
     text = _retelling(c) if c.frame.deed else f"{c.subject.name} is {c.s.text(c.verb, c.start)}"
     ended = Finding(ANY_JOB, c.start, c.start, text=text)
-    return [ended, ended._replace(predicate="works_as")] if word == "retired" else [ended]
+    retired = [
+        ended._replace(predicate="works_as"),
+        ended._replace(object=word, predicate="is_a", mood=RESET),
+    ]
+    return [ended, *retired] if word == "retired" else [ended]
 
 
 def read_departure(c: Clause) -> list[Finding]:
@@ -100,7 +105,7 @@ def read_death(c: Clause) -> list[Finding]:
         return [pet, found._replace(subject=s.text(first + 2, last))] if named else [pet]
     if own and last - first == 2 and kind in ("wife", "husband", "spouse"):
         return [found._replace(object=ANY_SPOUSE, predicate="spouse", subject=c.me)]
-    return [found] if kinds & PERSON and name.lower() not in w.TOOLS else []
+    return [found] if kinds & PERSON and name.lower() not in _LIFELESS else []
 
 
 def read_doing(c: Clause) -> list[Finding]:
