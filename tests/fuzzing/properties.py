@@ -94,8 +94,8 @@ def contacts(data):
 def codes(data):
     folded = fold(text := to_text(data))
     assert all(each.key.isalnum() for each in find_identifiers(folded) + find_inner_identifiers(folded))
-    source = canonical_source(text)
-    assert canonical_source(source) == source and site_of(source) == site_of(text)
+    assert canonical_source(f" {text} ") == canonical_source(text)
+    assert site_of(text) is None or canonical_source(text).startswith("https://")
 
 
 @starting_from(seeds.STATEMENTS)

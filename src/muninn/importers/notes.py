@@ -37,12 +37,18 @@ _DATED_NAME = re.compile(r"(?<!\d)(\d{4})[-_.](\d\d)[-_.](\d\d)(?!\d)")
 _PARSER = MarkdownIt("commonmark")
 
 
+class _TooMany(Exception):
+    """The headings so far make more sections than the limit."""
+
+
 class _Headings(list[Token]):
     """Keeps the opening and the title of each outermost heading. All tokens would take 1,000 times a note's size."""
 
     def append(self, token: Token) -> None:
         if len(self) % 2 or (token.type == "heading_open" and token.level == 0):
             super().append(token)
+        if len(self) // 2 > 6 * (MAX_SECTIONS + 1):  # A section has one of each level at most.
+            raise _TooMany
 
 
 class _Loader(yaml.SafeLoader):
@@ -177,7 +183,8 @@ def _time(file: File, reading: Reading, metadata: dict[str, Any]) -> str | None:
 def _sections(text: str) -> Iterator[tuple[str, str]]:
     """The name and the text of each. A text starts with the headings above it, which say what it is about."""
     lines, tokens = text.split("\n"), _Headings()
-    _PARSER.block.parse(text.replace("\0", "\ufffd"), _PARSER, {}, tokens)
+    with suppress(_TooMany):
+        _PARSER.block.parse(text.replace("\0", "\ufffd"), _PARSER, {}, tokens)
     headings = [
         (int(token.tag[1]), token.map[0], token.map[1], " ".join(title.content.split()))
         for token, title in zip(tokens[::2], tokens[1::2], strict=True)

@@ -293,6 +293,8 @@ class RecordLine(Part):
             raise ValueError("person and identifier go together")
         if self.episode and record.tier != "procedural" and not record.claim:
             raise ValueError("a record that has an episode needs a claim")
+        if record.claim and record.entity:
+            raise ValueError("a record has a claim or an entity, and not both")
         if record.claim and record.claim.when and not record.claim.when.tzinfo:
             raise ValueError("record.claim.when has no time zone")
         if self.embedding and any(
@@ -372,6 +374,8 @@ class Wholeness:
         self._count = 0
         self._ended = False
         self._nodes: set[str] = set()
+        self._parents: dict[str, set[str]] = {}
+        """By node, the ids that the edges so far give it. They come before its record."""
 
     def add(self, line: Line) -> None:
         if self._ended:
@@ -383,7 +387,12 @@ class Wholeness:
                 raise InvalidInput(f"The record {line.node} is there twice.")
             if line.episode and line.episode not in self._nodes:
                 raise InvalidInput(f"The episode of this fact, {line.episode}, is on no line before it.")
+            parents = self._parents.pop(line.node, set())
+            if not line.episode and (missing := set(line.record.derived_from) - parents):
+                raise InvalidInput(f"This record derives from {min(missing)}, and no edge before it says so.")
             self._nodes.add(line.node)
+        if isinstance(line, EdgeLine):
+            self._parents.setdefault(line.child, set()).add(line.parent.partition("@")[0])
         if isinstance(line, End):
             self._ended = True
             if line.lines != self._count:

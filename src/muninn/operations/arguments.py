@@ -15,6 +15,7 @@ MOST_FAULTS = 100_000
 """Listing more, to find the one to tell, would take gigabytes."""
 
 _UNKNOWN = {"extra_forbidden", "unexpected_keyword_argument"}
+_PAST_A_LIMIT = {"value_error", "too_long"}
 _MISSING = {"missing", "missing_argument", "missing_keyword_only_argument"}
 _LONGEST_QUOTE = 60
 
@@ -54,7 +55,7 @@ class Arguments:
 
     def _explain(self, errors: list[ErrorDetails]) -> str:
         """The first fault. Where a value fits no branch of a union, the branch that came closest speaks."""
-        error = max(errors, key=lambda each: (each["type"] in _UNKNOWN, each["type"] == "value_error"))
+        error = max(errors, key=lambda each: (each["type"] in _UNKNOWN, each["type"] in _PAST_A_LIMIT))
         known = set(_field_names(self.function))
         first, *rest = error["loc"]
         parameters = list(self.signature.parameters)
