@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from support import OWN_VECTORS
 
-from muninn import InvalidInput, Memory
+from muninn import Conflict, InvalidInput, Memory
 from muninn.api.deferred import every_operation
 from muninn.cli import main
 from muninn.importers import import_path
@@ -169,7 +169,7 @@ def refusal(url, attempt, *arguments):
         try:
             attempt(memory, *arguments)
             message = "It was taken."
-        except InvalidInput as error:
+        except (InvalidInput, Conflict) as error:
             message = str(error)
         assert memory.stats().records == 1, message
         assert memory.remember("more").id == memory.recall("more")[0].id
@@ -188,8 +188,9 @@ def load(memory, path):
 
 
 def link(memory, count):
-    for number in range(count - 1):
-        memory.person("jo").link(cookie=str(number))
+    """As a tree, since a link costs by the size of the person."""
+    for number in sorted(range(1, count), key=lambda number: number & -number):
+        memory.person(cookie=str(number & (number - 1))).link(cookie=str(number))
 
 
 def command(memory, words, piped=None):

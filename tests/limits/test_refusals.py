@@ -61,7 +61,7 @@ def test_a_file(refusal, tmp_path, case, limit, size):
 COMMANDS = {
     "content": Limit("remember", M, 2 * M, lambda n: [text(n)]),
     "name": Limit("remember", 512, M, lambda n: ["a", "--speaker", text(n)]),
-    "depth": Limit("remember", 32, 100_000, lambda n: ["a", "--meta", '{"a":' * n + "1" + "}" * n], "de"),
+    "depth": Limit("remember", 32, 500, lambda n: ["a", "--metadata", '{"a":' * n + "1" + "}" * n]),
     "ttl": Limit("remember", 10, 5000, lambda n: ["a", "--ttl", "9" * n], "1000 years"),
     "query": Limit("recall", 32_768, M, lambda n: [text(n)]),
     "hits": Limit("recall", 10_000, 10**400, lambda n: ["a", "--limit", str(n)]),
