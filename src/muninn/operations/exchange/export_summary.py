@@ -64,7 +64,7 @@ def _without_digests(line: dict[str, Any]) -> dict[str, Any]:
         return node.partition(":")[0] if node.startswith(_DIGESTS) else node
 
     line = line | {end: blanked(line[end]) for end in ("parent", "child") if end in line}
-    return line | {"topics": len(line.get("topics", ())) * [""], "digests": None}
+    return line | {"topics": len(line.get("topics", ())) * [""], "digests": None, "digest": None}
 
 
 def _ordered(values: Iterable[Any]) -> list[str]:

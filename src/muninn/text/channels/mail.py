@@ -33,7 +33,7 @@ class _Policy(policy.EmailPolicy):
         return super().header_fetch_parse(name, value)
 
 
-_POLICY: "policy.EmailPolicy[EmailMessage]" = _Policy()
+_POLICY: Any = _Policy()
 
 
 def is_rfc5322(text: str) -> bool:
