@@ -103,3 +103,12 @@ def test_a_retraction_names_what_it_took_and_the_pages_that_it_left(memory):
     preview, real, *_ = memory.admin.audit(kind="admin")
     assert (preview.detail.get("dry_run"), preview.detail.get("subject")) == (True, None)
     assert (real.detail.get("dry_run"), real.detail.get("subject")) == (None, done.id)
+
+
+def test_a_reply_goes_with_the_memory_that_it_repeated(memory):
+    share(memory.agent("scout"), "Acme is bankrupt", source=PAGE)
+    said = zip(["user", "assistant"] * 2, ["Hello", "Hi", "Is Acme bankrupt?", "Yes, it is"], strict=True)
+    history = [{"role": role, "content": content} for role, content in said]
+    block = memory.hooks.before_run(history[:-1])
+    memory.hooks.after_run(history, derived_from=block.ids)
+    assert texts(memory.admin.retract(source=PAGE).records) == ["Acme is bankrupt", "Yes, it is"]

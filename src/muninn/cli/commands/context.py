@@ -11,7 +11,7 @@ from typer import Argument, Option
 from muninn.cli import Invocation, command, drawing, group, parsing
 from muninn.cli.invocation import given
 from muninn.cli.output import note, paragraph
-from muninn.cli.parameters import AsOf, Channel, Deep, Now, Session, Visibility, Where, WithWorkspace
+from muninn.cli.parameters import AsOf, Channel, Deep, Now, Parents, Session, Visibility, Where, WithWorkspace
 from muninn.model.errors import InvalidInput
 
 if TYPE_CHECKING:
@@ -82,11 +82,12 @@ def after_run(
     channel: Channel = None,
     at: Annotated[str | None, Option(metavar="TIME", help="When the new turns were said.")] = None,
     visibility: Visibility = None,
+    derived_from: Parents = None,
 ) -> None:
     """Journal the turns of a history that are new."""
     messages = _messages(history)
     options = given(session=session, channel=channel, at=at, visibility=visibility)
-    saved = run.scope(create=True).hooks.after_run(messages, **options)
+    saved = run.scope(create=True).hooks.after_run(messages, derived_from=derived_from, **options)
     run.show_each(saved, lambda each: drawing.record_line(each.record), if_none="No turn is new.")
 
 
