@@ -33,5 +33,5 @@ HEALTHCHECK --interval=10s --timeout=10s --start-period=60s \
     CMD at="127.0.0.1:${MUNINN_SERVER_REST_PORT:-${MUNINN_REST_PORT:-3000}}/api/readyz"; \
     curl -fs -m 4 --noproxy '*' "http://$at" || curl -fsk -m 4 --noproxy '*' "https://$at"
 ENTRYPOINT ["muninn"]
-# Docker cannot publish a container's loopback. So this needs a certificate, or --behind-tls-proxy.
-CMD ["serve"]
+# Docker cannot publish a container's loopback. So the ports are open, and plain until a certificate is set.
+CMD ["serve", "--behind-tls-proxy"]

@@ -11,7 +11,6 @@ x-confined: &confined
 x-node: &node
   <<: *confined
   build: .
-  command: [serve, --behind-tls-proxy]
   environment:
     MUNINN_URL_FILE: /run/secrets/database_url
     MUNINN_REDIS_URL_FILE: ${REDIS_URL_FILE:-}

@@ -3,9 +3,6 @@ import re
 import socket
 import tomllib
 
-import pytest
-
-from muninn import InvalidInput
 from muninn.cli import main
 from muninn.serving import process
 from muninn.serving.listening import resolve
@@ -19,12 +16,9 @@ def test_its_command_would_listen_on_the_ports_that_it_exposes(
     monkeypatch.setattr(process, "serve", lambda load, _: loaded.append(load()))  # tests stay on loopback
     set_variables(image_variables)
     assert json.loads(image["ENTRYPOINT"][0]) == ["muninn"]
-    for more in ([], ["--behind-tls-proxy"]):
-        assert main([*json.loads(image["CMD"][0]), *more]) == 0
+    assert main(json.loads(image["CMD"][0])) == 0
 
-    bare, settings = loaded
-    with pytest.raises(InvalidInput, match="in the clear"):
-        resolve(bare)
+    (settings,) = loaded
     assert resolve(settings)[1] == "0.0.0.0"
     assert image["EXPOSE"] == [f"{settings.server.rest_port} {settings.server.grpc_port}"]
     assert image["VOLUME"] == [str(settings.storage.data_dir)]
