@@ -90,10 +90,10 @@ CALLS = {
     "hits": Limit("recall", 10_000, 10**400, lambda n: {"query": "a", "limit": n}),
     "tokens": Limit("context", 1_000_000, 10**400, lambda n: {"query": "a", "tokens": n}),
     "filter's depth": where(16, 90, lambda n: nested(n - 1, "not", {"a": 1})),
-    "filter's conditions": where(256, M, keys),
+    "filter's conditions": where(256, 100_000, keys),
     "filter's values": where(10_000, 5 * M, lambda n: {"a": {"in": [1] * n}}),
     "filter's characters": where(1_000_000, 60 * M, lambda n: {"a": text(n - 1)}),
-    "attributes": Limit("person.describe", 64, M, lambda n: {"attributes": keys(n)}),
+    "attributes": Limit("person.describe", 64, 100_000, lambda n: {"attributes": keys(n)}),
     "message": ingest("sms", M, 60 * M, text),
     "turns": ingest("voice", 100_000, 5 * M, lambda n: "Agent: a\n" * n),
     "messages": ingest("web", 100_000, 10 * M, names),
@@ -117,12 +117,13 @@ CALLS = {
     "labels": Limit("items.put", 32, 5 * M, lambda n: item(namespace=names(n))),
     "export's lines": Limit("admin.import", 100_000, M, lambda n: {"lines": [{"type": "end"}] * n}),
     # Nothing is right about these, at any size.
-    "unknown fields": Limit("remember", 0, 2 * M, lambda n: {"content": "a"} | keys(n), "unknown"),
+    "unknown fields": Limit("remember", 0, 90_000, lambda n: {"content": "a"} | keys(n), "unknown"),
     "unknown role": Limit("hooks.after_run", 0, 60 * M, lambda n: {"messages": [{"role": text(n)}]}, "role"),
     "unknown type": ingest("whatsapp", 0, 60 * M, lambda n: [{"type": text(n)}], "unknown type"),
     "cursor": Limit("records", 0, 60 * M, lambda n: {"cursor": "." * n, "newest_first": True}, "cursor"),
 }
 TOO_LARGE_TO_SEND = {
+    "many unknown fields": Limit("remember", 100_000, M, lambda n: {"content": "a"} | keys(n), "unknown"),
     "batch's characters": Limit(
         "remember_many", 256, 100_000, lambda n: {"records": [{"content": text(M)}] * n}, "268435456"
     ),

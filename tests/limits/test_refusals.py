@@ -119,6 +119,7 @@ def test_rest(server, key, case, limit, size):
 
 
 BODIES = {
+    "members": Limit("", 100_000, 10 * M, lambda n: b'{"a":[{' + b'"":1,' * (n - 1) + b'"":1}]}'),
     "bytes": Limit("", 64 * M, 2000 * M, lambda n: iter([*[b" " * M] * (n // M), b" " * (n % M)])),
     "depth": Limit("", 100, 30 * M, lambda n: b"[" * n + b"]" * n),
     "parts": Limit("", 4_000_000, 20 * M, lambda n: b"[" + b"{}," * (n - 2) + b"{}]"),
@@ -149,6 +150,9 @@ def test_a_call_of_grpc(server, key, case, limit, size):
 
 
 METHODS = {
+    "members": Limit(
+        "Call", 100_000, 2 * M, lambda n: {"operation": "remember", "arguments_json": compact(keys(n))}
+    ),
     "request": Limit("Write", 64 * M, 200 * M, lambda n: {"content": text(n)}),
     "content": Limit("Write", M, 60 * M, lambda n: {"content": text(n)}),
     "facts": Limit("Write", 1000, 5 * M, lambda n: {"content": "a", "facts": names(n)}),
@@ -176,7 +180,7 @@ TOOLS = {
     "ids": Limit("forget", 100, 5 * M, lambda n: {"ids": names(n)}),
     "answer": Limit("trace", 20_000, 60 * M, lambda n: {"answer": text(n)}),
     "traced ids": Limit("trace", 20, 5 * M, lambda n: {"ids": names(n)}),
-    "unknown arguments": Limit("remember", 0, M, keys, "argument"),
+    "unknown arguments": Limit("remember", 0, 90_000, keys, "argument"),
 }
 
 

@@ -41,6 +41,14 @@ def test_nesting_counts_the_structure_and_not_the_text(value, wrappings):
             check_nesting(body)
 
 
+def test_members_are_counted_for_each_object(monkeypatch):
+    monkeypatch.setattr("muninn.serving.limits.MAX_MEMBERS", 3)
+    full = {"a": "::", "b": [{"c": 1, "d": 2, "e": 3}] * 2, "f": {"g": 1}}
+    check_nesting(json.dumps([full, full]).encode(), ServerSettings())
+    with pytest.raises(InvalidInput, match="3 members"):
+        check_nesting(json.dumps([full, full | {"h": 1}]).encode(), ServerSettings())
+
+
 def test_a_body_may_reach_the_limit_and_not_pass_it():
     check_size(2000, settings := ServerSettings(max_body_bytes=2000))
     with pytest.raises(TooLarge, match="2,000 bytes"):

@@ -15,11 +15,13 @@ from muninn.serving.errors import Overloaded, TooLarge
 
 MAX_PARTS = 4_000_000
 """Lists and objects in a request. Once parsed, an empty one takes 24 times its size."""
+MAX_MEMBERS = 100_000
+"""Of one object. Each that is unknown costs the validator some hundreds of bytes."""
 
 _DEEPEST = 128
 """Room for the deepest item that can be stored, inside its request."""
 _ESCAPE = re.compile(rb'\\[\\"]')
-_NOT_STRUCTURE = bytes(set(range(256)) - set(b'"[]{}'))
+_NOT_STRUCTURE = bytes(set(range(256)) - set(b'"[]{}:'))
 _STEPS = np.array([(byte in b"[{") - (byte in b"]}") for byte in range(256)], np.int8)
 _SMALL_BODY = 1 << 16
 """The limit on waiting requests is enough for these."""
@@ -72,31 +74,39 @@ def check_size(size: int, settings: ServerSettings) -> None:
         )
 
 
-def check_nesting(json: bytes) -> None:
+def check_nesting(json: bytes, settings: ServerSettings) -> None:
     """It takes time in proportion to the size, so give it a large body only off the event loop."""
-    if json.count(b"[") + json.count(b"{") <= _DEEPEST:
+    if len(json) <= MAX_MEMBERS and json.count(b"[") + json.count(b"{") <= settings.max_depth:
         return
     steps = _steps(json)
-    if steps.cumsum(dtype=np.int32).max(initial=0) > _DEEPEST:
-        raise InvalidInput(f"The request is nested deeper than the limit of {_DEEPEST} levels.")
-    _check_count(steps)
+    if steps.cumsum(dtype=np.int32).max(initial=0) > settings.max_depth:
+        raise InvalidInput(
+            f"The request is nested deeper than the limit of {settings.max_depth} levels (server.max_depth)."
+        )
+    _check_counts(steps)
 
 
 def check_parts(json: str) -> None:
     """For JSON within a message of gRPC, whose depth the parser limits."""
-    if len(json) > MAX_PARTS:
-        _check_count(_steps(json.encode()))
+    if len(json) > MAX_MEMBERS:
+        _check_counts(_steps(json.encode()))
 
 
 def _steps(json: bytes) -> NDArray[np.int8]:
-    """1 for each list or object that opens, and -1 for each that closes."""
+    """1 where a list or an object opens, -1 where it closes, and 0 for each member of an object."""
     marks = np.frombuffer(_ESCAPE.sub(b"", json).translate(None, _NOT_STRUCTURE), np.uint8)
-    in_text = np.logical_xor.accumulate(marks == ord('"'))
-    return _STEPS[marks[~in_text]]
+    quotes = marks == ord('"')
+    return _STEPS[marks[~(np.logical_xor.accumulate(quotes) | quotes)]]
 
 
-def _check_count(steps: NDArray[np.int8]) -> None:
+def _check_counts(steps: NDArray[np.int8]) -> None:
     if np.count_nonzero(steps == 1) > MAX_PARTS:
         raise InvalidInput(
             f"The request is over the limit of {MAX_PARTS:,} lists and objects. Send it in parts."
         )
+    if np.count_nonzero(steps == 0) > MAX_MEMBERS:
+        # In order of depth, the members of each object follow its opening with nothing between.
+        kept = steps >= 0
+        ordered = steps[kept][steps.cumsum(dtype=np.int16)[kept].argsort(kind="stable")]
+        if np.diff(np.flatnonzero(ordered), prepend=-1, append=len(ordered)).max() - 1 > MAX_MEMBERS:
+            raise InvalidInput(f"An object in the request is over the limit of {MAX_MEMBERS:,} members.")
