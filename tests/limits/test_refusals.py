@@ -121,7 +121,7 @@ def test_rest(server, key, case, limit, size):
 BODIES = {
     "members": Limit("", 100_000, 10 * M, lambda n: b'{"a":[{' + b'"":1,' * (n - 1) + b'"":1}]}'),
     "bytes": Limit("", 64 * M, 2000 * M, lambda n: iter([*[b" " * M] * (n // M), b" " * (n % M)])),
-    "depth": Limit("", 100, 30 * M, lambda n: b"[" * n + b"]" * n),
+    "depth": Limit("", 128, 3 * M, lambda n: b"[" * n + b"]" * n),
     "parts": Limit("", 4_000_000, 20 * M, lambda n: b"[" + b"{}," * (n - 2) + b"{}]"),
 }
 
@@ -157,7 +157,7 @@ METHODS = {
     "content": Limit("Write", M, 60 * M, lambda n: {"content": text(n)}),
     "facts": Limit("Write", 1000, 5 * M, lambda n: {"content": "a", "facts": names(n)}),
     "vector": Limit("Write", 16_384, 10 * M, lambda n: {"content": "a", "embedding": [0.5] * n}),
-    "depth": Limit("Write", 300, 3 * M, lambda n: {"metadata_json": "[" * n + "]" * n}, "recursion limit"),
+    "depth": Limit("Write", 128, 3 * M, lambda n: {"metadata_json": "[" * n + "]" * n}),
     "parts": Limit("Write", 4_000_000, 20 * M, lambda n: {"metadata_json": "[" + "{}," * (n - 2) + "{}]"}),
     "batch": Limit("WriteMany", 10_000, M, lambda n: {"records": [{"content": "a"}] * n}),
     "query": Limit("Retrieve", 32_768, 60 * M, lambda n: {"query": text(n)}),

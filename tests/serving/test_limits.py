@@ -44,9 +44,9 @@ def test_nesting_counts_the_structure_and_not_the_text(value, wrappings):
 def test_members_are_counted_for_each_object(monkeypatch):
     monkeypatch.setattr("muninn.serving.limits.MAX_MEMBERS", 3)
     full = {"a": "::", "b": [{"c": 1, "d": 2, "e": 3}] * 2, "f": {"g": 1}}
-    check_nesting(json.dumps([full, full]).encode(), ServerSettings())
+    check_nesting(json.dumps([full, full]).encode())
     with pytest.raises(InvalidInput, match="3 members"):
-        check_nesting(json.dumps([full, full | {"h": 1}]).encode(), ServerSettings())
+        check_nesting(json.dumps([full, full | {"h": 1}]).encode())
 
 
 def test_a_body_may_reach_the_limit_and_not_pass_it():

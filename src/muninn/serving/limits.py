@@ -6,7 +6,6 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 import numpy as np
-from numpy.typing import NDArray
 
 from muninn.model.errors import InvalidInput
 from muninn.model.keys import ApiKey
@@ -22,7 +21,7 @@ _DEEPEST = 128
 """Room for the deepest item that can be stored, inside its request."""
 _ESCAPE = re.compile(rb'\\[\\"]')
 _NOT_STRUCTURE = bytes(set(range(256)) - set(b'"[]{}:'))
-_STEPS = np.array([(byte in b"[{") - (byte in b"]}") for byte in range(256)], np.int8)
+_STEPS = np.array([(byte in b"[{") - (byte in b"]}") for byte in range(256)], np.int8).tobytes()
 _SMALL_BODY = 1 << 16
 """The limit on waiting requests is enough for these."""
 _BODIES_A_TENANT, _BODIES_IN_ALL = 4, 8
@@ -74,36 +73,22 @@ def check_size(size: int, settings: ServerSettings) -> None:
         )
 
 
-def check_nesting(json: bytes, settings: ServerSettings) -> None:
+def check_nesting(json: bytes) -> None:
     """It takes time in proportion to the size, so give it a large body only off the event loop."""
-    if len(json) <= MAX_MEMBERS and json.count(b"[") + json.count(b"{") <= settings.max_depth:
+    if len(json) <= MAX_MEMBERS and json.count(b"[") + json.count(b"{") <= _DEEPEST:
         return
-    steps = _steps(json)
-    if steps.cumsum(dtype=np.int32).max(initial=0) > settings.max_depth:
-        raise InvalidInput(
-            f"The request is nested deeper than the limit of {settings.max_depth} levels (server.max_depth)."
-        )
-    _check_counts(steps)
-
-
-def check_parts(json: str) -> None:
-    """For JSON within a message of gRPC, whose depth the parser limits."""
-    if len(json) > MAX_MEMBERS:
-        _check_counts(_steps(json.encode()))
-
-
-def _steps(json: bytes) -> NDArray[np.int8]:
-    """1 where a list or an object opens, -1 where it closes, and 0 for each member of an object."""
     marks = np.frombuffer(_ESCAPE.sub(b"", json).translate(None, _NOT_STRUCTURE), np.uint8)
     quotes = marks == ord('"')
-    return _STEPS[marks[~(np.logical_xor.accumulate(quotes) | quotes)]]
-
-
-def _check_counts(steps: NDArray[np.int8]) -> None:
-    if np.count_nonzero(steps == 1) > MAX_PARTS:
+    # 1 where a list or an object opens, -1 where it closes, and 0 for each member of an object.
+    steps = np.frombuffer(
+        marks[~(np.logical_xor.accumulate(quotes) | quotes)].tobytes().translate(_STEPS), np.int8
+    )
+    if np.count_nonzero(steps) > 2 * MAX_PARTS:
         raise InvalidInput(
             f"The request is over the limit of {MAX_PARTS:,} lists and objects. Send it in parts."
         )
+    if steps.cumsum(dtype=np.int32).max(initial=0) > _DEEPEST:
+        raise InvalidInput(f"The request is nested deeper than the limit of {_DEEPEST} levels.")
     if np.count_nonzero(steps == 0) > MAX_MEMBERS:
         # In order of depth, the members of each object follow its opening with nothing between.
         kept = steps >= 0

@@ -12,7 +12,7 @@ from muninn.model.errors import InvalidInput
 from muninn.model.records import Record
 from muninn.model.results import Saved
 from muninn.serving import shapes
-from muninn.serving.limits import check_parts
+from muninn.serving.limits import check_nesting
 from muninn.serving.protobuf import Schema
 
 MESSAGES = Schema(__package__, "muninn")
@@ -120,9 +120,11 @@ def moment(time: datetime | None) -> str | None:
 
 
 def _object(name: str, text: str) -> dict[str, Any]:
-    check_parts(text)
     try:
+        check_nesting(text.encode())
         value = from_json(text, allow_inf_nan=False)
+    except InvalidInput as error:
+        raise InvalidInput(f"{name}: {error}") from None
     except ValueError as error:
         raise InvalidInput(f"{name} is not valid JSON: {error}.") from None
     if not isinstance(value, dict):
