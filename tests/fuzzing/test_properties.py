@@ -10,9 +10,11 @@ WITH_A_STORE = {"files", "exports", "calls", "cursors", "walrus"}
 @pytest.mark.parametrize("name", PROPERTIES)
 def test_the_property_holds_of_changed_seeds(name):
     check, seeds = PROPERTIES[name]
+    for seed in seeds:
+        check(seed)
 
     @settings(max_examples=15 if name in WITH_A_STORE else 100)
-    @given(st.sampled_from(seeds), st.integers(0, 4), st.randoms(use_true_random=True))
+    @given(st.sampled_from(seeds), st.integers(1, 4), st.randoms(use_true_random=True))
     def holds(data, changes, chance):
         for _ in range(changes):
             data = mutated(data, seeds, chance)
