@@ -3,10 +3,10 @@
 import json
 
 import pytest
-from support import OWN_VECTORS
-
 from fuzzing import seeds
 from fuzzing.properties import NOW
+from support import OWN_VECTORS
+
 from muninn import InvalidInput, Memory
 from muninn.importers import import_path
 from muninn.text.channels import read_channel
