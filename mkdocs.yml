@@ -31,11 +31,11 @@ nav:
   - Guides:
       - By use: [assistant.md, team.md, support-desk.md]
       - Your tools: [mcp.md, frameworks.md, console.md, walrus.md]
-      - Your data: [mem0.md, import.md, export.md]
+      - Your data: [mem0.md, import.md]
   - Topics:
       - Recall: [ranking.md, context.md, embedders.md]
-      - Knowledge: [facts.md, consolidation.md, graph.md, tiers.md]
-      - Safety: [trust.md, audit.md]
+      - facts.md
+      - trust.md
       - Privacy: [people.md, masking.md, erasure.md, encryption.md]
   - Reference:
       - Python: python.md

@@ -39,16 +39,16 @@ A_STORE = (
 )
 A_SERVER = "muninn serve --url memory.db; KEY=$(muninn keys create --url memory.db)"
 BEFORE = {
-    "audit.md": "muninn remember Hello",
     "backups.md": "muninn remember Hello",
     "console.md": A_STORE,
-    "export.md": A_STORE,
     "http.md": A_SERVER,
     "import.md": r"""
         echo '{"results": [{"id": "1", "memory": "Likes tea", "user_id": "jo"}]}' > mem0.json
         printf 'Summary,Customer No\nThe router is down,17\n' > tickets.csv
         mkdir notes; echo 'The boiler was serviced in May.' > notes/boiler.md
-        muninn serve --url memory.db; KEY=$(muninn keys create --url memory.db)""",
+        muninn serve --url memory.db; KEY=$(muninn keys create --url memory.db)
+        """
+    + A_STORE,
     "runbook.md": "muninn remember Bankrupt --tenant acme --agent scout --source https://example.com/post",
     "upkeep.md": "muninn remember Hello",
 }

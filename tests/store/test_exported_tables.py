@@ -13,6 +13,6 @@ LEFT_OUT = """
 
 
 def test_every_table_is_exported_or_left_out_on_purpose():
-    """A new table belongs in `operations/exchange/exporting.py`, or among what docs/export.md says an export lacks."""
+    """A new table belongs in `operations/exchange/exporting.py`, or among what docs/import.md says an export lacks."""
     schema = "".join(migration.read_text("utf-8") for migration in MIGRATIONS)
     assert set(re.findall(r"CREATE TABLE (\w+)", schema)) == set((EXPORTED + LEFT_OUT).split())
