@@ -36,7 +36,7 @@ nav:
       - Recall: [ranking.md, context.md, embedders.md]
       - facts.md
       - trust.md
-      - Privacy: [people.md, masking.md, erasure.md, encryption.md]
+      - Privacy: [people.md, masking.md, erasure.md]
   - Reference:
       - Python: python.md
       - Command line: cli.md
@@ -44,8 +44,8 @@ nav:
       - HTTP: http.md
       - grpc.md
   - Operations:
-      - Running: [serving.md, keys.md, deployment.md, upkeep.md, format.md]
-      - Growing: [postgresql.md, shards.md, redis.md, large-spaces.md, qdrant.md]
+      - Running: [serving.md, deployment.md, upkeep.md, format.md]
+      - Growing: [postgresql.md, large-spaces.md]
       - Recovering: [backups.md, runbook.md, faults.md]
   - Inside:
       - architecture.md

@@ -28,7 +28,7 @@ CANNOT_RUN = {
     "python benchmarks/": "It needs a data set, and minutes.",
     "muninn fit": "It needs labelled questions. cli/test_fit_command.py and evaluation/test_fit.py fit small sets.",
     "export MUNINN_URL_FILE=/run": "The files are a container's. config/test_settings.py reads such secrets.",
-    "muninn shards --remove": "The next example needs both shards. shards/test_changes.py removes one.",
+    "muninn shards --remove": "It needs a shard with no tenants. shards/test_changes.py removes one.",
     "muninn loadtest": "It takes minutes. serving/test_loadtest.py runs a small load.",
 }
 """By the start of a line, with the reason. All are still parsed, in test_docs.py."""
