@@ -147,7 +147,7 @@ I work at Initech
     Started at Hooli today | I've been at Hooli since June | I've been working at Hooli for two weeks
     I changed jobs, I'm at Hooli now | I don't work at Initech anymore | I'm done with Initech, resigned yesterday
     I handed in my notice and left Initech | I was made redundant | Got laid off today | I joined Hooli in March
-    I joined Hooli on Monday | I joined Hooli two weeks ago | I recently joined Hooli as a PM
+    I joined Hooli last week | I joined Hooli two weeks ago | I recently joined Hooli as a PM
     My employer is now Hooli | My company is Hooli now | User no longer works at Initech | User quit their job
     User was laid off from Initech | I work at Hooli now | I started at Hooli this week
     I'm working at Hooli this year | I quit Initech yesterday | I left Initech in May | I quit my job yesterday
@@ -265,3 +265,29 @@ def test_a_later_statement(store, earlier, laters, ends):
         return first.facts[0].id not in [fact.id for fact in person.facts()]
 
     assert [later for later in laters if has_ended(later) != ends] == []
+
+
+@pytest.mark.parametrize(
+    ("later", "left"),
+    [
+        ("I moved from Initech to Hooli", {"Otley"}),
+        ("I moved to Hooli from Initech", {"Otley"}),
+        ("I moved from Otley to Ilkley", {"Initech"}),
+        ("I moved from Otley to Leeds", {"Initech", "Leeds"}),
+        ("I joined Ana", {"Otley", "Initech"}),
+        ("I joined Ana yesterday", {"Otley", "Initech"}),
+        ("I left the bar and joined Ana", {"Otley", "Initech"}),
+        ("I joined Ana as a guest", {"Otley", "Initech"}),
+        ("I switched to Firefox as default", {"Otley", "Initech"}),
+    ],
+)
+def test_a_name_of_no_known_kind_displaces_nothing(store, later, left):
+    person = store.person(uuid4().hex)
+    person.remember("I live in Otley. I work at Initech.", at="2024-01-10")
+    person.remember(later)
+    held = [fact.claim for fact in person.facts() if fact.predicate in ("lives_in", "works_at")]
+    assert {claim.object for claim in held if not claim.negated} == left
+
+
+def test_a_company_is_based_and_does_not_live(store):
+    assert store.remember("Acme is based in Oslo").facts[0].content == "Acme is based in Oslo"

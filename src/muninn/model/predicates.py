@@ -112,9 +112,13 @@ _BY_SPELLING = {spelling: known for known in PREDICATES for spelling in (known.n
 _SEPARATORS = re.compile(r"[\s_-]+|(?<=[a-z])(?=[A-Z])")
 _AUXILIARY = re.compile(r"(?:is|has|was|now|currently|current)_(?:an?_)?")
 _SINGLE = re.compile(
-    r"(?:.*_)?(?:code|size|number|address|salary|rent|height|weight|username|surname|gym|bank|dentist|doctor|landlord)"
+    r"(?:locker|lock|door|gate|alarm|garage|safe|entry|zip|postal)_code"
+    r"|(?:shoe|shirt|dress|clothing|ring|team)_size"
+    r"|(?:mobile|cell|passport|locker|desk|flat|apartment)_number"
+    r"|(?:(?:home|billing|shipping|delivery|postal|mailing)_)?address"
+    r"|(?:(?:annual|monthly)_)?(?:salary|rent)|height|weight|username|surname|gym|bank|dentist|doctor|landlord"
 )
-"""Attributes that have one value at a time, such as "locker_code"."""
+"""Attributes that have one value at a time, such as "locker_code". An "order_number" is one of many."""
 
 
 def predicate_of(name: str) -> Predicate:

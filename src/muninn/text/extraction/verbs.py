@@ -191,11 +191,10 @@ _FRAMES = {
     Frame("eats", "eats", "thing", _ANYONE): "eat/eats/eating",
     Frame("drinks", "drinks", "thing", _ANYONE): "drink/drinks/drinking",
     Frame("lives_in", "lives in", "place", _ANYONE | UNSAID): (
-        "live+ in, reside+ in, be based/settled/located in, be based out of, live+ alone/together in, live+ and"
-        " work/works/working in, be a resident of,"
-        " be back living in,"
-        " live+ near/outside"
+        "live+ in, reside+ in, be settled in, live+ alone/together in, live+ and work/works/working in,"
+        " be a resident of, be back living in, live+ near/outside"
     ),
+    Frame("lives_in", "is based in", "place", _ANYONE | UNSAID): "be based/located in, be based out of",
     Frame("lives_in", "lives in", "dwelling", _ANYONE): "live+ with",
     Frame("lives_in", "moved to", "dwelling", _ANYONE, deed=True): "moved/relocated, moved into",
     _deed("lives_in", "place"): (

@@ -1,9 +1,12 @@
 """Readers of homes, employers, jobs and what else follows "I am"."""
 
+from datetime import timedelta
+
 from muninn.model.places import is_place
 from muninn.text.extraction import words as w
 from muninn.text.extraction.objects.reading import Clause, Finding, finding_of, head_of, read_tool, skip
 from muninn.text.extraction.phrases import (
+    date_near,
     name_end,
     phrase_end,
     trimmed,
@@ -14,6 +17,7 @@ from muninn.text.extraction.verbs import BE, ENDED, NOT, SELF, USED_TO, WE
 
 _POSTS = w.OCCUPATIONS | w.DEPARTMENTS
 """One can move to these within a company."""
+_OUTING = timedelta(days=3)
 _VAGUELY_THERE = frozenset({"shifted", "near", "outside", "up", "down"})
 """After these, only a well-known place is a home: "I live near Tesco"."""
 
@@ -62,7 +66,18 @@ def read_place(c: Clause) -> list[Finding]:
     found = finding_of(s, start, end)
     if c.frame.predicate == "plans":
         return [found._replace(object=f"to move to {found.object}", says="plans")]
+    if c.frame.deed and s.low[end] == "from" and (left := proper_end(s, end + 1)) > end + 1:
+        return _move(c, finding_of(s, end + 1, left), found)
     return [found]
+
+
+def _move(c: Clause, old: Finding, new: Finding) -> list[Finding]:
+    """Between two unknown names it may be a change of job. It then ends the first, whichever that was."""
+    names = (*old.object.split(","), *new.object.split(","))
+    if c.frame.predicate != "lives_in" or any(map(is_place, names)) or "house" in c.s.low[c.verb : c.start]:
+        return [new]
+    ended = old._replace(mood=ENDED, text=f"{c.subject.name} moved from {old.object} to {new.object}")
+    return [ended._replace(predicate=predicate) for predicate in ("lives_in", "works_at")]
 
 
 def read_dwelling(c: Clause) -> list[Finding]:
@@ -122,18 +137,29 @@ def read_employer(c: Clause) -> list[Finding]:
 def _is_for_work(c: Clause, end: int) -> bool:
     """One also joins a friend, a club or an app, and moves to a town."""
     s, start, verb = c.s, c.start, c.s.low[c.verb : c.start]
+    is_known = s.text(start, end).lower() in w.EMPLOYERS
+    titled = s.low[end] == "as" and not _POSTS.isdisjoint(s.low[end + 1 : end + 5])
     if verb in (["moved", "to"], ["switched", "to"]):
-        titled = s.low[end] == "as" and not is_place(s.text(start, end))
-        return titled or (verb[0] == "moved" and s.text(start, end).lower() in w.EMPLOYERS)
-    if verb != ["joined"] or s.low[end] == "as":
+        return (titled and not is_place(s.text(start, end))) or (verb[0] == "moved" and is_known)
+    if verb != ["joined"] or titled:
         return True
-    return not (
+    return (is_known or _tells_of_a_job(c, end)) and not (
         s.low[start] in w.TOOLS
         or s.low[start] == "the"
         or not w.CLUBS.isdisjoint(s.low[start:end])
         or not {"for", "at", "to"}.isdisjoint(s.low[end : end + 2])
         or (s.low[end] in ("and", "&") and s.is_name(end + 1))
         or (s.low[end] in ("in", "on") and s.low[end + 1] in w.ARTICLES | w.POSSESSIVES)
+    )
+
+
+def _tells_of_a_job(c: Clause, end: int) -> bool:
+    """By a word of work, by another name that was left, or by a date too wide for an outing: "in March"."""
+    s, date = c.s, date_near(c.s, c.subject.start, end)
+    if "user" in s.low[c.subject.start : c.verb]:  # A model's note is of what lasts.
+        return True
+    return bool(date and date.until - date.since > _OUTING) or any(
+        word in w.EMPLOYMENT and (word != "left" or s.is_name(index + 1)) for index, word in enumerate(s.low)
     )
 
 
@@ -259,6 +285,6 @@ def read_change(c: Clause) -> list[Finding]:
         return [one._replace(mood=ENDED, says="lives in") for one in left if is_place(one.object)]
     new = c._replace(start=s.low.index("to", c.start + 1) + 1)
     if c.frame.predicate == "lives_in" and (place := read_place(new)):
-        return place if read_place(c) else []
+        return [each for old in read_place(c)[:1] for each in _move(c, old, place[0])]
     old = [one._replace(predicate="uses", says="uses", mood=ENDED) for one in read_tool(c)]
     return old + [one._replace(predicate="uses", says="switched to") for one in read_tool(new)]
