@@ -436,3 +436,19 @@ def test_a_deep_recall_reaches_the_reranker(agent, store, monkeypatch):
     for deep in (False, True):
         agent("recall", queries=["When is the lift serviced?"], deep=deep)
     assert read == ["The lift is serviced on Fridays"]
+
+
+def test_a_shared_fact_does_not_quote_the_private_one_before_it(agent, store):
+    fact = {"subject": "user", "predicate": "therapist"}
+    agent("remember", content="A private note", facts=[fact | {"object": "Dr Hidden"}])
+    shared = fact | {"object": "Dr Open", "exclusive": True}
+    saved = agent("remember", content="A shared note", facts=[shared], visibility="shared")
+    assert saved["facts"] == ["user therapist Dr Open"]
+    assert [fact.object for fact in store.agent("other").facts()] == ["Dr Open"]
+
+
+@pytest.mark.parametrize("predicate", ["order_number", "tracking_number", "writes_code", "visited_doctor"])
+def test_one_of_many_is_not_replaced(agent, store, predicate):
+    for value in ("First", "Second"):
+        agent("remember", content=value, facts=[{"subject": "user", "predicate": predicate, "object": value}])
+    assert sorted(fact.object for fact in store.facts()) == ["First", "Second"]

@@ -1,6 +1,8 @@
 """The tool that writes."""
 
 import re
+from collections.abc import Iterator
+from contextlib import suppress
 from datetime import UTC, datetime
 from typing import Annotated, Any, Literal
 
@@ -8,8 +10,10 @@ from pydantic import AliasChoices, Field
 from typing_extensions import TypedDict
 
 from muninn.model.entities import USER
+from muninn.model.errors import Conflict, Forbidden, NotFound
 from muninn.model.normal_forms import phrase_key
 from muninn.model.predicates import PREDICATES, predicate_of
+from muninn.model.records import Record
 from muninn.model.results import Saved
 from muninn.text.extraction import extract_claims
 from muninn.text.sources import site_of
@@ -84,10 +88,12 @@ def remember(place: Place, asked: Remember) -> Reply:
     """
     fields = asked.model_dump(exclude_none=True, exclude={"content", "origin"}) | _standing(asked)
     if asked.facts:
-        fields["facts"] = [stated for fact in asked.facts for stated in _stated(place, fact, asked.at)]
+        fields["facts"] = [_stated(place, fact, asked.at) for fact in asked.facts]
     elif fields["role"] == "assistant" and _is_note_on_user(asked.content):
         fields["facts"] = [asked.content]
-    return _report(place.memory.remember(asked.content, **fields))
+    saved = place.memory.remember(asked.content, **fields)
+    replaced = [old for new in saved.facts for old in _replace_others(place, new)] if asked.facts else []
+    return _report(saved.model_copy(update={"superseded": (*saved.superseded, *replaced)}))
 
 
 def _is_note_on_user(content: str) -> bool:
@@ -99,25 +105,28 @@ def _is_note_on_user(content: str) -> bool:
     )
 
 
-def _stated(place: Place, fact: Fact, at: str | None) -> list[dict[str, Any]]:
-    """A model says `exclusive` one day and not the next, and facts that differ in it would never meet.
+def _stated(place: Place, fact: Fact, at: str | None) -> dict[str, Any]:
+    """A model says `exclusive` one day and not the next, and facts that differ in it would never meet."""
+    stated, is_single = fact.model_dump(exclude_none=True), predicate_of(fact.predicate).exclusive
+    if fact.exclusive is None and fact.subject.strip() and _is_unknown(fact.predicate):
+        earlier = place.memory.facts(subject=fact.subject, predicate=fact.predicate, as_of=at)
+        is_single = any(old.claim and old.claim.exclusive for old in earlier)
+    return stated | {"exclusive": True} if is_single else stated
 
-    So what has one value keeps to that, and what now turns out to have one denies the others that it had.
-    """
-    known, stated = predicate_of(fact.predicate), fact.model_dump(exclude_none=True)
-    if known.exclusive or known.name in _KNOWN or not (fact.subject.strip() and fact.predicate.strip()):
-        return [stated | {"exclusive": True} if known.exclusive else stated]
-    found = place.memory.facts(subject=fact.subject, predicate=fact.predicate, as_of=at)
-    earlier = [old.claim for old in found if old.claim]
-    if fact.exclusive is None and any(old.exclusive for old in earlier):
-        return [stated | {"exclusive": True}]
-    denials = [
-        stated | {"object": old.object, "negated": True, "exclusive": False}
-        for old in earlier
-        if fact.exclusive and not (fact.negated or old.exclusive)
-        if phrase_key(old.object) != phrase_key(fact.object)
-    ]
-    return [stated, *denials[:_MOST_SHOWN]]
+
+def _is_unknown(predicate: str) -> bool:
+    known = predicate_of(predicate)
+    return bool(predicate.strip()) and not known.exclusive and known.name not in _KNOWN
+
+
+def _replace_others(place: Place, new: Record) -> Iterator[Record]:
+    """What now turns out to have one value supersedes the others that it had, where it may."""
+    if not ((claim := new.claim) and claim.exclusive and not claim.negated and _is_unknown(claim.predicate)):
+        return
+    for old in list(place.memory.facts(subject=claim.subject, predicate=claim.predicate, as_of=new.at)):
+        if old.claim and not old.claim.exclusive and phrase_key(old.claim.object) != phrase_key(claim.object):
+            with suppress(Conflict, Forbidden, NotFound):
+                yield place.memory.supersede(old.id, new.id)
 
 
 def _standing(asked: Remember) -> dict[str, Any]:
