@@ -112,3 +112,31 @@ def test_a_reply_goes_with_the_memory_that_it_repeated(memory):
     block = memory.hooks.before_run(history[:-1])
     memory.hooks.after_run(history, derived_from=block.ids)
     assert texts(memory.admin.retract(source=PAGE).records) == ["Acme is bankrupt", "Yes, it is"]
+
+
+@pytest.mark.parametrize(("retracts", "status"), [(False, "active"), (True, "quarantined")])
+def test_a_run_is_journaled_though_what_it_read_has_gone(memory, retracts, status):
+    read = share(memory.agent("scout"), "Acme is bankrupt", source=PAGE)
+    history = [{"role": "user", "content": "Is Acme bankrupt?"}, {"role": "assistant", "content": "Yes"}]
+    ids = memory.hooks.before_run(history[:1]).ids
+    assert ids
+    memory.admin.retract(source=PAGE) if retracts else memory.forget(read.id)
+    saved = memory.hooks.after_run(history, derived_from=ids)
+    assert [each.record.status for each in saved] == ["active", status]
+
+
+def test_a_working_note_does_not_bring_back_an_erased_person(memory):
+    asha = memory.person("asha")
+    memory.working.add("shift", "Asha has diabetes", derived_from=[asha.remember("I have diabetes").id])
+    asha.erase()
+    assert memory.working.entries("shift") == memory.working.promote("shift") == []
+
+
+def test_an_unlink_does_not_tell_why_a_record_is_held(memory):
+    asha = memory.person("asha")
+    note = asha.remember("One")
+    asha.link("ravi")
+    memory.person("ravi").update(note.id, "Two")
+    memory.admin.place_hold("Lawsuit", record=note.id)
+    with pytest.raises(Conflict, match="legal hold, so"):
+        asha.unlink("ravi")

@@ -169,7 +169,7 @@ class Writer(Reader):
 
     def mark(self, digests: Iterable[str]) -> None:
         """Keep imports from bringing in what these stand for."""
-        for digest in digests:
+        for digest in sorted(digests):  # No space's lock covers them, so two imports could deadlock.
             self._defer(import_marks.ADD, {"digest": digest})
 
     def mark_imported(self, doomed: Iterable[Row]) -> None:

@@ -8,14 +8,16 @@ from collections.abc import Sequence
 from hashlib import blake2b
 from itertools import takewhile
 
+from muninn.model.access import may_see
 from muninn.model.context import MAX_MESSAGES
 from muninn.model.inputs import Fields
 from muninn.model.masks import Masked
 from muninn.model.results import Saved
 from muninn.operations.call import Call
+from muninn.operations.visible import sees
 from muninn.operations.writing.drafts import masker_of
 from muninn.operations.writing.remember import store
-from muninn.store.tables import conversations, spaces
+from muninn.store.tables import conversations, lineage, rows, spaces
 from muninn.store.tables.conversations import SEED_BYTES, Conversation, packed
 from muninn.store.writer import Writer
 from muninn.text.new_turns import align, opens_with_summary
@@ -43,7 +45,7 @@ def journal(call: Call, said: Sequence[Turn], fields: Fields, grounds: list[str]
     ]
     for _, reply in takewhile(lambda request: request[1]["role"] != "user", reversed(requests)):
         if grounds and reply["role"] == "assistant":
-            reply["derived_from"] = grounds
+            reply.update(_resting_on(call, grounds))
     saved = store(call, requests, share_facts=fields.get("visibility") is None)
     kept = conversation._replace(marks=conversation.marks[-MAX_MESSAGES:])
 
@@ -109,6 +111,20 @@ def _keys(conversation: Conversation, length: int, new: Sequence[int]) -> list[s
         keys.append(f"turn-{running.hexdigest()}")
         reached = end
     return keys
+
+
+def _resting_on(call: Call, grounds: list[str]) -> Fields:
+    """The run may itself have forgotten what it read, and must be journaled all the same.
+
+    A reply to what has been retracted meanwhile is held for review.
+    """
+    found = rows.latest(call.reader, set(map(lineage.id_of, grounds)))
+    own = [row for row in found if may_see(call.caller.agent, row.record.agent, row.state.audience, "active")]
+    left = {row.record.id for row in own if sees(call, row) and row.state.status != "retracted"}
+    fields: Fields = {"derived_from": [each for each in grounds if lineage.id_of(each) in left]}
+    if any(row.state.status == "retracted" for row in own):
+        fields["trust"] = "untrusted"
+    return fields
 
 
 def attribution(turn: Turn) -> Fields:

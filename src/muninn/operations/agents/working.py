@@ -73,15 +73,14 @@ def add(
 
 @operation("reader", "working")
 def entries(call: Call, session: Name) -> list[Record]:
-    """This agent's entries for a session, oldest first, less those whose source or parent has been retracted."""
+    """This agent's entries for a session, oldest first, less those whose source or parent is retracted or gone."""
     found = call.runtime.hot.entries(call, _place(call, session))
     retracted = _retracted(call.reader, {record.source for record in found if record.source})
     parents = {lineage.id_of(node) for record in found for node in record.derived_from}
     versions = rows.versions(call.reader, parents) if parents else []
-    withdrawn = {lineage.node_of(row.record) for row in versions if row.state.status == "retracted"}
-    return [
-        each for each in found if each.source not in retracted and withdrawn.isdisjoint(each.derived_from)
-    ]
+    # Entries have no edges for an erasure to follow, so any parent that is gone may have been erased.
+    standing = {lineage.node_of(row.record) for row in versions if row.state.status != "retracted"}
+    return [each for each in found if each.source not in retracted and standing.issuperset(each.derived_from)]
 
 
 @operation("writer", "working")
@@ -123,7 +122,7 @@ def _retracted(reader: Reader, sources: set[str]) -> set[str]:
 
 def _as_episode(call: Call, record: Record, visibility: Readers | None) -> Fields:
     fields: dict[str, Any] = {name: getattr(record, name) for name in _PROMOTED}
-    if record.derived_from:  # of which some may have been forgotten since
+    if record.derived_from:  # of which some may have been hidden since
         versions = rows.versions(call.reader, {lineage.id_of(node) for node in record.derived_from})
         left = {lineage.node_of(row.record) for row in versions if sees(call, row)}
         fields["derived_from"] = [node for node in record.derived_from if node in left]

@@ -36,7 +36,7 @@ def return_edits(writer: Writer, own: Collection[int], others: Mapping[str, int]
 
 def _undo(writer: Writer, versions: list[Row], undone: list[Row], moving: Mapping[int, list[Row]]) -> None:
     doomed = [*undone, *rows.extracted_from(writer, undone)]
-    refuse_if_held(writer, rows=doomed)
+    refuse_if_held(writer, rows=doomed, tell_why=False)
     kept = [row for row in versions if row not in undone]
     copies = [copy for space, edits in moving.items() for copy in _copy(writer, edits, space, kept)]
     nodes = [node_of(row.record) for row in doomed]

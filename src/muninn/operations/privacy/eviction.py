@@ -36,6 +36,5 @@ def _clear_text_caches() -> None:
 def evict_erased(runtime: Runtime) -> None:
     """No read will ever again open the mirror of a space that another process erased, so none would clear it."""
     for tenant, held in runtime.catalog.held().items():
-        for space in set(held) - upkeep.existing_spaces(runtime.store.reader(tenant), held):
-            runtime.catalog.evict(tenant, space)
-            runtime.store.drop_keys([space])
+        if gone := set(held) - upkeep.existing_spaces(runtime.store.reader(tenant), held):
+            heed_erasure(runtime, gone)
