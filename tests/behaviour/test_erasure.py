@@ -5,7 +5,8 @@ import pytest
 from support import OWN_VECTORS, ids, texts
 from support.llms import TableLlm, fact
 
-from muninn import Conflict, InvalidInput, NotFound
+from muninn import Conflict, InvalidInput, Memory, NotFound
+from muninn.operations.privacy.eviction import evict_erased
 
 
 @pytest.fixture
@@ -185,3 +186,14 @@ def test_writes_that_race_with_an_erase_are_whole_or_gone(memory, open_memory):
         writing.result()
     assert erased + len(memory.person("asha").export().records) == memory.stats().records + erased == 50
     memory.check()
+
+
+def test_the_questions_asked_of_a_person_go_when_another_process_erases_them(tmp_path):
+    with Memory(tmp_path / "m.db", background=False) as one, Memory(tmp_path / "m.db") as other:
+        one.person("asha").remember("I live in Berlin")
+        one.person("asha").recall("Does Asha Rao live in Berlin?")
+        runtime = one._transport.runtime
+        other.person("asha").erase()
+        assert runtime.repeats._repeat.cache_info().currsize == 1
+        evict_erased(runtime)
+        assert runtime.repeats._repeat.cache_info().currsize == 0
