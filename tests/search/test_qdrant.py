@@ -538,7 +538,7 @@ def test_an_encrypted_store_must_agree_to_plain_vectors(path, config, qdrant):
 
 @pytest.mark.parametrize("address", ["localhost:6333", "http://user:hunter2@localhost", "/data/qdrant"])
 def test_a_bad_address_is_refused(address):
-    with pytest.raises(InvalidInput, match="http or https address") as refused:
+    with pytest.raises(InvalidInput, match=r"http or https address|no user, password") as refused:
         Memory(":memory:", config={"qdrant": {"url": address}})
     assert "hunter2" not in str(refused.value)
 

@@ -534,7 +534,8 @@ def test_any_valid_card_is_masked_after_any_text(start, gap, text):
 
 def test_ordinary_text_loads_no_heavy_library():
     program = (
-        "import sys; from muninn.text.masking import Masker; from muninn.model.masks import MaskingSettings;"
+        "import sys; from muninn.text.masking import Masker;"
+        "from muninn.model.settings.writing import MaskingSettings;"
         "Masker(MaskingSettings(), b'').text('See you at 1030 in room 210');"
         "assert not {'phonenumbers', 'presidio_analyzer'} & set(sys.modules)"
     )
