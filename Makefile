@@ -18,7 +18,7 @@ test: .venv/installed-dev
 test-remote: .venv/installed-dev
 	$(BIN)/python -m pytest --numprocesses 2 tests/behaviour -m remote $(ARGS)
 
-# The console in a browser, clean installs, the larger models, and input past each limit.
+# What takes seconds each: the browser, clean installs, new processes, the limits and the larger models.
 test-slow: .venv/installed-dev
 	$(BIN)/python -m pytest --numprocesses 2 -m slow $(ARGS)
 

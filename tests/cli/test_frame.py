@@ -91,6 +91,7 @@ def test_stored_text_does_not_act(muninn):
     assert "\\x1b[2J\\x9b31m [bold red]x[/] :smile:" in shown and "\x1b" not in shown
 
 
+@pytest.mark.slow
 def test_a_locale_that_is_not_utf8(muninn):
     Memory("memory.db", config=OWN_VECTORS).remember("First")
     locale = {**os.environ, "LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
@@ -106,6 +107,7 @@ def test_a_locale_that_is_not_utf8(muninn):
 
 
 @pytest.mark.parametrize("status", [130, 141])
+@pytest.mark.slow
 def test_an_interrupt_and_a_closed_pipe_are_quiet(muninn, status):
     with Memory("memory.db", config=OWN_VECTORS) as memory:
         memory.remember_many(notes(600))

@@ -3,6 +3,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
 from support.loopback import LoopbackServer
 
 EXAMPLE = Path(__file__).parents[2] / "examples" / "chat_agent.py"
@@ -16,6 +17,7 @@ def run(*arguments, said=""):
     return done.stdout
 
 
+@pytest.mark.slow
 def test_the_example_remembers_with_and_without_a_model(tmp_path):
     agent = (EXAMPLE, "--store", tmp_path / "chat.db")
     assert run(*agent, said="I live in Lisbon\n") == "agent: Noted.\n"
@@ -30,6 +32,7 @@ def test_the_example_remembers_with_and_without_a_model(tmp_path):
     assert block["content"].startswith("<recall>")
 
 
+@pytest.mark.slow
 def test_the_commands_journal_and_recall(tmp_path):
     def muninn(*words, said=""):
         return run("-m", "muninn", *words, "--url", tmp_path / "memory.db", said=said)

@@ -9,6 +9,7 @@ from muninn.serving.loadtest import latencies, loadtest
 SMALL = ["loadtest", "--workers", "2", "--ops-per-worker", "7", "--json"]
 
 
+@pytest.mark.slow
 def test_by_default_it_loads_a_server_of_its_own(capsys, monkeypatch, tmp_path):
     monkeypatch.setenv("MUNINN_URL", str(tmp_path / "mine.db"))
     assert main(SMALL) == 0

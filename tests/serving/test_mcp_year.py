@@ -4,6 +4,7 @@ import os
 import random
 import sys
 
+import pytest
 from mcp import StdioServerParameters
 from support.mcp_clients import connected, said
 
@@ -44,6 +45,7 @@ def live(agent, notes):
         agent("remember", content=f"User asked for help with {chance.choice(CHORES)}.", at=f"2025-{day}")
 
 
+@pytest.mark.slow
 def test_a_year(tmp_path):
     words = ["-m", "muninn", "mcp", "--url", str(tmp_path / "memory.db")]
     server = StdioServerParameters(command=sys.executable, args=words, env=dict(os.environ))

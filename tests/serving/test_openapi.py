@@ -50,6 +50,7 @@ def test_a_new_operation_needs_no_code(request):
         assert memory._transport.run(echo, memory._caller, (None, "b"), {}) == Page(["a", "b", "5"], None)
 
 
+@pytest.mark.slow
 def test_generated_requests_find_no_failure(server, tenant, document, tmp_path):
     """MUNINN_TEST_EXAMPLES and MUNINN_TEST_SEED make it a long run.
 

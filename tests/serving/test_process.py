@@ -194,6 +194,7 @@ def test_a_port_in_use_is_named_and_not_shared(pair, port):
         listening.listen(settings)
 
 
+@pytest.mark.slow
 def test_a_worker_that_dies_is_replaced(pair, each_worker):
     os.kill(dead := next(iter(each_worker)), signal.SIGKILL)
     eventually(lambda: any(line.get("worker") == dead for line in pair.log()))
@@ -202,6 +203,7 @@ def test_a_worker_that_dies_is_replaced(pair, each_worker):
 
 
 @pytest.mark.parametrize("workers", ["1", "2"])
+@pytest.mark.slow
 def test_sigterm_lets_requests_finish_and_ends_streams(start_server, workers):
     with LoopbackServer() as embedder, ThreadPoolExecutor() as threads:
         arrived, release, answer = threading.Event(), threading.Event(), embedder.answer
@@ -222,6 +224,7 @@ def test_sigterm_lets_requests_finish_and_ends_streams(start_server, workers):
             connect(server)
 
 
+@pytest.mark.slow
 def test_a_second_start_shows_no_key_and_keeps_up_tenants_that_nobody_calls(start_server):
     first = start_server(config=NO_MODEL)
     first.memory.tenant("idle").remember("Soon gone", ttl=0.001)
@@ -252,6 +255,7 @@ def test_a_full_config_in_the_working_directory_starts(start_server, tmp_path):
         assert client.get("/api/readyz").json()["status"] == "ok"
 
 
+@pytest.mark.slow
 def test_readiness_follows_postgres_down_and_up(start_server, postgres):
     server = start_server(config=f"{NO_MODEL}[storage]\nlock_timeout = 1", store=postgres.create_database())
     with server.client(server.operator_key) as client:
@@ -300,6 +304,7 @@ def collector():
         server.shutdown()
 
 
+@pytest.mark.slow
 def test_tls_on_both_ports_and_traces_that_join_the_callers(start_server, certificate, collector):
     cert, key = certificate
     config = f"""

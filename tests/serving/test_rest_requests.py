@@ -159,6 +159,7 @@ def test_a_stream_that_cannot_start_has_a_status(client):
     assert client.get("/api/v1/events?tenant=another").status_code == 403
 
 
+@pytest.mark.slow
 def test_bodies_that_are_still_arriving_leave_room_for_other_tenants(start_server):
     server = start_server(config="[server]\nmax_body_bytes = 100000")
     key, other = server.key(), server.key()

@@ -40,6 +40,7 @@ def desk(host, url):
         yield desk
 
 
+@pytest.mark.slow
 def test_a_customer_is_followed_handed_over_exported_and_erased(desk, url):
     def listed(agent, operation, who, **arguments):
         return {each["content"] for each in desk(agent, operation, who, **arguments)["items"]}

@@ -76,6 +76,7 @@ def parents(memory, name):
     return [own.get(id).content for id in own.graph.get(name).record.derived_from]
 
 
+@pytest.mark.slow
 def test_the_command_serves_until_it_is_shut_down(path, url, memory):
     command = [sys.executable, "-m", "muninn", "serve", "--socket", path, "--url", url]
     with subprocess.Popen(command) as process, closing(Daemon(path)) as daemon:

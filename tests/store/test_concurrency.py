@@ -32,6 +32,7 @@ while steps < 25:
 """
 
 
+@pytest.mark.slow
 def test_writers_killed_at_random_lose_and_double_nothing(url, open_memory):
     def write_and_die(name):
         generator, acknowledged = random.Random(name), 0
@@ -135,6 +136,7 @@ def test_a_stuck_writer_gives_others_a_clear_error_and_no_late_write(tmp_path):
         assert texts(memory.records()) == ["accepted"]
 
 
+@pytest.mark.slow
 def test_work_goes_on_after_postgres_crashes(postgres):
     with Memory(postgres.create_database(), config=OWN_VECTORS | {"storage": {"lock_timeout": 5}}) as memory:
         memory.remember("before")

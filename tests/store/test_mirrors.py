@@ -113,6 +113,7 @@ def test_an_index_does_not_grow_with_what_has_come_and_gone(open_memory):
     assert answers(memory) == answers(open_memory())
 
 
+@pytest.mark.slow
 def test_indexes_stay_within_the_budget(open_memory):
     memory = open_memory(config=OWN_VECTORS | {"storage": {"index_budget_mb": 1}})
     people = [memory.person(f"p{n}") for n in range(40)]

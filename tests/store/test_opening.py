@@ -62,6 +62,7 @@ def test_a_wrong_address_is_explained(tmp_path, postgres):
     assert "hunter2" not in str(caught.value)
 
 
+@pytest.mark.slow
 def test_processes_that_start_together_create_one_store(url):
     code = "import sys, muninn; muninn.Memory(sys.argv[1]).person('jo').remember('hi', vector=[1.0] * 384)"
     with ThreadPoolExecutor(4) as pool:
