@@ -176,6 +176,27 @@ def test_an_edit_leaves_with_the_identifier_that_it_came_through(memory):
     memory.check()
 
 
+@pytest.mark.parametrize("text", [None, "I live in Leeds"])
+def test_what_the_owners_later_versions_inherited_from_an_edit_leaves_too(memory, text):
+    omar, priya = memory.person("omar"), memory.person("priya")
+    note = omar.remember("I live in Cardiff", metadata={"of": "Omar", "old": 1})
+    priya.link("omar")
+    priya.update(
+        note.id, text, metadata={"by": "Priya", "of": "Priya"}, session="Priya-1", source="Priya's app"
+    )
+    omar.update(note.id, "I live in Bath", metadata={"new": 2, "old": None})
+    omar.update(note.id, "I live in York")
+    assert omar.recall("York")[0].id == note.id
+    priya.unlink("omar")
+    memory.check()
+    assert "Priya" not in omar.export().model_dump_json()
+    kept = omar.get(note.id)
+    assert (kept.content, kept.version, kept.metadata) == ("I live in York", 4, {"of": "Omar", "new": 2})
+    assert home(omar) == [("user", "York")]
+    assert omar.recall("York")[0].record.metadata == kept.metadata
+    assert omar.update(note.id, importance=1).record.version == 5
+
+
 def test_entities_and_procedures_are_separated_too(memory):
     a, b = memory.person("a"), memory.person("b")
     a.graph.upsert([{"name": "Rex", "value": "a dog"}])

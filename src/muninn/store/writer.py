@@ -183,19 +183,23 @@ class Writer(Reader):
         self.mark(import_marks.of_key(self, owners[row.space], row.record.author, key) for row, key in keyed)
 
     def delete(self, doomed: Collection[Row], action: log.Action) -> None:
+        self.mark_imported(doomed)
+        self.remove(doomed, action)
+        gone = [row.record.id for row in doomed if row.state.latest]
+        self.query("DELETE FROM usage WHERE tenant = :tenant AND id IN :ids", ids=gone)
+        lineage.bury(self, doomed)
+
+    def remove(self, doomed: Collection[Row], action: log.Action) -> None:
+        """The rows alone. It is enough only for versions that are then appended again."""
         for row in doomed:
             self._log(action, row)
             self.has_deleted = True
-        self.mark_imported(doomed)
         self.flush()
         self._recount([{"space": row.space, "seq": row.seq} for row in doomed], -1)
         for space, seqs in rows.by_space(doomed).items():
             statement = "DELETE FROM records WHERE tenant = :tenant AND space = :space AND seq IN :seqs"
             self.query(statement, space=space, seqs=seqs)
         self._drop_checkpoints(doomed)
-        gone = [row.record.id for row in doomed if row.state.latest]
-        self.query("DELETE FROM usage WHERE tenant = :tenant AND id IN :ids", ids=gone)
-        lineage.bury(self, doomed)
 
     def _recount(self, places: list[dict[str, Any]], sign: int) -> None:
         self._transaction.run_many(counts.RECOUNT, counts.runs_of(self.tenant, places, sign))

@@ -5,6 +5,7 @@ it would show one person what the other said, so it goes where all else written 
 """
 
 from collections.abc import Collection, Mapping, Sequence
+from typing import Any
 
 from muninn.model.ids import new_id
 from muninn.model.records import Record
@@ -15,6 +16,8 @@ from muninn.store import erasure
 from muninn.store.tables import extractions, lineage, rows
 from muninn.store.tables.lineage import DOUBTED, WITNESS, node_of
 from muninn.store.writer import Writer
+
+_TELLING = ("speaker", "session", "channel")
 
 
 def return_edits(writer: Writer, own: Collection[int], others: Mapping[str, int]) -> None:
@@ -32,6 +35,51 @@ def return_edits(writer: Writer, own: Collection[int], others: Mapping[str, int]
                 moving.setdefault(space, []).append(row)
         if undone:
             _undo(writer, versions, undone, moving)
+            if head.record.tier != "procedural" and not head.record.item:
+                _disinherit(writer, head.record.id, _without(others, versions))
+
+
+def _without(others: Collection[str], versions: Sequence[Row]) -> dict[int, dict[str, Any]]:
+    """By version, the fields that may tell of a person, had no edit through `others` set them."""
+    found, fields, metadata = dict[int, dict[str, Any]](), dict[str, Any](), dict[str, Any]()
+    before: Record | None = None
+    for record in (row.record for row in versions):
+        if record.via not in others:
+            was = before.metadata if before else {}
+            metadata = {
+                key: value for key, value in metadata.items() if key in record.metadata or key not in was
+            } | {key: value for key, value in record.metadata.items() if (key, value) not in was.items()}
+            fields |= {
+                name: getattr(record, name)
+                for name in (*_TELLING, "source")
+                if getattr(record, name) != getattr(before, name, None)
+            }
+        found[record.version] = {**dict.fromkeys((*_TELLING, "source")), **fields, "metadata": metadata}
+        before = record
+    return found
+
+
+def _disinherit(writer: Writer, id: str, own: Mapping[int, Mapping[str, Any]]) -> None:
+    """Store again each version that is left, and its facts, if it has inherited a field from an undone edit."""
+    for row in rows.versions(writer, [id]):
+        changes = {
+            name: value
+            for name, value in own[row.record.version].items()
+            if getattr(row.record, name) != value
+        }
+        if not changes:
+            continue
+        generation = rows.generation_of(writer, row)
+        (row,) = rows.at(writer, row.space, [row.seq], generation)
+        facts = rows.extracted_from(writer, [row])
+        writer.remove([row, *facts], "forget")
+        extractions.drop(writer, row.space, [row.seq])
+        record = row.record.model_copy(update=changes)
+        copy = writer.append(row.space, record, row.state, row.embedding, generation)
+        changes.pop("source", None)
+        for fact in facts:
+            stated = fact.record.model_copy(update=changes)
+            writer.append(row.space, stated, fact.state, fact.embedding, generation, copy.seq)
 
 
 def _undo(writer: Writer, versions: list[Row], undone: list[Row], moving: Mapping[int, list[Row]]) -> None:
@@ -90,9 +138,7 @@ def _own_part(edit: Record, base: Record | None) -> dict[str, object]:
     """The fields that may tell of a person, less what the edit only inherited."""
     if base is None or edit.tier == "procedural":
         return {}
-    inherited = [
-        name for name in ("speaker", "session", "channel") if getattr(edit, name) == getattr(base, name)
-    ]
+    inherited = [name for name in _TELLING if getattr(edit, name) == getattr(base, name)]
     metadata = {
         key: value for key, value in edit.metadata.items() if (key, value) not in base.metadata.items()
     }
