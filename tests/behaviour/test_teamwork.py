@@ -39,10 +39,20 @@ def test_a_version_that_was_never_shared_is_no_parent(memory):
 def test_read_then_write_reaches_the_record_that_was_read(memory):
     scout, buyer = memory.agent("scout"), memory.agent("buyer")
     first = share(scout, "1", key="count")
-    second = buyer.remember("2", key="count", if_version=buyer.get(key="count").version)
+    second = share(buyer, "2", key="count", if_version=buyer.get(key="count").version)
     assert (second.id, second.conflicts, scout.get(key="count").content) == (first.id, (), "2")
     with pytest.raises(Conflict, match="at version 2"):
-        buyer.remember("2", key="count", if_version=1)
+        share(buyer, "2", key="count", if_version=1)
+    assert buyer.update(first.id, "3", if_version=2).record.visibility == "shared"
+
+
+def test_a_write_with_no_visibility_never_lands_in_a_shared_record(memory):
+    scout, buyer = memory.agent("scout"), memory.agent("buyer")
+    share(scout, "The team's plan", key="plan")
+    buyer.forget(buyer.remember("My plan", key="plan").id)
+    with pytest.raises(Conflict, match='visibility="shared"'):
+        buyer.remember("My secret plan", key="plan", if_version=1)
+    assert scout.get(key="plan").content == "The team's plan"
 
 
 def test_a_private_record_that_hides_a_shared_key_is_reported(memory):

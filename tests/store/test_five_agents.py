@@ -47,7 +47,9 @@ def work(path, name):
 def counted(memory):
     count = memory.get(key="count")
     with suppress(Conflict):
-        return memory.remember(str(int(count.content) + 1), key="count", if_version=count.version)
+        return memory.remember(
+            str(int(count.content) + 1), key="count", if_version=count.version, visibility="shared"
+        )
 
 
 def beliefs(memory):

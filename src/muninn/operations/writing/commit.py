@@ -55,6 +55,12 @@ class Commit:
         is_new = all(row.state.audience != draft.audience for row in namesakes)
         unmeant = namesakes[-1:] if is_new and not draft.names_readers else []
         if unmeant and draft.if_version:  # which can only be that of the record that `get` gave
+            if draft.audience != SHARED:
+                fix = '"shared"' if unmeant[0].state.audience == SHARED else "[its readers]"
+                raise Conflict(
+                    f"You have no private record with the key {key!r}, and a write with no visibility is "
+                    f"private. To replace the one that others can read, give visibility={fix}."
+                )
             draft.audience = unmeant.pop().state.audience
         rivals = [row for row in namesakes if row.state.audience == draft.audience]
         higher = [row for row in rivals if TRUST_RANK[row.state.trust] > TRUST_RANK[trust]]
