@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from muninn.text.sources import canonical_source, site_of
+from muninn.text.sources import canonical_source, mask_credentials, site_of
 
 
 @pytest.mark.parametrize(
@@ -55,3 +55,13 @@ def test_sites(source, site):
 @given(st.sampled_from(["", "https://", "www."]), st.text(".:/[]%?@a1é \0", min_size=1))
 def test_any_text_is_a_source_whose_spellings_share_a_site(start, rest):
     assert site_of(start + rest) == site_of(f" {start}{rest} ")
+
+
+@pytest.mark.parametrize("rest", ["/view?token=", "/view?share_token=", "/?access_token=", "?secret="])
+def test_a_token_that_may_name_the_page_keeps_pages_apart_and_is_not_kept(rest):
+    one, other = (f"https://example.com{rest}{letter * 20}" for letter in "qz")
+    stored, (found,) = mask_credentials(one, ["api_secret"])
+    page = canonical_source(one)
+    assert canonical_source(stored) == canonical_source(page) == page != canonical_source(other)
+    assert "qq" not in stored + page + found.replacement
+    assert mask_credentials(stored, ["api_secret"]) == (stored, [])

@@ -3,7 +3,8 @@
 import re
 from collections.abc import Collection
 from contextlib import suppress
-from functools import cache, lru_cache
+from functools import cache, lru_cache, partial
+from hashlib import sha256
 from posixpath import normpath
 from typing import TYPE_CHECKING, Literal
 from urllib.parse import parse_qsl, unquote, urlencode, urlsplit
@@ -25,10 +26,17 @@ _CREDENTIALS: dict[Literal["password", "api_secret"], re.Pattern[str]] = {
     # A short value is more likely to name something, as in "?token=ETH".
     "api_secret": re.compile(
         r"([?&#](?:(?:[\w-]+[_-])?(?:token|secret|signature|credential|api[_-]?key)|sig|auth|key(?==AIza))=)"
-        rf"(?:[^&#\s<>\"']{{16,}}|{re.escape(_SECRET)})",
+        rf"([^&#\s<>\"']{{16,}}|{re.escape(_SECRET)})",
         re.IGNORECASE,
     ),
 }
+_PLACEHOLDER = re.compile(r"\[API_SECRET(?::[0-9a-f]{12})?\]", re.IGNORECASE)
+_ONLY_ADMITS = re.compile(
+    r"(?:access|auth|api|bearer|refresh|session|security)[_-]token=|(?:signature|sig|credential|key|client_secret)=",
+    re.IGNORECASE,
+)
+"""These say who may see a page. Any other, such as a plain "token", may say which page it is."""
+_HAS_PATH = re.compile(r"(?:[^/?#]*//)?+[^/?#]+/[^/?#]")
 _HOST = r"[\w-]+(?:\.[\w-]+)*"
 # With nothing after it, only an ending that no file has tells a host from "notes.md".
 _ENDING = "com|org|net|edu|gov|int|info|biz|news|io|co|eu|uk|de|fr|es|it|nl|ch|se|ru|cn|jp|kr|br|ca|au|nz|us|example"
@@ -43,12 +51,27 @@ _WEB = "https://"
 def mask_credentials(source: str, kinds: Collection[str]) -> tuple[str, list[Masked]]:
     """An address without its password and its tokens. It is still the same source."""
     found: list[Masked] = []
+
+    def hide(kind: Literal["password", "api_secret"], match: re.Match[str]) -> str:
+        replacement = "[PASSWORD]" if kind == "password" else _stand_in(match)
+        masked = Masked(kind=kind, field="source", replacement=replacement)
+        if match[1] + replacement != match[0] and masked not in found:
+            found.append(masked)
+        return match[1] + replacement
+
     for kind, pattern in _CREDENTIALS.items():
-        replacement = f"[{kind.upper()}]"
-        if kind in kinds and (masked := pattern.sub(rf"\g<1>{replacement}", source)) != source:
-            found.append(Masked(kind=kind, field="source", replacement=replacement))
-            source = masked
+        if kind in kinds:
+            source = pattern.sub(partial(hide, kind), source)
     return source, found
+
+
+def _stand_in(token: re.Match[str]) -> str:
+    """A token that may name the page leaves a short digest, so that two such pages stay two sources."""
+    if _PLACEHOLDER.fullmatch(value := unquote(token[2])):
+        return token[2]
+    if _ONLY_ADMITS.search(token[1]) and _HAS_PATH.match(token.string):
+        return _SECRET
+    return f"[API_SECRET:{sha256(value.encode(errors='replace')).hexdigest()[:12]}]"
 
 
 @lru_cache(maxsize=1024)
