@@ -561,3 +561,11 @@ def test_presidio_adds_to_the_rules():
 @given(st.text("0123456789", min_size=12, max_size=19))
 def test_the_quick_checksum_agrees_with_the_library(number):
     assert passes_luhn(number) == luhn.is_valid(number)
+
+
+@pytest.mark.parametrize("before", ["order 7731 ", "7731 ", "room 12 ", "in 2024 ", "order 77310 "])
+@pytest.mark.parametrize("after", ["", " thanks", " 12/27"])
+def test_a_card_after_another_number(before, after):
+    masked, _ = DEFAULT.text(f"{before}4539 1488 0343 6467{after}")
+    assert masked.startswith(before)
+    assert "1488" not in masked

@@ -102,6 +102,8 @@ _COMPILED = [
 _IBAN_CHARACTERS = {"n": "[0-9]", "a": "[a-z]", "c": "[a-z0-9]"}
 _SPACED_ID = re.compile(rf"\b{cues.SPACED_ID}\b")
 _STARTS_ANEW = re.compile(r"\d{13}|\d{3,4}-|(?<!(?<![/.-])\b\d{4} )\d{4} ")
+_FOUR_AND_A_CARD = re.compile(r"(?:\d{4} ){2}(?:\d{4} \d{4} \d{4}|\d{6} \d{4,5})(?! (?:\d{4}|\d\d)\b(?!/))")
+_OF_TWENTY_DIGITS = re.compile(r"\b(?:track\w*|parcel|package|shipment|usps|fedex|dhl|sim|iccid)\b\D*\Z")
 _BROKEN_RUN = re.compile(
     r"\d{4}(?:-?\s+| - |_)\d{4}|\d{4}-\d{4}-?\r?\n|(?<=[a-z]{5})\d{4}[a-z]|(?<=\b[a-z]{2})\d\d(?:[ -]?[a-z0-9]{4}){2}"
     r"|\d\d \d\d \d\d [a-d]"
@@ -311,10 +313,14 @@ def _next_in_list(text: str, start: int, last: Finding | None) -> Finding | None
 
 def _inside(text: str, run: re.Match[str], kinds: Collection[PiiKind]) -> Finding | None:
     """A card or an id that follows another number, as in a row of a table."""
+    follows_four = _FOUR_AND_A_CARD.match(text, run.start()) and not _OF_TWENTY_DIGITS.search(
+        text, max(0, run.start() - WINDOW), run.start()
+    )
     for group in _GROUP.finditer(text, run.start() + 1, run.end() - _SHORTEST_SHAPE):
         start = group.start()
         # One window in ten of a long grouped number, such as a parcel's, would pass for a card.
-        if _STARTS_ANEW.match(text, start) and (found := _by_shape(text, start, Context([], []), kinds)):
+        is_apart = _STARTS_ANEW.match(text, start) or (follows_four and start == run.start() + 5)
+        if is_apart and (found := _by_shape(text, start, Context([], []), kinds)):
             return found
     return None
 
