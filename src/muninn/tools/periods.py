@@ -5,7 +5,7 @@ from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 from typing import Annotated
 
-from pydantic import AfterValidator
+from pydantic import AfterValidator, ValidationInfo
 
 from muninn.model import times
 from muninn.text.dates import find_dates
@@ -16,11 +16,12 @@ _LONGEST = 40
 _INSTANT = timedelta(microseconds=1)
 
 
-def _now() -> datetime:
-    return times.from_micros(times.clock()).astimezone(UTC)
+def _now(info: ValidationInfo) -> datetime:
+    """The validation's context is the zone."""
+    return times.from_micros(times.clock()).astimezone(info.context or UTC)
 
 
-def _period(time: str) -> tuple[datetime, datetime] | None:
+def _period(time: str, now: datetime) -> tuple[datetime, datetime] | None:
     """Its first and last instants, with no zone, if it is one period and no ISO 8601 time."""
     time = time.strip()
     with suppress(ValueError):
@@ -31,31 +32,31 @@ def _period(time: str) -> tuple[datetime, datetime] | None:
         with suppress(ValueError):
             since = datetime(year, month if found[2] else 1, 1)  # noqa: DTZ001
             return since, since.replace(year=year + month // 12, month=month % 12 + 1) - _INSTANT
-    spans = find_dates(time, _now()) if len(time) <= _LONGEST else []
+    spans = find_dates(time, now) if len(time) <= _LONGEST else []
     if len(spans) != 1 or time[: spans[0].start].lower() not in ("", "in ", "on ") or time[spans[0].end :]:
         return None
     return spans[0].since.replace(tzinfo=None), spans[0].until.replace(tzinfo=None) - _INSTANT
 
 
-def _start(time: str) -> str:
-    return period[0].isoformat() if (period := _period(time)) else time
+def _start(time: str, info: ValidationInfo) -> str:
+    return period[0].isoformat() if (period := _period(time, _now(info))) else time
 
 
-def _end(time: str) -> str | None:
+def _end(time: str, info: ValidationInfo) -> str | None:
     """By a date, a model means all of that day, and the library its first instant."""
     if time.lower() == "now":
         return None
     if _DAY.fullmatch(time):
         return f"{time}T23:59:59.999999"
-    return period[1].isoformat() if (period := _period(time)) else time
+    return period[1].isoformat() if (period := _period(time, _now(info))) else time
 
 
-def _happened(time: str) -> str | None:
+def _happened(time: str, info: ValidationInfo) -> str | None:
     """The end of its period, so that it follows what was said during that. For one that is not over, now."""
-    now = _now()
+    now = _now(info)
     if time.lower() == "now" or time in (now.date().isoformat(), now.astimezone().date().isoformat()):
         return None
-    if (period := _period(time)) is None:
+    if (period := _period(time, now)) is None:
         return time
     return None if period[0] <= now.replace(tzinfo=None) <= period[1] else period[1].isoformat()
 

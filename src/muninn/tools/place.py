@@ -3,7 +3,10 @@
 from __future__ import annotations
 
 from dataclasses import replace
+from datetime import UTC, tzinfo
 from typing import TYPE_CHECKING, NamedTuple
+
+from muninn.api.transport import LocalTransport
 
 if TYPE_CHECKING:
     from muninn.api.handle import Blocking
@@ -13,6 +16,12 @@ if TYPE_CHECKING:
 class Place(NamedTuple):
     memory: Scope[Blocking]
     include_workspace: bool = False
+
+    @property
+    def zone(self) -> tzinfo:
+        """The configured one. A server's is not known to its clients, which take UTC."""
+        transport = self.memory._transport
+        return transport.runtime.settings.zone if isinstance(transport, LocalTransport) else UTC
 
 
 def place_in(memory: Scope[Blocking], *, include_workspace: bool = False) -> Place:
