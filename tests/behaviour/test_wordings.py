@@ -272,7 +272,19 @@ def test_a_later_statement(store, earlier, laters, ends):
     [
         ("I moved from Initech to Hooli", {"Otley"}),
         ("I moved to Hooli from Initech", {"Otley"}),
-        ("I moved from Otley to Ilkley", {"Initech"}),
+        ("I moved from Otley to Ilkley", {"Initech", "Ilkley"}),
+        ("I moved from Tromsø to Bodø", {"Initech", "Bodø"}),
+        ("I moved from Payments to Growth at work", {"Otley", "Initech"}),
+        ("I moved from Globex to Hooli", {"Otley", "Initech"}),
+        ("I joined Hooli", {"Otley", "Hooli"}),
+        ("I joined Globex on Monday", {"Otley", "Globex"}),
+        ("I've just joined Initrode", {"Otley", "Initrode"}),
+        ("I joined Ana for lunch", {"Otley", "Initech"}),
+        ("I joined Ana and Tom", {"Otley", "Initech"}),
+        ("I joined Priya last week", {"Otley", "Initech"}),
+        ("I joined the chess club", {"Otley", "Initech"}),
+        ("I joined a gym", {"Otley", "Initech"}),
+        ("I joined Twitter", {"Otley", "Initech"}),
         ("I moved from Otley to Leeds", {"Initech", "Leeds"}),
         ("I joined Ana", {"Otley", "Initech"}),
         ("I joined Ana yesterday", {"Otley", "Initech"}),
@@ -281,7 +293,7 @@ def test_a_later_statement(store, earlier, laters, ends):
         ("I switched to Firefox as default", {"Otley", "Initech"}),
     ],
 )
-def test_a_name_of_no_known_kind_displaces_nothing(store, later, left):
+def test_what_a_name_of_no_known_kind_displaces(store, later, left):
     person = store.person(uuid4().hex)
     person.remember("I live in Otley. I work at Initech.", at="2024-01-10")
     person.remember(later)

@@ -251,6 +251,24 @@ EMPLOYMENT = _set(
     " inc corp ltd llc gmbh plc"
 )
 """One of these in a sentence shows that what was joined or left is an employer."""
+WORKING = _set(
+    "work team teams squad department division project tool tools app platform provider vendor plan"
+)
+VISITORS = _set("guest member volunteer visitor user customer subscriber student")
+FIRST_NAMES = _set(
+    "aaron adam ahmed aisha alan alex ali alice amanda amir amit amy ana andrea andrew andy angela ann anna anne"
+    " anthony arjun asha barbara ben beth bill bob brian carl carlos carol charles charlie chen chloe chris claire"
+    " clara dan dana daniel dave david diana diego ed elena eli elizabeth ella emily emma eric erik eva eve fatima"
+    " frank fred gary george grace greg hannah hans harry hassan helen henry ian ines isabel ivan jack jacob jake"
+    " james jamie jan jane jason jeff jen jennifer jenny jess jessica jim jo joe john jon jorge jose josé joseph josh"
+    " juan julia julie karen kate katie ken kevin kim lars laura lauren lee lena leo liam lily linda lisa liz luca"
+    " lucas lucy luis luke marco maria maría marie mark marta martin mary matt matthew max maya megan mei mia michael"
+    " michelle mike mohammed muhammad nadia nancy neha nick nina noah nora olga oliver olivia omar oscar pablo pat"
+    " patrick paul pedro pete peter phil pierre priya rachel rahul raj ravi rebecca richard rick rob robert rosa ruth"
+    " ryan sam sandra sara sarah scott sean simon sofia sophia sophie stephen steve sue susan thomas tim tina tom"
+    " tony victor wei will william yuki yusuf zara zoe dr mr mrs ms"
+)
+"""Common ones, and the titles that stand for one. To join one of these is to keep them company."""
 CLUBS = _set(
     "club gym group team class call meeting channel church choir band party society league program association union"
     " community fitness crossfit puregym ymca toastmasters mensa rotary scouts costco prime plus premium meet watchers"

@@ -1,5 +1,6 @@
 """Readers of homes, employers, jobs and what else follows "I am"."""
 
+import re
 from datetime import timedelta
 
 from muninn.model.places import is_place
@@ -17,6 +18,10 @@ from muninn.text.extraction.verbs import BE, ENDED, NOT, SELF, USED_TO, WE
 
 _POSTS = w.OCCUPATIONS | w.DEPARTMENTS
 """One can move to these within a company."""
+_LIKE_A_COMPANY = re.compile(
+    r"(?:tech|soft|corp|[^s]ex|ify|[.](?:io|ai|com))\b|\b(?:acme|labs?|systems|software|bank|group|solutions)\b"
+)
+_OF_WORK = (w.EMPLOYMENT - {"left"}) | _POSTS | w.EMPLOYERS | w.TOOLS | w.WORKING
 _OUTING = timedelta(days=3)
 _VAGUELY_THERE = frozenset({"shifted", "near", "outside", "up", "down"})
 """After these, only a well-known place is a home: "I live near Tesco"."""
@@ -72,9 +77,11 @@ def read_place(c: Clause) -> list[Finding]:
 
 
 def _move(c: Clause, old: Finding, new: Finding) -> list[Finding]:
-    """Between two unknown names it may be a change of job. It then ends the first, whichever that was."""
+    """It may be a change of job, team or tool. It then ends the first name, whichever that was."""
     names = (*old.object.split(","), *new.object.split(","))
     if c.frame.predicate != "lives_in" or any(map(is_place, names)) or "house" in c.s.low[c.verb : c.start]:
+        return [new]
+    if _OF_WORK.isdisjoint(c.s.low) and not _LIKE_A_COMPANY.search(" ".join(names).lower()):
         return [new]
     ended = old._replace(mood=ENDED, text=f"{c.subject.name} moved from {old.object} to {new.object}")
     return [ended._replace(predicate=predicate) for predicate in ("lives_in", "works_at")]
@@ -143,8 +150,13 @@ def _is_for_work(c: Clause, end: int) -> bool:
         return (titled and not is_place(s.text(start, end))) or (verb[0] == "moved" and is_known)
     if verb != ["joined"] or titled:
         return True
-    return (is_known or _tells_of_a_job(c, end)) and not (
-        s.low[start] in w.TOOLS
+    if s.low[start] in w.FIRST_NAMES | w.RELATIONS:
+        # A firm may have a person's full name.
+        may_be_firm = _speaks_of_work(s) or (end - start > 1 and _lasts(c, end))
+    else:
+        may_be_firm = s.low[start] not in w.TOOLS or _speaks_of_work(s)
+    return may_be_firm and not (
+        (s.low[end] == "as" and not w.VISITORS.isdisjoint(s.low[end + 1 : end + 4]))
         or s.low[start] == "the"
         or not w.CLUBS.isdisjoint(s.low[start:end])
         or not {"for", "at", "to"}.isdisjoint(s.low[end : end + 2])
@@ -153,13 +165,17 @@ def _is_for_work(c: Clause, end: int) -> bool:
     )
 
 
-def _tells_of_a_job(c: Clause, end: int) -> bool:
-    """By a word of work, by another name that was left, or by a date too wide for an outing: "in March"."""
-    s, date = c.s, date_near(c.s, c.subject.start, end)
-    if "user" in s.low[c.subject.start : c.verb]:  # A model's note is of what lasts.
-        return True
-    return bool(date and date.until - date.since > _OUTING) or any(
-        word in w.EMPLOYMENT and (word != "left" or s.is_name(index + 1)) for index, word in enumerate(s.low)
+def _lasts(c: Clause, end: int) -> bool:
+    """A model's note is of what lasts, and so is a date too wide for an outing: "in March"."""
+    date = date_near(c.s, c.subject.start, end)
+    return "user" in c.s.low[c.subject.start : c.verb] or bool(date and date.until - date.since > _OUTING)
+
+
+def _speaks_of_work(s: Sentence) -> bool:
+    return any(
+        word in w.EMPLOYMENT
+        and (word != "left" or (s.is_name(index + 1) and s.low[index + 1] not in w.TOOLS))
+        for index, word in enumerate(s.low)
     )
 
 
