@@ -14,8 +14,9 @@ from muninn.model import errors
 from muninn.model.settings import ServerSettings
 from muninn.serving import rates
 from muninn.serving.errors import TABLE, Overloaded, TimedOut, TooLarge, failure
-from muninn.serving.limits import Bodies, check_nesting, check_size
+from muninn.serving.limits import Bodies, check_size
 from muninn.serving.rates import HostBuckets, Limit
+from muninn.text.nesting import check_nesting
 
 TEXT = st.text('[]{}"\\aé', max_size=12)
 VALUES = st.recursive(
@@ -42,7 +43,7 @@ def test_nesting_counts_the_structure_and_not_the_text(value, wrappings):
 
 
 def test_members_are_counted_for_each_object(monkeypatch):
-    monkeypatch.setattr("muninn.serving.limits.MAX_MEMBERS", 3)
+    monkeypatch.setattr("muninn.text.nesting.MAX_MEMBERS", 3)
     full = {"a": "::", "b": [{"c": 1, "d": 2, "e": 3}] * 2, "f": {"g": 1}}
     check_nesting(json.dumps([full, full]).encode())
     with pytest.raises(InvalidInput, match="3 members"):

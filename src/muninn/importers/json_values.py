@@ -8,7 +8,9 @@ from typing import Any
 
 from muninn.importers.files import MAX_LINE_CHARACTERS, File
 from muninn.importers.items import Refused
+from muninn.model.errors import InvalidInput
 from muninn.text.decoding import stray_in
+from muninn.text.nesting import check_parts
 
 LISTS = ("results", "records", "memories", "messages", "conversations", "entities", "relations")
 """The members of an outermost object whose items are the file's values."""
@@ -48,7 +50,10 @@ def lines(file: File) -> Iterator[tuple[int, Any] | Refused]:
         # Files that were joined keep their byte-order marks.
         if text := line.lstrip("\ufeff").strip():
             try:
+                check_parts(text, "line")
                 yield number, json.loads(text)
+            except InvalidInput as error:
+                yield Refused(file.name, number, str(error))
             except (ValueError, RecursionError) as error:
                 hint = (
                     "Each line must be one whole JSON object"
@@ -192,6 +197,10 @@ class _Scanner:
             size += len(block)
         if blocks:
             self._text, self._at = "".join((self._text[self._at :], *blocks)), 0
+            try:
+                check_parts(self._text, "value")
+            except InvalidInput as error:
+                raise self._file.fault(str(error), self._line) from None
         return bool(blocks)
 
     def _fault(self, cause: str) -> Exception:

@@ -18,11 +18,12 @@ from muninn.api.memory import Memory
 from muninn.model.errors import Forbidden, InvalidInput
 from muninn.serving.errors import failure
 from muninn.serving.gateway import Credentials, Gateway
-from muninn.serving.limits import Room, check_nesting
+from muninn.serving.limits import Room
 from muninn.serving.mcp.reach import HOW_TO_NAME, Reach, parse_person
 from muninn.serving.mcp.server import Request, create_server
 from muninn.serving.rest.answering import headers_for
 from muninn.serving.rest.requests import body_of, credentials_of
+from muninn.text.nesting import check_nesting
 
 T = TypeVar("T")
 

@@ -10,7 +10,8 @@ from starlette.requests import ClientDisconnect, Request
 from muninn.model.errors import InvalidInput
 from muninn.model.settings import ServerSettings
 from muninn.serving.gateway import Credentials, presented_key, request_id
-from muninn.serving.limits import Room, check_nesting
+from muninn.serving.limits import Room
+from muninn.text.nesting import check_nesting
 
 
 def credentials_of(request: Request, route: str) -> Credentials:

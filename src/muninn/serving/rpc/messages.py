@@ -12,8 +12,8 @@ from muninn.model.errors import InvalidInput
 from muninn.model.records import Record
 from muninn.model.results import Saved
 from muninn.serving import shapes
-from muninn.serving.limits import check_nesting
 from muninn.serving.protobuf import Schema
+from muninn.text.nesting import check_nesting
 
 MESSAGES = Schema(__package__, "muninn")
 SERVICE = MESSAGES.file.services_by_name["MemoryService"]

@@ -13,6 +13,7 @@ from muninn.model.inputs import MAX_BATCH_RECORDS
 from muninn.model.times import parse_moment
 from muninn.text.channels.messages import Message, role_of
 from muninn.text.channels.transcripts import read_transcript
+from muninn.text.nesting import check_parts
 
 WHATSAPP_TYPES = ("text", "image", "document", "voice_note", "location")
 
@@ -62,6 +63,7 @@ def _text(channel: str, payload: str | bytes) -> str:
 
 
 def _parse_json(channel: str, text: str) -> object:
+    check_parts(text, "payload")
     try:
         return json.loads(text)
     except (ValueError, RecursionError) as error:

@@ -1,0 +1,48 @@
+"""The limits on JSON's lists and objects, which are applied before it is parsed."""
+
+import re
+
+import numpy as np
+
+from muninn.model.errors import InvalidInput
+
+MAX_PARTS = 4_000_000
+"""Lists and objects in a request. Once parsed, an empty one takes 24 times its size."""
+MAX_MEMBERS = 100_000
+"""Of one object. Each that is unknown costs the validator some hundreds of bytes."""
+
+_DEEPEST = 128
+"""Room for the deepest item that can be stored, inside its request."""
+_ESCAPE = re.compile(rb'\\[\\"]')
+_NOT_STRUCTURE = bytes(set(range(256)) - set(b'"[]{}:'))
+_STEPS = np.array([(byte in b"[{") - (byte in b"]}") for byte in range(256)], np.int8).tobytes()
+
+
+def check_nesting(json: bytes, what: str = "request") -> None:
+    """It takes time in proportion to the size, so give it a large body only off the event loop."""
+    if len(json) <= MAX_MEMBERS and json.count(b"[") + json.count(b"{") <= _DEEPEST:
+        return
+    marks = np.frombuffer(_ESCAPE.sub(b"", json).translate(None, _NOT_STRUCTURE), np.uint8)
+    quotes = marks == ord('"')
+    # 1 where a list or an object opens, -1 where it closes, and 0 for each member of an object.
+    steps = np.frombuffer(
+        marks[~(np.logical_xor.accumulate(quotes) | quotes)].tobytes().translate(_STEPS), np.int8
+    )
+    if np.count_nonzero(steps) > 2 * MAX_PARTS:
+        raise InvalidInput(
+            f"The {what} is over the limit of {MAX_PARTS:,} lists and objects. Send it in parts."
+        )
+    if steps.cumsum(dtype=np.int32).max(initial=0) > _DEEPEST:
+        raise InvalidInput(f"The {what} is nested deeper than the limit of {_DEEPEST} levels.")
+    if np.count_nonzero(steps == 0) > MAX_MEMBERS:
+        # In order of depth, the members of each object follow its opening with nothing between.
+        kept = steps >= 0
+        ordered = steps[kept][steps.cumsum(dtype=np.int16)[kept].argsort(kind="stable")]
+        if np.diff(np.flatnonzero(ordered), prepend=-1, append=len(ordered)).max() - 1 > MAX_MEMBERS:
+            raise InvalidInput(f"An object in the {what} is over the limit of {MAX_MEMBERS:,} members.")
+
+
+def check_parts(json: str, what: str) -> None:
+    """For text that is seldom large enough to have too many."""
+    if len(json) > 2 * MAX_PARTS:
+        check_nesting(json.encode(errors="replace"), what)
