@@ -5,6 +5,7 @@ import re
 import signal
 import subprocess
 import sys
+from functools import partial
 
 import pytest
 from support import OWN_VECTORS, notes, python
@@ -111,7 +112,9 @@ def test_a_locale_that_is_not_utf8(muninn):
 def test_an_interrupt_and_a_closed_pipe_are_quiet(muninn, status):
     with Memory("memory.db", config=OWN_VECTORS) as memory:
         memory.remember_many(notes(600))
-    with subprocess.Popen([*MUNINN, "export"], stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
+    heed = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)  # A shell's background jobs ignore it.
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+    with subprocess.Popen([*MUNINN, "export"], preexec_fn=heed, **pipes) as process:
         process.stdout.readline()
         if status == 130:
             process.send_signal(signal.SIGINT)

@@ -44,6 +44,10 @@ def run(*command, **options):
     return done.stdout
 
 
+def megabytes(folder):
+    return int(run("du", "-sk", folder).split()[0]) * 1024 / 1e6
+
+
 def build(target, source, into):
     run(sys.executable, "-m", "hatchling", "build", "--target", target, "--directory", into, cwd=source)
     return next(into.iterdir())
@@ -71,9 +75,10 @@ def test_a_clean_install_is_small_and_works(tmp_path, monkeypatch):
     programs = tmp_path / "venv/bin"
     source = os.environ.get("MUNINN_TEST_INSTALL_FROM") or build("wheel", ROOT, tmp_path / "wheel")
     run(os.environ.get("MUNINN_TEST_PYTHON", sys.executable), "-m", "venv", "venv")
+    empty = megabytes("venv")
     run(programs / "pip", "install", source)
-    megabytes = int(run("du", "-sk", "venv").split()[0]) / 1024
-    print(f"{megabytes:.1f} MB")
+    added = megabytes("venv") - empty
+    print(f"{added:.1f} MB, in an environment of {empty:.1f} MB")
 
     example = re.search(r"```python\n(.*?)```", (ROOT / "README.md").read_text("utf-8"), re.DOTALL)[1]
     assert "I moved to Lisbon" in run(programs / "python", "-c", example)
@@ -82,7 +87,7 @@ def test_a_clean_install_is_small_and_works(tmp_path, monkeypatch):
     recalls_in_the_console(programs / "muninn")
 
     assert "torch" not in run(programs / "pip", "freeze")
-    assert megabytes < 300
+    assert added < 300
 
 
 def recalls_over_mcp(muninn):
