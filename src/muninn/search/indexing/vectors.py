@@ -92,7 +92,7 @@ def stack_vectors(embeddings: Sequence[Embedding]) -> NDArray[np.int8]:
 class Vectors:
     """The `VectorIndex` that holds every vector in RAM. A passage with no vector has zeros."""
 
-    reach = 500
+    reach = 1000
 
     def __init__(self, builder: Builder | None = None) -> None:
         self.size = self.searches = 0

@@ -30,8 +30,6 @@ BUSY = 100
 ROUND = 4096
 """Passages are linked this many at a time. Until then they are scanned."""
 _LINKS, _BUILD_BREADTH = 16, 128
-_BREADTH = 1.5
-"""A search keeps this many times as many passages in hand as it is asked for."""
 _STEP = 16
 """Passages linked in one call, which nothing can interrupt."""
 _WORN = 8
@@ -71,14 +69,14 @@ class Hnsw:
             self._replaced += () if removed else changed
 
     def propose(self, query: NDArray[np.int8], count: int, size: int) -> tuple[Ints, Ints] | None:
-        """At least the `count` nearest that it finds, and those of the first `size` passages that it cannot find.
+        """The `count` nearest that it finds, and those of the first `size` passages that it cannot find.
 
         None while it grows, so that no search waits for it.
         """
         if self._graph is None or not self._lock.acquire(blocking=False):
             return None
         try:
-            found = self._graph.search(query, int(_BREADTH * count), threads=1).keys.astype(np.int64)
+            found = self._graph.search(query, count, threads=1).keys.astype(np.int64)
             unlinked = self._copies, np.array(self._replaced, np.int64), np.arange(self.through, size)
             return found, np.concatenate(unlinked)
         finally:

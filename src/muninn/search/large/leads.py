@@ -22,6 +22,7 @@ _LONG, _COMMON = 20_000, 8
 """A term is common if it has so many postings, and is in more than one passage in this many."""
 _SAMPLED = 12
 """About how many of the best passages are in the sample that tells where to cut."""
+_FAINTEST = np.finfo(np.float32).tiny
 _WITNESSES = 4
 _ROOTED = 500_000
 """Beyond this many passages, a lead reaches further with the root of their number."""
@@ -114,30 +115,35 @@ class Words:
     def best(self, count: int, among: Ints | None = None) -> Ints:
         """The `count` best passages of `among`, or of all that are searchable and match."""
         if among is not None:
-            return self._greatest(among, count)
+            found = self._promising(count, among) if len(among) > 4 * count else among
+            return self._greatest(found if len(found) >= count else among, count)
         if count not in self._best:
-            # The common terms may yet change the order, so then more are kept until they are looked up.
-            kept = 2 * count if self._common else count
-            stride = max(kept // _SAMPLED, 1)
-            sample = self._scores[::stride] * self._allowed[::stride]
-            sample = np.sort(sample[sample > 0])[::-1]
-            found = self._reaching(sample[2 * _SAMPLED] if len(sample) > 2 * _SAMPLED else 0)
-            if len(found := found if len(found) >= kept else self._reaching(0)) > kept:
-                scores = self._scores.take(found)
-                found = found[scores >= np.partition(scores, -kept)[-kept]]
+            found = self._promising(count, None)
             if len(found) < count and self._common:
                 found = np.concatenate((found, self._with_only_common_terms(count - len(found))))
             self._best[count] = self._greatest(found, count)
         return self._best[count]
 
+    def _promising(self, count: int, among: Ints | None) -> Ints:
+        """Those that match best without the common terms. A sample tells where to cut, which spares a sort."""
+        # The common terms may yet change the order, so then more are kept until they are looked up.
+        kept = 2 * count if self._common else count
+        stride = max(kept // _SAMPLED, 1)
+        scores = self._scores if among is None else self._scores.take(among)
+        sample = scores[::stride] * self._allowed[::stride] if among is None else scores[::stride]
+        sample = np.sort(sample[sample > 0])[::-1]
+        for least in (*sample[2 * _SAMPLED : 2 * _SAMPLED + 1], _FAINTEST):
+            (found,) = (scores >= least).nonzero()
+            found = found.compress(self._allowed.take(found)) if among is None else among.take(found)
+            if len(found) > kept:
+                own = self._scores.take(found)
+                return found[own >= np.partition(own, -kept)[-kept]]
+        return found
+
     def _with_only_common_terms(self, count: int) -> Ints:
         scores = self.at(rest := np.flatnonzero(self._allowed & (self._scores == 0)))
         best = np.argsort(scores, kind="stable")[-count:]
         return rest.take(best[scores.take(best) > 0])
-
-    def _reaching(self, least: float) -> Ints:
-        (found,) = (self._scores >= least if least else self._scores > 0).nonzero()
-        return found.compress(self._allowed.take(found))
 
     def _greatest(self, passages: Ints, count: int) -> Ints:
         """Of those that tie, the newest."""
@@ -154,7 +160,7 @@ class Words:
 
 
 def reach_of(index: Index, selection: Selection) -> int:
-    """How many passages each lead gives."""
+    """How many passages the lead by words gives."""
     return int(index.vectors.reach * max(selection.passage_count / _ROOTED, 1) ** 0.5)
 
 

@@ -24,6 +24,8 @@ from muninn.search.ranking.scan import NEIGHBOURS, Scan
 
 _REACH = 3
 """Each lead gives at least this many times as many passages as there are to be seeds."""
+_DEARER = 4
+"""A passage costs far more to find by meaning than by words, so that lead gives this many times fewer."""
 _WELL_SERVED = 8
 """A group with one in this many of a lead's best rows needs no search of its own."""
 
@@ -97,7 +99,10 @@ class _Pool:
         yield self._leads.samples[position].rows[:1]
         if selection.count <= reach:
             yield selection.searchable.nonzero()[0]
-        for lead in (self._by_words, *([] if self._vector is None else [self._by_meaning])):
+        leads = [(self._by_words, reach)]
+        if self._vector is not None:
+            leads.append((self._by_meaning, max(reach // _DEARER, _REACH * count)))
+        for lead, reach in leads:
             yield (best := _enough(partial(lead, position, None), reach, count))
             for group in self._leads.groups[position]:
                 if np.count_nonzero(_within(group, best)) < max(count, reach // _WELL_SERVED):

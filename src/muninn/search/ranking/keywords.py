@@ -50,6 +50,8 @@ def match_keywords(corpus: Corpus, terms: Sequence[int]) -> Keywords:
 
 def gains(corpus: Corpus, rarity: Floats, times: NDArray[Any], length: Ints) -> Floats:
     """What a term adds to the BM25 of a passage of `length` that has it so many `times`."""
-    damping = length * (K1 * B * corpus.passage_count / max(corpus.term_count, 1)) + K1 * (1 - B)
-    gained: Floats = (rarity * times / (times + damping)).astype(np.float32)
+    counts, damping = times.astype(np.float32), length.astype(np.float32)
+    damping *= K1 * B * corpus.passage_count / max(corpus.term_count, 1)
+    damping += K1 * (1 - B)
+    gained: Floats = rarity.astype(np.float32) * counts / (counts + damping)
     return gained
