@@ -95,7 +95,7 @@ def decode(codec: Codec, columns: Any, generation: int | None = None) -> Row:
     record = Record.__pydantic_validator__.validate_json(codec.unseal(space, f"record {seq}", body)[_SALT:])
     if vector is not None:
         floats = np.frombuffer(codec.unseal(space, f"vector {seq}", vector), "<f4")
-        record = record.model_copy(update={"vector": tuple(floats.tolist())})
+        record.__dict__["vector"] = tuple(floats.tolist())  # Nobody has it yet, so it needs no copy.
     embedding = NO_EMBEDDING
     if generation is not None and columns[14] is not None:
         packed = codec.unseal(space, f"embedding {seq}", columns[14])

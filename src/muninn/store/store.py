@@ -25,6 +25,7 @@ T = TypeVar("T")
 AS_FOUND = "*"
 """In place of a shard's id, to open one database by itself whether or not it is a shard."""
 
+_DESCRIBED = "SELECT format, wrapped_key, members FROM muninn"
 _OUTGROWN = "The store now has shards: restart with storage.shards."
 _SCRUB_PATIENCE = 0.02
 """Seconds: enough for a recall in another process to end. Other writers wait meanwhile."""
@@ -90,9 +91,7 @@ class Store:
         def run(transaction: Transaction) -> tuple[T, bool]:
             writer = self.writer(transaction, tenant, actor, key)
             # Since this process opened the store, another may have migrated, encrypted or sharded it.
-            format, root, members = transaction.query("SELECT format, wrapped_key, members FROM muninn", {})[
-                0
-            ]
+            ((format, root, members),) = transaction.query(_DESCRIBED, {})
             admit_format(self.database, format)
             writer.codec.admit(root)
             if tenant and (self.shard or placements.are_several(members)):
