@@ -1,6 +1,7 @@
 """A ranking that is kept gives the answer that a new one would."""
 
 import random
+from datetime import UTC, datetime
 from functools import partial
 
 import pytest
@@ -43,6 +44,18 @@ def test_the_same_search_is_ranked_once_and_its_hits_are_the_callers_own(stores,
     first[0].record.metadata.clear()
     assert memory.recall("topic 3", vector=vector(1)) == expected
     assert len(rankings) == 1
+
+
+def test_yesterday_is_ranked_again_at_midnight(stores, clock, rankings):
+    memory = stores[0]
+    for day in (14, 15):
+        memory.remember(f"A walk on day {day}", at=f"2025-06-{day}T12:00", vector=vector(1))
+    clock[0], found = times.micros(datetime(2025, 6, 15, 23, 59, 50, tzinfo=UTC)), []
+    for _ in range(3):
+        found += texts(memory.recall("the walk yesterday", vector=vector(1), limit=1))
+        clock[0] += 6_000_000
+    assert (found[1:], len(rankings)) == ([found[0], "A walk on day 15"], 2)
+    assert found[0] == "A walk on day 14"
 
 
 def test_a_record_that_expires_gives_its_place_to_the_next(stores, clock):

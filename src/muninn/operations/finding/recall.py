@@ -127,9 +127,8 @@ def _find(
     if search.deep:
         search.readings = reread(call, spaces, search, wording)
     unaided = search.vector is None or (search.deep and search.readings is None)
-    # A period, such as "the last hour", may move or end with the clock. Qdrant may have been behind.
-    has_period = search.until is not None or bool(wording and wording.query.periods)
-    lasts = (given_now or not has_period) and not call.runtime.outside
+    # The query's own dates are whole days, but `until` may pass within the minute. Qdrant may have been behind.
+    lasts = (given_now or search.until is None) and not call.runtime.outside
 
     def find() -> tuple[list[Found], int, bool]:
         with call.mirrors(spaces) as mirrors:
