@@ -108,12 +108,12 @@ def start_up(folder: Path, rounds: int, memories: int) -> None:
 
 def install_size(folder: Path) -> None:
     def megabytes() -> float:
-        return int(subprocess.check_output(["du", "-sk", folder]).split()[0]) / 1024
+        return int(subprocess.check_output(["du", "-sk", folder]).split()[0]) * 1024 / 1e6
 
     subprocess.run([sys.executable, "-m", "venv", folder], check=True)
     empty = megabytes()
     subprocess.run([folder / "bin/pip", "install", "--quiet", Path(__file__).parents[1]], check=True)
-    print(f"installed: {megabytes():.1f} MB on disk, of which the empty environment is {empty:.1f}; goal 300")
+    print(f"installed: {megabytes() - empty:.1f} MB on disk, in an environment of {empty:.1f} MB; goal 300")
 
 
 def main() -> None:

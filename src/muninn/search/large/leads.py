@@ -137,7 +137,7 @@ class Words:
             found = found.compress(self._allowed.take(found)) if among is None else among.take(found)
             if len(found) > kept:
                 own = self._scores.take(found)
-                return found[own >= np.partition(own, -kept)[-kept]]
+                return found.compress(own >= np.partition(own, -kept)[-kept])
         return found
 
     def _with_only_common_terms(self, count: int) -> Ints:

@@ -26,7 +26,8 @@ class Sketch:
         """In how many dimensions each passage, or each of `passages`, has another sign than `query`."""
         signs = self._signs[: self.size * self._bytes].reshape(-1, self._bytes)
         some = signs if passages is None else signs.take(passages, axis=0)
-        return np.asarray(simsimd.hamming(some, np.packbits(query > 0), "bin8", out_dtype="uint16"))
+        own = np.packbits(query > 0)
+        return np.asarray(simsimd.hamming(some, own, "bin8", out_dtype="uint16"))  # type: ignore[arg-type]
 
 
 def least(distances: NDArray[np.uint16], allowed: Mask | None, count: int) -> tuple[Ints, Mask]:
