@@ -105,6 +105,13 @@ def nearest_share(vectors, queries, nearest):
     return float(np.mean([np.isin(np.argpartition(-vectors.scan(q), 10)[:10], nearest(q)) for q in queries]))
 
 
+def peak_mb():
+    if sys.platform == "darwin":
+        return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss >> 20
+    # On Linux that figure starts from the peak of the process that started this one.
+    return int(Path("/proc/self/status").read_text().partition("VmHWM:")[2].split()[0]) >> 10
+
+
 def measure(options):
     conversations = [each for path in options.conversations for each in corpus.read(path)]
     questions, bare = corpus.questions(conversations), BareEmbedder()
@@ -147,9 +154,7 @@ def measure(options):
         for name, filters in FILTERS.items():
             row(name, **filters)
         report["budgeted_mb"] = catalog.nbytes >> 20
-        report["peak_rss_mb"] = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss >> (
-            20 if sys.platform == "darwin" else 10
-        )
+        report["peak_rss_mb"] = peak_mb()
         with patch.object(searched, "LARGE", sys.maxsize):
             for name, (found, filters) in asked.items():
                 exact = {q: {hit.id for hit in memory.recall(q, now=NOW, **filters)} for q in found}
