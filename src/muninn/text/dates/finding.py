@@ -6,6 +6,7 @@ from datetime import UTC, date, datetime, time
 from typing import NamedTuple
 
 from muninn.text.dates.han import in_english
+from muninn.text.dates.months import months_in_english
 from muninn.text.dates.periods import DAY, Days, calendar_unit, shifted
 from muninn.text.dates.rules import RULES, TRIGGERS
 from muninn.text.dates.words import (
@@ -157,10 +158,26 @@ def find_dates(text: str, now: datetime) -> list[DateSpan]:
     A date that could be read in two ways, such as 01/02/2024, is left out.
     """
     found = _english_dates(text, now)
-    if text.isascii():
-        return found
-    for start, end, english in in_english(text):
-        found += [span._replace(start=start, end=end) for span in _english_dates(english, now)[:1]]
+    return found if text.isascii() else _with_translated(found, in_english(text), now)
+
+
+def find_asked_dates(question: str, now: datetime) -> list[DateSpan]:
+    """The same for a question, in which months are also read in other languages.
+
+    A statement is not read so, since only its tense would tell whether "im Mai" is past or to come.
+    """
+    return _with_translated(find_dates(question, now), months_in_english(question), now)
+
+
+def _with_translated(
+    found: list[DateSpan], translated: Iterator[tuple[int, int, str]], now: datetime
+) -> list[DateSpan]:
+    """Add the dates that were put into English, unless they overlap one that was found."""
+    for start, end, english in translated:
+        if not any(
+            span.start < end and start < span.end and span.end - span.start >= end - start for span in found
+        ):
+            found += [span._replace(start=start, end=end) for span in _english_dates(english, now)[:1]]
     kept: list[DateSpan] = []
     for span in sorted(found):  # "9 June 2024年2月" has one year for two dates.
         kept += [span] if not kept or kept[-1].end <= span.start else []

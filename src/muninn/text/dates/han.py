@@ -4,9 +4,9 @@ import re
 import unicodedata
 from collections.abc import Callable, Iterator
 
+from muninn.text.dates.words import MONTH_NAMES
 from muninn.text.patterns import deferred
 
-_MONTHS = "january february march april may june july august september october november december".split()  # noqa: SIM905
 _WEEKDAYS = {"一": "mon", "二": "tues", "三": "wednes", "四": "thurs", "五": "fri", "六": "satur"}
 _WAYS = {"上": "last", "去": "last", "昨": "last", "先": "last", "下": "next", "明": "next", "来": "next"}
 _UNITS = {"天": "day", "日": "day", "月": "month", "年": "year", "末": "weekend"}
@@ -38,9 +38,9 @@ def _calendar(match: re.Match[str]) -> str:
     year = str(int(match["year"])) if match["year"] else f"{_way(match)} year" if match["way"] else ""
     if not match.groupdict().get("month"):
         return f"in {year}"
-    if not 1 <= (month := _number(match["month"])) <= len(_MONTHS):
+    if not 1 <= (month := _number(match["month"])) <= len(MONTH_NAMES):
         return ""
-    return f"in {_MONTHS[month - 1]} {_number(match['day']) if match['day'] else ''} {year}".replace(
+    return f"in {MONTH_NAMES[month - 1]} {_number(match['day']) if match['day'] else ''} {year}".replace(
         "  ", " "
     )
 
