@@ -2,6 +2,7 @@ import pytest
 from support import OWN_VECTORS, notes, vector
 
 from muninn import Forbidden, NotFound
+from muninn.operations.jobs.upkeep import JOBS
 
 
 def summary(memory, **filters):
@@ -58,7 +59,7 @@ def test_reads_are_counted_and_listings_are_not(open_memory):
     assert summary(memory, kind="read") == []
 
 
-def test_old_reads_go_only_when_the_tenant_asks(memory, wait):
+def test_a_tenant_chooses_how_long_reads_are_kept(memory, wait):
     id = memory.remember("A note").id
     memory.get(id)
     heads = memory.admin.heads()
@@ -70,3 +71,62 @@ def test_old_reads_go_only_when_the_tenant_asks(memory, wait):
     memory.flush()
     assert [kind for kind, *_ in summary(memory)] == ["change", "read", "admin"]
     memory.check(heads=heads)
+
+
+@pytest.mark.parametrize("exception", [None, "forever", "hold"])
+def test_a_new_store_keeps_reads_and_refusals_for_ninety_days(memory, wait, exception):
+    id = memory.remember("A note").id
+    if exception == "forever":
+        memory.admin.configure(audit={"keep_days": "forever"})
+    elif exception == "hold":
+        memory.admin.place_hold(record=id, reason="Case 7")
+    memory.get(id)
+    with pytest.raises(NotFound):
+        memory.agent("other").get(id)
+    left = []
+    for days in (89, 2):
+        wait(days=days)
+        memory.flush()
+        left.append([kind for kind, *_ in summary(memory) if kind != "admin"])
+    assert left[0] == ["change", "read", "refusal"]
+    assert left[1] == (left[0] if exception else ["change"])
+    memory.check()
+
+
+@pytest.mark.in_process("It asks the background's own question.")
+def test_the_background_finds_the_tenants_with_old_reads(memory, wait):
+    for tenant in map(memory.tenant, ("early", "late")):
+        tenant.get(tenant.remember("A note").id)
+        tenant.flush()
+        wait(days=50)
+    assert JOBS["audit"].tenants(memory._transport.runtime) == {"early"}
+    memory.tenant("early").flush()
+    assert JOBS["audit"].tenants(memory._transport.runtime) == set()
+
+
+def test_reads_and_exports_say_whose_data_it_was(memory):
+    older, asha = memory.person("u1").describe(), memory.person(email="asha@example.com")
+    id = asha.describe(name="Asha").id
+    asha.export()
+    asha.get(asha.remember("A note").id)
+    memory.person("ben").describe()
+    memory.person("ben").export()
+    asha.link("u1")
+    for known_as in (id, older.id):
+        entries = list(memory.admin.audit(person=known_as))
+        assert [entry.action for entry in entries] == ["person.export", "get", "person.link"]
+        assert {entry.detail["person"] for entry in entries} == {id}
+    assert "asha" not in repr(entries).lower()
+
+
+@pytest.mark.in_process("A server's audit is flushed by the server.")
+def test_exports_and_admins_changes_are_in_the_audit_before_they_return(memory, open_memory):
+    memory.person("asha").describe()
+    acts = {
+        "person.export": memory.person("asha").export,
+        "admin.export": memory.admin.export,
+        "admin.set_weights": lambda: memory.admin.set_weights("classic"),
+    }
+    for action, act in acts.items():
+        act()
+        assert summary(open_memory(), kind="admin")[-1][2] == action

@@ -189,8 +189,30 @@ def test_the_audit_names_the_key_of_every_kind_of_entry(door):
     creation, *entries = door.memory.tenant("acme").admin.audit()
     assert "key" not in creation.detail
     assert {entry.kind for entry in entries} == {"change", "read", "admin", "erasure", "refusal"}
-    assert {entry.detail["key"] for entry in entries} == {key.id}
+    assert {entry.detail["key"] for entry in entries} == {entry.key for entry in entries} == {key.id}
+    assert list(door.memory.tenant("acme").admin.audit(key=key.id)) == entries
     door.memory.check()
+
+
+def test_receipts_rollbacks_and_holds_name_the_key_whichever_agent_it_chose(door, open_memory, new_url):
+    key, admin = door.key(role="admin"), door.memory.tenant("acme").admin
+
+    def job(memory):
+        memory.admin.retract(memory.remember("A mistake").id)
+        receipt = memory.admin.erase(memory.remember("A secret").id)
+        memory.admin.place_hold(record=memory.remember("Evidence").id, reason="Case 7")
+        return receipt
+
+    receipt = door(key, job, agent="someone-else")
+    assert (receipt.actor, receipt.key) == ("someone-else", key.id)
+    assert admin.verify_receipt(receipt.model_dump(mode="json"))
+    for forged in ("another", None):
+        assert not admin.verify_receipt(receipt.model_copy(update={"key": forged}))
+    assert "key" not in admin.erase(door.memory.tenant("acme").remember("Direct").id).model_dump()
+    elsewhere = open_memory(new_url(), config=OWN_VECTORS).admin
+    elsewhere.import_(list(admin.export()))
+    for each in (admin, elsewhere):
+        assert [found.key for found in (*each.retractions(), *each.holds())] == [key.id, key.id]
 
 
 def test_of_servers_that_start_together_one_gets_the_operator_key(open_door):

@@ -132,5 +132,9 @@ def _marks(marks: Iterable[str]) -> list[Part]:
     return [(f"  [{mark}]", "yellow") for mark in marks]
 
 
+def acting(agent: str, key: str | None) -> str:
+    return f"key {key} as {agent}" if key else agent
+
+
 def held(hold: Hold) -> str:
     return "the tenant" if hold.kind == "tenant" else f"{hold.kind} {hold.record or hold.person}"

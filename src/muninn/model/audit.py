@@ -14,6 +14,8 @@ class AuditEntry(Frozen):
     kind: AuditKind | Literal["change"]
     at: datetime
     actor: str
+    key: str | None = None
+    """The id of the API key that acted. `actor` is only the agent that the caller named."""
     action: str
     ids: tuple[str, ...] = ()
     """Of the records concerned."""

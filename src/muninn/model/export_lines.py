@@ -28,7 +28,7 @@ from muninn.model.times import NEVER, from_micros, micros
 from muninn.model.trust import RetractionKind
 from muninn.model.upkeep import HoldKind
 
-FORMAT = 1
+FORMAT = 2
 HEADER = "muninn-export"
 KEYED = "keyed-"
 """Starts a digest that holds only under the key of the store that it came from."""
@@ -137,6 +137,7 @@ class RetractionLine(Part):
     id: Id
     at: Time
     actor: Name
+    key: Id | None = None
     kind: RetractionKind
     records: Count
     undone_at: Time | None = None
@@ -154,6 +155,7 @@ class HoldLine(Part):
     reason: Phrase
     placed_at: Time
     placed_by: Name
+    key: Id | None = None
 
 
 class ConversationLine(Part):

@@ -4,7 +4,7 @@ import json
 from datetime import datetime
 from typing import ClassVar, Literal
 
-from pydantic import ConfigDict
+from pydantic import ConfigDict, Field
 
 from muninn.model.records import Frozen
 
@@ -26,6 +26,8 @@ class Receipt(Frozen):
     """Those that were erased whole."""
     at: datetime
     actor: str
+    key: str | None = Field(default=None, exclude_if=lambda key: key is None)
+    """The id of the API key that erased. Without one it is left out of the JSON, and so of what is signed."""
     reason: str
     deleted: dict[str, int]
     status: Literal["scrubbed", "pending"]

@@ -40,6 +40,8 @@ class PastRetraction(Frozen):
     id: str
     at: datetime
     actor: str
+    key: str | None = None
+    """The id of the API key that acted. `actor` is only the agent that the caller named."""
     kind: RetractionKind
     target: str | None = None
     """The source, site or agent. It is read from their records, so it is None if there are none."""

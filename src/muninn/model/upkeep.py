@@ -19,6 +19,8 @@ class Hold(Frozen):
     reason: str
     placed_at: datetime
     placed_by: str
+    key: str | None = None
+    """The id of the API key that acted. `placed_by` is only the agent that the caller named."""
 
 
 class Extraction(Frozen):

@@ -6,6 +6,7 @@ checks on its input, the methods of `Memory` and `AsyncMemory`, and its remote f
 
 import inspect
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any, Concatenate, Generic, ParamSpec, TypeVar
 
 from muninn.model.audit import AuditKind
@@ -24,6 +25,8 @@ OPERATIONS: dict[str, "Operation[..., Any]"] = {}
 
 _USES = {"recall", "context", "get", "items.get", "items.search"}
 """The operations whose results count as used. A listing does not."""
+
+_EXPORTS = {"admin.export", "person.export"}
 
 _INTERNAL = ("imports.", "items.", "transcripts.")
 """What our own importers and adapters call. It is served and guarded like the rest, but may change."""
@@ -49,12 +52,18 @@ class Operation(Generic[P, R]):
             raise
         if self._audited and self.role == "reader" and (ids := ids_in(result)):
             kind: AuditKind | None = "read" if call.settings.audit.reads else None
-            self._note(call, kind, {"ids": ids}, ids if self.name in _USES else ())
+            self._note(call, kind, {"ids": ids, **_whose(call)}, ids if self.name in _USES else ())
         elif self._audited and self.role in ("admin", "operator"):
             # Which retraction or hold it was; and a preview must not read as a change.
             which = {"subject": getattr(result, "id", None), "dry_run": bool(kwargs.get("dry_run"))}
             detail = {name: value for name, value in which.items() if value}
-            self._note(call, "admin", {"ids": ids_in(result), **detail})
+            whose = _whose(call) if self.name.startswith("person.") else {}
+            self._note(call, "admin", {"ids": ids_in(result), **detail, **whose})
+            is_first_page = not any((*args, *kwargs.values()))
+            if call.has_written or (self.name in _EXPORTS and is_first_page):
+                # No crash may hide it. If the store cannot be written, the entry waits with the reads.
+                with suppress(MuninnError):
+                    call.runtime.trail.flush()
         return result
 
     def _note(
@@ -87,6 +96,12 @@ class Operation(Generic[P, R]):
     @property
     def signature(self) -> inspect.Signature:
         return self.arguments.signature
+
+
+def _whose(call: Call) -> dict[str, str]:
+    """What an entry's detail says of the person whom the call was about: their random id, never an identifier."""
+    own = call.spaces() if call.caller.person else []
+    return {"person": own[0].person} if own else {}
 
 
 def operation(

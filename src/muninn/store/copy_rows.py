@@ -6,7 +6,7 @@ from typing import Any, LiteralString
 from muninn.store import erasure
 from muninn.store.database import EVERY_TENANT, Queries
 from muninn.store.reader import Reader
-from muninn.store.tables import tenants
+from muninn.store.tables import audit, tenants
 from muninn.store.writer import Writer
 
 _COLUMNS: dict[LiteralString, LiteralString] = {
@@ -47,6 +47,8 @@ def carry(source: Reader, target: Writer) -> None:
         if revoked_at is not None:
             statement = "UPDATE api_keys SET revoked_at = :at WHERE tenant = :tenant AND id = :id"
             target.query(statement, id=id, at=revoked_at)
+    if audit.keeps_reads(source):
+        target.query("UPDATE tenants SET keeps_reads = 1 WHERE tenant = :tenant")
     own = {kind: (seq, hash) for kind, seq, hash, *_ in rows(target, "audit_chains")}
     for chain in rows(source, "audit_chains"):
         kind = chain[0]

@@ -64,12 +64,12 @@ def add_ghost(reader: Reader, ghost: GhostLine, space: int) -> None:
 def add_retraction(reader: Reader, past: RetractionLine) -> None:
     reader.query(
         """
-        INSERT INTO retractions (tenant, id, at, actor, kind, records, undone_at)
-        VALUES (:tenant, :id, :at, :actor, :kind, :records, :undone_at) ON CONFLICT DO NOTHING
+        INSERT INTO retractions (tenant, id, at, actor, api_key, kind, records, undone_at)
+        VALUES (:tenant, :id, :at, :actor, :key, :kind, :records, :undone_at) ON CONFLICT DO NOTHING
         """,
         at=micros(past.at),
         undone_at=past.undone_at and micros(past.undone_at),
-        **past.model_dump(include={"id", "actor", "kind", "records"}),
+        **past.model_dump(include={"id", "actor", "key", "kind", "records"}),
     )
 
 

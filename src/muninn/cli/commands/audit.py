@@ -26,6 +26,10 @@ def audit(
         str | None, Option(metavar="NAME", help="change, read, refusal, admin or erasure.")
     ] = None,
     actor: Annotated[str | None, Option(metavar="AGENT", help="Only what this agent did.")] = None,
+    key_id: Annotated[str | None, Option(metavar="ID", help="Only what this API key did.")] = None,
+    about: Annotated[
+        str | None, Option(metavar="ID", help="Only the reads, exports and links of this person.")
+    ] = None,
     id: Annotated[str | None, Option("--id", metavar="ID", help="Only what concerns this record.")] = None,
     since: Since = None,
     last: Annotated[
@@ -45,7 +49,9 @@ def audit(
             checked, lambda checked: output.say(f"Intact: {checked.entries:,} log entries and the audit.")
         )
     else:
-        entries = memory.admin.audit(**given(kind=kind, actor=actor, id=id, since=since))
+        entries = memory.admin.audit(
+            **given(kind=kind, actor=actor, key=key_id, person=about, id=id, since=since)
+        )
         run.show_each(deque(entries, last) if last else entries, _draw_entry, if_none="Nothing has happened.")
 
 

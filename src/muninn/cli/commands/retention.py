@@ -82,4 +82,5 @@ def _policy(rules: list[str] | None) -> dict[str, Any]:
 
 def _hold(hold: Hold) -> None:
     placed = (drawing.when(hold.placed_at), "cyan")
-    say((hold.id, "dim"), "  ", placed, f"  {drawing.held(hold)}, by {hold.placed_by}: ", hold.reason)
+    by = drawing.acting(hold.placed_by, hold.key)
+    say((hold.id, "dim"), "  ", placed, f"  {drawing.held(hold)}, by {by}: ", hold.reason)

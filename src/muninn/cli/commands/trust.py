@@ -101,7 +101,7 @@ def retractions(run: Invocation) -> None:
             (
                 each.id,
                 drawing.when(each.at),
-                each.actor,
+                drawing.acting(each.actor, each.key),
                 each.records,
                 "undone" if each.undone_at else "in force",
                 f"{each.kind} {each.target or ''}".strip(),

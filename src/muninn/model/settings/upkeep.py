@@ -7,6 +7,7 @@ from pydantic import Field, ValidatorFunctionWrapHandler, WrapValidator, field_v
 from muninn.model.settings.section import Seconds, Section
 
 FOREVER = "forever"
+AUDIT_DAYS = 90
 
 
 def _days(value: Any, check: ValidatorFunctionWrapHandler) -> Any:
@@ -73,5 +74,6 @@ class RetentionSettings(Section):
 class AuditSettings(Section):
     reads: bool = True
     """Whether reads are entered. One of ten hits takes about 400 bytes."""
-    keep_days: Annotated[float, Field(gt=0, le=365_000)] | None = None
-    """How long reads and refusals are kept. For ever, unless set."""
+    keep_days: Days | None = None
+    """How long reads and refusals are kept, in days or `forever`. Unless it is set, 90 days, and none is dropped
+    while the tenant has a legal hold; but for ever in a store that release 0.1.0 made."""

@@ -4,9 +4,11 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 from typing import NamedTuple
 
+from muninn.model import times
 from muninn.model.callers import Caller
 from muninn.model.inputs import Name
 from muninn.model.results import Page
+from muninn.model.settings.upkeep import AUDIT_DAYS
 from muninn.model.upkeep import UpkeepReport
 from muninn.operations.agents.working import delete_expired_entries
 from muninn.operations.call import Call
@@ -46,12 +48,17 @@ def _scrubber(runtime: Runtime) -> set[str]:
     return set(sorted(runtime.active_tenants)[:1] if is_due else ())
 
 
+def _auditors(runtime: Runtime) -> set[str]:
+    before = times.clock() - AUDIT_DAYS * times.DAY
+    return configuring(runtime, "audit") | upkeep.tenants_with_old_reads(runtime.store.database, before)
+
+
 JOBS = {
     "expiry": Job(delete_expired, _asking(upkeep.tenants_with_expired)),
     "embedding": Job(embed_waiting, _asking(upkeep.tenants_with_unembedded)),
     "vectors": Job(feed_vectors, tenants_to_feed),
     "checkpoints": Job(build_checkpoints, _asking(upkeep.tenants_without_checkpoints)),
-    "audit": Job(keep_up, lambda runtime: configuring(runtime, "audit")),
+    "audit": Job(keep_up, _auditors),
     "candidates": Job(propose_links, _asking(candidates.tenants_due)),
     "scrubbing": Job(finish_scrubbing, _scrubber),
     "working": Job(

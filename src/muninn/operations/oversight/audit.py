@@ -9,13 +9,14 @@ from muninn.model.audit import AuditEntry, AuditKind, Head, Heads, Usage
 from muninn.model.errors import InvalidInput
 from muninn.model.inputs import Name
 from muninn.model.results import Page
+from muninn.model.settings.upkeep import AUDIT_DAYS
 from muninn.model.times import DAY, NEVER, Moment, from_micros, micros
 from muninn.operations.call import Call
 from muninn.operations.declaration import operation
 from muninn.operations.paging import LAST, PAGE, cursor_at, parse_cursor
 from muninn.operations.visible import find, reach
 from muninn.store.reader import Reader
-from muninn.store.tables import audit, event_feed, log, spaces, usage
+from muninn.store.tables import audit, event_feed, holds, log, spaces, usage
 
 KINDS: tuple[AuditKind, ...] = get_args(AuditKind)
 
@@ -27,11 +28,27 @@ def audit_(
     *,
     kind: AuditKind | Literal["change"] | None = None,
     actor: Name | None = None,
+    key: Name | None = None,
+    person: Name | None = None,
     id: Name | None = None,
     since: Moment | None = None,
     newest_first: bool = False,
 ) -> Page[AuditEntry]:
-    """What happened in the tenant, oldest or `newest_first`: changes, reads, refusals, admins' calls, erasures."""
+    """What happened in the tenant, oldest or `newest_first`: changes, reads, refusals, admins' calls, erasures.
+
+    `key` is the id of an API key. `person` is a person's id, and gives the reads, exports and links of that person.
+    """
+    known_as = _ids_of_person(call.reader, person) if person else None
+
+    def is_wanted(entry: AuditEntry) -> bool:
+        return (
+            actor in (None, entry.actor)
+            and key in (None, entry.key)
+            and (known_as is None or not known_as.isdisjoint(map(entry.detail.get, ("person", "other"))))
+            and (id is None or id in entry.ids)
+            and micros(entry.at) >= earliest
+        )
+
     earliest = call.micros("since", since) or -NEVER
     if cursor is None:
         call.runtime.trail.flush()
@@ -55,11 +72,18 @@ def audit_(
             (each for each, queue in queues.items() if queue), key=lambda each: queues[each][-1][1].at
         )
         places[name], entry = queues[name].pop()
-        if actor in (None, entry.actor) and (id is None or id in entry.ids) and micros(entry.at) >= earliest:
+        if is_wanted(entry):
             merged.append(entry)
     return Page(
         merged, cursor_at(*(number for place in places.values() for number in place)) if more else None
     )
+
+
+def _ids_of_person(reader: Reader, id: str) -> set[str]:
+    """An entry has the id that its person had at the time, which a later link may have replaced."""
+    identifier = spaces.leading_to(reader, id)
+    members = spaces.members(reader, spaces.name_of(reader, identifier)) if identifier else []
+    return {id, *(member.first_person for member in members)}
 
 
 def _next_entries(
@@ -71,11 +95,13 @@ def _next_entries(
     for position, change in changes(reader, place, PAGE) if kind == "change" else ():
         state = log.described(change.detail)[1]
         about: dict[str, Any] = {"at": from_micros(change.at), "actor": change.actor, "action": change.action}
-        detail = {"status": state.status, "trust": state.trust, **audit.by_key(log.acting_key(change.detail))}
+        about["key"] = log.acting_key(change.detail)
+        detail = {"status": state.status, "trust": state.trust, **audit.by_key(about["key"])}
         found.append((position, AuditEntry(kind="change", ids=(change.record,), detail=detail, **about)))
     for entry in (entry for each in KINDS if each == kind for entry in entries(reader, each, place[0], PAGE)):
-        about = {"at": from_micros(entry.at), "actor": entry.actor, "action": entry.action}
         detail = json.loads(entry.detail)
+        about = {"at": from_micros(entry.at), "actor": entry.actor, "action": entry.action}
+        about["key"] = detail.get("key")
         found.append(
             ((entry.seq,), AuditEntry(kind=entry.kind, ids=detail.pop("ids", ()), detail=detail, **about))
         )
@@ -127,7 +153,10 @@ def usage_(call: Call, id: Name) -> Usage:
 def keep_up(call: Call) -> int:
     """Store the entries that wait, and remove some of those past the tenant's `audit.keep_days`."""
     call.runtime.trail.flush()
-    if (days := call.settings.audit.keep_days) is None:
+    days = call.settings.audit.keep_days
+    if days is None and not (audit.keeps_reads(call.reader) or holds.every(call.reader)):
+        days = AUDIT_DAYS
+    if days is None or days == "forever":
         return 0
     before = call.now - int(days * DAY)
     due = [kind for kind in KINDS[:2] for entry in audit.page(call.reader, kind, 0, 1) if entry.at < before]

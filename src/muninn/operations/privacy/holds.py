@@ -104,6 +104,7 @@ def place_hold(
             reason=reason,
             placed_at=from_micros(writer.now),
             placed_by=call.caller.agent,
+            key=call.caller.key,
         )
         holds.place(writer, new, covered)
         return _find(writer, new.id).hold

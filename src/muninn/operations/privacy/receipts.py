@@ -37,6 +37,7 @@ def issue(writer: Writer, **erased: Any) -> tuple[Receipt, Receipt]:
         tenant=writer.tenant,
         at=from_micros(writer.now),
         actor=writer.actor,
+        key=writer.key,
         public_key=_public(key),
         **erased,
     )

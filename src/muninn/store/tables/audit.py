@@ -138,6 +138,14 @@ def prune(writer: Writer, kind: AuditKind, before: int) -> int:
     return count
 
 
+def keeps_reads(reader: Reader) -> bool:
+    """Whether the tenant's audit began in format 1, where reads were kept for ever unless a bound was set."""
+    statement = """
+        SELECT 1 FROM tenants, muninn WHERE tenant = :tenant AND muninn.keeps_reads + tenants.keeps_reads > 0
+    """
+    return bool(reader.query(statement))
+
+
 def problems(reader: Reader, kind: AuditKind) -> Iterator[str]:
     """What is wrong with a chain. `reader` must be a snapshot."""
     chain = next((chain for chain in chains(reader) if chain.kind == kind), Chain(kind, 0, b"", 0, b""))

@@ -18,8 +18,8 @@ def place(reader: Reader, hold: Hold, spaces: Collection[int]) -> None:
     for space in spaces:
         reader.query(
             """
-            INSERT INTO holds (tenant, id, space, kind, record, placed_at, placed_by, body)
-            VALUES (:tenant, :id, :space, :kind, :record, :placed_at, :placed_by, :body)
+            INSERT INTO holds (tenant, id, space, kind, record, placed_at, placed_by, api_key, body)
+            VALUES (:tenant, :id, :space, :kind, :record, :placed_at, :placed_by, :key, :body)
             """,
             id=hold.id,
             space=space,
@@ -27,6 +27,7 @@ def place(reader: Reader, hold: Hold, spaces: Collection[int]) -> None:
             record=hold.record,
             placed_at=micros(hold.placed_at),
             placed_by=hold.placed_by,
+            key=hold.key,
             body=reader.codec.seal(space, f"hold {hold.id}", hold.reason.encode()),
         )
 
@@ -39,7 +40,8 @@ def every(reader: Reader) -> list[Placed]:
     """The tenant's holds, oldest first."""
     found = reader.query(
         """
-        SELECT holds.id, holds.space, kind, record, placed_at, placed_by, holds.body, own.person, linked.id
+        SELECT holds.id, holds.space, kind, record, placed_at, placed_by, api_key, holds.body,
+               own.person, linked.id
         FROM holds
         LEFT JOIN spaces AS own ON kind = 'person' AND own.tenant = :tenant AND own.id = holds.space
         LEFT JOIN spaces AS linked ON linked.tenant = :tenant AND linked.person = own.person
@@ -47,7 +49,7 @@ def every(reader: Reader) -> list[Placed]:
         """
     )
     placed: dict[str, Placed] = {}
-    for id, space, kind, record, placed_at, placed_by, body, person, linked in found:
+    for id, space, kind, record, placed_at, placed_by, key, body, person, linked in found:
         if id not in placed:
             hold = Hold(
                 id=id,
@@ -57,6 +59,7 @@ def every(reader: Reader) -> list[Placed]:
                 reason=reader.codec.unseal(space, f"hold {id}", body).decode(),
                 placed_at=from_micros(placed_at),
                 placed_by=placed_by,
+                key=key,
             )
             placed[id] = Placed(hold, set())
         placed[id].spaces.add(linked or space)

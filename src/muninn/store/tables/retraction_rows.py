@@ -10,19 +10,22 @@ from muninn.store.reader import Reader
 from muninn.store.tables import rows, tenants
 from muninn.store.writer import Writer
 
-_SELECT = "SELECT id, at, actor, kind, records, undone_at FROM retractions WHERE tenant = :tenant AND "
+_SELECT = (
+    "SELECT id, at, actor, api_key, kind, records, undone_at FROM retractions WHERE tenant = :tenant AND "
+)
 
 
 def add_retraction(writer: Writer, id: str, kind: RetractionKind, records: int) -> None:
     tenants.create(writer, writer.now)
     writer.query(
         """
-        INSERT INTO retractions (tenant, id, at, actor, kind, records)
-        VALUES (:tenant, :id, :at, :actor, :kind, :records)
+        INSERT INTO retractions (tenant, id, at, actor, api_key, kind, records)
+        VALUES (:tenant, :id, :at, :actor, :key, :kind, :records)
         """,
         id=id,
         at=writer.now,
         actor=writer.actor,
+        key=writer.key,
         kind=kind,
         records=records,
     )
@@ -64,9 +67,9 @@ def in_slots(
 
 
 def _past(
-    id: str, at: int, actor: str, kind: RetractionKind, records: int, undone: int | None
+    id: str, at: int, actor: str, key: str | None, kind: RetractionKind, records: int, undone: int | None
 ) -> PastRetraction:
     undone_at = None if undone is None else from_micros(undone)
     return PastRetraction(
-        id=id, at=from_micros(at), actor=actor, kind=kind, records=records, undone_at=undone_at
+        id=id, at=from_micros(at), actor=actor, key=key, kind=kind, records=records, undone_at=undone_at
     )

@@ -73,6 +73,17 @@ def tenants_overriding(queries: Queries, section: str) -> set[str]:
     return _tenants(queries, "settings", "name = :section", section=section)
 
 
+def tenants_with_old_reads(queries: Queries, before: int) -> set[str]:
+    """Those whose oldest read or refusal in the audit is from before this time, and is not to be kept for ever."""
+    oldest = """
+        SELECT at FROM audit WHERE audit.tenant = tenants.tenant AND audit.kind = audit_chains.kind
+        AND audit.seq = audit_chains.pruned_seq + 1
+    """
+    bounded = "tenants.keeps_reads + (SELECT keeps_reads FROM muninn) = 0"
+    condition = f"kind IN ('read', 'refusal') AND {bounded} AND ({oldest}) < :before"
+    return _tenants(queries, "audit_chains", condition, before=before)
+
+
 def expired(reader: Reader, now: int, limit: int, spaces: Collection[int], ids: Collection[str]) -> list[Row]:
     """Rows whose time is up, but for those in these spaces or of these records."""
     condition = f"{EXPIRED} AND origin IS NULL AND NOT (space IN :spaces) AND NOT (id IN :ids) LIMIT :limit"

@@ -5,7 +5,7 @@ import { moment, number, words } from "../format.js";
 import { confirming, dialog } from "./dialog.js";
 import { download } from "./download.js";
 import { field } from "./fields.js";
-import { properties } from "./layout.js";
+import { actorOf, properties } from "./layout.js";
 
 /** `run` takes the operation's arguments. The user then goes on to the receipts, where the new one is shown. */
 export function confirmErasure(page, { title, what, word = "erase", run }) {
@@ -46,7 +46,7 @@ export function receiptOf(receipt) {
     properties([
       ["Erased", `A ${receipt.kind}`],
       ["When", moment(receipt.at)],
-      ["By", receipt.actor],
+      ["By", actorOf(receipt.actor, receipt.key)],
       ["Reason", receipt.reason],
       ["Deleted", deletedIn(receipt)],
       ["Status", status],

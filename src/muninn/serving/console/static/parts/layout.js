@@ -39,6 +39,11 @@ export function tabs(label, items) {
   return h("nav.tabs", { "aria-label": label }, items.map(tab));
 }
 
+/** Who acted. The caller chooses the agent's name, so the API key comes first. */
+export function actorOf(agent, key) {
+  return h("span", key && ["key ", h("code", key), " as "], said(agent));
+}
+
 /** Small facts in a row. */
 export function meta(...items) {
   return h(

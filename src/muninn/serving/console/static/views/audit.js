@@ -3,7 +3,7 @@
 import { fill, h, said } from "../dom.js";
 import { count, exactly, startOf, words } from "../format.js";
 import { apply, field, filters, input, select } from "../parts/fields.js";
-import { badge, heading, meta, row, table } from "../parts/layout.js";
+import { actorOf, badge, heading, meta, row, table } from "../parts/layout.js";
 import { pager } from "../parts/pager.js";
 import { recordLink } from "../parts/record.js";
 import { empty, loading } from "../parts/states.js";
@@ -19,9 +19,9 @@ const KINDS = {
 const TONES = { change: "good", refusal: "warn", erasure: "bad", admin: "outline" };
 
 export function audit(page) {
-  const { kind, actor, id, since } = page.params;
+  const { kind, actor, key_id: key, about, id, since } = page.params;
   const next = (cursor) =>
-    page.call("admin.audit", { kind, actor, id, since: startOf(since), newest_first: true, cursor });
+    page.call("admin.audit", { kind, actor, key, person: about, id, since: startOf(since), newest_first: true, cursor });
   const verdict = h("div", { role: "status" });
   const verify = async () => {
     const { spaces, entries } = await page.call("check");
@@ -30,7 +30,8 @@ export function audit(page) {
       `No damage: ${count(entries, "log entry", "log entries")} in ${count(spaces, "space")} match their chains and records.`,
     );
   };
-  const none = () => empty(kind || actor || id || since ? "No entries match" : "Nothing has happened yet");
+  const isFiltered = kind || actor || key || about || id || since;
+  const none = () => empty(isFiltered ? "No entries match" : "Nothing has happened yet");
   return [
     heading(
       "Audit log",
@@ -41,6 +42,8 @@ export function audit(page) {
     filters(page, [
       field("Kind", select(page, "kind", KINDS)),
       field("Actor", input(page, "actor")),
+      field("Key id", input(page, "key_id")),
+      field("Person id", input(page, "about")),
       field("Record id", input(page, "id")),
       field("Since", input(page, "since", { type: "date" })),
       apply(),
@@ -56,17 +59,17 @@ export function audit(page) {
   ];
 }
 
-function line(page, { at, kind, actor, action, ids, detail }) {
+function line(page, { at, kind, actor, key, action, ids, detail }) {
   const link = (id) => h("a.block", { href: recordLink(page, id) }, h("code", id));
   const plain = Object.entries(detail).filter(
-    ([name, value]) => typeof value !== "object" && !["signature", "public_key"].includes(name),
+    ([name, value]) => typeof value !== "object" && !["key", "signature", "public_key"].includes(name),
   );
   const many = () =>
     h("details", h("summary", count(ids.length, "record")), pager(page, { items: ids, draw: link, list: h("div") }));
   return row(
     exactly(at),
     badge(kind, TONES[kind]),
-    said(actor),
+    actorOf(actor, key),
     h("div.action", action, meta(...plain.map(([name, value]) => [`${words(name)} `, said(String(value))]))),
     ids.length > 1 ? many() : ids.map(link),
   );

@@ -4,7 +4,7 @@ import { h, said } from "../dom.js";
 import { count, instant, moment } from "../format.js";
 import { confirming } from "../parts/dialog.js";
 import { apply, field, filters, input, select } from "../parts/fields.js";
-import { badge, card, heading, row, section, table } from "../parts/layout.js";
+import { actorOf, badge, card, heading, row, section, table } from "../parts/layout.js";
 import { pager } from "../parts/pager.js";
 import { announceUndo, preview } from "../parts/retraction.js";
 import { empty, loading } from "../parts/states.js";
@@ -73,7 +73,7 @@ async function past(page) {
       moment(each.at),
       h("span", KINDS[each.kind] ?? each.kind, each.target && [": ", said(each.target)]),
       count(each.records, "version"),
-      said(each.actor),
+      actorOf(each.actor, each.key),
       each.undone_at
         ? badge("undone", null, each.undone_at)
         : h("button.small", { onclick: () => undo(each) }, "Undo…"),

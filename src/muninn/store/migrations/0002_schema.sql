@@ -1,0 +1,14 @@
+-- Format 2. The conventions are those of 0001_schema.sql.
+
+
+-- The audit -------------------------------------------------------------------------------------------------------
+
+-- The id of the API key that acted, if one did.
+ALTER TABLE retractions ADD COLUMN api_key TEXT;
+ALTER TABLE holds ADD COLUMN api_key TEXT;
+
+-- 1 where the audit of reads has no bound unless one is set: in a store that had format 1, which promised that, and
+-- for a tenant that was copied from such a store. A new store's format is still 0 here.
+ALTER TABLE muninn ADD COLUMN keeps_reads INTEGER NOT NULL DEFAULT 0;
+ALTER TABLE tenants ADD COLUMN keeps_reads INTEGER NOT NULL DEFAULT 0;
+UPDATE muninn SET keeps_reads = 1 WHERE format > 0;
