@@ -124,6 +124,8 @@ def _unusual(record: Record) -> Iterator[str]:
         yield record.status
     if record.trust != "standard":
         yield record.trust
+    if record.pinned:
+        yield "pinned"
     if record.version > 1:
         yield f"v{record.version}"
 

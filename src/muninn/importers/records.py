@@ -13,7 +13,7 @@ from muninn.importers.spelling import Times
 from muninn.model.errors import InvalidInput
 from muninn.model.inputs import NewRecord
 
-_AS_GIVEN = ("facts", "derived_from", "if_version", "ttl", "vector", "idempotency_key")
+_AS_GIVEN = ("facts", "derived_from", "if_version", "ttl", "vector", "idempotency_key", "pinned")
 _FIELDS = sorted(NewRecord.__optional_keys__)
 
 

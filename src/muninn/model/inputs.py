@@ -195,6 +195,7 @@ class Attributes(TypedDict, total=False):
     at: Moment | None
     facts: Annotated[list[StatedFact | Phrase], Field(max_length=MAX_LIST_ITEMS)] | None
     importance: Share | None
+    pinned: bool | None
     visibility: Readers | None
     source: Source | None
     derived_from: Names | None

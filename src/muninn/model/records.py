@@ -49,6 +49,9 @@ class Record(Frozen):
     """The time in the store, of this version."""
     expires_at: datetime | None = None
     importance: float = 0.5
+    pinned: bool | None = None
+    """True puts it in every context block of whoever may read it. False keeps it out of a block unless the
+    query asks for it. With None, Muninn decides by what it says."""
     speaker: str | None = None
     role: MessageRole | None = None
     session: str | None = None

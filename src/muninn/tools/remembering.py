@@ -64,6 +64,11 @@ class Remember(Arguments):
         None, description="When it happened or became true, in ISO 8601. Now by default, and for a plan."
     )
     key: str | None = Field(None, description="A name for a note to rewrite: the same key replaces its text.")
+    pinned: bool | None = Field(
+        None,
+        description="True for what must be known in every conversation, such as a standing instruction or an "
+        "allergy. False for what must never come up unasked. Usually left out.",
+    )
     visibility: Literal["private", "shared"] | None = Field(
         None, description="Whether other agents may read it. Leave it out unless you are asked."
     )

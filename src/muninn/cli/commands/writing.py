@@ -19,6 +19,12 @@ Facts = Annotated[
     ),
 ]
 Importance = Annotated[float | None, Option(metavar="NUMBER", help="From 0 to 1.")]
+Pinned = Annotated[
+    bool | None,
+    Option(
+        "--pinned/--not-pinned", help="Put it in every context block, or in none that does not ask for it."
+    ),
+]
 Readers = Annotated[
     list[str] | None, Option("--share-with", metavar="AGENT", help="Share with this agent only. Repeatable.")
 ]
@@ -44,6 +50,7 @@ def remember(
     ] = None,
     facts: Facts = None,
     importance: Importance = None,
+    pinned: Pinned = None,
     visibility: Visibility = None,
     readers: Readers = None,
     trust: Trust = None,
@@ -64,7 +71,7 @@ def remember(
     content = parsing.text_or_stdin("-" if text is None else text)
     fields = given(speaker=speaker, role=role, session=session, channel=channel, at=at, tier=tier, key=key)
     fields |= given(importance=importance, trust=trust, source=source, derived_from=derived_from)
-    fields |= given(if_version=if_version, idempotency_key=idempotency_key)
+    fields |= given(pinned=pinned, if_version=if_version, idempotency_key=idempotency_key)
     fields |= _parsed(facts, visibility, readers, ttl, metadata, vector)
     run.show(run.scope(create=True).remember(content, **fields), drawing.saved)
 
@@ -81,6 +88,7 @@ def update(
     at: At = None,
     facts: Facts = None,
     importance: Importance = None,
+    pinned: Pinned = None,
     visibility: Visibility = None,
     readers: Readers = None,
     source: Source = None,
@@ -102,7 +110,11 @@ def update(
     changes: dict[str, Any] = dict.fromkeys(clear or ())
     changes |= given(speaker=speaker, role=role, session=session, channel=channel, at=at, source=source)
     changes |= given(
-        importance=importance, derived_from=derived_from, if_version=if_version, based_on=based_on
+        importance=importance,
+        pinned=pinned,
+        derived_from=derived_from,
+        if_version=if_version,
+        based_on=based_on,
     )
     changes |= _parsed(facts, visibility, readers, ttl, metadata, vector)
     run.show(run.scope().update(id, content, **changes), drawing.saved)

@@ -71,7 +71,7 @@ class _Judge:
         )
 
     def _unread(self, reader: Reader, episodes: list[Row]) -> set[str]:
-        """The ids of the episodes of which neither the text nor any fact is important, or was read lately."""
+        """The ids of the episodes of which neither the text nor any fact is pinned, important or lately read."""
         parts = [*episodes, *rows.extracted_from(reader, episodes)]
         reads = usage.of(reader, [row.record.id for row in parts]) if parts else {}
         lately = {
@@ -80,7 +80,9 @@ class _Judge:
         wanted = {
             (row.space, row.origin or row.seq)
             for row in parts
-            if row.record.importance > self._policy.unread_max_importance or row.record.id in lately
+            if row.record.pinned
+            or row.record.importance > self._policy.unread_max_importance
+            or row.record.id in lately
         }
         return {row.record.id for row in episodes if row.place not in wanted}
 

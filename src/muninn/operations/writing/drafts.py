@@ -32,7 +32,18 @@ from muninn.text.salience import salience
 from muninn.text.sources import mask_credentials
 
 _log = logging.getLogger("muninn")
-_AS_GIVEN = ("tier", "speaker", "role", "session", "channel", "source", "key", "idempotency_key", "vector")
+_AS_GIVEN = (
+    "tier",
+    "speaker",
+    "role",
+    "session",
+    "channel",
+    "source",
+    "key",
+    "idempotency_key",
+    "vector",
+    "pinned",
+)
 
 
 @dataclass(slots=True)

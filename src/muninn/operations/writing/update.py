@@ -17,7 +17,7 @@ from muninn.operations.writing.drafts import Draft, Drafting
 from muninn.store.tables import rows
 from muninn.store.writer import Writer
 
-_KEPT = ("tier", "key", "speaker", "role", "session", "channel", "source")
+_KEPT = ("tier", "key", "speaker", "role", "session", "channel", "source", "pinned")
 _KEPT_UNLESS_SET = ("at", "importance", "visibility")
 """These cannot be empty, so None leaves them as they are."""
 _SHAPE_FACTS = ("speaker", "role", "at", "facts")

@@ -72,6 +72,7 @@ def write(
     *,
     content: Content | None = None,
     importance: Share | None = None,
+    pinned: bool | None = None,
     visibility: Readers | None = None,
     trust_tier: Trust | None = None,
     tier: AnyTier | None = None,
@@ -106,9 +107,9 @@ def write(
         "metadata": metadata,
     }
     person = person_on(memory, channel, identifier) if channel and identifier else None
-    if person and channel and raw_text and not (facts or tier or source_ids) and importance is None:
+    if person and channel and raw_text and not (facts or tier or source_ids) and importance is pinned is None:
         return _written(person.ingest(channel, raw_text, **common))
-    common |= {"channel": channel, "importance": importance, "derived_from": source_ids}
+    common |= {"channel": channel, "importance": importance, "pinned": pinned, "derived_from": source_ids}
     batch: list[Any] = [
         {"content": fact, "tier": "semantic", "facts": [fact], **common} for fact in facts or ()
     ]

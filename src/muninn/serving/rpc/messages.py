@@ -83,6 +83,7 @@ def memory_record(record: Record, tenant: str) -> dict[str, Any]:
         "content": record.content,
         "embedding": record.vector,
         "importance": record.importance,
+        "pinned": record.pinned,
         "retention_class": "ephemeral" if record.expires_at else "standard",
         "trust_tier": record.trust,
         "created_at": moment(record.stored_at),

@@ -109,6 +109,7 @@ function details(page, record, usage) {
     ["Derived from", record.derived_from.length > 0 && record.derived_from.map(link)],
     ["Key", record.key],
     ["Importance", record.importance],
+    ["Pinned", { true: "in every context block", false: "never shown unasked" }[record.pinned]],
     [
       "Recalled",
       usage && (usage.count ? [count(usage.count, "time"), ", last on ", moment(usage.last_read)] : "never"),
