@@ -7,6 +7,8 @@ import pytest
 from support import OWN_VECTORS, ids, texts
 
 from muninn import Conflict, InvalidInput
+from muninn.model.claims import displaces
+from muninn.model.validity import Assertion
 
 MOVES = [
     ("I live in Berlin", "I moved to Lisbon", "Where do I live?"),
@@ -453,3 +455,64 @@ def test_reads_between_writes_agree_with_the_order_in_the_world(open_memory):
         assert [fact.object for fact in memory.facts()] == [said[max(said)]]
         for then, home in said.items():
             assert [fact.object for fact in memory.facts(as_of=f"201{then}-06-01")] == [home]
+
+
+def plans(count, **fields):
+    claims = (
+        {"subject": "Acme", "predicate": "plan", "object": f"P{n}", "exclusive": True} for n in range(count)
+    )
+    return [{"content": claim["object"], "facts": [claim], **fields} for claim in claims]
+
+
+@pytest.mark.parametrize("strategy", ["latest_wins", "ask_agent", "keep_both"])
+def test_the_work_of_listing_conflicts_grows_with_the_facts_and_not_with_their_pairs(
+    plain, monkeypatch, strategy
+):
+    plain.admin.configure(facts={"conflict_strategy": strategy})
+    own_readers = [
+        {"visibility": [f"agent{n}"] if strategy == "latest_wins" else "shared"} for n in range(200)
+    ]
+    plain.remember_many([plan | readers for plan, readers in zip(plans(200), own_readers, strict=True)])
+    asked, outranks = [], Assertion.outranks
+    monkeypatch.setattr(Assertion, "outranks", lambda *pair: asked.append(1) or outranks(*pair))
+    found = plain.conflicts()
+    assert len(found) == (0 if strategy == "keep_both" else 199)
+    assert 0 < len(asked) < 1000
+
+
+def test_conflicts_come_in_pages(plain):
+    plain.remember_many([plan | {"visibility": [f"agent{n}"]} for n, plan in enumerate(plans(6))])
+    for draft in plain.remember_many([{"content": "A draft", "visibility": "shared"}] * 2):
+        for agent in "ab":
+            plain.agent(agent).update(draft.id, f"As {agent} has it", based_on=1)
+    whole = plain.conflicts()
+    assert [each.reason for each in whole] == ["audience"] * 5 + ["concurrent"] * 2
+    for size in (1, 2, 3, 10):
+        assert [each for at in range(0, 9, size) for each in plain.conflicts(limit=size, offset=at)] == whole
+    with pytest.raises(InvalidInput, match="offset"):
+        plain.conflicts(offset=-1)
+
+
+@pytest.mark.parametrize("strategy", ["latest_wins", "ask_agent", "keep_both"])
+def test_every_fact_with_a_rival_is_listed_and_no_other(fresh, strategy):
+    for seed in range(8):
+        draw, memory = random.Random(seed), fresh()
+        memory.admin.configure(facts={"conflict_strategy": strategy})
+        for plan in plans(8):
+            plan["facts"][0] |= {"object": f"P{draw.randrange(4)}", "negated": draw.random() < 0.5}
+            standing = {
+                "visibility": draw.choice(["shared", "private"]),
+                "trust": draw.choice(["standard", "verified"]),
+            }
+            memory.remember(**plan, **standing)
+        rivals = {
+            (later.id, earlier.id)
+            for earlier, later in itertools.combinations(memory.facts(include_negated=True), 2)
+            if displaces(later.claim, earlier.claim)
+            if strategy == "ask_agent"
+            or later.visibility != earlier.visibility
+            or (later.trust, earlier.trust) == ("standard", "verified")
+        }
+        listed = [(each.record.id, each.other.id) for each in memory.conflicts()]
+        assert len(set(listed)) == len(listed) and set(listed) <= rivals
+        assert set(itertools.chain(*listed)) == set(itertools.chain(*rivals))

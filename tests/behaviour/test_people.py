@@ -9,7 +9,7 @@ import pytest
 from support import OWN_VECTORS, ids, texts, vector
 from support.llms import TableLlm, fact
 
-from muninn import InvalidInput, NotFound
+from muninn import Conflict, InvalidInput, NotFound
 
 PHONE, EMAIL = "+91 98765 43210", "asha@example.com"
 
@@ -485,3 +485,78 @@ def test_an_export_is_complete(memory):
     assert not any(
         each in dumped for each in ("A. Rao", "someone else", *set(candidate.people) - {export.person.id})
     )
+
+
+def described_and_linked(memory):
+    asha, other = memory.person(phone=PHONE), memory.person(cookie="c1")
+    asha.describe(name="Asha Rao", address="12 Lake Road, Jaipur", dob="1990-03-15")
+    other.describe(name="Meera Shah", address="7 Hill Street, Pune", plan="gold")
+    asha.link(cookie="c1")
+    return asha, other
+
+
+def test_a_link_keeps_and_exports_the_attributes_of_both(memory):
+    asha, other = described_and_linked(memory)
+    for found in (asha.resolve(), other.export().person, *memory.people.list()):
+        assert (found.attributes["name"], found.attributes["plan"]) == ("Meera Shah", "gold")
+        assert found.other_attributes == {"name": ("Asha Rao",), "address": ("12 Lake Road, Jaipur",)}
+    assert other.describe(name="Asha Rao", address=None).other_attributes == {}
+    assert "Lake Road" not in asha.export().model_dump_json()
+
+
+def test_a_linked_person_is_found_by_each_description(memory):
+    asha, _ = described_and_linked(memory)
+    memory.person("as-asha").describe(name="Asha Rao", address="12 Lake Road, Jaipur")
+    memory.person("as-meera").describe(name="Meera Shah", address="7 Hill Street, Pune")
+    assert memory.flush()["candidates"] == 2
+    assert [each.evidence for each in asha.candidates()] == [("same name", "same address")] * 2
+    assert min(asha.match(each).score for each in ("as-asha", "as-meera")) > 0.9
+    asha.remember("I live in Goa", speaker="Asha")
+    assert home(asha) == [("user", "Goa")]
+
+
+def namesakes(memory):
+    """Three people who look alike, and the candidate's id for each two of them."""
+    names = {memory.person(each).describe(name="Asha Rao", dob="1990-03-15").id: each for each in "abc"}
+    memory.flush()
+    return {"".join(sorted(map(names.get, each.people))): each.id for each in memory.people.candidates()}
+
+
+@pytest.mark.parametrize("marked_by", ["reject", "unlink"])
+def test_people_marked_as_different_are_not_joined_through_a_third(memory, marked_by):
+    pairs, (a, b, c) = namesakes(memory), map(memory.person, "abc")
+    if marked_by == "reject":
+        memory.people.reject(pairs["ab"])
+    else:
+        a.link("b"), a.unlink("b")
+    memory.people.confirm(pairs["ac"])
+    assert list(memory.people.candidates()) == []
+    with pytest.raises(NotFound):
+        memory.people.confirm(pairs["bc"])
+    b.link("d")
+    for attempt in (lambda: c.link("b"), lambda: b.link("c"), lambda: memory.person("d").link("a")):
+        with pytest.raises(Conflict, match="marked as different"):
+            attempt()
+    assert [values(each.resolve()) for each in (a, b)] == [{"a", "c"}, {"b", "d"}]
+    assert values(c.link("b", force=True)) == {*"abcd"}
+    assert list(memory.admin.audit(kind="admin"))[-1].detail["overruled"] == "different people"
+
+
+def test_a_second_reviewer_overrules_a_rejection_only_knowingly(memory):
+    id, second = namesakes(memory)["ab"], memory.agent("second")
+    memory.people.reject(id)
+    for attempt in (lambda: second.people.confirm(id), lambda: second.person("a").link("b")):
+        with pytest.raises(Conflict, match="force"):
+            attempt()
+    assert ids(memory.people.candidates(status="rejected")) == [id]
+    assert values(second.people.confirm(id, force=True)) == {"a", "b"}
+
+
+def test_an_unlink_is_taken_back_by_a_link_and_not_by_a_stale_candidate(memory):
+    id, a = namesakes(memory)["ab"], memory.person("a")
+    a.link("a2")
+    memory.people.confirm(id)
+    a.unlink("b")
+    with pytest.raises(Conflict):
+        memory.people.confirm(id)
+    assert values(memory.person("a2").link("b")) == {"a", "a2", "b"}

@@ -320,7 +320,7 @@ def test_faulty_lines_are_named_and_change_nothing(lines, target):
         (lines[1:], "its first"),
         (lines[:1] + lines[2:], "lines before its end"),
         (lines + lines, "has ended"),
-        (changed(0, "format", to=2), "upgrade"),
+        (changed(0, "format", to=99), "upgrade"),
         (changed(1, "value", to={"max_per_write": "many"}), r"lines\[1\].*max_per_write"),
         (changed(at, "record", "at", to="2020-01-01T00:00"), rf"lines\[{at}\]: record.at"),
         (changed(at, "record", "id", to="a@b"), "record.id"),

@@ -142,3 +142,31 @@ def test_export_then_erase_then_audit(page, visit, desk, memory):
     expect(page.locator("tbody tr")).to_have_text([re.compile("gdpr_request")])
     button(page, "Verify the chains").click()
     expect(page.get_by_text("No damage")).to_be_visible()
+
+
+def test_a_pair_that_a_colleague_has_kept_apart_is_linked_only_knowingly_and_keeps_both_names(
+    page, visit, memory
+):
+    for cookie, name in (("a", "Asha Rao"), ("b", "A. Rao")):
+        memory.person(cookie=cookie).describe(name=name, dob="1990-03-15")
+    memory.flush()
+    visit("links")
+    button(page, "Same person…").click()
+    memory.people.reject(next(memory.people.candidates()).id)
+    button(page, "Link them").click()
+    expect(page.get_by_text("who were marked as different")).to_be_visible()
+    assert not memory.person(cookie="a").match(cookie="b").linked
+
+    button(page, "Cancel").click()
+    page.get_by_role("link", name="Rejected").click()
+    expect(button(page, "Different people")).to_have_count(0)
+    button(page, "Same person…").click()
+    button(page, "Link them anyway").click()
+    expect(page.get_by_text("Linked", exact=True)).to_be_visible()
+
+    visit("people")
+    page.get_by_label("Name, phone, email, cookie or id").fill("asha")
+    with page.expect_response("**/people.list"):
+        page.keyboard.press("Enter")
+    page.get_by_role("link", name="A. Rao").click()
+    expect(page.get_by_text("Asha Rao")).to_be_visible()

@@ -41,6 +41,9 @@ class Identity(Frozen):
     """Oldest first."""
     links: tuple[IdentityLink, ...] = ()
     attributes: dict[str, str] = Field(default_factory=dict)
+    """The latest value of each key."""
+    other_attributes: dict[str, tuple[str, ...]] = Field(default_factory=dict)
+    """Where their identifiers were described differently, the other values, the latest first."""
     channels: tuple[Channel, ...] = ()
     """Those of the episodes that the caller may see, the last used first."""
     last_channel: Channel | None = None

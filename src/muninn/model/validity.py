@@ -1,8 +1,9 @@
 """What is true when. Validity is never stored: it is computed from the assertions that survive."""
 
-from collections.abc import Callable, Hashable, Iterable, Iterator
+from collections.abc import Callable, Container, Hashable, Iterable, Iterator
 from hashlib import blake2b
 from heapq import merge
+from itertools import islice
 from typing import NamedTuple
 
 from muninn.model.claims import Claim, displaces, entity_key, slot_of, value_of
@@ -94,8 +95,11 @@ class Timeline:
         self.assertions = sorted(filter(self._counts, assertions))
         self.guests = sorted(filter(self._counts, guests), key=lambda each: each[:4])
         self._successors: dict[tuple[int, int], Assertion] = {}
-        self._standing: dict[Hashable, list[Assertion]] = {}
-        """By wording. Restatements share a fate, so the rules are asked once for each two wordings."""
+        self._standing: dict[str, dict[Hashable, list[Assertion]]] = {}
+        """By audience, since nothing displaces across audiences, and then by wording.
+
+        Restatements share a fate, so the rules are asked once for each two wordings.
+        """
         if displacing and len(self.assertions) + len(self.guests) > 1:
             verdicts: _Verdicts = {}
             for each in merge(self.assertions, self.guests, key=lambda each: each[:4]):
@@ -125,7 +129,8 @@ class Timeline:
         """The facts that are true at `moment`, oldest first. Each is its most trusted, then latest, assertion."""
         best: dict[str, Assertion] = {}
         settled = self._standing and not self.guests and self.assertions[-1].at <= moment
-        for each in merge(*self._standing.values()) if settled else self.assertions:
+        runs = (run for by_wording in self._standing.values() for run in by_wording.values())
+        for each in merge(*runs) if settled else self.assertions:
             if each.at <= moment < self.valid_until(each) and visible(each):
                 rival = best.get(each.value)
                 if rival is None or TRUST_RANK[each.state.trust] >= TRUST_RANK[rival.state.trust]:
@@ -133,7 +138,7 @@ class Timeline:
         return sorted(best.values())
 
     def _weigh(self, later: Assertion, verdicts: _Verdicts) -> None:
-        own, standing = _wording(later), self._standing
+        own, standing = _wording(later), self._standing.setdefault(later.state.audience, {})
         for other in [other for other in standing if other != own]:
             if (own, other) not in verdicts:
                 earlier = standing[other][0]
@@ -152,11 +157,40 @@ class Timeline:
         return assertion.state.valid_until if assertion.state.ended_at <= self._known_at else NEVER
 
 
-def contradictions(assertions: Iterable[Assertion]) -> Iterator[tuple[Assertion, Assertion]]:
-    """The pairs, later first, that cannot both be true."""
-    ordered = sorted(assertions)
-    for position, later in enumerate(ordered):
-        yield from ((later, earlier) for earlier in ordered[:position] if later.contradicts(earlier))
+def contradictions(assertions: Iterable[Assertion], *, outranked: bool) -> list[tuple[Assertion, Assertion]]:
+    """Pairs, later first, that cannot both be true. Those whose later side outranks count only with `outranked`.
+
+    All pairs would be too many. So each assertion is paired with a near earlier one that it contradicts, and
+    one that is still in no pair with a near later one that contradicts it.
+    """
+    ordered = sorted(assertions, key=lambda each: each[:4])
+    pairs = list(_nearest_rivals(ordered, outranked, settled=set()))
+    paired = {each.place for pair in pairs for each in pair}
+    return [*pairs, *_nearest_rivals(ordered[::-1], outranked, settled=paired)]
+
+
+def _nearest_rivals(
+    ordered: Iterable[Assertion], outranked: bool, settled: Container[tuple[int, int]]
+) -> Iterator[tuple[Assertion, Assertion]]:
+    """For each assertion whose place is not in `settled`, the pair with the nearest rival before it in this order."""
+    # By readers and trust, so that a group which cannot count is passed over whole. The nearest comes last.
+    passed: dict[tuple[str, str], list[Assertion]] = {}
+
+    def pairs_with(each: Assertion) -> Iterator[tuple[Assertion, Assertion]]:
+        for group in reversed(passed.values()):
+            for other in reversed(group):
+                later, earlier = (each, other) if each[:4] > other[:4] else (other, each)
+                if later.outranks(earlier) and not outranked:
+                    break
+                if later.contradicts(earlier):
+                    yield later, earlier
+
+    for each in ordered:
+        if each.place not in settled:
+            yield from islice(pairs_with(each), 1)
+        standing = each.state.audience, each.state.trust
+        passed[standing] = passed.pop(standing, [])
+        passed[standing].append(each)
 
 
 def _wording(each: Assertion) -> Hashable:

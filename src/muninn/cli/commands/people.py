@@ -28,6 +28,7 @@ Other = Annotated[
     str, Argument(metavar="KIND=VALUE", help="The other identifier: id, phone, whatsapp, email or cookie.")
 ]
 LinkedBy = Annotated[str | None, Option(metavar="HOW", help="manual, agent, system or otp_verification.")]
+Force = Annotated[bool, Option("--force", help="Even if the two were marked as different people.")]
 CandidateId = Annotated[str, Argument(metavar="ID", help="The candidate link.")]
 
 
@@ -56,10 +57,12 @@ def describe(
 
 
 @command("person link", person=True)
-def link(run: Invocation, other: Other, linked_by: LinkedBy = None) -> None:
+def link(run: Invocation, other: Other, linked_by: LinkedBy = None, force: Force = False) -> None:
     """Make another identifier this person's too, with its history."""
     named = _identifier(other)
-    run.show(run.named_person(create=True).link(**named, **given(linked_by=linked_by)), _identity)
+    run.show(
+        run.named_person(create=True).link(**named, force=force, **given(linked_by=linked_by)), _identity
+    )
 
 
 @command("person unlink", person=True)
@@ -144,9 +147,9 @@ def candidates(
 
 
 @command("people confirm")
-def confirm(run: Invocation, id: CandidateId, linked_by: LinkedBy = None) -> None:
+def confirm(run: Invocation, id: CandidateId, linked_by: LinkedBy = None, force: Force = False) -> None:
     """Link the two people of a candidate."""
-    run.show(run.memory().people.confirm(id, **given(linked_by=linked_by)), _identity)
+    run.show(run.memory().people.confirm(id, force=force, **given(linked_by=linked_by)), _identity)
 
 
 @command("people reject")
@@ -171,7 +174,12 @@ def _identity(found: Identity) -> None:
         else []
     )
     known = [(each.kind, each.value) for each in found.identifiers]
-    output.table(None, [("person", found.id), *known, *found.attributes.items(), *seen])
+    described = [
+        (key, value)
+        for key, latest in found.attributes.items()
+        for value in (latest, *found.other_attributes.get(key, ()))
+    ]
+    output.table(None, [("person", found.id), *known, *described, *seen])
 
 
 def _identity_line(found: Identity) -> None:

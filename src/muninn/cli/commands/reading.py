@@ -108,9 +108,14 @@ def facts(
 
 
 @command("conflicts", person=True)
-def conflicts(run: Invocation) -> None:
+def conflicts(
+    run: Invocation,
+    limit: Annotated[int | None, Option("--limit", "-n", metavar="N", min=0, help="How many.")] = None,
+    offset: Annotated[int, Option(metavar="N", min=0, help="Pass over so many.")] = 0,
+) -> None:
     """List the records that contradict each other and both stand."""
-    run.show_each(run.scope().conflicts(), drawing.disagreement, if_none="There are no conflicts.")
+    found = run.scope().conflicts(limit=limit, offset=offset)
+    run.show_each(found, drawing.disagreement, if_none="There are no conflicts.")
 
 
 def _version(record: Record) -> None:

@@ -1,6 +1,10 @@
 """What is true, and what disagrees."""
 
 from collections.abc import Iterator, Sequence
+from itertools import islice
+from typing import Annotated
+
+from pydantic import Field
 
 from muninn.model.inputs import Name, Phrase
 from muninn.model.predicates import FactType
@@ -15,6 +19,8 @@ from muninn.operations.visible import present, sees
 from muninn.operations.writing.fact_changes import disagreement
 from muninn.search.facts.graph import Graph, has_predicate
 from muninn.store.tables import rows
+
+_Count = Annotated[int, Field(ge=0, lt=2**31)]
 
 
 @operation("reader")
@@ -60,26 +66,32 @@ def facts(
 
 
 @operation("reader")
-def conflicts(call: Call) -> list[Disagreement]:
-    """The facts that contradict each other and both stand, and the edits that were made at the same time."""
-    spaces = call.spaces()
+def conflicts(call: Call, *, limit: _Count | None = None, offset: _Count = 0) -> list[Disagreement]:
+    """The facts that contradict each other and both stand, oldest first; then edits made at the same time.
+
+    Each such fact is in a pair with one of its rivals, and not with all of them. `limit` and `offset` give a page.
+    """
+    spaces, strategy = call.spaces(), call.settings.facts.conflict_strategy
     with call.mirrors(spaces) as mirrors:
         pairs = [
             pair
             for knowledge in set(knowledge_of(call, mirrors))
             for slot in knowledge.slots()
-            for pair in contradictions(knowledge.holding(slot))
+            for pair in contradictions(knowledge.holding(slot), outranked=strategy == "ask_agent")
         ]
-    fetched = fetch(call, [fact.place for pair in pairs for fact in pair])
-    strategy = call.settings.facts.conflict_strategy
+    pairs.sort(key=lambda pair: (pair[0][:4], pair[1][:4]))
+    end = None if limit is None else offset + limit
+    fetched = fetch(call, {fact.place for pair in pairs[offset:end] for fact in pair})
     found = [
         disagreement(
             later, earlier, (present(fetched[later.place]), present(fetched[earlier.place])), strategy
         )
-        for later, earlier in pairs
+        for later, earlier in pairs[offset:end]
         if later.place in fetched and earlier.place in fetched
     ]
-    return [*filter(None, found), *_concurrent_edits(call, [space.id for space in spaces])]
+    edits = _concurrent_edits(call, [space.id for space in spaces])
+    rest = islice(edits, max(offset - len(pairs), 0), None if end is None else max(end - len(pairs), 0))
+    return [*filter(None, found), *rest]
 
 
 def _concurrent_edits(call: Call, spaces: Sequence[int]) -> Iterator[Disagreement]:

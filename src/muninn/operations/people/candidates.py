@@ -2,7 +2,10 @@
 
 import re
 from collections.abc import Sequence
+from itertools import product, starmap
 from typing import Unpack
+
+from pydantic import StrictBool
 
 from muninn.model.errors import NotFound
 from muninn.model.inputs import Name
@@ -12,7 +15,7 @@ from muninn.model.times import from_micros
 from muninn.operations.call import Call
 from muninn.operations.declaration import operation
 from muninn.operations.paging import PAGE, cursor_at, parse_cursor
-from muninn.operations.people.fuzzy_matching import profile_of
+from muninn.operations.people.fuzzy_matching import profiles_of
 from muninn.operations.people.identity import (
     OtherIdentifier,
     ids_of,
@@ -30,6 +33,8 @@ from muninn.store.writer import Writer
 from muninn.text.matching import compare
 
 _ID = re.compile("([0-7][0-9a-f]{15})" * 2)
+_MOST_DESCRIPTIONS = 32
+"""Of each person in one comparison, which takes each with each."""
 
 
 @operation("reader", "person")
@@ -43,7 +48,9 @@ def match(call: Call, id: Name | None = None, **other: Unpack[OtherIdentifier]) 
         if not (these and those):
             return Comparison()
         described = person_attributes.of(reader, ids_of(these + those))
-        found = compare(*(profile_of(reader, each, described, call.now) for each in (these, those)))
+        profiles = (profiles_of(reader, each, described, call.now) for each in (these, those))
+        pairs = product(*(each[:_MOST_DESCRIPTIONS] for each in profiles))
+        found = max(starmap(compare, pairs), key=lambda each: each.score)
         known = candidates.between(reader, ids_of(these), ids_of(those))
     rejected = any(pair.status == "rejected" for pair in known)
     return Comparison(rejected=rejected, score=found.score, evidence=found.evidence)
@@ -64,19 +71,19 @@ def candidates_(call: Call, cursor: str | None, *, status: CandidateStatus = "pr
 
 
 @operation("writer", "people")
-def confirm(call: Call, id: Name, *, linked_by: LinkedBy = "manual") -> Identity:
-    """Link the two people of a candidate."""
+def confirm(call: Call, id: Name, *, linked_by: LinkedBy = "manual", force: StrictBool = False) -> Identity:
+    """Link the two people of a candidate. If they were marked as different people, it takes `force`."""
 
     def job(writer: Writer) -> list[Member]:
         pair = _find(writer, id)
-        return join(writer, pair.space, pair.other, linked_by)
+        return join(writer, pair.space, pair.other, linked_by, force=force)
 
     return seen_by(call, call.write(job, alone=True))
 
 
 @operation("writer", "people")
 def reject(call: Call, id: Name) -> Candidate:
-    """Say that the two people of a candidate are two. They are not proposed again, but can still be linked."""
+    """Say that the two people of a candidate are two. They are not proposed again, and only `force` links them."""
 
     def job(writer: Writer) -> Candidate:
         pair = _find(writer, id)._replace(status="rejected", at=writer.now)

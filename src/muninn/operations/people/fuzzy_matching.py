@@ -25,24 +25,30 @@ _REST_A_PERSON = 20_000
 """In microseconds. The background rests so long between two searches, which keeps them a small share of its time."""
 
 
-def profile_of(
+def profiles_of(
     reader: Reader, members: Sequence[Member], described: dict[int, Attributes], now: int
-) -> Profile:
-    """It is named by one of the person's spaces. Only what all the tenant's agents may see goes into it."""
+) -> list[Profile]:
+    """One for each way in which the person is described, all named by the same one of their spaces.
+
+    Only what all the tenant's agents may see goes into them.
+    """
     own = [space for space in ids_of(members) if space in described]
-    attributes = person_attributes.merged(described[space] for space in own)
-    said = [attributes.pop(_TOPIC, "")]
-    for number, (kind, value) in enumerate(member.identifier for member in members):
-        if kind in ("phone", "email"):
-            attributes[f"own {kind} {number}"] = value
+    given = [dict(described[space]) for space in own]
+    said = [attributes.pop(_TOPIC).value for attributes in given if _TOPIC in attributes]
+    contacts = {
+        f"own {kind} {number}": value
+        for number, (kind, value) in enumerate(member.identifier for member in members)
+        if kind in ("phone", "email")
+    }
     # Recency and topic alone never make a candidate, so they are not read for people of whom no more is known.
     recent = [row for member in members for row in _recent(reader, member.space, now)] if own else []
     recent.sort(key=lambda row: row.record.at, reverse=True)
     said += [row.record.content[:_TOPIC_CHARACTERS] for row in recent if row.record.role in (None, "user")]
     topics = [stem(word) for word in words(fold(" ".join(said))) if len(word) > 2 and not is_stop_word(word)]
-    return Profile(
-        str((own or ids_of(members))[0]), attributes, recent[0].record.at if recent else None, topics
-    )
+    name, last_seen = str((own or ids_of(members))[0]), recent[0].record.at if recent else None
+    return [
+        Profile(name, each | contacts, last_seen, topics) for each in person_attributes.descriptions(given)
+    ]
 
 
 def _recent(reader: Reader, space: int, now: int) -> Iterator[Row]:
@@ -75,7 +81,7 @@ def _everyone(call: Call) -> Iterator[Profile]:
             found = spaces.members_after(reader, after, _PEOPLE_AT_ONCE)
             described = person_attributes.of(reader, ids_of(found))
             groups = groupby(found, lambda member: member.person)
-            page = [profile_of(reader, list(own), described, call.now) for _, own in groups]
+            page = [each for _, own in groups for each in profiles_of(reader, list(own), described, call.now)]
         if not found:
             return
         yield from page
@@ -85,7 +91,8 @@ def _everyone(call: Call) -> Iterator[Profile]:
 def _replace_proposals(writer: Writer, matches: Sequence[Match]) -> int:
     """People may have been linked, erased or told apart while the matches were worked out."""
     stored = candidates.every(writer)
-    scored = {(min(ends := (int(each.a), int(each.b))), max(ends)): each for each in matches}
+    # They come best first, and two people with several descriptions may match more than once.
+    scored = {(min(ends := (int(each.a), int(each.b))), max(ends)): each for each in reversed(matches)}
     person = spaces.people_of(
         writer, {space for ends in (*(pair[:2] for pair in stored), *scored) for space in ends}
     )

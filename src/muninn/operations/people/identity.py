@@ -81,6 +81,7 @@ def resolve(call: Call) -> Identity | None:
 def describe(call: Call, /, **attributes: AttributeValue) -> Identity:
     """Set attributes, such as `name`, `address` or `topic`, for candidate links. None removes one.
 
+    A value replaces the one given through the same identifier; None removes that of every identifier.
     Values are masked as metadata is. The person exists from now on, even if no attribute is given.
     """
     identifier, masker = own_identifier(call), masker_of(call)
@@ -102,9 +103,10 @@ def describe(call: Call, /, **attributes: AttributeValue) -> Identity:
             if new[space] != old.get(space, {}):
                 person_attributes.put(writer, space, new[space])
         # Their evidence may be gone. The next search proposes those that still hold.
-        if (
-            not person_attributes.merged(old.values()).items()
-            <= person_attributes.merged(new.values()).items()
+        if any(
+            key not in new[space] or new[space][key].value != each.value
+            for space, attributes in old.items()
+            for key, each in attributes.items()
         ):
             candidates.drop(
                 writer, [pair for pair in candidates.of(writer, own) if pair.status == "proposed"]
@@ -134,6 +136,7 @@ def identity_of(reader: Reader, members: Sequence[Member], shown: Callable[[Row]
     last = [row for space in own for row in episodes.last_on_each_channel(reader, space, shown)]
     said = [row.record for row in sorted(last, key=episodes.place_of, reverse=True)]
     channels = tuple(dict.fromkeys(each.channel for each in said if each.channel))
+    attributes = person_attributes.merged(person_attributes.of(reader, own).values())
     return Identity(
         id=members[0].person,
         identifiers=tuple(
@@ -152,7 +155,8 @@ def identity_of(reader: Reader, members: Sequence[Member], shown: Callable[[Row]
                 sorted(pair, key=list(contacts).index)
             ]  # the older first, since ids are random
         ),
-        attributes=person_attributes.merged(person_attributes.of(reader, own).values()),
+        attributes={key: values[0] for key, values in attributes.items()},
+        other_attributes={key: values[1:] for key, values in attributes.items() if values[1:]},
         channels=channels,
         last_channel=channels[0] if channels else None,
         last_seen=said[0].at if said else None,

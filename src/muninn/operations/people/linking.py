@@ -3,9 +3,12 @@
 from collections.abc import Collection, Sequence
 from typing import Unpack
 
+from pydantic import StrictBool
+
 from muninn.model.errors import Conflict, InvalidInput, NotFound
 from muninn.model.inputs import Name
 from muninn.model.people import MAX_IDENTIFIERS, Identity, LinkedBy, Unlinked
+from muninn.model.times import from_micros
 from muninn.operations.call import Call
 from muninn.operations.declaration import operation
 from muninn.operations.people.identity import (
@@ -24,12 +27,24 @@ from muninn.store.tables.links import Link
 from muninn.store.tables.spaces import Identifier, Member
 from muninn.store.writer import Writer
 
+_UNLINKED = "unlinked"
+"""The evidence of a pair that an unlink has marked as two people."""
+
 
 @operation("writer", "person")
 def link(
-    call: Call, id: Name | None = None, *, linked_by: LinkedBy = "manual", **other: Unpack[OtherIdentifier]
+    call: Call,
+    id: Name | None = None,
+    *,
+    linked_by: LinkedBy = "manual",
+    force: StrictBool = False,
+    **other: Unpack[OtherIdentifier],
 ) -> Identity:
-    """Make another identifier this person's too, with any history that it has. Either may be new."""
+    """Make another identifier this person's too, with any history that it has. Either may be new.
+
+    Raises `Conflict` if that would join people who were marked as different, unless `force` is set. It needs no
+    `force` to take back an `unlink`.
+    """
     both = own_identifier(call), other_identifier(call, id, other)
     with_each = [members_of(call.reader, identifier) for identifier in both]
     if all(with_each) and _is_linked(call, with_each[0], both, linked_by):
@@ -39,16 +54,23 @@ def link(
         for order, identifier in enumerate(both):
             spaces.create(writer, identifier, writer.now + order)
         one, another = (_space_of(members_of(writer, identifier), identifier) for identifier in both)
-        return join(writer, one, another, linked_by)
+        return join(writer, one, another, linked_by, force=force or _takes_back_unlink(writer, one, another))
 
     return seen_by(call, call.write(job, alone=True))
 
 
-def join(writer: Writer, one: int, other: int, linked_by: LinkedBy) -> list[Member]:
+def join(writer: Writer, one: int, other: int, linked_by: LinkedBy, *, force: bool) -> list[Member]:
     """The transaction must run alone."""
     these, those = spaces.members_with(writer, one), spaces.members_with(writer, other)
     if one == other:
         return these
+    marks = _marks_between(writer, ids_of(these), ids_of(those))
+    if marks and not force:
+        raise Conflict(
+            f"This would join the people {these[0].person} and {those[0].person}, who were marked as different "
+            f"on {from_micros(marks[0].at):%Y-%m-%d}, perhaps under other identifiers. Nothing was linked. If "
+            "they are one person after all, link them with `force`."
+        )
     if these != those:
         if len(these) + len(those) > MAX_IDENTIFIERS:
             raise Conflict(
@@ -56,17 +78,47 @@ def join(writer: Writer, one: int, other: int, linked_by: LinkedBy) -> list[Memb
             )
         candidates.drop(writer, candidates.between(writer, ids_of(these), ids_of(those)))
         spaces.unite(writer, these + those)
+        _drop_ruled_out(writer, ids_of(these + those))
         _reconsider(writer, ids_of(these + those))
     links.add(writer, Link(one, other, linked_by, writer.actor, writer.now))
-    _note(writer, "link", these[0].person, those[0].person, linked_by=linked_by)
+    overruled = {"overruled": "different people"} if marks else {}
+    _note(writer, "link", these[0].person, those[0].person, linked_by=linked_by, **overruled)
     return spaces.members_with(writer, one)
+
+
+def _marks_between(writer: Writer, these: Collection[int], those: Collection[int]) -> list[Pair]:
+    """The rejections and unlinks which say that these spaces and those are two people."""
+    found = candidates.between(writer, these, those) if set(these).isdisjoint(those) else []
+    return [pair for pair in found if pair.status == "rejected"]
+
+
+def _takes_back_unlink(writer: Writer, one: int, other: int) -> bool:
+    """Whether only unlinks keep two spaces apart, and each space was on its side already when they happened."""
+    these, those = spaces.beside(writer, one), spaces.beside(writer, other)
+    for mark in _marks_between(writer, these, those):
+        older = [link for link in links.among(writer, these + those) if link.at <= mark.at]
+        sides = reached(one, older, set()) | reached(other, older, set())
+        if _UNLINKED not in mark.evidence or not sides.issuperset(mark[:2]):
+            return False
+    return True
+
+
+def _drop_ruled_out(writer: Writer, own: Collection[int]) -> None:
+    """Withdraw the proposals between a person and anyone whom a part of that person was told apart from."""
+    pairs = [(pair, pair.other if pair.space in own else pair.space) for pair in candidates.of(writer, own)]
+    ruled_out = {
+        each for pair, space in pairs if pair.status == "rejected" for each in spaces.beside(writer, space)
+    }
+    candidates.drop(
+        writer, [pair for pair, space in pairs if pair.status == "proposed" and space in ruled_out]
+    )
 
 
 @operation("writer", "person")
 def unlink(call: Call, id: Name | None = None, **other: Unpack[OtherIdentifier]) -> Unlinked:
     """Take an identifier from this person, with its history and whatever is linked only through it.
 
-    The two people are not proposed as a candidate link afterwards.
+    The two people are not proposed as a candidate link afterwards, nor joined through a third.
     """
     own, named = own_identifier(call), other_identifier(call, id, other)
     if own == named:
@@ -83,7 +135,7 @@ def unlink(call: Call, id: Name | None = None, **other: Unpack[OtherIdentifier])
         leaving = reached(lost, joints, avoiding=reached(kept, joints, avoiding={lost}))
         separate(writer, members, leaving)
         candidates.put(
-            writer, [Pair(min(kept, lost), max(kept, lost), "rejected", 0, writer.now, ["unlinked"])]
+            writer, [Pair(min(kept, lost), max(kept, lost), "rejected", 0, writer.now, [_UNLINKED])]
         )
         these, those = spaces.members_with(writer, kept), spaces.members_with(writer, lost)
         _note(writer, "unlink", these[0].person, those[0].person)

@@ -31,7 +31,8 @@ def known_names(call: Call) -> Names:
     if call.identifier is None:
         return Names()
     own = call.space_ids()
-    names = names_in(person_attributes.merged(person_attributes.of(call.reader, own).values()))
+    described = person_attributes.descriptions(person_attributes.of(call.reader, own).values())
+    names = [name for attributes in described for name in names_in(attributes)]
     for slot in (f"{USER}|name", f"{USER}|nickname"):
         claims = (row.record.claim for row in rows.in_slot(call.reader, own, slot, [SHARED], _LAST))
         names += [claim.object for claim in claims if claim and not claim.negated]

@@ -56,6 +56,7 @@ class Customer(Frozen):
     last_channel: Channel | None
     identifiers: tuple[KnownAs, ...]
     metadata: dict[str, str]
+    other_metadata: dict[str, tuple[str, ...]]
 
 
 class Linked(Frozen):
@@ -171,6 +172,7 @@ def link(
     channel_b: Channel,
     identifier_b: Name,
     linked_by: LinkedBy = "manual",
+    force: bool = False,
 ) -> Linked:
     """Make the second identifier the first person's too, with any history that it has."""
     if customer_id and not (channel_a or identifier_a):
@@ -180,7 +182,7 @@ def link(
     else:
         raise InvalidInput("link: give either customer_id, or channel_a and identifier_a.")
     added = Call(runtime_of(memory), person_on(memory, channel_b, identifier_b)._caller).identifier
-    linked = person.link(linked_by=linked_by, **_named(channel_b, identifier_b))
+    linked = person.link(linked_by=linked_by, force=force, **_named(channel_b, identifier_b))
     own = next((each.id for each in linked.identifiers if (each.kind, each.value) == added), linked.id)
     return Linked(customer_id=linked.id, identifier_id=own)
 
@@ -258,4 +260,5 @@ def _customer(person: Identity, now_on: Channel | None = None) -> Customer:
         last_channel=person.last_channel or now_on,
         identifiers=person.identifiers,
         metadata=person.attributes,
+        other_metadata=person.other_attributes,
     )

@@ -16,13 +16,13 @@ class Link(NamedTuple):
 
 
 def add(reader: Reader, link: Link) -> None:
-    """It replaces an earlier link of the same two spaces."""
+    """It replaces an earlier link of the same two spaces, but for its time: they have been linked since then."""
     reader.query(
         """
         INSERT INTO links (tenant, space, other, linked_by, actor, at)
         VALUES (:tenant, :space, :other, :linked_by, :actor, :at)
         ON CONFLICT (tenant, space, other) DO UPDATE
-        SET linked_by = excluded.linked_by, actor = excluded.actor, at = excluded.at
+        SET linked_by = excluded.linked_by, actor = excluded.actor
         """,
         **link._replace(space=min(link[:2]), other=max(link[:2]))._asdict(),
     )

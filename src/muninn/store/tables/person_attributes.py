@@ -29,12 +29,22 @@ def of(reader: Reader, spaces: Collection[int]) -> dict[int, Attributes]:
     }
 
 
-def merged(profiles: Iterable[Attributes]) -> dict[str, str]:
-    """The latest value of each key."""
+def merged(profiles: Iterable[Attributes]) -> dict[str, tuple[str, ...]]:
+    """The different values of each key, the latest first."""
     entries = sorted(
         (entry for profile in profiles for entry in profile.items()), key=lambda entry: entry[1].at
     )
-    return {key: given.value for key, given in entries}
+    values: dict[str, list[str]] = {}
+    for key, given in entries:
+        values.setdefault(key, []).append(given.value)
+    return {key: tuple(dict.fromkeys(reversed(each))) for key, each in values.items()}
+
+
+def descriptions(profiles: Collection[Attributes]) -> list[dict[str, str]]:
+    """Each different way in which a person is described: one identifier's values, and the latest of the rest."""
+    latest = {key: values[0] for key, values in merged(profiles).items()}
+    found = [latest, *(latest | {key: given.value for key, given in each.items()} for each in profiles)]
+    return list({tuple(each.values()): each for each in found}.values())
 
 
 def put(reader: Reader, space: int, attributes: Attributes) -> None:

@@ -39,12 +39,16 @@ class Population:
     """Counts of the values among some people. All weights are in bits: one bit doubles the odds."""
 
     def __init__(self, people: Iterable[Traits] = ()) -> None:
+        """A person who has several profiles counts once for each value."""
+        by_person: dict[str, list[Traits]] = {}
+        for traits in people:
+            by_person.setdefault(traits.person, []).append(traits)
         self._counts = Counter[Feature]()
         self._names = Counter[frozenset[str]]()
-        for traits in people:
-            self._counts.update(features_of(traits))
-            self._names[frozenset(traits.name)] += 1
-        self._size = self._names.total()
+        for own in by_person.values():
+            self._counts.update({feature for traits in own for feature in features_of(traits)})
+            self._names.update({frozenset(traits.name) for traits in own})
+        self._size = len(by_person)
         self.doubt = math.log2(max(self._size, _LEAST_PEOPLE))
         """The evidence that brings two people picked at random to even odds."""
 

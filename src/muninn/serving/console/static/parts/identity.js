@@ -16,6 +16,14 @@ export function nameOf({ attributes, identifiers }) {
   return cut(named ? attributes[named] : identifiers[0].value, 60);
 }
 
+/** Pairs of a key and a value. A key comes more than once where linked identifiers were described differently. */
+export function attributesOf({ attributes, other_attributes: others }) {
+  const values = new Map(Object.entries(others));
+  return Object.entries(attributes).flatMap(([key, latest]) =>
+    [latest, ...(values.get(key) ?? [])].map((value) => [key, value]),
+  );
+}
+
 export function avatar(person) {
   const initials =
     nameOf(person)
@@ -74,8 +82,8 @@ function personRow(person, href) {
 /** Exact matches come first, and then an admin's pages of everyone. */
 function matching(page, text) {
   const wanted = text.toLowerCase();
-  const holds = ({ attributes, identifiers }) =>
-    [...Object.values(attributes), ...identifiers.map(({ value }) => value)].some((each) =>
+  const holds = (person) =>
+    [...attributesOf(person).map(([, value]) => value), ...person.identifiers.map(({ value }) => value)].some((each) =>
       each.toLowerCase().includes(wanted),
     );
   let exact;

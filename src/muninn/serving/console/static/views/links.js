@@ -3,7 +3,7 @@
 import { fill, h, said } from "../dom.js";
 import { moment } from "../format.js";
 import { confirming } from "../parts/dialog.js";
-import { avatar, kindName, nameOf } from "../parts/identity.js";
+import { attributesOf, avatar, kindName, nameOf } from "../parts/identity.js";
 import { badge, heading, properties, tabs } from "../parts/layout.js";
 import { pager } from "../parts/pager.js";
 import { empty, loading } from "../parts/states.js";
@@ -44,16 +44,18 @@ export function links(page) {
 
 function entry(page, { id, people, score, evidence, status }) {
   const actions = h("div.actions", { tabindex: -1 });
+  const force = status === "rejected";
   const link = () =>
     confirming({
       title: "Link these two people?",
       body: h(
         "p",
+        force && h("strong", "Someone marked them as different people. "),
         "Each one’s history becomes the other’s too, for every agent. You can unlink them on the person’s page.",
       ),
-      verb: "Link them",
-      isDangerous: false,
-      work: () => page.call("people.confirm", { id }),
+      verb: force ? "Link them anyway" : "Link them",
+      isDangerous: force,
+      work: () => page.call("people.confirm", { id, force }),
       then: (person) =>
         fill(
           actions,
@@ -92,7 +94,7 @@ async function side(page, id) {
     properties([
       ...person.identifiers.slice(0, 5).map(({ kind, value }) => [kindName(kind), value]),
       ["And", person.identifiers.length > 5 && `${person.identifiers.length - 5} more identifiers`],
-      ...Object.entries(person.attributes).sort(),
+      ...attributesOf(person).sort(([a], [b]) => a.localeCompare(b)),
       ["Last seen", person.last_seen && moment(person.last_seen)],
     ]),
   ];

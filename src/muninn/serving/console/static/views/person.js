@@ -6,7 +6,7 @@ import { confirming } from "../parts/dialog.js";
 import { download } from "../parts/download.js";
 import { confirmErasure } from "../parts/erasure.js";
 import { apply, field, filters, input, select } from "../parts/fields.js";
-import { avatar, kindName, nameOf } from "../parts/identity.js";
+import { attributesOf, avatar, kindName, nameOf } from "../parts/identity.js";
 import { card, heading, properties, section } from "../parts/layout.js";
 import { pager } from "../parts/pager.js";
 import { about, headline } from "../parts/record.js";
@@ -119,8 +119,9 @@ function identifiers(page, who) {
   return pager(page, { items: who.identifiers, draw, step: 8, list: h("ul.stack.tight") });
 }
 
-function attributes({ attributes }) {
-  return Object.keys(attributes).length > 0 && card("Attributes", properties(Object.entries(attributes)));
+function attributes(who) {
+  const pairs = attributesOf(who);
+  return pairs.length > 0 && card("Attributes", properties(pairs));
 }
 
 function privacy(page, who) {
