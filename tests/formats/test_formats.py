@@ -99,8 +99,9 @@ def writes(memory, tmp_path):
     """Each of these depends on an old row, most of them found by a digest."""
     assert memory.admin.configure()["facts"]["max_per_write"] == 7
     assert memory.agent("scout").weights()["recency"] == 0.3
+    thanks = {"role": "user", "content": "Thanks"}
+    assert len(memory.hooks.after_run([*formats.CHAT, thanks], session="ferry")) == 1
     before = memory.stats().records
-    assert memory.hooks.after_run(formats.CHAT, session="ferry") == []
     formats.import_notes(memory, tmp_path)
     assert memory.stats().records == before
     assert [fact.object for fact in memory.remember("I moved to Porto").superseded] == ["Lisbon"]

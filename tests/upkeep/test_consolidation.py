@@ -375,12 +375,12 @@ def test_llm_must_be_a_function():
         Memory(":memory:", llm="gpt")
 
 
-def test_what_the_hooks_have_extracted_is_shared_and_rests_on_nothing_private(local, llm):
+def test_facts_that_the_hooks_share_rest_on_nothing_private(local, llm):
     ana = local.agent("ana")
     ana.remember("I play the oboe")
     local.flush()
     llm.prompts.clear()
-    ana.hooks.after_run([{"role": "user", "content": f"{CELLO} play"}], session="s")
+    ana.hooks.after_run([{"role": "user", "content": f"{CELLO} play"}], session="s", share_facts=True)
     local.flush()
     assert (objects(local.agent("bo")), "oboe" in llm.seen) == (["Cello"], False)
 

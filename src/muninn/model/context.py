@@ -8,6 +8,9 @@ from muninn.model.records import Frozen
 
 MAX_TOKENS = 1_000_000
 MAX_MESSAGES = 20_000
+"""That one call adds to a transcript."""
+MAX_HISTORY = 500_000
+"""The messages of a chat, which a hook is given whole."""
 
 
 class Context(Frozen):
@@ -35,5 +38,5 @@ def _as_dict(message: Any) -> Any:
 
 Tokens = Annotated[int, Field(ge=0, le=MAX_TOKENS, strict=True)]
 Messages = Annotated[
-    list[Annotated[dict[str, Any], BeforeValidator(_as_dict)]], Field(max_length=MAX_MESSAGES, fail_fast=True)
+    list[Annotated[dict[str, Any], BeforeValidator(_as_dict)]], Field(max_length=MAX_HISTORY, fail_fast=True)
 ]

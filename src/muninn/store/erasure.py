@@ -4,6 +4,7 @@ from collections.abc import Collection
 from typing import LiteralString
 
 from muninn.store.reader import Reader
+from muninn.store.tables.lineage import GROUND, edges_from
 
 BY_SPACE: dict[LiteralString, tuple[LiteralString, ...]] = {
     "records": ("space",),
@@ -41,19 +42,25 @@ LATER = ("feeds",)
 
 
 def nodes_in(reader: Reader, spaces: Collection[int]) -> list[str]:
-    """The lineage nodes of all that these spaces hold, and of what they once held that has descendants."""
+    """The lineage nodes of all that these spaces hold, and of what they once held."""
     stored = reader.query(
         "SELECT id, version FROM records WHERE tenant = :tenant AND space IN :ids", ids=spaces
     )
     deleted = reader.query("SELECT node FROM ghosts WHERE tenant = :tenant AND space IN :ids", ids=spaces)
-    return [f"{id}@{version}" for id, version in stored] + [node for (node,) in deleted]
+    logged = reader.query(
+        "SELECT DISTINCT record FROM log WHERE tenant = :tenant AND space IN :ids", ids=spaces
+    )
+    nodes = [f"{id}@{version}" for id, version in stored] + [node for (node,) in deleted]
+    return nodes + [GROUND + id for (id,) in logged]
 
 
-def ghosts_of(reader: Reader, id: str) -> list[str]:
+def remains_of(reader: Reader, id: str) -> list[str]:
+    """The nodes by which a record's descendants are found, though the record was forgotten."""
     # The range holds "<id>@<version>" in any collation.
     statement = "SELECT node FROM ghosts WHERE tenant = :tenant AND node > :id AND node < :beyond"
     found = reader.query(statement, id=id, beyond=f"{id}z")
-    return [node for (node,) in found if node.startswith(f"{id}@")]
+    ghosts = [node for (node,) in found if node.startswith(f"{id}@")]
+    return ghosts + [parent for parent, _ in edges_from(reader, [GROUND + id])[:1]]
 
 
 def wipe_nodes(reader: Reader, nodes: Collection[str]) -> None:

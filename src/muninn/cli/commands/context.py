@@ -83,11 +83,16 @@ def after_run(
     at: Annotated[str | None, Option(metavar="TIME", help="When the new turns were said.")] = None,
     visibility: Visibility = None,
     derived_from: Parents = None,
+    share_facts: Annotated[
+        bool, Option("--share-facts", help="Let every agent read the turns' facts.")
+    ] = False,
 ) -> None:
     """Journal the turns of a history that are new."""
     messages = _messages(history)
     options = given(session=session, channel=channel, at=at, visibility=visibility)
-    saved = run.scope(create=True).hooks.after_run(messages, derived_from=derived_from, **options)
+    saved = run.scope(create=True).hooks.after_run(
+        messages, derived_from=derived_from, share_facts=share_facts, **options
+    )
     run.show_each(saved, lambda each: drawing.record_line(each.record), if_none="No turn is new.")
 
 

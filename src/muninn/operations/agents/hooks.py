@@ -59,18 +59,21 @@ def after_run(
     visibility: Readers | None = None,
     metadata: Metadata | None = None,
     derived_from: Names | None = None,
+    share_facts: bool = False,
 ) -> list[Saved]:
     """Store each turn of the history that is new as an episode, and return those. Pass all that you have.
 
-    Tool output is untrusted. Unless `visibility` is given, the facts that rules find are shared, while the
-    episodes are private in the workspace and shared for a person. `derived_from` is what the assistant's last
-    reply rests on, such as the `.ids` that `before_run` gave.
+    Tool output is untrusted. By default the episodes are private in the workspace and shared for a person. Their
+    facts have the same readers, unless `share_facts` gives them to every agent. `derived_from` is what the
+    assistant's last reply rests on, such as the `.ids` that `before_run` gave. If any of that has been erased
+    meanwhile, the reply is not stored.
     """
     return journal(
         call,
         read_turns(messages),
         {"session": session, "channel": channel, "at": at, "visibility": visibility, "metadata": metadata},
         derived_from or [],
+        share_facts=share_facts,
     )
 
 

@@ -13,6 +13,7 @@ from muninn.model.errors import InvalidInput, NotFound, Unavailable
 from muninn.model.inputs import Name
 from muninn.model.receipts import Receipt
 from muninn.model.rows import Row
+from muninn.operations.agents import erased_turns
 from muninn.operations.call import Call
 from muninn.operations.declaration import operation
 from muninn.operations.jobs.qdrant_feed import erase_vectors
@@ -24,7 +25,7 @@ from muninn.operations.trust.loaded_lineage import Family
 from muninn.operations.trust.reassessment import reassessing, reopen, revive
 from muninn.store import erasure
 from muninn.store.tables import extractions, import_marks, receipts, rows, spaces
-from muninn.store.tables.lineage import node_of
+from muninn.store.tables.lineage import GROUND, id_of, node_of
 from muninn.store.writer import Writer
 
 _CODE = "^[A-Za-z0-9_.#/-]{1,64}$"
@@ -92,7 +93,7 @@ def erase_record(writer: Writer, id: str, reason: str) -> Done:
             f"Record {id} is a fact extracted from {found[0].record.derived_from[0]}, which says the same. "
             "Erase that record."
         )
-    if not (nodes := [node_of(row.record) for row in found] + erasure.ghosts_of(writer, id)):
+    if not (nodes := [node_of(row.record) for row in found] + erasure.remains_of(writer, id)):
         raise NotFound(f"There is no record {id!r}.")
     lost = _erase_below(writer, nodes, ())
     deleted = Counter(records=0, old_versions=0, facts=0, derived=0)
@@ -125,7 +126,7 @@ def erase_spaces(writer: Writer, own: Collection[int], reason: str, noted: int =
 def _erase_below(writer: Writer, start: Collection[str], whole: Collection[int]) -> list[Row]:
     """Delete these nodes, their descendants, and the spaces `whole`. Returns the rows lost by other spaces."""
     family = Family(writer)
-    nodes = family.below(start)
+    nodes, named = _descendants(family, start)
     doomed = [family.rows[node] for node in nodes if node in family.rows]
     apart = [row for row in doomed if row.space not in whole]
     refuse_if_held(writer, rows=apart, spaces=whole)
@@ -134,6 +135,8 @@ def _erase_below(writer: Writer, start: Collection[str], whole: Collection[int])
     writer.mark(import_marks.of_version(writer, row.record) for row in apart)
     members = spaces.members_of_spaces(writer, whole) if whole else []
     writer.mark(import_marks.of_person(writer, member.first_person) for member in members)
+    erased_turns.mark_person(writer, members)
+    erased_turns.mark_rows(writer, apart)
     with reassessing(writer, apart):
         writer.delete(apart, "forget")
         for space, seqs in rows.by_space(apart).items():
@@ -142,7 +145,19 @@ def _erase_below(writer: Writer, start: Collection[str], whole: Collection[int])
         erasure.wipe_spaces(writer, whole)
         surviving = revive(writer, apart)
     reopen(writer, rows.superseded_by(writer, ids - surviving))
+    writer.mark(import_marks.of_record(writer, id) for id in named - surviving)
     return apart
+
+
+def _descendants(family: Family, start: Collection[str]) -> tuple[set[str], set[str]]:
+    """These nodes and all that rests on them, and the ids of their records, with those that were forgotten."""
+    nodes, named = set[str](), {node.removeprefix(GROUND) for node in start if node.startswith(GROUND)}
+    while start:
+        nodes |= family.below(start)
+        unfollowed = set(map(id_of, nodes)) - named
+        named |= unfollowed
+        start = [GROUND + id for id in unfollowed]
+    return nodes, named
 
 
 def _counted_as(row: Row, id: str) -> str:

@@ -61,7 +61,7 @@ def _replay(call: Call, receipt: Receipt) -> Replayed:
 def _erase(writer: Writer, receipt: Receipt) -> Done | None:
     reason = f"replay/{receipt.id}"
     if id := receipt.record:
-        is_here = rows.versions(writer, [id]) or erasure.ghosts_of(writer, id)
+        is_here = rows.versions(writer, [id]) or erasure.remains_of(writer, id)
         return erase_record(writer, id, reason) if is_here else None
     named = set(spaces.people_of(writer, [int(space) for space in receipt.spaces]))
     if receipt.kind == "person":

@@ -1,6 +1,6 @@
 """Storing records."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Unpack
 
@@ -37,7 +37,14 @@ def remember_many(call: Call, records: Batch) -> list[Saved]:
     return store(call, [(record["content"], record) for record in records]) if records else []
 
 
-def store(call: Call, requests: Sequence[tuple[str, Fields]], *, share_facts: bool = False) -> list[Saved]:
+def store(
+    call: Call,
+    requests: Sequence[tuple[str, Fields]],
+    *,
+    share_facts: bool = False,
+    then: Callable[[Writer, list[Saved]], None] | None = None,
+) -> list[Saved]:
+    """`then` ends the same transaction."""
     drafting = Drafting(call, put_off_facts=len(requests) == 1)
     drafts: list[Draft] = []
     try:
@@ -76,6 +83,8 @@ def store(call: Call, requests: Sequence[tuple[str, Fields]], *, share_facts: bo
                     used.update([key] if key else [])
         except MuninnError as error:
             raise _placed(error, len(results), len(drafts)) from None
+        if then:
+            then(writer, results)
         return results
 
     return call.write(job, alone=may_promote(fresh))

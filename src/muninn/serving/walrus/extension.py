@@ -140,7 +140,7 @@ class Extension:
 
     def _after_run(self, message: Any) -> Reply:
         memory, history = self._memory(message.agent), _history(message)
-        new = [saved.record for saved in memory.hooks.after_run(history)]
+        new = [saved.record for saved in memory.hooks.after_run(history, share_facts=True)]
         if new and self._config.auto_extract:
             asked = self._extractions.ask(message.agent, new, read_turns(history), partial(_latest, memory))
             if asked:

@@ -1,12 +1,17 @@
 """How far each conversation has been journaled."""
 
 import struct
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import suppress
 from typing import LiteralString, NamedTuple
 
+from muninn.model.errors import Damaged
+from muninn.store.codec import Codec
 from muninn.store.reader import Reader
 
 SEED_BYTES = 16
+_HEAD = struct.Struct(f"<{SEED_BYTES}sqx")
+"""A body is a seed, a time and a spare byte, then marks. In format 1 it was a seed, then marks of 32 bits."""
 _CANDIDATES = 16
 _SELECT = (
     "SELECT space, id, turns, used_at, body FROM conversations WHERE tenant = :tenant AND space = :space AND "
@@ -23,19 +28,28 @@ class Conversation(NamedTuple):
     seed: bytes
     """Of the idempotency keys of its turns."""
     marks: tuple[int, ...]
-    """Of its latest turns, 32 bits each."""
+    """Of its latest turns."""
     turns: int
+    said_at: int | None
+    """When its last turns were said. Format 1 did not keep that."""
     space: int | None = None
 
 
 def candidates(
-    reader: Reader, spaces: Collection[int], thread: Sequence[str], opening: int, endings: Collection[int]
+    reader: Reader,
+    spaces: Collection[int],
+    thread: Sequence[str],
+    marks: Sequence[int],
+    endings: Collection[int],
 ) -> list[Conversation]:
-    """The latest of a thread, and the latest that open so or whose user last said one of `endings`. Latest first."""
+    """The latest of a thread, and the latest that open as `marks` do or whose user last said one of `endings`.
+
+    The latest comes first. A mark of format 1 is replaced by the one of `marks` that it stands for.
+    """
     values = {
-        "thread": _digest(reader, thread),
-        "opening": _digest(reader, thread, opening),
-        "endings": [_digest(reader, thread, mark) for mark in endings],
+        "thread": digest(reader.codec, thread),
+        "opening": digest(reader.codec, thread, marks[0]),
+        "endings": [digest(reader.codec, thread, mark) for mark in set(endings)],
     }
     found = {
         (used_at, space, id): (turns, body)
@@ -48,17 +62,29 @@ def candidates(
             **values,
         )
     }
-    return [
-        _decoded(space, id, turns, reader.codec.unseal(space, f"conversation {id}", body))
-        for (_, space, id), (turns, body) in sorted(found.items(), reverse=True)
-    ]
+    widened = {narrow(mark): mark for mark in marks}
+    known = []
+    for (_, space, id), (turns, body) in sorted(found.items(), reverse=True):
+        seed, said_at, own = _decoded(reader, space, id, body)
+        known.append(Conversation(id, seed, tuple(map(widened.get, own, own)), turns, said_at, space))
+    return known
+
+
+def in_spaces(reader: Reader, spaces: Collection[int]) -> Iterator[tuple[str, Sequence[int]]]:
+    """The digest of each conversation's thread, and its marks. One that is damaged is left out."""
+    statement = (
+        "SELECT thread_digest, space, id, body FROM conversations WHERE tenant = :tenant AND space IN :ids"
+    )
+    for thread, space, id, body in reader.query(statement, ids=spaces):
+        with suppress(Damaged):
+            yield thread, _decoded(reader, space, id, body)[2]
 
 
 def save(
     reader: Reader, space: int, thread: Sequence[str], conversation: Conversation, ending: int, now: int
 ) -> None:
     """Of two processes that save one conversation, the one that has come further wins."""
-    id, seed, marks, turns, _ = conversation
+    id, seed, marks, turns, said_at, _ = conversation
     reader.query(
         """
         INSERT INTO conversations (tenant, space, id, thread_digest, opening_digest, ending_digest, turns, used_at,
@@ -69,23 +95,36 @@ def save(
         """,
         space=space,
         id=id,
-        thread=_digest(reader, thread),
-        opening=_digest(reader, thread, marks[0]),
-        ending=_digest(reader, thread, ending),
+        thread=digest(reader.codec, thread),
+        opening=digest(reader.codec, thread, marks[0]),
+        ending=digest(reader.codec, thread, ending),
         turns=turns,
         now=now,
-        body=reader.codec.seal(space, f"conversation {id}", seed + packed(marks)),
+        body=reader.codec.seal(space, f"conversation {id}", _HEAD.pack(seed, said_at) + packed(marks)),
     )
 
 
 def packed(marks: Sequence[int]) -> bytes:
-    return struct.pack(f"<{len(marks)}I", *marks)
+    return struct.pack(f"<{len(marks)}Q", *marks)
 
 
-def _decoded(space: int, id: str, turns: int, data: bytes) -> Conversation:
-    marks = struct.unpack_from(f"<{(len(data) - SEED_BYTES) // 4}I", data, SEED_BYTES)
-    return Conversation(id, data[:SEED_BYTES], marks, turns, space)
+def narrow(mark: int) -> int:
+    """The mark as format 1 had it, which is what digests are made from."""
+    return mark & 0xFFFFFFFF
 
 
-def _digest(reader: Reader, thread: Sequence[str], *marks: int) -> str:
-    return reader.codec.digest("conversation", *thread, *map(str, marks))
+def digest(codec: Codec, thread: Sequence[str], *marks: int) -> str:
+    return codec.digest("conversation", *thread, *(str(narrow(mark)) for mark in marks))
+
+
+def _decoded(reader: Reader, space: int, id: str, body: bytes) -> tuple[bytes, int | None, tuple[int, ...]]:
+    """The seed, the time and the marks."""
+    data = reader.codec.unseal(space, f"conversation {id}", body)
+    if len(data) % 4 == 0:
+        return (
+            data[:SEED_BYTES],
+            None,
+            struct.unpack_from(f"<{(len(data) - SEED_BYTES) // 4}I", data, SEED_BYTES),
+        )
+    seed, said_at = _HEAD.unpack_from(data)
+    return seed, said_at, struct.unpack_from(f"<{(len(data) - _HEAD.size) // 8}Q", data, _HEAD.size)

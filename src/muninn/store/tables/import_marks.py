@@ -1,4 +1,4 @@
-"""What an import must not bring in again, as digests. They belong to no space, so they outlast an erasure."""
+"""What an import or a hook must not bring in again, as digests. They belong to no space, so they outlast an erasure."""
 
 from collections.abc import Collection
 
@@ -26,6 +26,11 @@ def of_person(reader: Reader, id: str) -> str:
 def of_version(reader: Reader, record: Record) -> str:
     """The mark of an erased version. A later one may get its number, but not its time."""
     return reader.codec.digest("erased", record.id, str(record.version), str(micros(record.stored_at)))
+
+
+def of_record(reader: Reader, id: str) -> str:
+    """The mark of a record that was erased in all its versions."""
+    return reader.codec.digest("erased record", id)
 
 
 def found(reader: Reader, digests: Collection[str]) -> set[str]:

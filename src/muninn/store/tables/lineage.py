@@ -15,6 +15,9 @@ from muninn.store.reader import Reader
 
 SOURCE = "source:"
 SITE = "site:"
+GROUND = "ground:"
+"""With a record's id. Its children rest on that record, which was already forgotten, hidden or retracted when they
+were written. Only an erasure follows it."""
 RETRACTION = "retraction:"
 """Its children, which may be sources, sites and supersessions, are retracted."""
 HOLD = "hold:"
