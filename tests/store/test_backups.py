@@ -93,7 +93,7 @@ def test_an_encrypted_store_stays_so_and_only_its_restore_needs_the_key(
 def test_a_bad_backup_leaves_no_store(memory, url, new_url, file, settings):
     memory.remember_many(notes(30))
     sql(url, "DELETE FROM log WHERE seq = 7")
-    back_up(url, file, settings)
+    assert "no entry 7" in back_up(url, file, settings).damage
     with pytest.raises(Damaged, match=r"(?s)was not restored.*no entry 7"):
         restore(file, target := new_url(), settings)
     assert has_no_store(target)
@@ -118,6 +118,71 @@ def test_nothing_is_overwritten_by_accident(memory, url, new_url, file, settings
             restore(file, url, settings, replace=replace)
     say(memory, "three")
     assert texts(memory.records()) == ["one", "two", "three"]
+
+
+@pytest.mark.parametrize(
+    "damage", ["UPDATE records SET body = substr(body, 2)", "DELETE FROM log WHERE seq = 1"]
+)
+def test_a_good_backup_is_not_replaced_by_a_damaged_one(memory, url, new_url, file, settings, damage):
+    say(memory, "one")
+    for replace in (False, True):
+        assert back_up(url, file, settings, replace=replace).checked
+    sql(url, damage)
+    with pytest.raises(Damaged, match="was left as it is"):
+        back_up(url, file, settings, replace=True)
+    assert restore(file, new_url(), settings).entries == 1
+
+
+def test_a_backup_that_cannot_be_checked_replaces_none(url, open_memory, file, settings):
+    keyed = OWN_VECTORS | {"encryption": {"key": new_master_key()}}
+    say(open_memory(config=keyed), "one")
+    assert not back_up(url, file, settings).checked
+    with pytest.raises(Forbidden, match=r"cannot be checked.*MUNINN_ENCRYPTION_KEY"):
+        back_up(url, file, settings, replace=True)
+    assert back_up(url, file, load_settings(keyed), replace=True).checked
+
+
+@pytest.mark.parametrize("encrypted", [False, True])
+def test_a_restore_keeps_the_erasures_and_holds_of_the_store_that_it_replaces(tmp_path, file, encrypted):
+    path = str(tmp_path / "memory.db")
+    config = OWN_VECTORS | ({"encryption": {"key": new_master_key()}} if encrypted else {})
+    chat = [{"role": "user", "content": "Said after the backup"}, {"role": "assistant", "content": "Noted"}]
+    with Memory(path, config=config) as memory:
+        for name in ("asha", "bo", "cy"):
+            say(memory.person(name), f"By {name}")
+        note = say(memory, "A wrong note")
+        say(memory.tenant("gone"), "Of a purged tenant")
+        ended = memory.admin.place_hold("case-1", person="cy")
+        back_up(path, file, load_settings(config))
+        memory.admin.release_hold(ended.id)
+        memory.person("asha").hooks.after_run(chat, session="s")
+        for name in ("asha", "cy"):
+            memory.person(name).erase()
+        memory.admin.erase(note.id)
+        memory.tenant("gone").admin.purge()
+        placed = memory.admin.place_hold("case-2", person="bo")
+    restored = restore(file, path, load_settings(config), replace=True)
+    assert ([each.outcome for each in restored.replayed], restored.unread) == (["erased"] * 4, ())
+    with Memory(path, config=config) as memory:
+        assert memory.person("asha").hooks.after_run(chat, session="s") == []
+        assert [each.identifiers[0].value for each in memory.people.list()] == ["bo"]
+        assert [*memory.records(), *memory.tenant("gone").records()] == []
+        assert memory.admin.holds() == [placed]
+        with pytest.raises(Conflict, match="case-2"):
+            memory.person("bo").erase()
+        memory.check()
+
+
+def test_a_restore_takes_what_a_damaged_store_can_still_give(tmp_path, file, settings):
+    with Memory(path := str(tmp_path / "memory.db"), config=OWN_VECTORS) as memory:
+        say(memory.person("asha"), "By Asha")
+        back_up(path, file, settings)
+        memory.person("asha").erase()
+        memory.admin.place_hold("case-1", tenant=True)
+    sql(path, "UPDATE holds SET body = substr(body, 2)")
+    restored = restore(file, path, settings, replace=True)
+    assert [each.outcome for each in restored.replayed] == ["erased"]
+    assert restored.unread == ("legal holds of the tenant 'default'",)
 
 
 def test_a_key_revoked_since_the_backup_stays_revoked(tmp_path, file, settings):
@@ -148,6 +213,7 @@ def test_the_remains_of_a_store_are_set_aside(tmp_path, file, settings, left):
     Path(url).unlink()
     (tmp_path / left).write_bytes(b"wreckage" * 999)
     restored = restore(file, url, settings, replace=True)
+    assert ("receipts" in restored.unread) == (left == "memory.db")
     assert Path(restored.set_aside, left).read_bytes() == b"wreckage" * 999
     assert Path(url).stat().st_mode & 0o777 == 0o600
     with Memory(url, config=OWN_VECTORS) as memory:

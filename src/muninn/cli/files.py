@@ -1,9 +1,7 @@
 """Writing the files that commands are given. "-" is the standard output."""
 
 import gzip
-import os
 import sys
-import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -41,14 +39,9 @@ def replacing(name: str) -> Iterator[IO[bytes] | gzip.GzipFile]:
 
 @contextmanager
 def _staged(path: Path) -> Iterator[IO[bytes]]:
-    if not path.parent.is_dir():
-        raise InvalidInput(f"There is no folder {path.parent}.")
-    descriptor, staged = tempfile.mkstemp(dir=path.parent, prefix=f".{path.name}.", suffix=".partial")
-    try:
-        with os.fdopen(descriptor, "wb") as file:
+    from muninn.store.backup import files
+
+    with files.staged(path) as staged:
+        with staged.open("wb") as file:
             yield file
-            file.flush()
-            os.fsync(descriptor)
-        Path(staged).replace(path)
-    finally:
-        Path(staged).unlink(missing_ok=True)
+        files.publish(staged, path)

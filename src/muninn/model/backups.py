@@ -26,6 +26,10 @@ class BackedUp(Frozen):
     file: str
     bytes: int
     encrypted: bool
+    checked: bool = False
+    """Whether it passed the check that a restore makes. For an encrypted store, that needs the key."""
+    damage: str | None = None
+    """What the check found. A backup with damage cannot be restored."""
 
 
 class Restored(Frozen):
@@ -37,3 +41,5 @@ class Restored(Frozen):
     replayed: tuple[Replayed, ...] = ()
     set_aside: str | None = None
     """Where the store that it replaced now is."""
+    unread: tuple[str, ...] = ()
+    """What could not be read from that store, and so was not taken over."""

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Option
 
 from muninn.cli import Invocation, command, output
-from muninn.model.errors import Conflict, InvalidInput
+from muninn.model.errors import Conflict, Damaged, InvalidInput
 
 if TYPE_CHECKING:
     from muninn.model.backups import Replayed, Restored
@@ -38,9 +38,12 @@ def backup(
     url, settings = _whole_store(run)
     made = back_up(url, file.expanduser(), settings, replace=replace)
     kind = "encrypted" if made.encrypted else "not encrypted"
+    kind += ", checked" if made.checked else "" if made.damage else ", not checked"
     run.show(
         made, lambda _: output.say(f"Backed up {made.store} to {made.file}: {made.bytes:,} bytes, {kind}.")
     )
+    if made.damage:
+        raise Damaged(f"{made.file} holds the store as it is, but cannot be restored. {made.damage}")
 
 
 @command("restore")
@@ -61,7 +64,11 @@ def restore(
     given = [] if receipts is None else _read(receipts)
     restored = backups.restore(file.expanduser(), url, settings, receipts=given, replace=replace)
     run.show(restored, _restored)
-    if receipts is None and not run.json:
+    if restored.unread:
+        output.note(
+            f"Not taken over from the old store, which could not give them: {', '.join(restored.unread)}."
+        )
+    if receipts is None and not run.json and (not restored.set_aside or "receipts" in restored.unread):
         output.note("Whatever was erased after the backup is back, until you run `muninn receipts replay`.")
     _raise_if_refused(restored.replayed)
 
@@ -137,7 +144,8 @@ def _restored(restored: Restored) -> None:
         _replayed(restored.replayed)
     if restored.set_aside:
         output.note(
-            f"The old store is in {restored.set_aside}. No erasure reaches it, so delete it when you can."
+            f"The old store is in {restored.set_aside}. No erasure reaches it, so receipts stay pending until "
+            "you delete it."
         )
 
 

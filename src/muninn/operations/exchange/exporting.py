@@ -83,7 +83,16 @@ def export(call: Call, cursor: str | None) -> Page[dict[str, Any]]:
 
 def lines_of(reader: Reader) -> Iterator[Line]:
     """Those between the header and the end."""
-    for part in _PARTS:
+    return _lines(reader, *_PARTS)
+
+
+def holds_and_marks(reader: Reader) -> Iterator[Line]:
+    """What must not be deleted, and what must not be stored again."""
+    return _lines(reader, _holds, _marks)
+
+
+def _lines(reader: Reader, *parts: Callable[[Reader, str], Step]) -> Iterator[Line]:
+    for part in parts:
         lines, place = part(reader, "")
         yield from lines
         while place:

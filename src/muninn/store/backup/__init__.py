@@ -1,21 +1,30 @@
 """Copying a whole store to one file, and back, by each database's own means."""
 
+import shutil
 from collections.abc import Callable
+from contextlib import closing
 from pathlib import Path
 from typing import TypeVar
 
 from muninn.model.backups import BackedUp
-from muninn.model.errors import InvalidInput, NotFound
+from muninn.model.errors import Damaged, InvalidInput, MuninnError, NotFound
 from muninn.model.settings import StorageSettings
 from muninn.store.backup import files, sqlite
 from muninn.store.codec import stored_root
 from muninn.store.database import POSTGRES, open_database
+from muninn.store.migrate import check_format
 
 T = TypeVar("T")
 
 
-def save(url: str, file: Path, settings: StorageSettings, *, replace: bool) -> BackedUp:
-    """Write one moment of the store to `file`, which takes its name only once it is whole and on disk."""
+def save(
+    url: str, file: Path, settings: StorageSettings, verify: Callable[[str, bool], object], *, replace: bool
+) -> BackedUp:
+    """Write one moment of the store to `file`, which takes its name only once it is whole and on disk.
+
+    `verify` is given the URL of a store with the backup's rows, and whether it is encrypted. If it raises, an
+    earlier backup is not replaced.
+    """
     if not url.startswith(POSTGRES):
         sqlite.check_apart(source := sqlite.path_of(url), file)
         if not source.is_file():
@@ -40,8 +49,32 @@ def save(url: str, file: Path, settings: StorageSettings, *, replace: bool) -> B
             postgres.dump(url, copy, settings)
         else:
             sqlite.dump(source, copy)
+        checked, damage = True, None
+        try:
+            _verify(url, copy, settings, lambda same: verify(same, encrypted))
+        except MuninnError as error:
+            if file.exists():
+                verdict = "could not be restored" if isinstance(error, Damaged) else "cannot be checked"
+                error.args = (f"{file} was left as it is, since the new backup {verdict}. {error}",)
+                raise
+            checked, damage = False, str(error) if isinstance(error, Damaged) else None
         files.publish(copy, file)
-    return BackedUp(store=database.name, file=str(file), bytes=file.stat().st_size, encrypted=encrypted)
+    size = file.stat().st_size
+    return BackedUp(
+        store=database.name, file=str(file), bytes=size, encrypted=encrypted, checked=checked, damage=damage
+    )
+
+
+def _verify(url: str, copy: Path, settings: StorageSettings, verify: Callable[[str], object]) -> None:
+    """Opening a store may migrate it, which must happen neither to the backup nor to the store itself."""
+    if url.startswith(POSTGRES):  # There is no spare database to restore to, so the source stands in.
+        with closing(open_database(url, settings)) as database:
+            check_format(database)
+        verify(url)
+    else:
+        (scratch := copy.with_name("scratch")).touch(mode=0o600)
+        shutil.copyfile(copy, scratch)
+        verify(str(scratch))
 
 
 def load(

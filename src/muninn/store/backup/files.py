@@ -1,12 +1,17 @@
 """Files that appear whole or not at all."""
 
 import os
+import shutil
 import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
+from filelock import FileLock, Timeout
+
 from muninn.model.errors import InvalidInput, Unavailable
+
+_PREFIX, _SUFFIX = ".muninn-", ".partial"
 
 
 @contextmanager
@@ -14,12 +19,34 @@ def staged(target: Path) -> Iterator[Path]:
     """An empty file of mode 0600, in a private folder beside `target` that is deleted afterwards."""
     if not target.parent.is_dir():
         raise InvalidInput(f"There is no folder {target.parent}.")
+    sweep(target.parent)
     try:
-        with tempfile.TemporaryDirectory(".partial", ".muninn-", target.parent) as folder:
+        with tempfile.TemporaryDirectory(_SUFFIX, _PREFIX, target.parent) as folder, _lock_of(Path(folder)):
             (file := Path(folder, "copy")).touch(mode=0o600)
             yield file
     except OSError as error:
         raise Unavailable(f"Cannot write {target}: {error.strerror}.") from error
+
+
+def sweep(parent: Path) -> bool:
+    """Delete what killed programs had staged in a folder. Returns whether nothing staged is left there."""
+    is_clear = True
+    for folder in parent.glob(f"{_PREFIX}*{_SUFFIX}"):
+        try:
+            with suppress(FileNotFoundError):
+                # Its owner holds the lock before it adds anything else.
+                if any(path.name != "lock" for path in folder.iterdir()):
+                    with _lock_of(folder):
+                        pass
+                    shutil.rmtree(folder)
+        except (Timeout, OSError):
+            is_clear = False
+    return is_clear
+
+
+def _lock_of(folder: Path) -> FileLock:
+    """The system releases it when its process dies."""
+    return FileLock(folder / "lock", blocking=False)
 
 
 def publish(file: Path, target: Path) -> None:

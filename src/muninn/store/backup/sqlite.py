@@ -1,5 +1,6 @@
 """A SQLite store's backup is a SQLite file, made by the backup API."""
 
+import glob
 import tempfile
 from collections.abc import Callable
 from contextlib import closing, suppress
@@ -10,12 +11,14 @@ import apsw
 
 from muninn.model.errors import Conflict, Damaged, InvalidInput, Unavailable
 from muninn.store.backup import files
+from muninn.store.database import Database
 
 T = TypeVar("T")
 
 _PATIENCE_MS = 30_000
 _PARTS = ("", "-wal", "-shm", "-journal")
 """The endings of a database's files. A log left beside another database would be played into it."""
+_REPLACED = ".replaced-"
 _LOCKS = ("-gate", "-lock")
 
 
@@ -36,6 +39,17 @@ def check_apart(store: Path, backup: Path) -> None:
 def is_a_store(file: Path) -> bool:
     """Whether Muninn has written to it. A backup that was only copied or restored from is not one."""
     return Path(f"{file}-lock").exists()
+
+
+def clear_beside(database: Database) -> bool:
+    """Delete what a killed backup or restore left beside a SQLite store. Returns whether no such copy is left.
+
+    A store that a restore has set aside is one too, but only its owner may delete that.
+    """
+    if not (store := Path(database.name)).is_absolute():
+        return True
+    is_swept = files.sweep(store.parent)
+    return is_swept and not any(store.parent.glob(f"{glob.escape(store.name)}{_REPLACED}*/*"))
 
 
 def dump(store: Path, copy: Path) -> None:
@@ -76,7 +90,6 @@ def load(
             connection.execute("PRAGMA journal_mode = WAL").fetchall()
         verified = verify(str(copy))
         _check_free(store, replace)
-        _keep_revocations(store, copy)
         aside = _set_aside(store)
         files.publish(copy, store)
     return verified, str(store), aside
@@ -101,27 +114,13 @@ def _check_free(store: Path, replace: bool) -> None:
         raise Unavailable(f"Cannot use {store}: {error}.") from error
 
 
-def _keep_revocations(old: Path, copy: Path) -> None:
-    """A key that was revoked after the backup stays so, if the store that is replaced can still say."""
-    revoked = []
-    with (
-        suppress(apsw.Error),
-        closing(apsw.Connection(str(old), flags=apsw.SQLITE_OPEN_READWRITE)) as source,
-    ):
-        revoked = source.execute(
-            "SELECT revoked_at, hash FROM api_keys WHERE revoked_at IS NOT NULL"
-        ).fetchall()
-    with closing(apsw.Connection(str(copy))) as target, target:
-        target.executemany("UPDATE api_keys SET revoked_at = ? WHERE hash = ?", revoked)
-
-
 def _set_aside(store: Path) -> Path | None:
     """Litestream's own folder goes too, since it describes the old file."""
     names = [*(f"{store.name}{ending}" for ending in _PARTS), f".{store.name}-litestream"]
     found = [path for name in names if (path := store.with_name(name)).exists()]
     if not any(path.stat().st_size for path in found):
         return None
-    folder = Path(tempfile.mkdtemp(prefix=f"{store.name}.replaced-", dir=store.parent))
+    folder = Path(tempfile.mkdtemp(prefix=f"{store.name}{_REPLACED}", dir=store.parent))
     for path in found:
         path.rename(folder / path.name)
     return folder
