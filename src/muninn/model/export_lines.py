@@ -36,7 +36,9 @@ KEYED = "keyed-"
 Id = Annotated[str, Field(pattern=r"^[\w-]{1,128}$")]
 Node = Annotated[str, Field(pattern=r"^[\w-]{1,128}@[0-9]{1,9}$")]
 """A version of a record, as "id@version"."""
-Mark = Annotated[str, Field(pattern=r"^(source|site|retraction|hold|approval|supersession):[\w-]{1,128}$")]
+Mark = Annotated[
+    str, Field(pattern=r"^(source|site|ground|retraction|hold|approval|supersession):[\w-]{1,128}$")
+]
 """Any other node of the lineage."""
 Topic = Annotated[str, Field(pattern=r"^(doubted|witness):[\w-]{1,128}$")]
 Count = Annotated[int, Field(ge=0, lt=2**31)]
