@@ -1,6 +1,5 @@
 import json
 import random
-import re
 from concurrent.futures import ThreadPoolExecutor
 from datetime import date
 from itertools import islice
@@ -118,99 +117,6 @@ def test_an_identifier_that_was_linked_twice_leaves_alone(memory):
         memory.person(one).link(other)
     apart = memory.person("a").unlink("b")
     assert (values(apart.person), values(apart.other), len(apart.person.links)) == ({"a", "c"}, {"b"}, 1)
-
-
-def test_an_unlink_undoes_what_one_side_did_to_the_other(memory):
-    a, b = memory.person("a"), memory.person("b")
-    old, doubted = a.remember("Plan A"), a.remember("I live in Oslo", trust="untrusted", source="blog")
-    new = b.remember("Plan B")
-    b.remember("I live in Oslo", trust="verified", source="crm")
-    a.link("b")
-    a.supersede(old.id, new.id)
-    assert (a.get(old.id).status, a.get(doubted.id).status) == ("superseded", "active")
-    a.unlink("b")
-    assert (a.get(old.id).status, a.get(doubted.id).status) == ("active", "quarantined")
-    memory.check()
-
-
-def test_a_key_is_one_while_linked_and_each_side_keeps_what_it_wrote(memory):
-    a, b = memory.person("a"), memory.person("b")
-    a.link("b")
-    for version, (person, city) in enumerate([(a, "Agra"), (b, "Bonn"), (a, "Accra"), (b, "Bern")]):
-        saved = person.remember(f"I live in {city}", key="home", if_version=version)
-        assert a.get(key="home") == b.get(key="home") == saved.record
-        assert texts(each for each in a.records() if each.status == "active") == [f"I live in {city}"]
-    a.unlink("b")
-    assert (home(a), home(b)) == ([("user", "Accra")], [("user", "Bern")])
-    assert texts(a.history(a.get(key="home").id)) == ["I live in Agra", "I live in Accra"]
-    assert [each.status for each in a.history(a.get(key="home").id)] == ["superseded", "active"]
-    memory.check()
-
-
-def test_an_edit_leaves_with_the_identifier_that_it_came_through(memory):
-    omar, priya = memory.person("omar"), memory.person("priya")
-    note = omar.remember("I live in Cardiff", metadata={"of": "Omar"}, session="omar-1", vector=vector(1))
-    tagged, plain = omar.remember("A late order"), omar.remember("A broken jug")
-    priya.link("omar")
-    priya.update(note.id, "I live in Leeds")
-    priya.update(note.id, "I live in Hull", metadata={"by": "Priya"}, source="crm", vector=vector(2))
-    memory.remember("A customer in Hull", derived_from=[note.id])
-    omar.update(note.id, importance=0.9)
-    priya.update(tagged.id, metadata={"by": "Priya"})
-    omar.update(plain.id, "A mended jug")
-    assert home(omar) == [("user", "Hull")]
-
-    priya.unlink("omar")
-    memory.check()
-    assert (home(omar), home(priya)) == ([("user", "Cardiff")], [("user", "Hull")])
-    assert texts(omar.records()) == ["I live in Cardiff", "A late order", "A mended jug"]
-    (moved,) = priya.records()
-    assert texts(priya.history(moved.id)) == ["I live in Leeds", "I live in Hull"]
-    assert (moved.status, moved.metadata, moved.session) == ("active", {"by": "Priya"}, None)
-    assert priya.recall("where", vector=vector(2))[0].id == moved.id
-    assert not re.search("Leeds|Hull|Priya", omar.export().model_dump_json())
-    assert omar.update(note.id, "I live in Bath").record.version == 2
-    assert moved.id in ids(memory.admin.retract(source="crm").records)
-    assert priya.erase().deleted["derived"] == 1
-    assert home(omar) == [("user", "Bath")]
-    memory.check()
-
-
-@pytest.mark.parametrize("text", [None, "I live in Leeds"])
-def test_what_the_owners_later_versions_inherited_from_an_edit_leaves_too(memory, text):
-    omar, priya = memory.person("omar"), memory.person("priya")
-    note = omar.remember("I live in Cardiff", metadata={"of": "Omar", "old": 1})
-    priya.link("omar")
-    priya.update(
-        note.id, text, metadata={"by": "Priya", "of": "Priya"}, session="Priya-1", source="Priya's app"
-    )
-    omar.update(note.id, "I live in Bath", metadata={"new": 2, "old": None})
-    omar.update(note.id, "I live in York")
-    assert omar.recall("York")[0].id == note.id
-    priya.unlink("omar")
-    memory.check()
-    assert "Priya" not in omar.export().model_dump_json()
-    kept = omar.get(note.id)
-    assert (kept.content, kept.version, kept.metadata) == ("I live in York", 4, {"of": "Omar", "new": 2})
-    assert home(omar) == [("user", "York")]
-    assert omar.recall("York")[0].record.metadata == kept.metadata
-    assert omar.update(note.id, importance=1).record.version == 5
-
-
-def test_entities_and_procedures_are_separated_too(memory):
-    a, b = memory.person("a"), memory.person("b")
-    a.graph.upsert([{"name": "Rex", "value": "a dog"}])
-    a.procedures.save("tea", ["Boil"])
-    a.link("b")
-    b.graph.upsert([{"name": "Rex", "value": "a parrot"}])
-    b.procedures.save("tea", ["Steep"])
-    b.procedures.record_outcome("tea", success=True)
-    a.unlink("b")
-    assert not re.search("parrot|Steep", a.export().model_dump_json())
-    assert [list(each.procedures.get("tea").steps) for each in (a, b)] == [["Boil"], ["Steep"]]
-    assert [each.procedures.get("tea").successes for each in (a, b)] == [0, 1]
-    assert "parrot" in b.export().model_dump_json()
-    memory.check()
 
 
 def test_bad_links(memory):

@@ -39,6 +39,7 @@ from muninn.operations.visible import holders, present, reach, readers_of, sees
 from muninn.operations.writing import forget
 from muninn.operations.writing.commit import Commit
 from muninn.operations.writing.drafts import Drafting, masker_of
+from muninn.operations.writing.versions import via_of
 from muninn.store.reader import Reader
 from muninn.store.tables import lineage, rows
 from muninn.store.writer import Writer
@@ -119,6 +120,7 @@ def record_outcome(
             at=now,
             stored_at=now,
             editor=None if agent == row.record.agent else agent,
+            via=via_of(call, writer, row),
             derived_from=(row.record.id,),
             metadata={"success": success},
             **shared,

@@ -1,16 +1,18 @@
 """Joining and separating people. Each changes which spaces make up a person."""
 
 from collections.abc import Collection, Sequence
+from contextlib import suppress
 from typing import Unpack
 
 from pydantic import StrictBool
 
-from muninn.model.errors import Conflict, InvalidInput, NotFound
+from muninn.model.errors import Conflict, InvalidInput, NotFound, Unavailable
 from muninn.model.inputs import Name
 from muninn.model.people import MAX_IDENTIFIERS, Identity, LinkedBy, Unlinked
 from muninn.model.times import from_micros
 from muninn.operations.call import Call
 from muninn.operations.declaration import operation
+from muninn.operations.jobs.embedding import embed_waiting
 from muninn.operations.people.identity import (
     OtherIdentifier,
     ids_of,
@@ -19,7 +21,7 @@ from muninn.operations.people.identity import (
     own_identifier,
     seen_by,
 )
-from muninn.operations.people.linked_edits import return_edits
+from muninn.operations.people.linked_edits import Sides, return_edits
 from muninn.operations.trust.reassessment import Reassessment, reopen
 from muninn.store.tables import audit, candidates, links, rows, spaces
 from muninn.store.tables.candidates import Pair
@@ -142,20 +144,24 @@ def unlink(call: Call, id: Name | None = None, **other: Unpack[OtherIdentifier])
         return these, those
 
     these, those = call.write(job, alone=True)
+    # Upkeep embeds what is left, and until then it is found by keyword.
+    with suppress(Unavailable):
+        embed_waiting(Call(call.runtime, call.caller))
     return Unlinked(person=seen_by(call, these), other=seen_by(call, those))
 
 
 def separate(writer: Writer, members: Sequence[Member], leaving: set[int]) -> None:
     """Make two people of one. The transaction must run alone."""
     staying = set(ids_of(members)) - leaving
+    between = [
+        each for each in links.among(writer, ids_of(members)) if len(leaving.intersection(each[:2])) == 1
+    ]
     links.cut(writer, staying, leaving)
     for side in (staying, leaving):
         spaces.unite(writer, [member for member in members if member.space in side])
-    sides = (staying, leaving), (leaving, staying)
-    for own, others in sides:
-        return_edits(writer, own, {each.first_person: each.space for each in members if each.space in others})
-    for own, others in sides:
+    for own, others in (staying, leaving), (leaving, staying):
         _restore_superseded(writer, own, by=others)
+    return_edits(writer, Sides(members, leaving, min((each.at for each in between), default=0)))
     _reconsider(writer, ids_of(members))
 
 

@@ -36,7 +36,7 @@ def succeed(
         "version": rows.last_version(writer, record.id) + 1,
         "agent": record.agent,
         "editor": None if agent == record.agent else agent,
-        "via": _via(call, writer, old),
+        "via": via_of(call, writer, old),
         "clock": {**seen, agent: everything.get(agent, 0) + 1},
         "concurrent": tuple(sorted(row.record.version for row in concurrent)),
     }
@@ -52,8 +52,9 @@ def succeed(
     )
 
 
-def _via(call: Call, writer: Writer, old: Row) -> str | None:
-    members = spaces.members_with(writer, old.space) if len(call.spaces()) > 1 else []
+def via_of(call: Call, writer: Writer, old: Row) -> str | None:
+    """The id of the identifier through which the call writes to `old`, unless that is the row's own."""
+    members = spaces.members_with(writer, old.space) if call.identifier else []
     others = (each for each in members if each.space != old.space)
     return next((each.first_person for each in others if each.identifier == call.identifier), None)
 

@@ -93,7 +93,7 @@ function identifiers(page, who) {
   const unlink = ({ id, value }) =>
     confirming({
       title: "Unlink this identifier?",
-      body: h("p", said(value), " becomes another person, and takes what was written through it. Nothing is deleted."),
+      body: h("p", said(value), " becomes another person, and takes what was written through it."),
       verb: "Unlink",
       work: () => page.call("person.unlink", { id }, { id: who.id }),
       then() {
