@@ -1,9 +1,10 @@
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from support import ids, texts
+from support import contents, ids, texts
 
 from muninn import InvalidInput, NotFound
+from muninn.operations.agents import working
 
 
 def test_entries_belong_to_one_agent_and_session_and_reach_every_process(memory, open_memory):
@@ -88,3 +89,50 @@ def test_working_memory_is_part_of_context(memory):
     assert "Wire" not in memory.context(session="s").text
     assert "untrusted" in memory.context(session="s", include_quarantined=True).text
     assert memory.context().text == memory.context(session="other").text == ""
+
+
+@pytest.mark.parametrize("erased", ["person", "record", "forgotten"])
+def test_an_erasure_deletes_the_entries_that_were_derived_from_it(memory, url, erased):
+    asha, ben = memory.person("asha"), memory.person("ben")
+    said, other = asha.remember("I have zorblax"), memory.remember("The lift is broken", visibility="shared")
+    summary = memory.remember("Asha has zorblax", derived_from=[said.id], visibility="shared")
+    memory.working.add("s", "She has zorblax", derived_from=[said.id])
+    ben.working.add("s", "Someone has zorblax", derived_from=[summary.id, other.id])
+    ben.working.add("s", "Take the stairs", derived_from=[other.id])
+    if erased == "forgotten":
+        asha.forget(said.id)
+    memory.admin.erase(said.id) if erased == "record" else asha.erase()
+    assert texts(ben.export().working) == ["Take the stairs"]
+    assert (memory.working.clear("s"), ben.working.clear("s")) == (0, 1)
+    assert b"zorblax" not in contents(url)
+
+
+@pytest.mark.parametrize("parent", ["episode", "fact"])
+@pytest.mark.parametrize("undone_by", ["erasure", "retraction"])
+def test_a_promoted_entry_keeps_a_parent_that_was_hidden_meanwhile(memory, parent, undone_by):
+    asha, other = memory.person("asha"), memory.agent("other")
+    said = asha.remember("I live in Zorblax", source="form")
+    named = said.id if parent == "episode" else said.facts[0].id
+    other.working.add("s", "Asha is from Zorblax", derived_from=[named])
+    asha.update(said.id, visibility="private")
+    other.working.promote("s")
+    assert texts(other.records()) == ["Asha is from Zorblax"]
+    memory.check()
+    asha.erase() if undone_by == "erasure" else memory.admin.retract(source="form")
+    assert texts(other.records()) == []
+    memory.check()
+
+
+@pytest.mark.in_process("it erases in the middle of a call")
+def test_an_entry_whose_parent_is_erased_during_the_call_is_not_added(memory, monkeypatch):
+    said, find = memory.person("asha").remember("I have zorblax"), working.parents_of
+
+    def find_then_erase(*arguments):
+        found = find(*arguments)
+        memory.person("asha").erase()
+        return found
+
+    monkeypatch.setattr(working, "parents_of", find_then_erase)
+    with pytest.raises(NotFound, match="just been deleted"):
+        memory.working.add("s", "She has zorblax", derived_from=[said.id])
+    assert memory.working.clear("s") == 0

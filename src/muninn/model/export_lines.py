@@ -3,7 +3,7 @@
 import json
 from collections.abc import Mapping
 from datetime import datetime
-from functools import cache, lru_cache
+from functools import cache
 from typing import Annotated, Any, Literal, Self
 
 import numpy as np
@@ -19,6 +19,7 @@ from pydantic import (
 )
 
 from muninn.model.access import SHARED, audience_of, visibility_of
+from muninn.model.caches import erasable_cache
 from muninn.model.errors import InvalidInput, suggest
 from muninn.model.inputs import MAX_CONTENT_BYTES, MAX_DIMENSION, Name, Names, Phrase, Share, Vector
 from muninn.model.people import LinkedBy
@@ -193,7 +194,7 @@ class StateNow(Part):
     latest: bool = True
 
     @classmethod
-    @lru_cache(maxsize=64)  # Most rows share one of a few.
+    @erasable_cache(64)  # Most rows share one of a few.
     def of(cls, state: State) -> "StateNow":
         readers = visibility_of("", state.audience)
         return cls.model_construct(

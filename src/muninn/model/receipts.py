@@ -2,6 +2,7 @@
 
 import json
 from datetime import datetime
+from hashlib import sha256
 from typing import ClassVar, Literal
 
 from pydantic import ConfigDict, Field
@@ -24,6 +25,8 @@ class Receipt(Frozen):
     record: str | None = None
     spaces: tuple[str, ...] = ()
     """Those that were erased whole."""
+    people: tuple[str, ...] = Field(default=(), exclude_if=lambda people: not people)
+    """A hash of the random id of each of an erased person's identifiers. Unlike `spaces`, a copy has the same."""
     at: datetime
     actor: str
     key: str | None = Field(default=None, exclude_if=lambda key: key is None)
@@ -39,3 +42,16 @@ class Receipt(Frozen):
     def signed_part(self) -> bytes:
         fields = self.model_dump(mode="json", exclude={"signature"})
         return json.dumps(fields, sort_keys=True, separators=(",", ":")).encode()
+
+
+class Scrubbed(Frozen):
+    """What became of the receipts that were pending."""
+
+    completed: int
+    pending: int
+    held_by: tuple[str, ...]
+    """Where erased bytes remain."""
+
+
+def hash_of_person(id: str) -> str:
+    return sha256(id.encode()).hexdigest()[:32]

@@ -12,6 +12,7 @@ import numpy as np
 from muninn.inference.embedder import Embedder, open_embedder
 from muninn.inference.onnx import OnnxEmbedder
 from muninn.inference.vectors import Vectors
+from muninn.model.caches import erasable_cache
 from muninn.model.errors import Conflict, InvalidInput
 from muninn.model.rows import Embedding, quantize
 from muninn.model.settings import MODEL_KEYS, EmbeddingSettings
@@ -102,15 +103,12 @@ class Binding:
         self._settings = settings
         self._embedder = open_embedder(settings)
         self._models: dict[str | None, Model] = {}
-        self._recent = lru_cache(_RECENT_QUERIES)(lambda model, text, *_: model.embed_query(text))
+        self._recent = erasable_cache(_RECENT_QUERIES)(lambda model, text, *_: model.embed_query(text))
 
     def query_vector(self, model: Model, text: str, tenant: str, generation: int) -> Vectors:
         """Recent ones are kept, for each tenant apart, lest a quick answer tell what another has asked."""
         kept = len(text) <= _LONGEST_KEPT
         return self._recent(model, text, tenant, generation) if kept else model.embed_query(text)
-
-    def forget_queries(self) -> None:
-        self._recent.cache_clear()
 
     def model(self, description: str | None) -> Model:
         """The configured model, which must be the store's. With none configured, the store's own."""

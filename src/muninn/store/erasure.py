@@ -1,44 +1,32 @@
 """Deleting all that the tables hold of some spaces, or of a tenant. The transaction must run alone."""
 
-from collections.abc import Collection
+import re
+from collections.abc import Callable, Collection
 from typing import LiteralString
 
+from muninn.store.migrate import MIGRATIONS, table_names
 from muninn.store.reader import Reader
 from muninn.store.tables.lineage import GROUND, edges_from
 
-BY_SPACE: dict[LiteralString, tuple[LiteralString, ...]] = {
-    "records": ("space",),
-    "counts": ("space",),
-    "log": ("space",),
-    "checkpoints": ("space",),
-    "ghosts": ("space",),
-    "extractions": ("space",),
-    "holds": ("space",),
-    "conversations": ("space",),
-    "working": ("space",),
-    "usage": ("space",),
-    "links": ("space",),
-    "profiles": ("space",),
-    "candidates": ("space", "other"),
-    "spaces": ("id",),
-}
-"""The tables with rows of a space, and the columns that say which."""
-BY_TENANT: tuple[LiteralString, ...] = (
-    "lineage",
-    "retractions",
-    "allowances",
-    "import_marks",
-    "api_keys",
-    "matchings",
-    "replies",
-    "settings",
-    "tenants",
-)
 AUDIT: tuple[LiteralString, ...] = ("audit", "audit_chains")
 """A purge leaves only their chain of erasures."""
 KEPT = ("muninn", "placements", "receipts")
 LATER = ("feeds",)
 """Their rows go once the vectors that they stand for have left Qdrant."""
+
+
+def _tables() -> dict[LiteralString, tuple[LiteralString, ...]]:
+    """Each of the schema's other tables, with its columns that name a space. So erasure cannot miss a new one."""
+    schema = re.sub("--.*", "", "".join(file.read_text(encoding="utf-8") for file in MIGRATIONS))
+    found = {
+        name: ("id",) if name == "spaces" else tuple(re.findall(r"[(,]\s*(space|other)\s+BIGINT", columns))
+        for name, columns in re.findall(r"CREATE TABLE (\w+) ([^;]*)", schema)
+    }
+    return {name: found[name] for name in table_names() if name not in (*AUDIT, *KEPT, *LATER)}
+
+
+BY_SPACE = {name: columns for name, columns in _tables().items() if columns}
+BY_TENANT = tuple(name for name in _tables() if name not in BY_SPACE)
 
 
 def nodes_in(reader: Reader, spaces: Collection[int]) -> list[str]:
@@ -52,6 +40,12 @@ def nodes_in(reader: Reader, spaces: Collection[int]) -> list[str]:
     )
     nodes = [f"{id}@{version}" for id, version in stored] + [node for (node,) in deleted]
     return nodes + [GROUND + id for (id,) in logged]
+
+
+def spaces_of_people(reader: Reader, is_wanted: Callable[[str], bool]) -> set[int]:
+    """By the id that each space's person had before any link."""
+    found = reader.query("SELECT id, first_person FROM spaces WHERE tenant = :tenant")
+    return {space for space, person in found if is_wanted(person)}
 
 
 def remains_of(reader: Reader, id: str) -> list[str]:

@@ -3,12 +3,13 @@
 import re
 from collections.abc import Collection
 from contextlib import suppress
-from functools import cache, lru_cache, partial
+from functools import cache, partial
 from hashlib import sha256
 from posixpath import normpath
 from typing import TYPE_CHECKING, Literal
 from urllib.parse import parse_qsl, unquote, urlencode, urlsplit
 
+from muninn.model.caches import erasable_cache
 from muninn.model.masks import Masked
 from muninn.text.folding import fold
 
@@ -74,7 +75,7 @@ def _stand_in(token: re.Match[str]) -> str:
     return f"[API_SECRET:{sha256(value.encode(errors='replace')).hexdigest()[:12]}]"
 
 
-@lru_cache(maxsize=1024)
+@erasable_cache(1024)
 def canonical_source(source: str) -> str:
     """A web address loses what does not change its page: quotes, scheme, credentials, "www.", tracking, fragment.
 
@@ -98,7 +99,7 @@ def canonical_source(source: str) -> str:
     return " ".join(fold(source).split())
 
 
-@lru_cache(maxsize=1024)
+@erasable_cache(1024)
 def site_of(source: str) -> str | None:
     """The registered domain of a web address, as in "example.co.uk". Other sources have none."""
     with suppress(ValueError):

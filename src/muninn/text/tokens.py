@@ -7,8 +7,10 @@ the estimate against real tokenizers. Everything else is priced as if it were as
 import math
 import re
 from collections.abc import Callable
-from functools import cache, lru_cache
+from functools import cache
 from pathlib import Path
+
+from muninn.model.caches import erasable_cache
 
 Counter = Callable[[str], int]
 
@@ -64,4 +66,4 @@ def _whole_words() -> frozenset[str]:
     return frozenset(WHOLE_WORDS.read_text(encoding="ascii").split())
 
 
-_cached_cost = lru_cache(maxsize=1 << 14)(_cost)
+_cached_cost = erasable_cache(1 << 14)(_cost)

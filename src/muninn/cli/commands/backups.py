@@ -35,7 +35,7 @@ def backup(
     """Copy the whole store to a file, while it is in use."""
     from muninn.operations.exchange.backups import back_up
 
-    url, settings = _whole_store(run)
+    url, settings = whole_store(run)
     made = back_up(url, file.expanduser(), settings, replace=replace)
     kind = "encrypted" if made.encrypted else "not encrypted"
     kind += ", checked" if made.checked else "" if made.damage else ", not checked"
@@ -60,7 +60,7 @@ def restore(
     """Make the store at --url from a backup, and check it."""
     from muninn.operations.exchange import backups
 
-    url, settings = _whole_store(run)
+    url, settings = whole_store(run)
     given = [] if receipts is None else _read(receipts)
     restored = backups.restore(file.expanduser(), url, settings, receipts=given, replace=replace)
     run.show(restored, _restored)
@@ -107,12 +107,12 @@ def replay(
     _raise_if_refused(replayed)
 
 
-def _whole_store(run: Invocation) -> tuple[str, Settings]:
+def whole_store(run: Invocation) -> tuple[str, Settings]:
     from muninn.config import default_store_url, load_settings
 
     if run.tenant is not None:
         raise InvalidInput(
-            "A backup is of the whole store. For one tenant, use `muninn export` and `import`."
+            "This command is for the whole store. To move one tenant, use `muninn export` and `import`."
         )
     settings = load_settings(run.config)
     if run.url is None and len(settings.storage.shards) > 1:

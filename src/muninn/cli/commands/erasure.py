@@ -10,7 +10,7 @@ from typer import Argument, Option
 
 from muninn.cli import Invocation, command, drawing, group, output
 from muninn.cli.invocation import given
-from muninn.model.errors import InvalidInput
+from muninn.model.errors import InvalidInput, Unavailable
 
 if TYPE_CHECKING:
     from muninn.model.receipts import Receipt
@@ -53,6 +53,24 @@ def purge(run: Invocation, reason: Reason = None, yes: Yes = False) -> None:
     run.show(memory.admin.purge(**given(reason=reason)), _receipt)
 
 
+@command("scrub")
+def scrub(run: Invocation) -> None:
+    """Remove erased bytes from the store's files, and complete the pending receipts of every tenant.
+
+    On PostgreSQL it writes each table anew, and whoever needs that table waits meanwhile.
+    """
+    from muninn.cli.commands.backups import whole_store
+    from muninn.operations.privacy.scrubbing import scrub_store
+
+    done = scrub_store(*whole_store(run))
+    run.show(done, lambda _: output.say(f"Completed {output.counted(done.completed, 'receipt')}."))
+    if done.pending:
+        places = "; and in ".join(done.held_by)
+        raise Unavailable(
+            f"{output.counted(done.pending, 'receipt')} still pending. Erased bytes remain in {places}."
+        )
+
+
 @command("receipts list")
 def list_receipts(run: Invocation) -> None:
     """List the receipts as they stand now, oldest first."""
@@ -88,7 +106,7 @@ def _make_sure(yes: bool, what: str) -> None:
 
 
 def _receipt(receipt: Receipt) -> None:
-    output.fields(receipt.model_dump(mode="json", exclude={"spaces"}, exclude_none=True))
+    output.fields(receipt.model_dump(mode="json", exclude={"spaces", "people"}, exclude_none=True))
 
 
 def _receipt_line(receipt: Receipt) -> None:

@@ -12,6 +12,7 @@ from muninn.model.times import from_micros
 from muninn.model.working import Noted
 from muninn.operations.call import Call
 from muninn.operations.declaration import operation
+from muninn.operations.trust.loaded_lineage import Family
 from muninn.operations.trust.write_checks import origin_nodes
 from muninn.operations.visible import parents_of, reach, sees
 from muninn.operations.writing.drafts import Drafting
@@ -19,6 +20,7 @@ from muninn.operations.writing.remember import store
 from muninn.store.hot.tier import Place
 from muninn.store.reader import Reader
 from muninn.store.tables import lineage, rows
+from muninn.store.writer import Writer
 
 _PROMOTED = ("speaker", "role", "session", "at", "trust", "source", "metadata")
 
@@ -78,7 +80,6 @@ def entries(call: Call, session: Name) -> list[Record]:
     retracted = _retracted(call.reader, {record.source for record in found if record.source})
     parents = {lineage.id_of(node) for record in found for node in record.derived_from}
     versions = rows.versions(call.reader, parents) if parents else []
-    # Entries have no edges for an erasure to follow, so any parent that is gone may have been erased.
     standing = {lineage.node_of(row.record) for row in versions if row.state.status != "retracted"}
     return [each for each in found if each.source not in retracted and standing.issuperset(each.derived_from)]
 
@@ -99,8 +100,24 @@ def promote(
         raise NotFound(f"The session has no entry {id!r}.")
     if not chosen:
         return []
+    versions = rows.versions(
+        call.reader, {lineage.id_of(node) for each in chosen for node in each.derived_from}
+    )
+    within = reach(call, include_workspace=True)
+    hidden = {
+        row.record.id for row in versions if not (sees(call, row) and (within is None or row.space in within))
+    }
+
+    def link_hidden(writer: Writer, saved: list[Saved]) -> None:
+        """A write may name only what its writer sees now. The entry came from the others all the same."""
+        for entry, each in zip(chosen, saved, strict=True):
+            if nodes := [node for node in entry.derived_from if lineage.id_of(node) in hidden]:
+                _link(writer, nodes, each.record)
+
     # If we stop between the two steps, the keys keep a second attempt from doubling the episodes.
-    saved = store(call, [(record.content, _as_episode(call, record, visibility)) for record in chosen])
+    saved = store(
+        call, [(each.content, _as_episode(each, visibility, hidden)) for each in chosen], then=link_hidden
+    )
     call.runtime.hot.remove(call, _place(call, session), [record.id for record in chosen])
     return saved
 
@@ -120,12 +137,20 @@ def _retracted(reader: Reader, sources: set[str]) -> set[str]:
     return {source for source, own in nodes.items() if not ruled.isdisjoint(own)}
 
 
-def _as_episode(call: Call, record: Record, visibility: Readers | None) -> Fields:
+def _link(writer: Writer, parents: list[str], child: Record) -> None:
+    family = Family(writer)
+    family.load(parents)
+    for node in parents:
+        if node not in family.rows or family.rows[node].state.status == "retracted":
+            raise NotFound("A record that an entry was derived from has just gone, so nothing was promoted.")
+    # A fact that has descendants needs an edge from its episode.
+    writer.link((family.episodes[node], node) for node in parents if node in family.episodes)
+    writer.link((node, lineage.node_of(child)) for node in parents)
+
+
+def _as_episode(record: Record, visibility: Readers | None, hidden: set[str]) -> Fields:
     fields: dict[str, Any] = {name: getattr(record, name) for name in _PROMOTED}
-    if record.derived_from:  # of which some may have been hidden since
-        versions = rows.versions(call.reader, {lineage.id_of(node) for node in record.derived_from})
-        left = {lineage.node_of(row.record) for row in versions if sees(call, row)}
-        fields["derived_from"] = [node for node in record.derived_from if node in left]
+    fields["derived_from"] = [node for node in record.derived_from if lineage.id_of(node) not in hidden]
     if record.role == "tool" and record.trust == "untrusted":
         del fields["trust"]  # it follows from the role, and only a declared one is charged to the limits
     return cast(Fields, {**fields, "visibility": visibility, "idempotency_key": f"working/{record.id}"})

@@ -13,12 +13,11 @@ from muninn.operations.call import Call
 from muninn.operations.exchange.export_summary import ExportSummary
 from muninn.operations.exchange.exporting import export
 from muninn.operations.exchange.importing import import_
-from muninn.operations.jobs.qdrant_feed import erase_vectors
 from muninn.operations.oversight.inspection import check
+from muninn.operations.privacy import copies
 from muninn.operations.runtime import Runtime
 from muninn.store import copy_rows
 from muninn.store.codec import stored_root
-from muninn.store.hot.tier import HotTierDown
 from muninn.store.reader import Reader
 from muninn.store.store import Store
 from muninn.store.tables import keys, models, placements, spaces, tenants
@@ -104,17 +103,11 @@ class Copy:
 
     @contextmanager
     def _clearing(self, runtime: Runtime) -> Iterator[None]:
-        """Around a wipe. No later erasure would reach what Redis and Qdrant have of the spaces that it takes."""
+        """Around a wipe. No later erasure would reach the other copies of the spaces that it takes."""
         own = [space.id for space in spaces.every(runtime.store.reader(self.tenant))]
         yield
-        if not erase_vectors(runtime, self.tenant):
-            _log.warning("Qdrant still has vectors of the deleted %r. Upkeep removes them.", self.tenant)
-        try:
-            runtime.hot.discard(self.tenant, own)
-        except HotTierDown as error:
-            _log.warning(
-                "The working memory of the deleted %r stays until it expires: %s", self.tenant, error
-            )
+        for holder in copies.clear(runtime, self.tenant, own):
+            _log.warning("Bytes of the deleted %r remain in %s.", self.tenant, holder)
 
     def _confirm(self, reader: Reader) -> None:
         if self._tallied.differences(self._tally(reader)):

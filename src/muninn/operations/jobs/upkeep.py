@@ -24,7 +24,7 @@ from muninn.operations.oversight.audit import keep_up
 from muninn.operations.people.fuzzy_matching import propose_links
 from muninn.operations.privacy.eviction import evict_erased
 from muninn.operations.privacy.holds import Held
-from muninn.operations.privacy.receipts import finish_scrubbing
+from muninn.operations.privacy.scrubbing import finish_scrubbing
 from muninn.operations.repeated_requests import delete_expired_replies
 from muninn.operations.runtime import Runtime
 from muninn.store.database import Queries

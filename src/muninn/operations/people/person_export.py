@@ -22,6 +22,7 @@ def export(call: Call) -> PersonExport:
         noted = working.in_spaces(reader, ids_of(members), -NEVER)
         alike = candidates.of(reader, ids_of(members))
     noted += call.runtime.hot.held_apart(call.reader, ids_of(members))
+    orphans = working.orphans(call.reader, noted)  # Redis may not yet have followed an erasure.
     shown = list(zip(found, present_all(call, found, is_whole=True), strict=True))
     return PersonExport(
         tenant=call.caller.tenant,
@@ -30,6 +31,6 @@ def export(call: Call) -> PersonExport:
         records=tuple(record for row, record in shown if row.origin is None and row.state.latest),
         old_versions=tuple(record for row, record in shown if row.origin is None and not row.state.latest),
         facts=tuple(record for row, record in shown if row.origin is not None),
-        working=tuple(noted),
+        working=tuple(each for each in noted if each.id not in orphans),
         candidates=tuple(map(likeness_of, alike)),
     )

@@ -5,28 +5,30 @@ from collections import Counter
 from collections.abc import Callable, Collection
 from contextlib import suppress
 from functools import partial
-from typing import Annotated, NamedTuple
+from typing import Annotated, NamedTuple, TypeVar
 
 from pydantic import AfterValidator, WithJsonSchema
 
 from muninn.model.errors import InvalidInput, NotFound, Unavailable
 from muninn.model.inputs import Name
-from muninn.model.receipts import Receipt
+from muninn.model.receipts import Receipt, hash_of_person
 from muninn.model.rows import Row
 from muninn.operations.agents import erased_turns
 from muninn.operations.call import Call
 from muninn.operations.declaration import operation
-from muninn.operations.jobs.qdrant_feed import erase_vectors
 from muninn.operations.people.identity import ids_of, members_of, own_identifier
-from muninn.operations.privacy.eviction import clear_caches
+from muninn.operations.privacy import copies
 from muninn.operations.privacy.holds import refuse_if_held
 from muninn.operations.privacy.receipts import issue
 from muninn.operations.trust.loaded_lineage import Family
 from muninn.operations.trust.reassessment import reassessing, reopen, revive
 from muninn.store import erasure
-from muninn.store.tables import extractions, import_marks, receipts, rows, spaces
+from muninn.store.salvage import Salvaging
+from muninn.store.tables import extractions, import_marks, receipts, rows, spaces, working
 from muninn.store.tables.lineage import GROUND, id_of, node_of
 from muninn.store.writer import Writer
+
+T = TypeVar("T")
 
 _CODE = "^[A-Za-z0-9_.#/-]{1,64}$"
 
@@ -98,6 +100,7 @@ def erase_record(writer: Writer, id: str, reason: str) -> Done:
     lost = _erase_below(writer, nodes, ())
     deleted = Counter(records=0, old_versions=0, facts=0, derived=0)
     deleted.update(_counted_as(row, id) for row in lost)
+    deleted.update({"working": count} if (count := working.delete_orphans(writer)) else {})
     issued = issue(writer, kind="record", record=id, reason=reason, deleted=deleted)
     return Done(*issued, {row.space for row in lost})
 
@@ -117,9 +120,13 @@ def erase_spaces(writer: Writer, own: Collection[int], reason: str, noted: int =
     """As `erase_tenant`."""
     deleted = erasure.count(writer, own)
     deleted["working"] += noted
+    people = [hash_of_person(member.first_person) for member in spaces.members_of_spaces(writer, own)]
     lost = _erase_below(writer, erasure.nodes_in(writer, own), own)
+    deleted["working"] += working.delete_orphans(writer)
     deleted["derived"] = sum(row.origin is None for row in lost)
-    issued = issue(writer, kind="person", spaces=list(map(str, own)), reason=reason, deleted=deleted)
+    issued = issue(
+        writer, kind="person", people=people, spaces=list(map(str, own)), reason=reason, deleted=deleted
+    )
     return Done(*issued, {*own, *(row.space for row in lost)})
 
 
@@ -167,23 +174,20 @@ def _counted_as(row: Row, id: str) -> str:
 
 
 def _carry_out(call: Call, job: Callable[[Writer], Done]) -> Receipt:
-    return finish(call, call.write(job, alone=True))
+    return finish(call, call.write(partial(despite_damage, job), alone=True))
+
+
+def despite_damage(job: Callable[[Writer], T], writer: Writer) -> T:
+    writer.codec = Salvaging(writer)
+    return job(writer)
 
 
 def finish(call: Call, done: Done) -> Receipt:
     """Clear a committed erasure from this process and from the files, and return its receipt as it then stands."""
     pending, scrubbed, touched = done
-    runtime = call.runtime
-    for space in touched:
-        runtime.catalog.evict(call.caller.tenant, space)
-    clear_caches(runtime, touched)
-    runtime.hot.announce_erasure(touched)
     # The erasure has happened, so a busy or full store must not cost the caller its receipt.
     with suppress(Unavailable):
-        is_cold = runtime.hot.finish_erasures(call.caller.tenant)
-        runtime.catalog.save_checkpoints()  # it throws away those that were built from erased rows
-        gone_outside = erase_vectors(runtime, call.caller.tenant)
-        if runtime.store.database.scrub() and is_cold and gone_outside:
+        if not copies.clear(call.runtime, call.caller.tenant, touched):
             call.write(partial(receipts.mark_scrubbed, ids=[pending.id]))
             return scrubbed
     return pending

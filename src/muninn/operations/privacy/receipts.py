@@ -18,10 +18,9 @@ from muninn.model.results import Page
 from muninn.model.times import from_micros
 from muninn.operations.call import Call
 from muninn.operations.declaration import operation
-from muninn.operations.jobs.qdrant_feed import erase_vectors
 from muninn.operations.paging import PAGE
 from muninn.store.reader import Reader
-from muninn.store.tables import audit, placements, qdrant_feeds, receipts, tenants
+from muninn.store.tables import audit, receipts, tenants
 from muninn.store.writer import Writer
 
 if TYPE_CHECKING:
@@ -50,26 +49,6 @@ def issue(writer: Writer, **erased: Any) -> tuple[Receipt, Receipt]:
     detail |= pending.model_dump(mode="json", include={"spaces", "reason", "deleted"})
     audit.enter(writer, "erasure", f"erase.{pending.kind}", detail)
     return pending, scrubbed
-
-
-def finish_scrubbing(call: Call) -> int:
-    """The files are the whole store's, so this also serves tenants that were purged. Returns how many it settled."""
-    store = call.runtime.store
-    waiting = receipts.pending(store.database)
-    fed = qdrant_feeds.tenants(store.database) if waiting or call.runtime.outside else set()
-    if fed and store.shard:
-        fed -= placements.strangers(store.database)
-    for tenant in fed:
-        # One that a copy has deleted has no receipt, and gets no upkeep of its own.
-        is_due = tenant in waiting or not tenants.exists(store.reader(tenant))
-        if is_due and not erase_vectors(call.runtime, tenant):
-            waiting.pop(tenant, None)
-    is_cold = call.runtime.hot.finish_erasures()
-    if not (waiting and store.database.scrub() and is_cold):
-        return 0
-    for tenant, ids in waiting.items():
-        store.write(tenant, "", partial(receipts.mark_scrubbed, ids=ids))
-    return sum(map(len, waiting.values()))
 
 
 @operation("admin", "admin", audited=False)

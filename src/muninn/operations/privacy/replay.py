@@ -6,13 +6,20 @@ from functools import partial
 
 from muninn.model.backups import Outcome, Replayed
 from muninn.model.errors import Conflict, InvalidInput
-from muninn.model.receipts import Receipt
+from muninn.model.receipts import Receipt, hash_of_person
 from muninn.model.times import micros
 from muninn.operations.call import Call
 from muninn.operations.declaration import operation
 from muninn.operations.people.identity import ids_of
 from muninn.operations.people.linking import reached, separate
-from muninn.operations.privacy.erasure import Done, erase_record, erase_spaces, erase_tenant, finish
+from muninn.operations.privacy.erasure import (
+    Done,
+    despite_damage,
+    erase_record,
+    erase_spaces,
+    erase_tenant,
+    finish,
+)
 from muninn.operations.privacy.receipts import is_intact, is_own_key, is_vouched_for
 from muninn.store import erasure
 from muninn.store.tables import links, receipts, rows, spaces
@@ -48,7 +55,7 @@ def _replay(call: Call, receipt: Receipt) -> Replayed:
         return done or "absent"
 
     try:
-        done = call.write(job, alone=True)
+        done = call.write(partial(despite_damage, job), alone=True)
     except Conflict as error:
         return report(outcome="refused", cause=str(error))
     return (
@@ -65,6 +72,8 @@ def _erase(writer: Writer, receipt: Receipt) -> Done | None:
         return erase_record(writer, id, reason) if is_here else None
     named = set(spaces.people_of(writer, [int(space) for space in receipt.spaces]))
     if receipt.kind == "person":
+        if len(named) < len(receipt.people):  # This may be a copy, whose spaces have other ids.
+            named |= erasure.spaces_of_people(writer, lambda id: hash_of_person(id) in receipt.people)
         return erase_spaces(writer, _single_out(writer, named, micros(receipt.at)), reason) if named else None
     if not named and spaces.first_from(writer, 0):
         raise Conflict(

@@ -1,10 +1,10 @@
 """A text as the index sees it: keys, which are 63-bit hashes of its terms and identifiers, and cues."""
 
 from collections.abc import Iterable
-from functools import lru_cache
 from hashlib import blake2b
 from typing import NamedTuple
 
+from muninn.model.caches import erasable_cache
 from muninn.text.cues import Cue, asks_unmarked, cues_of
 from muninn.text.folding import fold
 from muninn.text.identifiers import find_identifiers, find_inner_identifiers
@@ -91,6 +91,6 @@ def _chunk(chunk: str) -> Analysis:
     return found._replace(cues=found.cues | Cue.QUESTION) if "?" in chunk or "؟" in chunk else found
 
 
-_cached_word = lru_cache(maxsize=1 << 14)(_word)
-_cached_chunk = lru_cache(maxsize=1 << 14)(_chunk)
-_cached_terms = lru_cache(maxsize=1 << 12)(_terms)
+_cached_word = erasable_cache(1 << 14)(_word)
+_cached_chunk = erasable_cache(1 << 14)(_chunk)
+_cached_terms = erasable_cache(1 << 12)(_terms)

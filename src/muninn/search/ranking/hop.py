@@ -1,10 +1,10 @@
 """From the names in a query, one hop through the graph to more names to look for."""
 
 from collections.abc import Iterator
-from functools import lru_cache
 from itertools import islice, pairwise
 from typing import NamedTuple
 
+from muninn.model.caches import erasable_cache
 from muninn.model.claims import entity_key, make_claim, predicate_of, slot_of
 from muninn.model.entities import USER
 from muninn.model.validity import Assertion
@@ -93,7 +93,7 @@ def _words(text: str) -> list[_Word]:
     return [_word(word) for word in text.split() if len(word) <= _LONGEST_WORD]
 
 
-@lru_cache(maxsize=1 << 14)
+@erasable_cache(1 << 14)
 def _word(word: str) -> _Word:
     key = _MY if (key := entity_key(word)) == "my" else key
     opening = opening_of(key)
@@ -101,13 +101,13 @@ def _word(word: str) -> _Word:
     return _Word(key, opening, stem(opening), key.endswith("'s"), known.exclusive and known.family == "name")
 
 
-@lru_cache(maxsize=1024)
+@erasable_cache(1024)
 def _stems_of(predicate: str) -> frozenset[str]:
     known = predicate_of(predicate)
     words = "_".join((known.name, *known.synonyms)).split("_")
     return frozenset(stem(word) for word in words if not is_stop_word(word))
 
 
-@lru_cache(maxsize=1024)
+@erasable_cache(1024)
 def _slot(owner: str, role: str) -> str:
     return slot_of(make_claim(owner, role, "-"))

@@ -2,9 +2,9 @@
 
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, fields
-from functools import lru_cache
 from operator import attrgetter
 
+from muninn.model.caches import erasable_cache
 from muninn.search.indexing.index import Index
 from muninn.search.indexing.selection import Selection
 from muninn.search.ranking.current_facts import Found
@@ -34,7 +34,7 @@ class Repeat:
 
 class Repeats:
     def __init__(self) -> None:
-        self._repeat = lru_cache(_KEPT)(lambda *key: Repeat())
+        self._repeat = erasable_cache(_KEPT)(lambda *key: Repeat())
 
     def of(self, search: Search, *state: Hashable) -> Repeat:
         """`state` is all else that the ranking depends on: the logs' heads, the weights and the time."""

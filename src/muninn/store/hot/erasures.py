@@ -42,6 +42,7 @@ def follow(store: Store, link: Link, client: Any, sessions: Sessions, tenant: st
                 spaces += map(int, json.loads(detail).get("spaces") or ())
             sessions.wipe(reader.tenant, spaces)
             seq = entries[-1][0] - 1
+        sessions.drop_orphans(reader)
         with link.trying():
             client.eval(_MOVE_MARK, 1, marks, reached or b"", head)
 

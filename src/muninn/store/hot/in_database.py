@@ -26,6 +26,8 @@ class InDatabase:
     def add(self, call: Calling, place: Place, noted: Noted, tokens: int, limits: WorkingSettings) -> Noted:
         def job(writer: Writer) -> Noted:
             spaces = [space.id for space in writer.lock_or_create(place.identifier)]
+            if working.orphans(writer, [noted.record]):
+                raise working.parent_gone()
             own = Session(writer, spaces, place.agent, place.session)
             held = own.entries()
             key = noted.record.key and encoding.key_digest(writer.codec, noted.record.key)

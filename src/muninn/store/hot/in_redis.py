@@ -18,6 +18,7 @@ from muninn.store.hot.redis_sessions import Sessions
 from muninn.store.hot.tier import Calling, HotTierDown, Place
 from muninn.store.reader import Reader
 from muninn.store.store import Store
+from muninn.store.tables import working
 
 
 class InRedis:
@@ -35,7 +36,11 @@ class InRedis:
         """Entries from before Redis was chosen must still expire."""
 
     def add(self, call: Calling, place: Place, noted: Noted, tokens: int, limits: WorkingSettings) -> Noted:
-        return self._sessions.add(call, place, noted, tokens, limits)
+        added = self._sessions.add(call, place, noted, tokens, limits)
+        if working.orphans(call.reader, [added.record]):  # The erasure may have looked before the entry came.
+            self._sessions.drop_orphans(call.reader)
+            raise working.parent_gone()
+        return added
 
     def entries(self, call: Calling, place: Place) -> list[Record]:
         return self._sessions.entries(call, place)

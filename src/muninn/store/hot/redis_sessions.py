@@ -18,7 +18,7 @@ from muninn.store.hot.tier import Calling, Once, Place
 from muninn.store.reader import Reader
 from muninn.store.store import Store
 from muninn.store.tables import spaces, tenants
-from muninn.store.tables.working import opened, sealed
+from muninn.store.tables.working import opened, orphans, sealed
 
 _ONCE_SECONDS = 15 * 60
 _GRAVE_SECONDS = 3600
@@ -155,6 +155,40 @@ class Sessions:
         with self._link.trying():
             if ids and self._may_have_evicted():
                 self._wipe_unindexed(tenant, ids)
+
+    def drop_orphans(self, reader: Reader) -> None:
+        """Delete the entries, in any of the tenant's spaces, that were derived from a version that is gone."""
+        tenant = reader.tenant
+        with self._link.trying():
+            if self._may_have_evicted():
+                live = list(
+                    self._client.scan_iter(f"{self._link.settings.prefix}:session:*", _SCANNED_AT_ONCE)
+                )
+            else:
+                live = self._client.zrange(self._link.key("due", tenant), 0, -1)
+        owners = (
+            {self._link.key("session", tenant, each.id): each.id for each in spaces.every(reader)}
+            if live
+            else {}
+        )
+        sessions = [
+            (owners[key], each)
+            for each in map(bytes.decode, live)
+            if (key := each.rpartition(":")[0]) in owners
+        ]
+        for part in _parts(sessions):
+            held, entries, damaged = list(self._read(part)), [], set()
+            for _, each in held:
+                try:
+                    entries.append(
+                        opened(
+                            Codec() if each.form == _PLAIN else reader.codec, each.space, each.id, each.body
+                        )
+                    )
+                except Damaged:
+                    damaged.add(each.id)
+            doomed = damaged | orphans(reader, entries)
+            self._each("HDEL", [(session, each.id) for session, each in held if each.id in doomed])
 
     def _may_have_evicted(self) -> bool:
         """Hosted servers evict by default, and may take a space's index and leave its sessions."""

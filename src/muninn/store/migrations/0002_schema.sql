@@ -12,3 +12,13 @@ ALTER TABLE holds ADD COLUMN api_key TEXT;
 ALTER TABLE muninn ADD COLUMN keeps_reads INTEGER NOT NULL DEFAULT 0;
 ALTER TABLE tenants ADD COLUMN keeps_reads INTEGER NOT NULL DEFAULT 0;
 UPDATE muninn SET keeps_reads = 1 WHERE format > 0;
+
+
+-- Erasure ---------------------------------------------------------------------------------------------------------
+
+-- 1 if the entry may be derived from a record, so that an erasure must look at it.
+ALTER TABLE working ADD COLUMN derived INTEGER NOT NULL DEFAULT 1;
+CREATE INDEX working_derived ON working (tenant, derived) WHERE derived = 1;
+
+-- The hooks used to share the facts of private turns unasked. Those that the LLM has yet to find are not shared.
+UPDATE extractions SET shares = 0;

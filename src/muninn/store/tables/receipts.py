@@ -6,8 +6,6 @@ from muninn.model.receipts import Receipt
 from muninn.store.database import EVERY_TENANT, Queries
 from muninn.store.reader import Reader
 
-_AT_ONCE = 1000
-
 
 def add(reader: Reader, pending: Receipt, scrubbed: Receipt) -> None:
     reader.query(
@@ -55,11 +53,11 @@ def has_key(reader: Reader, public_key: str) -> bool:
     return bool(reader.query(statement, key=public_key))
 
 
-def pending(queries: Queries) -> dict[str, list[str]]:
-    """The ids of some pending receipts, by tenant."""
+def pending(queries: Queries, limit: int = 1) -> dict[str, list[str]]:
+    """The ids of up to `limit` pending receipts, by tenant."""
     statement = EVERY_TENANT + "SELECT tenant, id FROM receipts WHERE once_scrubbed IS NOT NULL LIMIT :limit"
     ids: dict[str, list[str]] = {}
-    for tenant, id in queries.query(statement, {"limit": _AT_ONCE}):
+    for tenant, id in queries.query(statement, {"limit": limit}):
         ids.setdefault(tenant, []).append(id)
     return ids
 

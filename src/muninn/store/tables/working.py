@@ -3,6 +3,7 @@
 from collections.abc import Collection
 from typing import NamedTuple
 
+from muninn.model.errors import Damaged, NotFound
 from muninn.model.records import Record
 from muninn.model.times import micros
 from muninn.store import encoding
@@ -47,8 +48,9 @@ class Session:
         codec = self._reader.codec
         self._reader.query(
             """
-            INSERT INTO working (tenant, space, agent, session_digest, seq, id, key_digest, tokens, expires_at, body)
-            VALUES (:tenant, :space, :agent, :session, :seq, :id, :key, :tokens, :expires_at, :body)
+            INSERT INTO working (tenant, space, agent, session_digest, seq, id, key_digest, tokens, expires_at, derived,
+                body)
+            VALUES (:tenant, :space, :agent, :session, :seq, :id, :key, :tokens, :expires_at, :derived, :body)
             """,
             space=space,
             seq=seq,
@@ -56,6 +58,7 @@ class Session:
             key=record.key and encoding.key_digest(codec, record.key),
             tokens=tokens,
             expires_at=micros(record.expires_at or record.stored_at),
+            derived=int(bool(record.derived_from)),
             body=sealed(codec, space, record),
             **self._place,
         )
@@ -73,6 +76,32 @@ def in_spaces(reader: Reader, spaces: Collection[int], now: int) -> list[Record]
         now=now,
     )
     return [opened(reader.codec, *each[1:]) for each in sorted(found)]
+
+
+def orphans(reader: Reader, entries: Collection[Record]) -> set[str]:
+    """The ids of the entries that were derived from a version that is gone. No read gives them again."""
+    ids = {node.partition("@")[0] for entry in entries for node in entry.derived_from}
+    statement = "SELECT id, version FROM records WHERE tenant = :tenant AND id IN :ids"
+    stored = {f"{id}@{version}" for id, version in reader.query(statement, ids=ids)} if ids else set()
+    return {entry.id for entry in entries if not stored.issuperset(entry.derived_from)}
+
+
+def parent_gone() -> NotFound:
+    return NotFound("A record in derived_from has just been deleted, so the entry was not added.")
+
+
+def delete_orphans(reader: Reader) -> int:
+    """In all of the tenant's spaces, with those that are too damaged to tell. Returns how many there were."""
+    statement = "SELECT space, id, body FROM working WHERE tenant = :tenant AND derived = 1"
+    entries, doomed = [], set()
+    for space, id, body in reader.query(statement):
+        try:
+            entries.append(opened(reader.codec, space, id, body))
+        except Damaged:
+            doomed.add(id)
+    if doomed := doomed | orphans(reader, entries):
+        reader.query("DELETE FROM working WHERE tenant = :tenant AND derived = 1 AND id IN :ids", ids=doomed)
+    return len(doomed)
 
 
 def has_expired(reader: Reader, now: int) -> bool:

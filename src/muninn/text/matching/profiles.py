@@ -4,10 +4,11 @@ import unicodedata
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
-from functools import lru_cache
 from typing import Literal, NamedTuple
 
 import regex
+
+from muninn.model.caches import erasable_cache
 
 Role = Literal["name", "birth", "place", "contact", "other", "topic"]
 
@@ -118,7 +119,7 @@ def traits_of(profile: Profile) -> Traits:
     )
 
 
-@lru_cache(maxsize=1024)
+@erasable_cache(1024)
 def _read_key(key: str) -> tuple[str, Role]:
     label = " ".join(_WORD.findall(_fold(regex.sub(r"(?<=\p{Ll})(?=\p{Lu})", " ", key))))
     return label, next((role for role, pattern in _ROLE_OF_KEY if regex.search(pattern, label)), "other")
