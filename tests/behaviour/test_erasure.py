@@ -2,7 +2,7 @@ import json
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from support import OWN_VECTORS, ids, texts
+from support import OWN_VECTORS, ids, python, texts
 from support.llms import TableLlm, fact
 
 from muninn import Conflict, InvalidInput, Memory, NotFound
@@ -189,11 +189,11 @@ def test_writes_that_race_with_an_erase_are_whole_or_gone(memory, open_memory):
 
 
 def test_the_questions_asked_of_a_person_go_when_another_process_erases_them(tmp_path):
-    with Memory(tmp_path / "m.db", background=False) as one, Memory(tmp_path / "m.db") as other:
+    with Memory(tmp_path / "m.db", background=False) as one:
         one.person("asha").remember("I live in Berlin")
         one.person("asha").recall("Does Asha Rao live in Berlin?")
         runtime = one._transport.runtime
-        other.person("asha").erase()
+        python("import sys, muninn; muninn.Memory(sys.argv[1]).person('asha').erase()", tmp_path / "m.db")
         assert runtime.repeats._repeat.cache_info().currsize == 1
         evict_erased(runtime)
         assert runtime.repeats._repeat.cache_info().currsize == 0
