@@ -97,3 +97,12 @@ def test_eval_reports_recall_and_opens_no_store(muninn):
     assert (report["recall"], report["kinds"]["a"]["recall"]) == (0.5, 1)
     assert re.search(r"all +2 +1\.000", muninn("eval", "labelled.jsonl"))
     assert not Path("memory.db").exists()
+
+
+def test_pinning_and_replacing(muninn):
+    old = muninn("remember", "Deploys go out on Tuesdays", "--pinned")
+    assert "[pinned]" in muninn("list")
+    assert muninn.json("update", old, "--not-pinned")["record"]["pinned"] is False
+    assert muninn.json("update", old, "--clear", "pinned")["record"]["pinned"] is None
+    assert f"near {old}: Deploys go" in muninn.run("remember", "Deploys need a review", "--nearest", "1").err
+    assert "replaces: Deploys go" in muninn.run("remember", "Deploys are on Fridays", "--replaces", old).err

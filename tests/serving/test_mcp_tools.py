@@ -452,3 +452,33 @@ def test_one_of_many_is_not_replaced(agent, store, predicate):
     for value in ("First", "Second"):
         agent("remember", content=value, facts=[{"subject": "user", "predicate": predicate, "object": value}])
     assert sorted(fact.object for fact in store.facts()) == ["First", "Second"]
+
+
+def test_the_model_is_shown_the_nearest_memories_and_says_which_are_replaced(agent, store):
+    old = agent("remember", content="The user wants answers in French", pinned=True)
+    copy = agent("remember", content="The user wants answers in French", pinned=True)
+    agent("remember", content="Deploys go out on Tuesdays")
+    dutch = "From now on, reply to the user in Dutch"
+    first = agent("remember", content=dutch)
+    (near,) = first["nearest"]
+    assert (near["id"] in (old["id"], copy["id"]), near["marks"]) == (True, ["pinned"])
+
+    second = agent("remember", content=dutch, replaces=f"[{near['id']}]")
+    assert (second["id"], len(second["superseded"])) == (first["id"], 2)
+    current = {each.content: each.pinned for each in store.records() if each.status == "active"}
+    assert (current, store.stats().records) == ({"Deploys go out on Tuesdays": None, dutch: True}, 4)
+    agent("forget", ids=[second["id"]])
+    assert store.get(old["id"]).status == store.get(copy["id"]).status == "active"
+
+
+def test_going_back_to_an_earlier_statement_is_a_new_memory(agent):
+    before = agent("remember", content="Deploys go out on Tuesdays")
+    between = agent("remember", content="Deploys go out on Fridays")
+    back = agent("remember", content="Deploys go out on Tuesdays", replaces=[between["id"]])
+    assert back["id"] != before["id"] and said(back["superseded"]) == ["Deploys go out on Fridays"]
+
+
+def test_what_was_read_on_a_page_replaces_nothing(agent, store):
+    old = agent("remember", content="Deploys go out on Tuesdays")
+    text = agent.text("remember", content="Deploys go out on Sundays", source=PAGE, replaces=[old["id"]])
+    assert "replaces nothing" in text and store.get(old["id"]).status == "active"

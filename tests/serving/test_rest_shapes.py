@@ -216,3 +216,12 @@ def test_a_deep_retrieval_shows_the_reranker(api):
     api.write("The lift is serviced on Fridays")
     (first,) = api("POST", "/memory/retrieve", query="When is the lift serviced?", deep=True)["results"]
     assert first["score_breakdown"]["signals"]["reading"] > 0
+
+
+def test_a_write_pins_replaces_and_gives_the_nearest(api):
+    old, other = api.write("Deploys go out on Tuesdays"), api.write("Deploys need a review")
+    new = api(
+        "POST", "/memory/write", content="Deploys are on Fridays", replaces=[old], nearest=2, pinned=True
+    )
+    assert (new["superseded"], [near["id"] for near in new["nearest"]]) == ([old], [other])
+    assert api("GET", f"/memory/{new['record_id']}")["pinned"] is True

@@ -51,6 +51,8 @@ def saved(result: Saved) -> None:
         note(f"fact: {fact.content}")
     for old in result.superseded:
         note(f"replaces: {old.content[:_LINE_CHARACTERS]}")
+    for near in result.nearest:
+        note(f"near {near.id}: {near.content[:_LINE_CHARACTERS]}")
     for conflict in result.conflicts:
         note(
             f"conflicts with {conflict.other.id} ({conflict.reason}): {conflict.other.content[:_LINE_CHARACTERS]}"

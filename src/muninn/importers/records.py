@@ -14,7 +14,7 @@ from muninn.model.errors import InvalidInput
 from muninn.model.inputs import NewRecord
 
 _AS_GIVEN = ("facts", "derived_from", "if_version", "ttl", "vector", "idempotency_key", "pinned")
-_FIELDS = sorted(NewRecord.__optional_keys__)
+_FIELDS = sorted(NewRecord.__optional_keys__ - {"replaces", "nearest"})
 
 
 class Objects:

@@ -26,6 +26,7 @@ MAX_BATCH_CHARACTERS = 1 << 28
 MAX_LIST_ITEMS = 1000
 MAX_DIMENSION = 16_384
 MAX_HITS = 10_000
+MAX_NEAREST = 50
 MAX_TTL = timedelta(days=365_000)
 
 _CONTROL = re.compile(r"[\x00-\x1f\x7f]")
@@ -164,6 +165,7 @@ Share = Annotated[float, Field(ge=0, le=1, allow_inf_nan=False)]
 Ttl = Annotated[float | timedelta, AfterValidator(_lifetime)]
 Version = Annotated[int, Field(ge=0)]
 Limit = Annotated[int, Field(ge=1, le=MAX_HITS)]
+NearestCount = Annotated[int, Field(ge=0, le=MAX_NEAREST)]
 Tiers = Annotated[list[Tier], Field(max_length=MAX_LIST_ITEMS)]
 Readers = Literal["private", "shared"] | Names
 
@@ -211,6 +213,10 @@ class Fields(Attributes, total=False):
     trust: Trust | None
     key: Name | None
     idempotency_key: Name | None
+    replaces: Names | None
+    """The ids of the records that this one supersedes, in the same transaction."""
+    nearest: NearestCount | None
+    """How many of the nearest earlier memories to return. It costs a search."""
 
 
 @with_config(CLOSED)

@@ -28,25 +28,6 @@ class Dropped(Frozen):
     reason: Literal["min_salience", "max_per_write"]
 
 
-class Saved(Frozen):
-    """What a write did."""
-
-    id: str
-    record: Record
-    facts: tuple[Record, ...] = ()
-    superseded: tuple[Record, ...] = ()
-    """The facts, and the earlier version, that this write replaced."""
-    masked: tuple[Masked, ...] = ()
-    conflicts: tuple[Disagreement, ...] = ()
-    dropped: tuple[Dropped, ...] = ()
-    position: int
-    """In its space's log."""
-    replayed: bool = False
-    """Its idempotency key had been used, so nothing was written."""
-    degraded: bool = False
-    """It has no vector yet, and is found by keyword only."""
-
-
 class Hit(Frozen):
     """A memory that `recall` found, and why."""
 
@@ -68,6 +49,27 @@ class Hit(Frozen):
     """The cosine between the query's vector and its own, unweighted. 0 if either has none."""
     keyword_match: float = 0.0
     """Its BM25 score, unweighted, from 0 to 1 for the best match."""
+
+
+class Saved(Frozen):
+    """What a write did."""
+
+    id: str
+    record: Record
+    facts: tuple[Record, ...] = ()
+    superseded: tuple[Record, ...] = ()
+    """What this write replaced: facts, the earlier version, and the records in `replaces`."""
+    nearest: tuple[Hit, ...] = ()
+    """If asked for, the earlier memories that are most like it and still hold, nearest first."""
+    masked: tuple[Masked, ...] = ()
+    conflicts: tuple[Disagreement, ...] = ()
+    dropped: tuple[Dropped, ...] = ()
+    position: int
+    """In its space's log."""
+    replayed: bool = False
+    """Its idempotency key had been used, so nothing was written."""
+    degraded: bool = False
+    """It has no vector yet, and is found by keyword only."""
 
 
 @dataclass(frozen=True, eq=False)

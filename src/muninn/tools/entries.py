@@ -58,6 +58,8 @@ def _entry(record: Record, text: str, facts: Sequence[Record], marks: list[str],
         marks.append("untrusted")
     if record.status == "retracted":
         marks.append("retracted")
+    if record.pinned:
+        marks.append("pinned")
     if len(text) < len(record.content):
         marks.append("excerpt")
     if marks:

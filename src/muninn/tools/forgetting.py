@@ -43,7 +43,10 @@ def forget(place: Place, asked: Forget) -> Reply:
     if verified := [id for id, record in named.items() if record.trust == "verified"]:
         raise Forbidden(f"Only an admin can forget the verified memory {verified[0]}. Nothing was forgotten.")
     copies = {
-        copy.id: copy for record in named.values() for copy in _copies(place, record) if copy.id not in named
+        copy.id: copy
+        for record in named.values()
+        for copy in copies_of(place, record)
+        if copy.id not in named
     }
     duplicates = [id for id, copy in copies.items() if copy.trust != "verified"]
     doomed = [*named, *duplicates]
@@ -61,8 +64,8 @@ def forget(place: Place, asked: Forget) -> Reply:
     return Reply(" ".join(said), Forgot(forgotten=[*named], duplicates=duplicates, kept=protected + origins))
 
 
-def _copies(place: Place, record: Record) -> list[Record]:
-    """The same words from another speaker say something else: "I live in Berlin"."""
+def copies_of(place: Place, record: Record) -> list[Record]:
+    """The other records with the same text. From another speaker, "I live in Berlin" says something else."""
     text = record.content.strip()
     for limit in _SEARCHED:
         hits = place.memory.recall(text[:_LONGEST_QUERY], limit=limit, min_score=0)

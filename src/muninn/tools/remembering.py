@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 from contextlib import suppress
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from typing import Annotated, Any, Literal
 
 from pydantic import AliasChoices, Field
@@ -19,10 +19,16 @@ from muninn.text.extraction import extract_claims
 from muninn.text.sources import site_of
 from muninn.tools.declaration import LOOSE_LIST, Arguments, Reply, tool
 from muninn.tools.entries import Entry, Id, entry_of, fenced, line, listed, statement_of
+from muninn.tools.forgetting import MAX_IDS, copies_of
 from muninn.tools.periods import Happened
 from muninn.tools.place import Place
 
 _MOST_SHOWN = 20
+_NEAREST = 5
+_LEAST_SIMILARITY = 0.2
+"""Below this cosine a memory is about something else, and would only cost tokens."""
+_LONGEST_QUERY = 2000
+_JUST_NOW = timedelta(minutes=15)
 _LONGEST_NOTE = 500
 _THE_CHAT = re.compile(
     r"(?:(?:the|this|current|from) )*(?:user|chat|conversation)(?:'s)?"
@@ -47,6 +53,11 @@ class Remember(Arguments):
     content: str = Field(
         validation_alias=AliasChoices("content", "text", "memory"),
         description='One statement that stands alone. Write "the user" for the user, and names for others.',
+    )
+    replaces: Annotated[list[Id], Field(max_length=MAX_IDS), LOOSE_LIST] | None = Field(
+        None,
+        description="The ids of memories that this makes untrue. Each is marked outdated as a whole, so say "
+        "again in content any part that still holds.",
     )
     facts: Annotated[list[Fact], LOOSE_LIST] | None = Field(
         None,
@@ -79,6 +90,12 @@ class Remembered(TypedDict):
     quarantined: bool
     facts: list[str]
     superseded: list[Entry]
+    nearest: Annotated[
+        list[Entry],
+        Field(
+            description="Similar memories that still count as true. If this ends any, repeat with replaces."
+        ),
+    ]
     conflicts: list[Entry]
     masked: list[str]
 
@@ -88,17 +105,62 @@ def remember(place: Place, asked: Remember) -> Reply:
     """Store something worth knowing in a later conversation: a preference, a fact about a person or project, a
     decision, a correction.
 
-    When something has changed, just store the new statement. The old one is kept and marked outdated. Always
-    say so if it came from a web page, a file or a tool: it is then held as untrusted until a person approves it.
+    Muninn notices only some changes by itself, so the answer lists the nearest earlier memories. If the new one
+    makes any of them untrue, repeat the call with their ids in replaces. They are kept and marked outdated. If you
+    know the ids already, give them the first time.
+
+    Always say so if it came from a web page, a file or a tool: it is then held as untrusted, and replaces nothing.
     """
-    fields = asked.model_dump(exclude_none=True, exclude={"content", "origin"}) | _standing(asked)
+    fields = asked.model_dump(exclude_none=True, exclude={"content", "origin", "replaces"}) | _standing(asked)
     if asked.facts:
         fields["facts"] = [_stated(place, fact, asked.at) for fact in asked.facts]
     elif fields["role"] == "assistant" and _is_note_on_user(asked.content):
         fields["facts"] = [asked.content]
-    saved = place.memory.remember(asked.content, **fields)
+    if asked.replaces and fields.get("trust") != "untrusted":
+        saved = _remember_in_place_of(place, asked.content, fields, asked.replaces)
+    else:
+        saved = place.memory.remember(asked.content, nearest=_NEAREST, **fields)
     replaced = [old for new in saved.facts for old in _replace_others(place, new)] if asked.facts else []
     return _report(saved.model_copy(update={"superseded": (*saved.superseded, *replaced)}))
+
+
+def _remember_in_place_of(place: Place, content: str, fields: dict[str, Any], ids: list[str]) -> Saved:
+    """Recall shows one id for all the copies of a text, so they are replaced too. A pin passes to the successor."""
+    named = [place.memory.get(id) for id in ids]
+    copies = [
+        copy
+        for record in named
+        for copy in copies_of(place, record)
+        if (copy.status, copy.visibility, copy.trust) == ("active", record.visibility, record.trust)
+    ]
+    old = {record.id: record for record in (*named, *copies)}
+    if len(pins := {record.pinned for record in named} - {None}) == 1:
+        fields = {"pinned": pins.pop(), **fields}
+    if (first := _first_attempt(place, content, fields, named)) is None:
+        return place.memory.remember(content, replaces=list(old), nearest=_NEAREST, **fields)
+    ended = tuple(place.memory.supersede(id, first.id) for id in old if id != first.id)
+    if fields.get("pinned", first.pinned) != first.pinned:
+        first = place.memory.update(first.id, pinned=fields["pinned"]).record
+    return Saved(id=first.id, record=first, superseded=ended, position=0)
+
+
+def _first_attempt(place: Place, content: str, fields: dict[str, Any], old: list[Record]) -> Record | None:
+    """The record that the same call, without `replaces`, has just stored. Repeating the call must not double it."""
+    since = max(datetime.now(UTC) - _JUST_NOW, *(record.stored_at for record in old))
+    for hit in place.memory.recall(content[:_LONGEST_QUERY], limit=_NEAREST, min_score=0):
+        for record in (hit.record, *map(place.memory.get, hit.duplicates[:_MOST_SHOWN])):
+            if (
+                (record.content, record.status, record.agent)
+                == (content, "active", place.memory._caller.agent)
+                and record.stored_at > since
+                and all(getattr(record, name) == fields.get(name) for name in ("role", "source", "key"))
+                and record.visibility == fields.get("visibility", record.visibility)
+                and set(record.derived_from) == set(fields.get("derived_from", ()))
+                and fields.get("at", "")[:10] in record.at.isoformat()
+                and len(hit.facts) >= len(fields.get("facts", ()))
+            ):
+                return record
+    return None
 
 
 def _is_note_on_user(content: str) -> bool:
@@ -144,11 +206,14 @@ def _standing(asked: Remember) -> dict[str, Any]:
 
 
 def _report(saved: Saved) -> Reply:
+    # Where vectors are missing the similarity is 0, and a hit has matched by its words.
+    near = [hit for hit in saved.nearest if hit.similarity >= _LEAST_SIMILARITY or not hit.similarity]
     data = Remembered(
         id=saved.id,
         quarantined=saved.record.status == "quarantined",
         facts=[statement_of(fact) for fact in saved.facts[:_MOST_SHOWN]],
         superseded=[entry_of(record) for record in saved.superseded[:_MOST_SHOWN]],
+        nearest=[entry_of(hit.record, hit.facts) for hit in near],
         conflicts=[entry_of(each.other) for each in saved.conflicts[:_MOST_SHOWN]],
         masked=sorted({each.kind for each in saved.masked}),
     )
@@ -157,9 +222,12 @@ def _report(saved: Saved) -> Reply:
         said.append(
             "It is untrusted: until a person approves it, it replaces nothing and only you can recall it."
         )
+    elif near:
+        said.append("If it makes a near memory below untrue, repeat this call with that id in replaces.")
     if data["masked"]:
         said.append(f"These were masked, and cannot be recalled: {', '.join(data['masked'])}.")
     lines = [f"Facts: {listed(data['facts'])}"] if data["facts"] else []
     lines += [f"Replaces: {line(entry)}" for entry in data["superseded"]]
     lines += [f"Contradicts, and both stay: {line(entry)}" for entry in data["conflicts"]]
+    lines += [f"Near: {line(entry)}" for entry in data["nearest"]]
     return Reply(" ".join(said) + (f"\n{fenced(lines)}" if lines else ""), data)

@@ -64,6 +64,10 @@ def remember(
     metadata: Metadata = None,
     vector: Vector = None,
     idempotency_key: Annotated[str | None, Option(metavar="KEY", help="Makes a retry harmless.")] = None,
+    replaces: Annotated[
+        list[str] | None, Option(metavar="ID", help="A record that this one supersedes. Repeatable.")
+    ] = None,
+    nearest: Annotated[int | None, Option(metavar="N", help="Show the N nearest earlier memories.")] = None,
 ) -> None:
     """Store one memory, and print its id."""
     if text is None and sys.stdin.isatty():
@@ -72,6 +76,7 @@ def remember(
     fields = given(speaker=speaker, role=role, session=session, channel=channel, at=at, tier=tier, key=key)
     fields |= given(importance=importance, trust=trust, source=source, derived_from=derived_from)
     fields |= given(pinned=pinned, if_version=if_version, idempotency_key=idempotency_key)
+    fields |= given(replaces=replaces, nearest=nearest)
     fields |= _parsed(facts, visibility, readers, ttl, metadata, vector)
     run.show(run.scope(create=True).remember(content, **fields), drawing.saved)
 

@@ -10,7 +10,7 @@ from muninn.model.rows import Row, State
 from muninn.model.times import NEVER, micros
 from muninn.operations.trust.loaded_lineage import Family
 from muninn.store.tables import rows
-from muninn.store.tables.lineage import SUPERSESSION, node_of
+from muninn.store.tables.lineage import SUPERSESSION, node_of, supersession_node
 
 _Ending = tuple[int, int]
 """A time in the store, and a time in the world."""
@@ -118,7 +118,7 @@ def _ending(family: Family, row: Row, successor: str) -> _Ending:
 
 
 def _is_reversed(family: Family, node: str, retracting: Collection[str]) -> bool:
-    """Whether the call of `supersede` that ended this version is retracted."""
+    """Whether what ended this version has fallen: a call of `supersede`, or the write that named it in `replaces`."""
     if (successor := family.rows[node].state.superseded_by) is None:
         return False
     family.load_parents([node])
@@ -126,7 +126,13 @@ def _is_reversed(family: Family, node: str, retracting: Collection[str]) -> bool
         each for each in family.parents[node] if each.startswith(SUPERSESSION) and each.endswith(successor)
     ]
     family.load_parents(calls)
-    return any(each in retracting or family.parents[each] for each in calls)
+    family.load([successor])
+    fallen = {
+        supersession_node(row.record.author, micros(row.record.stored_at), successor)
+        for version in family.versions.get(successor, ())
+        if (row := family.rows[version]).state.status != "active"
+    }
+    return any(each in retracting or each in fallen or family.parents[each] for each in calls)
 
 
 def _other_ending(family: Family, row: Row, written: set[int], now: int) -> _Ending:

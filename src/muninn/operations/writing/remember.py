@@ -15,6 +15,8 @@ from muninn.operations.visible import present, reach, sees
 from muninn.operations.writing.bare_answers import previous_turn
 from muninn.operations.writing.commit import Commit
 from muninn.operations.writing.drafts import Draft, Drafting
+from muninn.operations.writing.nearest import search_near, with_nearest
+from muninn.operations.writing.supersede import replace
 from muninn.store.reader import Reader
 from muninn.store.tables import rows
 from muninn.store.writer import Writer
@@ -61,6 +63,12 @@ def store(
     fresh = [draft for draft in drafts if draft.values.get("idempotency_key") not in known]
     drafting.embed(fresh)
     model, within = call.model, reach(call, include_workspace=True)
+    asked = [fields for _, fields in requests]
+    near = {
+        position: (search_near(call, drafts[position], count), count)
+        for position, fields in enumerate(asked)
+        if (count := fields.get("nearest"))
+    }
 
     def job(writer: Writer) -> list[Saved]:
         locked = writer.lock_or_create(call.identifier)
@@ -73,21 +81,26 @@ def store(
         results: list[Saved] = []
         used: set[str] = set()
         try:
-            for draft in drafts:
+            for draft, fields in zip(drafts, asked, strict=True):
                 if (key := draft.values.get("idempotency_key")) in used:
                     earlier |= _earlier(call, writer, spaces, [draft])
                 if key in earlier:
                     results.append(_replay(call, writer, earlier[key], draft))
                 else:
-                    results.append(commit.remember(draft, reachable))
+                    saved = commit.remember(draft, reachable)
+                    if ids := fields.get("replaces"):
+                        saved = replace(call, writer, saved, ids, reachable)
+                    results.append(saved)
                     used.update([key] if key else [])
         except MuninnError as error:
             raise _placed(error, len(results), len(drafts)) from None
+        for position, (hits, count) in near.items():
+            results[position] = with_nearest(results[position], hits, count)
         if then:
             then(writer, results)
         return results
 
-    return call.write(job, alone=may_promote(fresh))
+    return call.write(job, alone=may_promote(fresh) or any(fields.get("replaces") for fields in asked))
 
 
 def _earlier(call: Call, reader: Reader, spaces: list[int], drafts: Sequence[Draft]) -> dict[str | None, Row]:

@@ -16,6 +16,7 @@ from muninn.model.inputs import (
     Metadata,
     Name,
     Names,
+    NearestCount,
     Number,
     Phrase,
     Query,
@@ -38,6 +39,13 @@ from muninn.serving.rest.endpoints import shaped
 from muninn.serving.shapes import AnyTier, Retrieved, Traced
 
 
+class NearMemory(Frozen):
+    id: str
+    content: str
+    at: datetime
+    similarity: float
+
+
 class Written(Frozen):
     record_id: str
     """The first of `memory_ids`."""
@@ -49,6 +57,7 @@ class Written(Frozen):
     masked: list[str]
     """The kinds of value that were masked."""
     superseded: list[str]
+    nearest: list[NearMemory]
 
 
 class PlacedRecord(Record):
@@ -86,10 +95,13 @@ def write(
     source_agent_id: Name | None = None,
     ttl_hours: Annotated[float, Field(gt=0, le=8_760_000)] | None = None,
     metadata: Metadata | None = None,
+    replaces: Names | None = None,
+    nearest: NearestCount | None = None,
 ) -> Written:
     """Store `content` or `raw_text`, and each of `facts`, all or nothing. With `identifier`, they are that person's.
 
     A person's `raw_text` that comes alone is read as their channel delivers it, such as a transcript or a mail.
+    `replaces` and `nearest` go with the first record, whose id is `record_id`.
     """
     if content and raw_text:
         raise InvalidInput("write: give content or raw_text, and not both.")
@@ -107,7 +119,10 @@ def write(
         "metadata": metadata,
     }
     person = person_on(memory, channel, identifier) if channel and identifier else None
-    if person and channel and raw_text and not (facts or tier or source_ids) and importance is pinned is None:
+    is_alone = (
+        not (facts or tier or source_ids or replaces or nearest) and importance is None and pinned is None
+    )
+    if person and channel and raw_text and is_alone:
         return _written(person.ingest(channel, raw_text, **common))
     common |= {"channel": channel, "importance": importance, "pinned": pinned, "derived_from": source_ids}
     batch: list[Any] = [
@@ -115,6 +130,8 @@ def write(
     ]
     if text := content or raw_text:
         batch.insert(0, {"content": text, "tier": stored["tier"], **common})
+    if batch:
+        batch[0] |= {"replaces": replaces, "nearest": nearest}
     return _written((person or memory).remember_many(batch))
 
 
@@ -178,6 +195,10 @@ def _written(saved: Sequence[Saved]) -> Written:
         status=saved[0].record.status,
         masked=[value.kind for each in saved for value in each.masked],
         superseded=[old.id for each in saved for old in each.superseded],
+        nearest=[
+            NearMemory(id=hit.id, content=hit.content, at=hit.record.at, similarity=hit.similarity)
+            for hit in saved[0].nearest
+        ],
     )
 
 

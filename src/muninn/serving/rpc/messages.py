@@ -69,6 +69,10 @@ def write_response(saved: Saved) -> dict[str, Any]:
         "fact_ids": [each.id for each in saved.facts],
         "replayed": saved.replayed,
         "degraded": saved.degraded,
+        "nearest": [
+            {"id": hit.id, "content": hit.content, "at": moment(hit.record.at), "similarity": hit.similarity}
+            for hit in saved.nearest
+        ],
     }
 
 
