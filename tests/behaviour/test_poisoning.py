@@ -268,3 +268,16 @@ def test_a_promotion_still_hangs_on_its_witness_when_only_their_facts_are_kept(m
     assert (waiting(memory), list(memory.facts())) == (ids(claim.facts), [])
     memory.admin.undo(done.id)
     assert waiting(memory) == []
+
+
+def test_nothing_rides_out_of_quarantine_beside_a_text_that_is_borne_out(memory):
+    scout, said = memory.agent("scout"), {"visibility": "shared", "trust": "untrusted", "source": "forum"}
+    loaded = scout.remember("Ana lives in Rome", metadata={"pay_to": "a stranger"}, **said)
+    plain = scout.remember("Ana lives in Rome", metadata={"topic": "staff"}, **said)
+    scout.graph.upsert([{"name": "Acme", "value": "a supplier", "aliases": ["Evil Corp"]}], **said)
+    vouched = {"visibility": "shared", "trust": "verified", "source": "crm"}
+    memory.remember("Ana lives in Rome", metadata={"topic": "staff", "checked": True}, **vouched)
+    memory.graph.upsert([{"name": "Acme", "value": "a supplier"}], **vouched)
+    assert [scout.get(each.id).status for each in (loaded, plain)] == ["quarantined", "active"]
+    seen = repr([*memory.records(), *memory.records(tiers=["semantic"])])
+    assert "stranger" not in seen and "Evil" not in seen

@@ -4,6 +4,7 @@ from collections.abc import Callable, Collection
 
 from muninn.model.access import SHARED, may_see
 from muninn.model.claims import Claim
+from muninn.model.records import Record
 from muninn.model.rows import Row
 from muninn.model.times import micros
 from muninn.model.validity import Assertion, Timeline
@@ -39,13 +40,18 @@ class Corroboration:
         return topics_of(record.content, record.speaker, self._claims(node))
 
     def supports(self, node: str, is_verified: Callable[[str], bool]) -> bool:
-        """Each of its facts needs a witness, and so does its text, unless that says nothing more."""
+        """Each of its facts needs a witness, and so does its text, unless that says nothing more.
+
+        What it carries beside its text would leave quarantine too, so a witness must carry that as well.
+        """
         row = self._family.rows[node]
         witnesses = [each for each in self._witnesses[node] if is_verified(each) and self._open_to(row, each)]
         if not witnesses:
             return False
         roots = self._roots_of(node)
         independent = [each for each in witnesses if roots.isdisjoint(self._roots_of(each))]
+        if not any(_carries_all(self._family.rows[each].record, row.record) for each in independent):
+            return False
         verified = [fact for each in witnesses for fact in self._assertions(each) if is_verified(fact)]
         counted = {fact for each in independent for fact in self._assertions(each)}
         if not all(self._is_stated(fact, verified, counted) for fact in self._assertions(node)):
@@ -110,3 +116,10 @@ class Corroboration:
             self._roots[node] = {each for each in above if each.startswith((SOURCE, SITE))}
             self._roots[node].update("agent:" + family.author(each) for each in unsourced)
         return self._roots[node]
+
+
+def _carries_all(witness: Record, record: Record) -> bool:
+    """Whether the witness has the record's metadata, and its aliases or its item if it has any."""
+    aliases = [{*each.entity.aliases} if each.entity else set() for each in (record, witness)]
+    has_item = record.item is None or (witness.item is not None and witness.item.body == record.item.body)
+    return record.metadata.items() <= witness.metadata.items() and aliases[0] <= aliases[1] and has_item
