@@ -113,6 +113,10 @@ class RemoteTransport:
             except httpx2.RequestError as cause:
                 error: MuninnError = Unavailable(f"Cannot reach {self._base}: {_reason(cause)}.")
                 may_have_arrived |= not isinstance(cause, httpx2.ConnectError | httpx2.ConnectTimeout)
+            except BaseException:
+                # An interrupt can leave the client's own locks held, so the next call gets a new client.
+                self._clients.pop(os.getpid(), None)
+                raise
             else:
                 if response.status_code == 200:
                     return response.content
@@ -152,11 +156,11 @@ class RemoteTransport:
         """This process's. A forked child leaves its parent's sockets alone."""
         if not self._finalizer.alive:
             raise Unavailable("This memory is closed. Open it again.")
-        if (process := os.getpid()) not in self._clients:
+        process = os.getpid()
+        if (client := self._clients.get(process)) is None:
             with self._opening:
-                if process not in self._clients:
-                    self._clients[process] = httpx2.Client(**self._options)
-        return self._clients[process]
+                client = self._clients[process] = self._clients.get(process) or httpx2.Client(**self._options)
+        return client
 
 
 @lru_cache(maxsize=1024)

@@ -10,6 +10,7 @@ from muninn.api.closing import close_put_off, closer
 from muninn.api.transport import LocalTransport
 from muninn.model.callers import Caller
 from muninn.model.errors import MuninnError, Unavailable
+from muninn.model.interrupts import interruptible
 from muninn.model.keys import ApiKey
 from muninn.model.receipts import Receipt
 from muninn.model.results import Checked, Page
@@ -51,6 +52,7 @@ class ShardedTransport(LocalTransport):
     def runtimes(self) -> list[Runtime]:
         return [shard.opened for shard in self.shards.up() if shard.opened]
 
+    @interruptible
     def run(self, operation: Operation[..., Any], caller: Caller, args: Any, kwargs: Any) -> Any:
         close_put_off()
         return self._across(

@@ -11,6 +11,7 @@ from muninn.config import default_store_url, load_settings
 from muninn.inference.llm import LlmFunction
 from muninn.model.callers import DEFAULT_NAME, Caller
 from muninn.model.errors import InvalidInput
+from muninn.model.interrupts import interruptible
 from muninn.model.keys import ApiKey
 from muninn.model.settings import Settings
 from muninn.operations.call import Call
@@ -52,10 +53,12 @@ class LocalTransport:
         worker = Background(runtime) if background else None
         self._finalizer = closer(self, partial(_shut_down, runtime, worker))
 
+    @interruptible
     def run(self, operation: Operation[..., Any], caller: Caller, args: Any, kwargs: Any) -> Any:
         close_put_off()
         return operation(Call(self.runtime, caller), *args, **kwargs)
 
+    @interruptible
     def admit(self, caller: Caller) -> None:
         Call(self.runtime, caller).identifier  # noqa: B018 - parsing it is the check
 
@@ -94,6 +97,7 @@ class LocalTransport:
     def threads(self) -> Executor:
         return ThreadPoolExecutor(self.runtime.settings.storage.pool_size, thread_name_prefix="muninn")
 
+    @interruptible
     def close(self) -> None:
         self._finalizer()
 

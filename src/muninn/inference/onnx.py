@@ -218,7 +218,7 @@ def spread(task: Callable[[int], None], count: int, threads: int) -> None:
     others = []
     with suppress(RuntimeError):  # No more threads can be started; those that we have do the work.
         for _ in range(min(threads, count) - 1):
-            thread = threading.Thread(target=work, name="muninn-embed")
+            thread = threading.Thread(target=work, name="muninn-embed", daemon=True)
             thread.start()
             others.append(thread)
     work()

@@ -14,7 +14,8 @@ _Outcome = SimpleQueue[tuple[Any, BaseException | None]]
 
 class _Spare:
     def __init__(self) -> None:
-        self.free = threading.Lock()
+        self.is_free = True
+        self.claiming = threading.Lock()
         self.jobs: SimpleQueue[tuple[Callable[[], Any], _Outcome]] = SimpleQueue()
         threading.Thread(target=self._serve, name="muninn-spare", daemon=True).start()
 
@@ -28,7 +29,7 @@ class _Spare:
         except BaseException as error:  # noqa: BLE001 - raised again in the caller's thread
             outcome.put((None, error))
         finally:
-            self.free.release()
+            self.is_free = True
 
 
 class _Own(threading.local):
@@ -68,6 +69,9 @@ def about_to_wait() -> None:
         spare = _spares.get(os.getpid()) or _spares.setdefault(os.getpid(), _Spare())
     except RuntimeError:  # no thread can be started, as while the interpreter exits
         return
-    if spare.free.acquire(blocking=False):
-        _own.outcome = SimpleQueue()
-        spare.jobs.put((job, _own.outcome))
+    outcome: _Outcome = SimpleQueue()
+    with spare.claiming:
+        if spare.is_free:  # No call comes before `put`, so an interrupt cannot part these three steps.
+            spare.is_free = False
+            _own.outcome = outcome
+            spare.jobs.put((job, outcome))

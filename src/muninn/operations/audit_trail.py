@@ -66,9 +66,10 @@ class Trail:
 
     def _start_timer(self) -> None:
         if self.timed and self._timer is None:
-            self._timer = timer = threading.Timer(_DELAY, self._flush_quietly)
+            timer = threading.Timer(_DELAY, self._flush_quietly)
             timer.daemon = True
             timer.start()
+            self._timer = timer
 
     def flush(self) -> int:
         """Write what waits, and return how many entries that was."""

@@ -7,6 +7,7 @@ from functools import lru_cache
 from muninn.config.master_keys import master_keys
 from muninn.inference.llm import LlmFunction, open_llm
 from muninn.model.errors import MuninnError
+from muninn.model.interrupts import Alarm
 from muninn.model.settings import Settings
 from muninn.operations.audit_trail import Trail
 from muninn.operations.embedding_model import Binding
@@ -31,9 +32,9 @@ class Runtime:
         self.llm = open_llm(settings.llm, llm)
         self.consolidating: dict[tuple[int, str], threading.Lock] = {}
         """By process and tenant: held by the thread that has the LLM at work."""
-        self.work_waits = threading.Event()
-        """Set when something was queued that should not wait for the next round of upkeep."""
-        self.outside = Outside(settings, self.work_waits.set) if settings.qdrant.url else None
+        self.work_waits = Alarm()
+        """Rung when something was queued that should not wait for the next round of upkeep."""
+        self.outside = Outside(settings, self.work_waits.ring) if settings.qdrant.url else None
         self.store = Store(url, settings.storage, master_keys(settings.encryption), shard=shard)
         try:
             self.hot = open_hot_tier(self.store, settings.redis)
@@ -41,7 +42,7 @@ class Runtime:
             self.store.close()
             raise
         self.trail = Trail(self.store)
-        self.catalog = Catalog(self.store, settings.storage, self.work_waits.set, self.outside)
+        self.catalog = Catalog(self.store, settings.storage, self.work_waits.ring, self.outside)
         self.repeats = Repeats()
         self.active_tenants: set[str] = set()
         """Those that this process has used, and so keeps up."""

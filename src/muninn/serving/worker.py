@@ -148,7 +148,7 @@ class Worker:
                 runtime.active_tenants.intersection_update(tenants)
             if not tenants <= runtime.active_tenants:
                 runtime.active_tenants.update(tenants)
-                runtime.work_waits.set()
+                runtime.work_waits.ring()
 
 
 def _joined(api: ASGIApp, agents: ASGIApp) -> ASGIApp:

@@ -60,7 +60,7 @@ class Background:
         """Let the step in hand end, but leave a slow LLM's jobs to whoever opens the store next."""
         _RUNNING.discard(self)
         self._stopping.set()
-        self._runtime.work_waits.set()
+        self._runtime.work_waits.ring()
         self._queue_grew.set()
         self._runtime.catalog.graphs.stop()
         for thread, patience in self._threads:
@@ -87,8 +87,7 @@ class Background:
     def _restart_in_child(self) -> None:
         """The new threads have nothing to do until the child uses the store."""
         self._runtime.active_tenants.clear()
-        # A thread of the parent may have held the event's lock at the fork.
-        threading.Event.__init__(self._runtime.work_waits)
+        self._runtime.work_waits.reset()
         self._start()
 
     def _make_up_for_silence(self) -> None:
@@ -103,7 +102,6 @@ class Background:
         due = time.monotonic() + ROUND
         while not self._stopping.is_set():
             if woken.wait(due - time.monotonic()):
-                woken.clear()
                 self._queue_grew.set()
                 due = min(due, max(rested, time.monotonic() + GATHER))
                 with self._edge("checkpoints"):

@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 from muninn.model.callers import Caller
 from muninn.model.errors import MuninnError
+from muninn.model.interrupts import locked
 from muninn.model.rows import Row
 from muninn.model.times import NEVER
 from muninn.operations.call import Call
@@ -55,13 +56,11 @@ class Consolidator:
 
     def step(self, tenant: str) -> bool:
         """Do one call's worth of what is due, unless a `flush` is at it. Returns whether there was any."""
-        if not (lock := self._lock(tenant)).acquire(blocking=False):
-            return False
-        try:
+        with locked([self._lock(tenant)], wait=False) as held:
+            if not held:
+                return False
             call = self._call(tenant)
             return self._attempt(call, Window(call.now, call.now, NEVER)) is not None
-        finally:
-            lock.release()
 
     def drain(self, tenant: str) -> Iterator[int]:
         """Try each waiting job once, due or not, yielding how many were done. Raises the first failure, last."""

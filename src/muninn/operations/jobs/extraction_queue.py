@@ -27,7 +27,7 @@ def extractions_(call: Call, cursor: str | None) -> Page[Extraction]:
 def retry_extractions(call: Call) -> int:
     """Queue afresh every episode whose last attempt failed, and return how many."""
     count = call.write(lambda writer: extractions.retry(writer, writer.now))
-    call.runtime.work_waits.set()
+    call.runtime.work_waits.ring()
     return count
 
 
@@ -44,7 +44,7 @@ def queue_extractions(call: Call, *, since: Moment | None = None) -> int:
         count += _queue(
             call, [age for age in page if age.latest and (earliest is None or age.at >= earliest)]
         )
-    call.runtime.work_waits.set()
+    call.runtime.work_waits.ring()
     return count
 
 

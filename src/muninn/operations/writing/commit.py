@@ -191,7 +191,7 @@ class Commit:
         )
         if draft.waits_for_llm and row.state.trust != "untrusted" and not record.claim:
             writer.queue_extraction(row, shares=draft.shares_facts)
-            self._call.runtime.work_waits.set()
+            self._call.runtime.work_waits.ring()
         writer.link((node, lineage.node_of(record)) for node in (*nodes, *draft.origins, *draft.holds))
         share = draft.shares_facts and trust != "untrusted"
         facts = [] if record.claim else self._append_facts(row, claims, share=share)

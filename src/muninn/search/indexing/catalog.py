@@ -8,6 +8,7 @@ from contextlib import contextmanager, suppress
 from functools import partial
 from typing import TYPE_CHECKING
 
+from muninn.model.interrupts import locked
 from muninn.model.settings import StorageSettings
 from muninn.model.shards import Misplaced
 from muninn.search.indexing.mirror import Checkpoint, Mirror
@@ -54,11 +55,7 @@ class Catalog:
         if self._process != os.getpid():  # a thread of the parent may have held a lock at the fork
             self._start_afresh()
         mirrors = [self._mirror((tenant, space.id)) for space in spaces]
-        locked = []
-        try:
-            for mirror in sorted(mirrors, key=lambda mirror: mirror.space):
-                mirror.lock.acquire()
-                locked.append(mirror)
+        with locked([mirror.lock for mirror in sorted(mirrors, key=lambda mirror: mirror.space)]):
             for mirror, space in zip(mirrors, spaces, strict=True):
                 mirror.person = space.person
                 if mirror.head != (space.seq, space.hash, generation):
@@ -66,9 +63,6 @@ class Catalog:
                 if mirror.outside:
                     mirror.outside.impaired = False
             yield mirrors
-        finally:
-            for mirror in locked:
-                mirror.lock.release()
 
     def save_checkpoints(self) -> int:
         """Store the checkpoints that reads have built. Reads do not store them, lest they wait on a writer."""

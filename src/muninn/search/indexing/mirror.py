@@ -64,13 +64,13 @@ class Mirror:
         self._clear()
 
     def _clear(self, outside: "OutsideVectors | None" = None) -> None:
+        self.head: tuple[int, bytes, int] = (0, b"", 0)
+        """The position and hash of the last entry applied, and the generation of the model."""
         self.outside = outside
         self.index = Index(outside or Vectors(self._graphs))
         self.ledger = Ledger()
         self._removed = 0
         self.unembedded: set[int] = set()
-        self.head: tuple[int, bytes, int] = (0, b"", 0)
-        """The position and hash of the last entry applied, and the generation of the model."""
 
     @property
     def nbytes(self) -> int:
@@ -97,12 +97,9 @@ class Mirror:
             self._clear(outside)
         if space is None:
             return
-        try:
-            self._apply(snapshot, changes or [], generation)
-            self._extend(snapshot, space, generation, built)
-        except BaseException:
-            self._clear()
-            raise
+        self.head = (0, b"", 0)  # If what follows is cut short, the next read starts again from nothing.
+        self._apply(snapshot, changes or [], generation)
+        self._extend(snapshot, space, 0 if changes is None else seq, generation, built)
         self.head = (space.seq, space.hash, generation)
 
     def _apply(self, snapshot: Reader, changes: list[log.Entry], generation: int) -> None:
@@ -122,9 +119,9 @@ class Mirror:
                 self.unembedded.discard(row.seq)
 
     def _extend(
-        self, snapshot: Reader, space: Space, generation: int, built: Callable[[Checkpoint], None]
+        self, snapshot: Reader, space: Space, after: int, generation: int, built: Callable[[Checkpoint], None]
     ) -> None:
-        after, loaded = self.head[0], False
+        loaded = False
         while after < space.seq:
             number = after // STRETCH
             through = min((number + 1) * STRETCH, space.seq)

@@ -15,6 +15,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 from numpy.typing import NDArray
 
+from muninn.model.interrupts import locked
 from muninn.search.indexing.columns import Ints
 
 if TYPE_CHECKING:
@@ -73,14 +74,12 @@ class Hnsw:
 
         None while it grows, so that no search waits for it.
         """
-        if self._graph is None or not self._lock.acquire(blocking=False):
-            return None
-        try:
+        with locked([self._lock], wait=False) as held:
+            if self._graph is None or not held:
+                return None
             found = self._graph.search(query, count, threads=1).keys.astype(np.int64)
             unlinked = self._copies, np.array(self._replaced, np.int64), np.arange(self.through, size)
             return found, np.concatenate(unlinked)
-        finally:
-            self._lock.release()
 
     def grow(self, vectors: NDArray[np.int8]) -> Iterator[None]:
         """Link the next passages, a step at a time. `vectors` is a view of them, and no copy."""

@@ -5,37 +5,42 @@ call after an outage succeeds, where a pool that reconnects in the background wo
 """
 
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from queue import Empty
 
 import psycopg
 
+from muninn.model.interrupts import Places
 from muninn.store.drivers.pipeline import Pipeline
 
 
 class Connections:
     def __init__(self, connect: Callable[[], Pipeline], size: int, patience: float) -> None:
         self._connect = connect
-        self._size = size
         self._patience = patience
-        self._places = threading.Semaphore(size)
+        self._places = Places(size)
         self._lock = threading.Lock()
         self._idle: list[Pipeline] = []
         self._closed = False
 
-    def take(self) -> Pipeline:
-        if not self._places.acquire(timeout=self._patience):
-            raise psycopg.OperationalError(
-                f"all {self._size} connections stayed busy for {self._patience:g} s. "
-                "If the server is well, raise storage.pool_size."
-            )
+    @contextmanager
+    def place(self) -> Iterator[None]:
+        """The right to one connection. Hold it from `take` to `give_back`."""
         try:
-            with self._lock:
-                if self._idle:
-                    return self._idle.pop()
-            return self._connect()
-        except BaseException:
-            self._places.release()
-            raise
+            with self._places.taken(timeout=self._patience):
+                yield
+        except Empty:
+            raise psycopg.OperationalError(
+                f"all {self._places.count} connections stayed busy for {self._patience:g} s. "
+                "If the server is well, raise storage.pool_size."
+            ) from None
+
+    def take(self) -> Pipeline:
+        with self._lock:
+            if self._idle:
+                return self._idle.pop()
+        return self._connect()
 
     def renew(self) -> Pipeline:
         """A new connection, in place of one that was taken and has died."""
@@ -43,16 +48,13 @@ class Connections:
         return self._connect()
 
     def give_back(self, pipeline: Pipeline) -> None:
-        try:
-            with self._lock:
-                if pipeline.is_idle and not self._closed:
-                    self._idle.append(pipeline)
-                    return
-            if not pipeline.is_open:  # whatever befell it has most likely befallen the others
-                self.drop_idle()
-            pipeline.close()
-        finally:
-            self._places.release()
+        with self._lock:
+            if pipeline.is_idle and not self._closed:
+                self._idle.append(pipeline)
+                return
+        if not pipeline.is_open:  # whatever befell it has most likely befallen the others
+            self.drop_idle()
+        pipeline.close()
 
     def drop_idle(self) -> None:
         with self._lock:

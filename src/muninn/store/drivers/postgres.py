@@ -181,17 +181,18 @@ class Postgres:
     def _connection(self) -> Iterator[_Connection]:
         pool = self._pool()
         try:
-            connection = _Connection(pool, self._patience)
-            try:
-                yield connection
-            except psycopg.errors.ReadOnlySqlTransaction:
-                connection.pipeline.close()  # after a failover, the URL may lead to the new primary
-                raise
-            finally:
+            with pool.place():
+                connection = _Connection(pool, self._patience)
                 try:
-                    connection.roll_back()
+                    yield connection
+                except psycopg.errors.ReadOnlySqlTransaction:
+                    connection.pipeline.close()  # after a failover, the URL may lead to the new primary
+                    raise
                 finally:
-                    pool.give_back(connection.pipeline)
+                    try:
+                        connection.roll_back()
+                    finally:
+                        pool.give_back(connection.pipeline)
         except _FAULTS as error:
             raise Unavailable(f"Cannot use {self.name}: {_reason(error)}") from error
         except psycopg.DataError as error:

@@ -5,7 +5,6 @@ import os
 import re
 import threading
 import weakref
-from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, nullcontext
 from dataclasses import dataclass
@@ -16,6 +15,7 @@ from typing import Any, TypeVar, cast
 import apsw
 
 from muninn.model.errors import Damaged, InvalidInput, MuninnError, Unavailable
+from muninn.model.interrupts import Places
 from muninn.model.settings import StorageSettings
 from muninn.store.database import Parameters, Queries, Transaction
 from muninn.store.drivers.turnstile import Turnstile
@@ -77,27 +77,32 @@ class _Connection:
             self.run_script("ROLLBACK")
 
 
-@dataclass(slots=True)
+@dataclass(slots=True, eq=False)
 class _Ticket:
     job: Callable[[Transaction], Any]
-    done: bool = False
+    is_taken: bool = False
+    is_committed: bool = False
     result: Any = None
-    error: BaseException | None = None
+    error: Exception | None = None
 
 
 class Sqlite:
     def __init__(self, target: str, settings: StorageSettings) -> None:
         self._path = None if target == ":memory:" else Path(target).expanduser().resolve()
         self.name = str(self._path or target)
+        self._wal = Path(f"{self.name}-wal")
         self._timeout = settings.lock_timeout
         self._turnstile = Turnstile(self._path, settings.lock_timeout) if self._path else None
         self._closed = self._has_written = False
         # A database in memory is its one connection, so its users take turns.
-        self._capacity = settings.pool_size + 1 if self._path else 1
+        self._places = Places(settings.pool_size + 1 if self._path else 1)
+        self._entrance = threading.Lock()
+        """Held while the files are closed, so that new users do not compete for the places."""
+        self._lending = threading.Lock()
         self._idle: list[_Connection] = []
-        self._lent = 0
-        self._returned = threading.Condition(threading.Lock())
-        self._waiting: deque[_Ticket] = deque()
+        self._files: dict[Path, os.stat_result] = {}
+        """The database and its write-ahead log, by path, as they were when they were opened."""
+        self._waiting: list[_Ticket] = []
         self._leader = threading.Lock()
         if self._path:
             self._create(self._path)
@@ -112,7 +117,7 @@ class Sqlite:
             with _CREATING:
                 if not path.exists():
                     path.touch(mode=0o600)
-            self._file = path.stat()
+            self._files[path] = path.stat()
         except OSError as error:
             raise Unavailable(f"Cannot create {path}: {error.strerror}.") from error
 
@@ -123,24 +128,26 @@ class Sqlite:
     @contextmanager
     def snapshot(self) -> Iterator[Queries]:
         with self._connection() as connection:
-            try:
-                connection.raw.execute("BEGIN")
-                yield connection
-            finally:
-                connection.roll_back()
+            connection.raw.execute("BEGIN")
+            yield connection
 
     def write(self, job: Callable[[Transaction], T], *, tenant: str | None, alone: bool = False) -> T:
         """Whichever thread gets there first runs every waiting job, and they share one commit."""
         ticket = _Ticket(job)
-        self._waiting.append(ticket)
         try:
+            self._waiting.append(ticket)
             with self._leader:
-                if not ticket.done:
+                if not ticket.is_taken:
                     self._lead()
         finally:
-            ticket.done = True  # so that a job whose caller gave up is not run later
+            self._waiting.remove(ticket)
         if ticket.error:
             raise ticket.error
+        if not ticket.is_committed:
+            raise Unavailable(
+                "The thread that was committing this write was interrupted, so it may or may not have landed. "
+                "With an idempotency key, it is safe to send again."
+            )
         return cast(T, ticket.result)
 
     def _lead(self) -> None:
@@ -150,17 +157,16 @@ class Sqlite:
                 self._connection() as connection,
                 self._turnstile.turn() if self._turnstile else nullcontext(),
             ):
-                tickets = [self._waiting.popleft() for _ in range(len(self._waiting))]
-                tickets = [ticket for ticket in tickets if not ticket.done]
+                tickets = [ticket for ticket in self._waiting.copy() if not ticket.is_taken]
+                for ticket in tickets:
+                    ticket.is_taken = True
                 self._commit(connection, tickets)
-        except BaseException as error:
-            failure = error if isinstance(error, Exception) else Unavailable("The write was interrupted.")
+        except Exception as error:
             for ticket in tickets:
-                ticket.error = ticket.error or failure
+                ticket.error = ticket.error or error
             raise
-        finally:
-            for ticket in tickets:
-                ticket.done = True
+        for ticket in tickets:
+            ticket.is_committed = True
 
     def _commit(self, connection: _Connection, tickets: list[_Ticket]) -> None:
         if not self._has_written:  # not at opening, when the file may yet prove to be someone else's
@@ -168,6 +174,8 @@ class Sqlite:
             self._has_written = True
         try:
             connection.raw.execute("BEGIN IMMEDIATE")
+            self._note_wal(connection)
+            self.probe()
             if len(tickets) == 1:
                 tickets[0].result = tickets[0].job(connection)
             else:
@@ -180,31 +188,41 @@ class Sqlite:
                     except Exception as error:  # noqa: BLE001 - raised again in the job's own thread
                         ticket.error = error
             connection.raw.execute("COMMIT")
+            self.probe()
         finally:
             connection.roll_back()
 
     @contextmanager
     def _connection(self) -> Iterator[_Connection]:
-        with self._returned:
-            while self._lent >= self._capacity:
-                self._returned.wait()
-            if self._closed:
-                raise Unavailable("This memory is closed. Open it again.")
-            connection = self._idle.pop() if self._idle else None
-            self._lent += 1
-        try:
-            if connection is None:
-                with _CREATING:
-                    connection = _Connection(self.name, self._timeout)
-            yield connection
-        except _FAULTS as error:
-            raise self._explain(error) from error
-        finally:
-            with self._returned:
-                self._lent -= 1
+        """Lend a connection, and end any transaction that is left open on it."""
+        with self._entrance:
+            pass
+        connection = None
+        with self._places.taken():
+            try:
+                if self._closed:
+                    raise Unavailable("This memory is closed. Open it again.")
+                with self._lending:
+                    if self._idle:  # An interrupt after `pop()` would drop the connection, and so close it.
+                        connection = self._idle[-1]
+                        del self._idle[-1]
+                if connection is None:
+                    self.probe()
+                    with _CREATING:
+                        connection = _Connection(self.name, self._timeout)
+                    self._note_wal(connection)
+                try:
+                    yield connection
+                finally:
+                    connection.roll_back()
+            except _FAULTS as error:
+                raise self._explain(error) from error
+            finally:
                 if connection:
-                    self._idle.append(connection)
-                self._returned.notify_all()
+                    try:
+                        connection.roll_back()  # again, in case the first was interrupted
+                    finally:
+                        self._idle.append(connection)
 
     def _explain(self, error: Exception) -> MuninnError:
         if isinstance(error, apsw.NotADBError):
@@ -228,12 +246,25 @@ class Sqlite:
 
     def probe(self) -> None:
         """Open connections go on working after their file is deleted, and what they write is lost with them."""
-        if self._path and not (self._path.exists() and os.path.samestat(self._path.stat(), self._file)):
-            raise Unavailable(f"{self.name} was deleted or replaced while it was open. Restart.")
+        for path, opened in self._files.copy().items():
+            try:
+                is_intact = os.path.samestat(path.stat(), opened)
+            except OSError:
+                is_intact = False
+            if not is_intact:
+                raise Unavailable(
+                    f"{path} was deleted, moved or replaced while it was open, so writes would be lost. "
+                    "Put the right file in place, and open the store again."
+                )
+
+    def _note_wal(self, connection: _Connection) -> None:
+        """Once a connection has used the write-ahead log, SQLite keeps that file until the last one closes."""
+        if self._wal not in self._files and connection.query("PRAGMA journal_mode", {}) == [("wal",)]:
+            self._files[self._wal] = self._wal.stat()
 
     def wal_bytes(self) -> int:
         try:
-            return Path(f"{self._path}-wal").stat().st_size if self._path else 0
+            return self._wal.stat().st_size if self._path else 0
         except FileNotFoundError:
             return 0
 
@@ -265,18 +296,13 @@ class Sqlite:
     @contextmanager
     def _let_go(self) -> Iterator[None]:
         """Wait for every user, close every file, and keep new users out meanwhile."""
-        with self._leader, self._returned:
-            capacity, self._capacity = self._capacity, 0
-            try:
-                self._returned.wait_for(lambda: not self._lent)
-                if self._turnstile:
-                    self._turnstile.close()
-                while self._idle and (self._path or self._closed):
-                    self._idle.pop().raw.close()
-                yield
-            finally:
-                self._capacity = capacity
-                self._returned.notify_all()
+        with self._leader, self._entrance, self._places.taken(self._places.count):
+            if self._turnstile:
+                self._turnstile.close()
+            while self._idle and (self._path or self._closed):
+                self._idle.pop().raw.close()
+            self._files.pop(self._wal, None)  # SQLite deletes it with the last connection.
+            yield
 
     def close(self) -> None:
         self._closed = True
@@ -299,7 +325,14 @@ def _before_fork() -> None:
         _held_for_fork.enter_context(database._let_go())
 
 
+def _after_fork_in_child() -> None:
+    _held_for_fork.close()
+    for database in list(_OPEN):  # The parent's other threads may have been waiting for a place or a commit.
+        database._places = Places(database._places.count)
+        database._waiting.clear()
+
+
 if hasattr(os, "register_at_fork"):
     os.register_at_fork(
-        before=_before_fork, after_in_parent=_held_for_fork.close, after_in_child=_held_for_fork.close
+        before=_before_fork, after_in_parent=_held_for_fork.close, after_in_child=_after_fork_in_child
     )

@@ -38,14 +38,21 @@ class Turnstile:
         gate, room = self._descriptors
         began = time.monotonic()
         try:
-            try:
-                self._take(gate, began, _GATE_PAUSE)
-                self._take(room, began, _ROOM_PAUSE)
-            finally:
-                unlock_descriptor(gate)
+            self._take(gate, began, _GATE_PAUSE)
+            self._take(room, began, _ROOM_PAUSE)
+            unlock_descriptor(gate)
             yield
-        finally:
             unlock_descriptor(room)
+        except BaseException:
+            try:
+                self._unlock()
+            finally:
+                self._unlock()  # again, in case the first was interrupted
+            raise
+
+    def _unlock(self) -> None:
+        for descriptor in self._descriptors:
+            unlock_descriptor(descriptor)
 
     def _take(self, descriptor: int, began: float, pause: float) -> None:
         while not lock_descriptor(descriptor, blocking=False):
