@@ -100,6 +100,12 @@ def cues_in(text: str) -> list[Cue]:
     ]
 
 
+def may_be_harmless(text: str, since: int, start: int, end: int) -> bool:
+    """Whether the words from `since` to the value at `start:end`, or those after it, name something harmless."""
+    before = cues_in(text[since:start]) if start - since > 2 else []
+    return any(cue.kind is None for cue in before + _after(text, end))
+
+
 def answered(view: View) -> list[str]:
     """The sentences of the previous turn that ask for something."""
     return _requests(view.question())

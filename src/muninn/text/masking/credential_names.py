@@ -17,7 +17,7 @@ class Name(NamedTuple):
 _PASSWORD = (
     r"pass ?word(?:s(?= are))?|passwd|pass[ _-]?phrase|(?<!door )(?<!gate )passcode(?=.{1,5}[a-z]\S{0,20}\d)"
     r"|(?:seed|recovery) phrase|(?<![a-z$])pwd|(?<![a-z])pw|(?<=_)pass"
-    r"|(?<![a-z])(?<!ing )(?<!day )pass(?= ?[:=] ?\S{0,40}\d)|passwort|mot de passe"
+    r"|(?<![a-z])pass(?=(?: ?= ?|: ?| : )\S{0,40}\d)|passwort|mot de passe"
     r"|(?<=[/,] )pass(?= [a-z]\S{3,40}\d)"
 )
 _PASSWORD_ABROAD = (

@@ -6,8 +6,9 @@ from typing import Literal, NamedTuple
 from muninn.model.masks import PiiKind
 from muninn.text.masking.cues import words
 
-Link = Literal["sign", "code", "verb", "none"]
-"""How a value is tied to its name: by `=` or `:`, by such a sign in source code, by "is", or not at all."""
+Link = Literal["sign", "code", "verb", "own", "before", "none"]
+"""How a value is tied to its name: by `=` or `:`; by such a sign in source code; by "is"; by "is" after "my
+password"; by standing before "is my password"; or not at all."""
 
 
 class Format(NamedTuple):
@@ -26,7 +27,7 @@ _UNDERSCORED = (
     r"|npm_[A-Za-z0-9]{30,}|gsk_\w{30,}|shp(?:at|ss|ca)_\w{30,}|do[por]_v1_\w{40,}|lin_api_\w{30,}"
 )
 _DASHED = (
-    rf"sk-{_HAS_DIGIT}[\w-]{{16,}}|xox[abeprs]-[\w-]{{10,}}|xapp-\d[\w-]{{10,}}|glpat-[\w-]{{16,}}"
+    rf"sk-(?=[\w-]{{0,60}}?[A-Za-z0-9]{{12}}){_HAS_DIGIT}[\w-]{{16,}}|xox[abeprs]-[\w-]{{10,}}|xapp-\d[\w-]{{10,}}|glpat-[\w-]{{16,}}"
     r"|pypi-AgE[\w-]{20,}|GOCSPX-[\w-]{20,}|xai-[A-Za-z0-9]{40,}"
 )
 FORMATS = (
@@ -52,7 +53,9 @@ FORMATS = (
     Format("://", r"://[^\s:/@]{0,64}:([^\s/\x00]{1,128})@(?=[\w\[])", "password"),
     Format("cookie:", r"(?i:cookie:[^\n]{0,200}?(?:sess|sid|auth)[\w.-]{0,20}=)([\w.%+/-]{16,}=*)"),
     Format("curl ", r" (?:-u|--user) [\"']?[\w.@-]{1,64}:([^\s\"'\x00]{1,128})", "password"),
-    Format("mysql", r"\bmysql\w{0,6} (?:[^\n|;]{0,120}? )?-p[\"']?([^\s\"'\x00]{1,128})", "password"),
+    Format(
+        "mysql", r"\bmysql\w{0,6} (?:[^\n|;]{0,120}? )?-p(?!\d+:\d)[\"']?([^\s\"'\x00]{1,128})", "password"
+    ),
     Format("sshpass", r"\bsshpass -p ?[\"']?([^\s\"'\x00]{1,128})", "password"),
     Format("redis-cli", r"\bredis-cli (?:[^\n|;]{0,120}? )?-a [\"']?([^\s\"'\x00]{1,128})", "password"),
 )
@@ -91,6 +94,22 @@ ASKS_FOR_PASSWORD = re.compile(
 )
 ANSWER_OPENING = re.compile(r"\s*(?:(?:sure|yes|yeah|ok|okay|it'?s|it is|that'?s|that is)\b[ ,.:]+){0,3}")
 
+ACCOUNT = re.compile(
+    r"(?<![a-z])(?:user(?:name)?|login|e?mail|account|admin|root|wi-?fi|ssid|db|database|smtp|ftp|ssh|vpn|proxy"
+    r"|auth|mysql|postgres|pg|redis|mongo|ldap|my|our)(?![a-z])[^\n]*\n?[^\n]*\Z"
+)
+"""After these words, "pass" is short for "password", whatever its value."""
+ANOTHER_PASS = re.compile(
+    r"(?:[a-z] |(?:first|second|last|next|one|two|single|multi|num|n|tests?|checks?|forward|backward|render|low|"
+    r"high|band|compiler?|should|must|can|did|is)_)\Z"
+)
+"""Without those, a word before it makes it a verb, a ticket or a run through some data."""
+PERSONAL = re.compile(r"\b(?:my|our|his|her|their|wi-?fi)\b(?: [\w'@.-]+){0,3} \Z")
+"""Stands before the name of one password that someone has, as opposed to passwords in general."""
+IN_GENERAL = re.compile(r"passwords|\b(?:an?|each|every|any|no)(?: \w+)? pass|\b(?:should|would|will) be")
+PASSIVE = re.compile(r"\b(?:was|been|be|are) (?:\w+ )?\Z")
+OPENS_A_CLAUSE = re.compile(r"(?:^|[\n.,:;!?]|\b(?:use|used|using|btw|fyi))\s*\Z")
+
 CODE_BEFORE = re.compile(r"\b(?:const|let|var|val|def|function|string) \w*$|\b[a-z]+\.\w*$|\w\([^)]*$")
 ASSIGNED = re.compile(r"^\s{2,}\w*$|^\s*\w+(?:, \w+)+$|^\s*\w+, $")
 """What stands before ` = ` in an indented or a multiple assignment."""
@@ -99,26 +118,34 @@ ADDRESS = re.compile(r"~?/|\w+://|\S+@\w+\.[a-z.]{2,}$")
 NOT_RANDOM = re.compile(r"0x[0-9a-f]{40}|(?:[a-z]{2,}|\d{1,4})(?:[-_](?:[a-z]{2,}|\d{1,4}))+")
 """A wallet's public address, or words. Neither is meant by a bare "token" or "secret"."""
 EXPRESSION = re.compile(
-    r"[A-Za-z_$][\w$]*(?:\.[A-Za-z_]\w*)*[(\[](?!\d+[)\]]\w)|[A-Za-z_]\w*(?:\??\.[A-Za-z_]{2,})+!?$"
-    r"|[\[{(<=|/]|[rbf][\"']|\w+<"
-    r"|(?=[A-Za-z_]+$)(?=.*(?:_|[a-z][A-Z])).*(?i:pass|pw|secret|hash|val|input|env|str)"
+    r"[A-Za-z_$][\w$]*(?:\??(?:\.|::|->)[A-Za-z_]\w*)*(?:[(\[](?!\d+[)\]]\w)|<)"
+    r"|[A-Za-z_]\w*(?:\??\.[A-Za-z_]{2,})+!?$|[\[{(<=|/:]|[rbf][\"']|[&*!](?:str|mut|const|vault|secret|ref)\b"
 )
-"""A call, an attribute or a variable."""
+"""A call, an attribute, a type or a literal."""
+VARIABLE = re.compile(
+    r"(?:[$@]|[A-Za-z_][\w.?]{0,80}(?:[._]|(?<=[A-Za-z0-9])(?=[A-Z][a-z])))"
+    r"(?:(?i:pass(?:word|wd|phrase)?|pwd?|secret|key|token|hash(?:ed)?|val(?:ue)?|input|env|str(?:ing)?|types?|error)"
+    r"|(?<=[$@.])(?i:password|key|token)\d)(?:_[A-Za-z]+|(?:[A-Z][a-z]+)+)?!?"
+    r"|(?i:pass(?:word|wd)?|pwd?|secret|hash(?:ed)?|input|env)(?:_[A-Za-z_]+|(?:[A-Z][a-z]+)+)|password[12]"
+)
+"""An identifier with a word that code uses for what holds a secret."""
 STAND_IN = re.compile(
     r"\W*|x{3,}|.{0,12}(?:x{8}|\*{4}|\.\.\.).*|[a-z ]+\.\.\."
     r"|<.*>|\{.*|\$\{.*|\$\(.*|\$[a-z_]+|%\(?\w*\)?s?%?|\$\d|:[a-z_]+"
     r"|(?:[a-z]+-)?(?:your|my|example|placeholder|insert|replace|enter)[_-][a-z_-]+"
-    r"|(?:your|my|new|old|db|test)?(?:password|pass|passwd|pwd|secret)|\[[a-z_ ]+\]"
+    r"|(?:your|my|new|old|db|test)?(?:password|pass|passwd|pwd|secret|token)|\[[a-z_ ]+\]+"
+    r"|redacted|string\??|required(?:\|.*)?"
 )
 """What documentation and templates write where a secret would go."""
 MENTION = re.compile(r"^\D*(?:password|passwd|passphrase)\D*$")
 MEASURE = re.compile(
     r"\d+(?:[-+]\d*)?(?:[ -](?:or more |to \d+ )?(?:char|digit|letter|byte|bit|word|time|sec|min|hour|"
     r"day|week|month|year|attempt|tries|ms\b)|%)|\d{4}-\d\d-\d\d|\d\d?[/:]\d\d"
-    r"|(?:sha|aes|md|argon|pbkdf|base|utf|oauth)-?\d|2fa\b|\d\.\s|v?\d+(?:\.\d+)+(?!\S\w)"
+    r"|(?:sha|aes|md|argon|pbkdf|base|utf|latin|oauth)-?\d|2fa\b|\d\.\s|v?\d+(?:\.\d+)+(?!\S\w)"
 )
 """A length, a time or an algorithm, which describes a password."""
 INFLECTED = re.compile(r"[a-z]{2}(?:ed|ing|ly|able|ible|ful|less|ive|ous|ary|tion|sion|ment)$")
+"""A hint that a word describes, where nothing says that it is someone's password. "Butterfly" has it too."""
 
 GLUE = words(
     """a an the this that these those my your our his her their its it it's i i'm we you he she they me us
@@ -128,8 +155,11 @@ GLUE = words(
     why how too very also only just still now always already again here there some any all each every both
     either much more most less least one two something nothing anything none like up out off per via using
     yes yeah ok okay sure hi hello thanks thank please sorry wait nope sir nicht no pas le la el der die
-    das"""
+    das really pretty quite super rather kinda actually definitely probably apparently obviously literally
+    basically currently usually totally completely constantly"""
 )
+CONTINUATIONS = words("on in at by with because since though now again everywhere which that i it")
+"""How a sentence goes on after the password, as in "my password is butterfly on every site"."""
 STATES = words(
     """wrong right correct incorrect invalid valid weak strong long short good bad fine great safe unsafe
     secure insecure secret private public empty blank null nil undefined true false same different new old
@@ -142,6 +172,14 @@ STATES = words(
     tomorrow later done work works match matches check default standard sufficient accurate inactive present
     absent obsolete stale similar identical alphanumeric numeric lowercase uppercase complete terrible awful
     rubbish useless stupid down locked time falsch richtig abgelaufen incorrecta correcta incorreta
-    fake real mine yours"""
+    fake real mine yours part visible public overwritten chosen frozen okay
+    expired expiring changed changing updated hashed salted encrypted decrypted encoded stored saved compromised
+    leaked exposed hacked breached cracked guessed rejected refused denied accepted declined blocked disabled
+    enabled revoked removed deleted cleared missing working failing showing acting getting being pending loading
+    required needed provided given entered typed mistyped used reused unused unchanged protected secured masked
+    redacted ignored omitted included attached shared emailed generated created rotated verified validated
+    confirmed checked matched matching mismatched supplied specified configured restored recovered fixed outdated
+    complicated confusing annoying temporary necessary sensitive available unavailable acceptable unacceptable
+    guessable memorable vulnerable active confidential personal"""
 )
 """What one says about a password, as opposed to what one chooses as a password."""

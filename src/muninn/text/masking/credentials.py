@@ -8,6 +8,7 @@ from muninn.model.masks import PiiKind
 from muninn.text.masking import credential_words
 from muninn.text.masking.context import answered
 from muninn.text.masking.credential_names import NAMES, Name
+from muninn.text.masking.keys import find_bare_keys
 from muninn.text.masking.view import HIDDEN, Finding, View, view_of
 
 _compiled = cache(re.compile)
@@ -22,12 +23,14 @@ _VALUE = re.compile(
 _NEXT_FIELD = re.compile(r"""[&;,]\w+=|["'],|</|\\n|\*\*""")
 _CLAUSE_END = re.compile(
     rf"""[ \t]*(?:$|[\r\n,;!)"'`{HIDDEN}]|\.(?!\w)|- """
-    r"|(?:and|but|so|please|thanks|if|btw|or|for|don't|do not|keep|remember)\b)"
+    r"|[^\w\s\x00-\x7f]|(?:lol|haha|fyi|and|but|so|please|thanks|if|btw|or|for|don't|do not|keep|remember)\b)"
 )
 _MORE_WORDS = re.compile(r"(?: [^\W_]{1,20}){1,23}")
 _LAST_PARTS = re.compile(r"(?: [a-z]{1,3}(?= \d))?(?: \d{1,10}(?: [a-z]{1,3}\b(?= \d|$))?){1,3}")
 _STRONG = re.compile(r"\d|\w[@#$%^&*+!?~]|[@#%^&+!~]\w")
 _TOKEN = re.compile(r"[\w+/=.~:|-]+")
+_COUNT = re.compile(r" ?[:=] ?\d+(?![a-z]{3}|[a-z]+\d)")
+_COUNTED = re.compile(r"(?:tests?|checks?|specs?|cases?|first|second|ing|day)[ _]\Z")
 _SURE_NAME = 8
 """A name that asks for a longer value than this, such as "token", often means something else."""
 
@@ -40,6 +43,8 @@ def find_formats(view: View, kinds: Collection[PiiKind]) -> Iterator[Finding]:
                 start, end = found.span(found.lastindex or 0)
                 if not credential_words.STAND_IN.fullmatch(view.lower, start, end):
                     yield Finding(start, end, rule.kind)
+    if "api_secret" in kinds:
+        yield from find_bare_keys(view)
 
 
 def find_named(view: View, kinds: Collection[PiiKind]) -> list[Finding]:
@@ -70,7 +75,7 @@ def kind_of_key(words: str, value: str) -> PiiKind | None:
 def _named(view: View, name: Name) -> Iterator[Finding]:
     done = 0
     for word in _compiled(rf"(?:{name.pattern})(?![a-z])").finditer(view.lower):
-        if word.start() < done:
+        if word.start() < done or (word[0] == "pass" and not _pass_is_a_password(view, word)):
             continue
         if span := _value_after(view, word, name) or _value_before(view, word, name):
             done = span[1]
@@ -84,6 +89,15 @@ def _named(view: View, name: Name) -> Iterator[Finding]:
                 yield Finding(*span, name.kind)
 
 
+def _pass_is_a_password(view: View, word: re.Match[str]) -> bool:
+    """As it is in "user bob, pass: 1482", and is not in "tests pass: 1482"."""
+    before = view.lower[max(0, word.start() - 60) : word.start()]
+    account = credential_words.ACCOUNT.search(before)
+    if credential_words.ANOTHER_PASS.search(before):
+        return bool(account) and not _COUNTED.search(before)
+    return bool(account) or before.endswith("_") or not _COUNT.match(view.lower, word.end())
+
+
 def _value_after(view: View, word: re.Match[str], name: Name) -> tuple[int, int] | None:
     for how, link in credential_words.LINKS:
         found = link.match(view.lower, word.end())
@@ -93,9 +107,19 @@ def _value_after(view: View, word: re.Match[str], name: Name) -> tuple[int, int]
             how = "code"
         elif how == "none" and found[0].endswith(" to ") and _is_being_set(view, word):
             how = "verb"
-        if span := _value(view, found.end(), name, how):
+        if how == "verb":
+            how = _kind_of_statement(view, word, found)
+        span = _value(view, found.end(), name, how)
+        # What was refused after a sign, such as code, is not read again as prose.
+        if span or (how in ("sign", "code") and view.lower[found.end() : found.end() + 1].strip()):
             return span
     return None
+
+
+def _kind_of_statement(view: View, word: re.Match[str], link: re.Match[str]) -> credential_words.Link:
+    """Whether a sentence gives someone's password, or may as well describe one."""
+    is_personal = credential_words.PERSONAL.search(view.lower, max(0, word.start() - 60), word.start())
+    return "own" if is_personal or link[0].rstrip().endswith(" to") else "verb"
 
 
 def _value_before(view: View, word: re.Match[str], name: Name) -> tuple[int, int] | None:
@@ -106,7 +130,11 @@ def _value_before(view: View, word: re.Match[str], name: Name) -> tuple[int, int
         return None
     if not _CLAUSE_END.match(view.lower, word.end()):
         return None
-    return _value(view, word.start() - len(link[0]) - len(words[-1]), name, "none")
+    start = word.start() - len(link[0]) - len(words[-1])
+    stands_alone = credential_words.OPENS_A_CLAUSE.search(view.lower, max(0, start - 10), start)
+    is_given = stands_alone and credential_words.PERSONAL.search(link[0])
+    span = _value(view, start, name, "before" if is_given else "none")
+    return span if span and span[1] <= word.start() else None
 
 
 def _in_code(view: View, word: re.Match[str], link: re.Match[str]) -> bool:
@@ -120,11 +148,11 @@ def _is_being_set(view: View, word: re.Match[str]) -> bool:
 
 
 def _is_code(value: str, how: credential_words.Link) -> bool:
-    if how == "verb" and any(map(str.isdigit, value)):
+    if how in ("own", "before") or (how == "verb" and any(map(str.isdigit, value))):
         return False
     if how == "code" and value.isidentifier():
-        return not any(map(str.isdigit, value)) or "pass" in value.lower()
-    return bool(credential_words.EXPRESSION.match(value))
+        return not any(map(str.isdigit, value)) or bool(re.search("(?i)pass|key|token", value))
+    return bool(credential_words.EXPRESSION.match(value) or credential_words.VARIABLE.fullmatch(value))
 
 
 def _value(view: View, position: int, name: Name, how: credential_words.Link) -> tuple[int, int] | None:
@@ -182,25 +210,39 @@ def _words(view: View, start: int, end: int, how: credential_words.Link) -> tupl
         or not word[:1].isalpha()
     ):
         return None
-    describes = word.partition("-")[0] in credential_words.STATES or credential_words.INFLECTED.search(word)
+    describes = _describes(view, start, word, how)
     parts = _LAST_PARTS.match(lower, end)
     if parts and not describes and how != "none" and _CLAUSE_END.match(lower, parts.end()):
         return start, parts.end()  # A transcript splits "bill849" into "bill 849".
     if how == "none":
         return None
-    if _CLAUSE_END.match(lower, end):
+    if how == "before" or _CLAUSE_END.match(lower, end):
         return None if describes else (start, end)
     more = _MORE_WORDS.match(lower, end)
     rest = more[0].split() if more else []
-    if len(rest) >= 2 and more and _CLAUSE_END.match(lower, more.end()):
-        plain = credential_words.GLUE.isdisjoint(rest) and credential_words.STATES.isdisjoint(rest)
-        if (
-            plain
-            and not credential_words.INFLECTED.search(word)
-            and not credential_words.MENTION.search(more[0])
-        ):
-            return start, more.end()
-    return None
+    looks_inflected = credential_words.INFLECTED.search(word) and view.cased[start].islower()
+    if not more or (describes and (looks_inflected or len(rest) < 2)):
+        return None
+    if how == "own" and not describes and rest[0] in credential_words.CONTINUATIONS:
+        return None if looks_inflected and word.endswith("ed") else (start, end)
+    is_plain = credential_words.GLUE.isdisjoint(rest) and credential_words.STATES.isdisjoint(rest)
+    is_enough = len(rest) >= 2 or (how == "own" and not looks_inflected)
+    if not (is_plain and is_enough and _CLAUSE_END.match(lower, more.end())):
+        return None
+    is_prose = credential_words.MENTION.search(more[0]) or (how != "own" and looks_inflected)
+    return None if is_prose else (start, more.end())
+
+
+def _describes(view: View, start: int, word: str, how: credential_words.Link) -> bool:
+    """Whether a word says something about a password. One that may be the password itself does not."""
+    if word.partition("-")[0] in credential_words.STATES:
+        return True
+    if not (credential_words.INFLECTED.search(word) and view.cased[start].islower()):
+        return False
+    before = view.lower[max(0, start - 40) : start]
+    if word.endswith("ed") and credential_words.PASSIVE.search(before):
+        return True
+    return how == "verb" and bool(credential_words.IN_GENERAL.search(before))
 
 
 def _answer(view: View) -> Iterator[Finding]:

@@ -89,6 +89,8 @@ _INDIAN_POSTCODE = (
     r"\b(?:address|road|rd|street|lane|nagar|colony|sector|district|city|state|india|deliver\w*|ship\w*)\b"
     r"[\s\S]*\bpin\W*(?:is )?\d{3} ?\d{3}\b"
 )
+_NO_VERSION = r"(?!\d+\.\d)"
+"""To pin a package is to fix its version, and no PIN has a dot."""
 _CARDS = "credit card, debit card, bank card, payment card, atm card, card, cc"
 _ACCOUNTS = "account, acct, acc, a c, bank, bank account, checking account, savings account"
 _OTHER_CARDS = (
@@ -194,7 +196,7 @@ CUES = (
         unless=r"\b(?:fail\w*|exit\w*|error|returned) with code\b",
     ),
     Cue("password", "mpin, tpin, atm pin, card pin, upi pin, my pin, passcode, geheimzahl", digits(4, 8)),
-    Cue("password", "pin", digits(4, 8), unless=_INDIAN_POSTCODE),
+    Cue("password", "pin", _NO_VERSION + f"(?:{digits(4, 8)})", unless=_INDIAN_POSTCODE),
     Cue("password", "pin code", digits(4, 5)),  # Six digits make it an Indian postcode.
     Cue(
         "phone",
@@ -231,7 +233,7 @@ CUES = (
         """version, build, port, flight, room, zip, zip code, post code, postal code, post office, po box,
         amount, balance, limit, total, price, error, error code, status code, door, gate, shed, locker,
         door code, gate code, shed code, alarm code, door pin, gate pin, door passcode, gate passcode,
-        door security code, gate security code, gpio pin""",
+        door security code, gate security code, gpio pin, led pin, i pin, we pin, to pin""",
     ),
 )
 

@@ -6,6 +6,7 @@ Most messages need none of the rules, and compiling them is slow, so each set is
 import hmac
 import re
 from collections.abc import Mapping
+from functools import cache
 from typing import Any
 
 from muninn.model.errors import InvalidInput
@@ -126,11 +127,12 @@ class Masker:
             findings = self._find(view, again=bool(report))
             if not findings:
                 break
+            entry = cache(Masked)
             pieces: list[str] = []
             done = 0
             for start, end, kind in _without_overlaps(findings, len(label)):
                 replacement = self._replacement(kind, text[start:end], view.lower[start:end])
-                report.append(Masked(kind=kind, field=field, replacement=replacement))
+                report.append(entry(kind=kind, field=field, replacement=replacement))
                 pieces += (text[done:start], replacement)
                 done = end
             text = "".join(pieces) + text[done:]
@@ -189,6 +191,9 @@ class Masker:
 
 def _is_inside_an_id(text: str, found: Finding) -> bool:
     """By chance a UUID or a hash may hold a cue and its number, as in "…-2fa4-1234-…"."""
+    neighbours = text[found.start - 1 : found.start] + text[found.end : found.end + 1]
+    if not any(each.isalnum() or each == "-" for each in neighbours):
+        return False
     start, end = max(0, found.start - _LONGEST_HEX_ID), found.end + _LONGEST_HEX_ID
     return any(
         id.start() <= found.start and found.end <= id.end() and id.span() != (found.start, found.end)

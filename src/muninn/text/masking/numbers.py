@@ -15,7 +15,7 @@ from muninn.text.masking.checksums import (
     passes_mod_97,
     passes_verhoeff,
 )
-from muninn.text.masking.context import WINDOW, Context, context_of, cues_in
+from muninn.text.masking.context import WINDOW, Context, context_of, cues_in, may_be_harmless
 from muninn.text.masking.view import HIDDEN, PAD, Finding, View, compact
 
 _DIGIT = re.compile("[0-9]")
@@ -38,6 +38,9 @@ _ISSUED = re.compile(
     r"4\d{15}(?:\d{3})?|(?:5[0-8]|2[2-7]|35|8[12])\d{14}|6\d{15,18}|3[47]\d{13}|3[0689]\d{12}"
 )
 """The prefixes and lengths of the card networks. Timestamps and IMEIs have none of them."""
+_PLAIN_CARD = re.compile(
+    r"""(?<=[\s,;|"'(\[])(?:\d{14,16}|\d{4}([ -])(?:\d{4}\1\d{4}\1\d{4}|\d{6}\1\d{5})(?! \d{3}\b))(?!\w|[-.]\w)"""
+)
 
 
 def _is_card(number: str, context: Context) -> bool:
@@ -124,7 +127,13 @@ def find_numbers(
     cards = [pattern for shape, pattern in _COMPILED if shape.kind == "card" and "card" in kinds]
     alone = [pattern for shape, pattern in _COMPILED if shape.kind != "card" and shape.kind in kinds]
     stretch, settled, cued = -1, False, list[re.Pattern[str]]()
-    while run := _RUN.search(text, position):
+    while digit := _DIGIT.search(text, position):
+        if last and last.kind == "card" and (card := _another_card(text, digit.start(), last)):
+            yield from (both := _with_cvv(text, card))
+            last, position = both[-1], both[-1].end
+            continue
+        run = _RUN.match(text, digit.start())
+        assert run
         start, position = run.span()
         if position - start < 3 and not short and not text[start - 1].isalpha():
             continue
@@ -138,7 +147,7 @@ def find_numbers(
         starts = _starts(text, run, last.end if last else 0, kinds)
         shapes = alone + cued if stands else cued
         if (
-            (last and start - last.end < 8)
+            _next_in_list(text, start, last)
             or (position - start >= _SHORTEST_PHONE and region and "phone" in kinds)
             or any(shape.match(text, each) for each in starts for shape in shapes)
             or ((stands or text.startswith(",", position)) and _has_checksum(text, starts, cards))
@@ -147,10 +156,23 @@ def find_numbers(
         else:
             found = _inside(text, run, kinds) if position - start > _SHORTEST_SHAPE else None
         if found:
-            yield found
-            if found.kind == "card" and (cvv := _CVV_AFTER_CARD.match(text, found.end)):
-                yield (found := Finding(*cvv.span(1), "card"))
-            last, position = found, found.end
+            yield from (both := _with_cvv(text, found))
+            last, position = both[-1], both[-1].end
+
+
+def _with_cvv(text: str, found: Finding) -> tuple[Finding, ...]:
+    cvv = found.kind == "card" and _CVV_AFTER_CARD.match(text, found.end)
+    return (found, Finding(*cvv.span(1), "card")) if cvv else (found,)
+
+
+def _another_card(text: str, start: int, last: Finding) -> Finding | None:
+    """A valid card soon after another. Only the words since that need reading, which makes long lists quick."""
+    found = start - last.end <= WINDOW and _PLAIN_CARD.match(text, start)
+    if not found or not _ISSUED.fullmatch(number := compact(found[0])) or not passes_luhn(number):
+        return None
+    if may_be_harmless(text, last.end, start, found.end()) or cues.QUANTITY_AFTER.match(text, found.end()):
+        return None
+    return Finding(start, found.end(), "card")
 
 
 def _has_checksum(text: str, starts: list[int], cards: list[re.Pattern[str]]) -> bool:
