@@ -108,6 +108,12 @@ def is_tenant_wide(operation: str) -> bool:
     return operation.startswith("admin.") or operation in ("check", "stats", "flush")
 
 
+def require_role(memory: Scope[Blocking], operation: Operation[..., Any]) -> None:
+    """Refuse a caller whose role is too low, and enter that in the audit, before the arguments are read."""
+    if not memory._caller.is_at_least(operation.role):
+        memory._transport.run(operation, memory._caller, (), {})
+
+
 def call(scope: Scope[Blocking], operation: Operation[..., Any], members: dict[str, Any]) -> Any:
     """Run any operation on the arguments of its wire form."""
     name, caller = operation.name, scope._caller

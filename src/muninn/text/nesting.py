@@ -8,6 +8,10 @@ from muninn.model.errors import InvalidInput
 
 MAX_PARTS = 4_000_000
 """Lists and objects in a request. Once parsed, an empty one takes 24 times its size."""
+MAX_PARTS_TO_READ = 500_000
+"""The same, in a request that brings no data to store."""
+MAX_ARGUMENT_ITEMS = 200_000
+"""Lists and objects directly inside a request's arguments, such as the records of a batch."""
 MAX_MEMBERS = 100_000
 """Of one object. Each that is unknown costs the validator some hundreds of bytes."""
 
@@ -18,7 +22,15 @@ _NOT_STRUCTURE = bytes(set(range(256)) - set(b'"[]{}:'))
 _STEPS = np.array([(byte in b"[{") - (byte in b"]}") for byte in range(256)], np.int8).tobytes()
 
 
-def check_nesting(json: bytes, what: str = "request") -> None:
+def check_request(json: bytes, *, brings_data: bool) -> None:
+    """For a request's arguments. Only an operation that needs more than a reader's role `brings_data`."""
+    parts = MAX_PARTS if brings_data else MAX_PARTS_TO_READ
+    check_nesting(json, most_parts=parts, most_items=MAX_ARGUMENT_ITEMS)
+
+
+def check_nesting(
+    json: bytes, what: str = "request", *, most_parts: int = MAX_PARTS, most_items: int = MAX_PARTS
+) -> None:
     """It takes time in proportion to the size, so give it a large body only off the event loop."""
     if len(json) <= MAX_MEMBERS and json.count(b"[") + json.count(b"{") <= _DEEPEST:
         return
@@ -28,16 +40,21 @@ def check_nesting(json: bytes, what: str = "request") -> None:
     steps = np.frombuffer(
         marks[~(np.logical_xor.accumulate(quotes) | quotes)].tobytes().translate(_STEPS), np.int8
     )
-    if np.count_nonzero(steps) > 2 * MAX_PARTS:
+    if np.count_nonzero(steps) > 2 * most_parts:
         raise InvalidInput(
-            f"The {what} is over the limit of {MAX_PARTS:,} lists and objects. Send it in parts."
+            f"The {what} is over the limit of {most_parts:,} lists and objects. Send it in parts."
         )
-    if steps.cumsum(dtype=np.int32).max(initial=0) > _DEEPEST:
+    depths = steps.cumsum(dtype=np.int32)
+    if depths.max(initial=0) > _DEEPEST:
         raise InvalidInput(f"The {what} is nested deeper than the limit of {_DEEPEST} levels.")
+    if np.count_nonzero((depths == 3) & (steps == 1)) > most_items:
+        raise InvalidInput(
+            f"The {what}'s lists are over the limit of {most_items:,} items. Send it in parts."
+        )
     if np.count_nonzero(steps == 0) > MAX_MEMBERS:
         # In order of depth, the members of each object follow its opening with nothing between.
         kept = steps >= 0
-        ordered = steps[kept][steps.cumsum(dtype=np.int16)[kept].argsort(kind="stable")]
+        ordered = steps[kept][depths[kept].astype(np.int16).argsort(kind="stable")]
         if np.diff(np.flatnonzero(ordered), prepend=-1, append=len(ordered)).max() - 1 > MAX_MEMBERS:
             raise InvalidInput(f"An object in the {what} is over the limit of {MAX_MEMBERS:,} members.")
 
@@ -45,4 +62,4 @@ def check_nesting(json: bytes, what: str = "request") -> None:
 def check_parts(json: str, what: str) -> None:
     """For text that is seldom large enough to have too many."""
     if len(json) > 2 * MAX_PARTS:
-        check_nesting(json.encode(errors="replace"), what)
+        check_nesting(json.encode(errors="replace"), what, most_parts=MAX_PARTS)

@@ -23,7 +23,7 @@ from muninn.serving.mcp.reach import HOW_TO_NAME, Reach, parse_person
 from muninn.serving.mcp.server import Request, create_server
 from muninn.serving.rest.answering import headers_for
 from muninn.serving.rest.requests import body_of, credentials_of
-from muninn.text.nesting import check_nesting
+from muninn.text.nesting import check_request
 
 T = TypeVar("T")
 
@@ -111,9 +111,9 @@ class HttpApp:
     async def _body(self, request: HttpRequest, room: Room) -> bytes:
         limits = self._gateway.settings.server
         if len(body := await body_of(request, limits, room)) > _LARGE_BODY:
-            await asyncio.to_thread(check_nesting, body)
+            await asyncio.to_thread(check_request, body, brings_data=False)
         else:
-            check_nesting(body)
+            check_request(body, brings_data=False)
         return body
 
 

@@ -22,6 +22,7 @@ from muninn.serving.errors import failure
 from muninn.serving.gateway import Credentials, Gateway
 from muninn.serving.rest.endpoints import Asked, Endpoint
 from muninn.serving.rest.requests import body_of, credentials_of, members_of
+from muninn.serving.shapes import require_role
 
 _QUICKLY_READ = 1 << 14
 """The bytes of a body that the event loop may parse."""
@@ -32,7 +33,11 @@ async def answer(gateway: Gateway, endpoint: Endpoint, request: Request) -> Resp
     asked = None
 
     def job(memory: Memory) -> bytes:
-        own = asked or endpoint.read(members_of(request, body))
+        if len(body) > _QUICKLY_READ:
+            require_role(memory, endpoint.operation)
+        own = asked or endpoint.read(
+            members_of(request, body, brings_data=endpoint.operation.role != "reader")
+        )
         memory = endpoint.handle(memory, own)
         if (name := request.headers.get("idempotency-key")) is None or endpoint.method == "GET":
             return endpoint.form.result.dump_json(endpoint.run(memory, own))

@@ -67,9 +67,7 @@ class Shaped(Endpoint):
         return shapes.acting(memory, asked.tenant, asked.agent, on=on)
 
     def run(self, memory: Memory, asked: Asked) -> Any:
-        if not memory._caller.is_at_least(self.operation.role):
-            # It refuses, and enters that in the audit, before anything looks at the arguments.
-            memory._transport.run(self.operation, memory._caller, (), {})
+        shapes.require_role(memory, self.operation)
         _, checked = self.form.arguments.check((), asked.arguments)
         return self.form.arguments.function(memory, **checked)
 

@@ -11,7 +11,7 @@ from muninn.model.errors import InvalidInput
 from muninn.model.settings import ServerSettings
 from muninn.serving.gateway import Credentials, presented_key, request_id
 from muninn.serving.limits import Room
-from muninn.text.nesting import check_nesting
+from muninn.text.nesting import check_request
 
 
 def credentials_of(request: Request, route: str) -> Credentials:
@@ -39,9 +39,9 @@ async def body_of(request: Request, settings: ServerSettings, room: Room) -> byt
     return b"".join(chunks)
 
 
-def members_of(request: Request, body: bytes) -> dict[str, Any]:
+def members_of(request: Request, body: bytes, *, brings_data: bool = False) -> dict[str, Any]:
     """All that the body, the query and the path give."""
-    check_nesting(body)
+    check_request(body, brings_data=brings_data)
     try:
         members = from_json(body.removeprefix(BOM_UTF8), allow_inf_nan=False) if body else {}
     except ValueError as error:

@@ -13,7 +13,7 @@ from muninn.model.records import Record
 from muninn.model.results import Saved
 from muninn.serving import shapes
 from muninn.serving.protobuf import Schema
-from muninn.text.nesting import check_nesting
+from muninn.text.nesting import check_request
 
 MESSAGES = Schema(__package__, "muninn")
 SERVICE = MESSAGES.file.services_by_name["MemoryService"]
@@ -31,7 +31,7 @@ def options(request: Any) -> dict[str, Any]:
     for field, value in request.ListFields():
         name = _RENAMED.get(field.name, field.name)
         if name.endswith("_json"):
-            found[name.removesuffix("_json")] = _object(name, value)
+            found[name.removesuffix("_json")] = json_object(name, value)
         elif isinstance(value, float) and field.type == field.TYPE_FLOAT:
             found[name] = float(str(np.float32(value)))  # 0.8, and not 0.800000011920929
         elif name not in _WHO:
@@ -124,9 +124,9 @@ def moment(time: datetime | None) -> str | None:
     return time.isoformat() if time else None
 
 
-def _object(name: str, text: str) -> dict[str, Any]:
+def json_object(name: str, text: str, *, brings_data: bool = False) -> dict[str, Any]:
     try:
-        check_nesting(text.encode())
+        check_request(text.encode(), brings_data=brings_data)
         value = from_json(text, allow_inf_nan=False)
     except InvalidInput as error:
         raise InvalidInput(f"{name}: {error}") from None

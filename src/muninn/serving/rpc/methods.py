@@ -14,7 +14,15 @@ from muninn.operations.call import Call
 from muninn.operations.privacy.holds import Held
 from muninn.serving import shapes
 from muninn.serving.access import runtime_of
-from muninn.serving.rpc.messages import memory_record, moment, new_record, options, person_of, write_response
+from muninn.serving.rpc.messages import (
+    json_object,
+    memory_record,
+    moment,
+    new_record,
+    options,
+    person_of,
+    write_response,
+)
 from muninn.store.tables import rows
 
 MAX_RECORDS = 10_000
@@ -42,8 +50,6 @@ def write(memory: Memory, request: Any) -> Fields:
 
 def write_many(memory: Memory, request: Any) -> Fields:
     scope, person = scope_of(memory, request), person_of(request)
-    if len(request.records) > MAX_RECORDS:
-        raise InvalidInput(f"The batch is over the limit of {MAX_RECORDS:,} records. Split it.")
     batch = []
     for position, each in enumerate(request.records):
         try:
@@ -105,7 +111,9 @@ def call(memory: Memory, request: Any) -> Fields:
     if (operation := _OPERATIONS.get(request.operation)) is None:
         name = request.operation[:60]
         raise NotFound(f"There is no operation {name!r}. {suggest(name, _OPERATIONS)}")
-    result = shapes.call(scope, operation, options(request).get("arguments", {}))
+    shapes.require_role(scope, operation)
+    text, brings_data = request.arguments_json or "{}", operation.role != "reader"
+    result = shapes.call(scope, operation, json_object("arguments_json", text, brings_data=brings_data))
     return {"result_json": form_of(operation.arguments).result.dump_json(result)}
 
 
@@ -120,3 +128,10 @@ METHODS: dict[str, Callable[[Memory, Any], Fields]] = {
     "Forget": forget,
     "Call": call,
 }
+WRITES = {
+    "Write": _OPERATIONS["remember"],
+    "WriteMany": _OPERATIONS["remember_many"],
+    "Supersede": _OPERATIONS["supersede"],
+    "Forget": _OPERATIONS["forget"],
+}
+"""For each method that a reader may not call, the operation whose role it needs."""

@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import aclosing, asynccontextmanager, suppress
 from dataclasses import replace
-from functools import partial
+from functools import cache, partial
 from typing import Any
 
 import grpc
@@ -16,8 +16,10 @@ from muninn.model.errors import InvalidInput, MuninnError, Unavailable
 from muninn.serving.errors import failure
 from muninn.serving.event_stream import follow
 from muninn.serving.gateway import Credentials, Gateway, presented_key, request_id
+from muninn.serving.protobuf import parse
 from muninn.serving.rpc.messages import MESSAGES, SERVICE, event_message
-from muninn.serving.rpc.methods import METHODS, scope_of
+from muninn.serving.rpc.methods import MAX_RECORDS, METHODS, WRITES, scope_of
+from muninn.serving.shapes import require_role
 from muninn.serving.vitals import wal_bytes
 
 Context = Any
@@ -73,7 +75,7 @@ def _edge(gateway: Gateway, route: str, answer: Answer) -> Any:
 @asynccontextmanager
 async def _received(
     gateway: Gateway, credentials: Credentials, context: Context, kind: Any
-) -> AsyncIterator[tuple[Credentials, Callable[[], Any]]]:
+) -> AsyncIterator[tuple[Credentials, Callable[[Memory], Any]]]:
     """The request, for the job to parse. A stranger's is never read."""
     key, settings = await gateway.recognise(credentials), gateway.settings.server
     body = grpc.aio.EOF
@@ -83,19 +85,21 @@ async def _received(
     if not isinstance(body, bytes):
         raise InvalidInput("The request did not arrive whole, or not in time.")
 
-    request = None
-
-    def read() -> Any:
-        nonlocal request
+    @cache
+    def parsed() -> Any:
         try:
-            request = kind.FromString(body) if request is None else request
+            return parse(kind, body, MAX_RECORDS)
         except DecodeError:
             raise InvalidInput(f"The request is not a {kind.DESCRIPTOR.full_name} with UTF-8 text.") from None
-        return request
+
+    def read(memory: Memory) -> Any:
+        if len(body) > _QUICKLY_READ and credentials.route in WRITES:
+            require_role(memory, WRITES[credentials.route])
+        return parsed()
 
     if key.tenant is None and len(body) <= _QUICKLY_READ:
         with suppress(InvalidInput):  # for the log; the job raises it again
-            credentials = replace(credentials, tenant=read().tenant_id or None)
+            credentials = replace(credentials, tenant=parsed().tenant_id or None)
     with gateway.bodies.room(key, settings) as room:
         room(len(body))  # The transport's own limit is that from before any reload.
         yield credentials, read
@@ -111,14 +115,14 @@ async def _unary(
     request, response = getattr(MESSAGES, method.input_type.name), getattr(MESSAGES, method.output_type.name)
     async with _received(gateway, credentials, context, request) as (credentials, read):
         reply: bytes = await gateway.run(
-            credentials, lambda memory: response(**translate(memory, read())).SerializeToString()
+            credentials, lambda memory: response(**translate(memory, read(memory))).SerializeToString()
         )
     return reply
 
 
 async def _subscribe(gateway: Gateway, credentials: Credentials, context: Context) -> None:
     def source(memory: Memory) -> tuple[Any, str | None]:
-        request = read()
+        request = read(memory)
         return scope_of(memory, request).events, request.cursor or ("" if request.from_start else None)
 
     def render(event: Event, tenant: str) -> Any:

@@ -10,6 +10,7 @@ from muninn.model.graph import MAX_QUERIES, Connections
 from muninn.model.inputs import MAX_HITS, MAX_LIST_ITEMS, Name
 from muninn.model.settings import Settings
 from muninn.model.settings.section import Section
+from muninn.text.nesting import check_request
 
 T = TypeVar("T", bound=BaseModel)
 
@@ -97,7 +98,10 @@ class ServiceQuery(_Lenient):
 
 def parse(model: type[T], given: Any, *, as_json: bool = True) -> T:
     try:
-        return model.model_validate_json(given) if as_json else model.model_validate(given)
+        if not as_json:
+            return model.model_validate(given)
+        check_request(given.encode(), brings_data=False)
+        return model.model_validate_json(given)
     except ValidationError as error:
         fault = error.errors(include_input=False)[0]
     place = ".".join(map(str, fault["loc"]))[:100]

@@ -8,6 +8,8 @@ from muninn.serving.protobuf import Schema
 
 MESSAGES = Schema(__package__, "ext")
 MAX_FRAME_BYTES = 16 << 20
+MAX_MESSAGES = 200_000
+"""Of a history, or of any other list in a request."""
 
 _HEADER_BYTES = 4
 _STALL = 3.0

@@ -16,8 +16,9 @@ from google.protobuf.message import DecodeError
 from muninn.api.memory import Memory
 from muninn.model.errors import Conflict, InvalidInput
 from muninn.model.settings import Settings
+from muninn.serving.protobuf import parse
 from muninn.serving.walrus.extension import Extension
-from muninn.serving.walrus.frames import MESSAGES, read_frame, refusal, write_frame
+from muninn.serving.walrus.frames import MAX_MESSAGES, MESSAGES, read_frame, refusal, write_frame
 
 _LOOK = 0.1
 """Seconds between looks at whether to stop."""
@@ -89,10 +90,14 @@ class _Listener(socketserver.ThreadingUnixStreamServer):
             try:
                 if (body := read_frame(connection)) is None:
                     return
-                request = MESSAGES.ExtRequest.FromString(body)
             except InvalidInput as error:
                 write_frame(connection, refusal(str(error)))
                 return
+            try:
+                request = parse(MESSAGES.ExtRequest, body, MAX_MESSAGES)
+            except InvalidInput as error:
+                write_frame(connection, refusal(str(error)))
+                continue
             except DecodeError:
                 write_frame(connection, refusal("That frame is not a walrus.ext.ExtRequest."))
                 continue
