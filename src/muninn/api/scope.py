@@ -5,6 +5,7 @@ from typing import Self
 
 from muninn.api.deferred import (
     audit,
+    configuring,
     context,
     facts,
     forget,
@@ -40,6 +41,7 @@ class Scope(Handle[Mode]):
     supersede = Method(supersede.supersede)
     conflicts = Method(facts.conflicts)
     facts = Iterating(facts.facts)
+    _timezone = Method(configuring.timezone)
 
     @property
     def graph(self) -> Graph[Mode]:

@@ -28,8 +28,8 @@ _USES = {"recall", "context", "get", "items.get", "items.search"}
 
 _EXPORTS = {"admin.export", "person.export"}
 
-_INTERNAL = ("imports.", "items.", "transcripts.")
-"""What our own importers and adapters call. It is served and guarded like the rest, but may change."""
+_INTERNAL = ("imports.", "items.", "tools.", "transcripts.")
+"""What our own importers, adapters and tools call. It is served and guarded like the rest, but may change."""
 
 
 class Operation(Generic[P, R]):

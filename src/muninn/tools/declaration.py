@@ -74,7 +74,7 @@ class Tool:
 
     def __call__(self, place: Place, given: Mapping[str, Any]) -> Reply:
         try:
-            arguments = self.arguments.model_validate(given, context=place.zone)
+            arguments = self.arguments.model_validate(given, context=place)
         except ValidationError as error:
             if (count := error.error_count()) > MOST_FAULTS:
                 raise InvalidInput(f"{count:,} arguments are unknown or wrong.") from None

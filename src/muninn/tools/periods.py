@@ -17,8 +17,8 @@ _INSTANT = timedelta(microseconds=1)
 
 
 def _now(info: ValidationInfo) -> datetime:
-    """The validation's context is the zone."""
-    return times.from_micros(times.clock()).astimezone(info.context or UTC)
+    """The validation's context is the tool's place."""
+    return times.from_micros(times.clock()).astimezone(info.context.zone if info.context else UTC)
 
 
 def _period(time: str, now: datetime) -> tuple[datetime, datetime] | None:

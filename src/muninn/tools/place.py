@@ -5,8 +5,7 @@ from __future__ import annotations
 from dataclasses import replace
 from datetime import UTC, tzinfo
 from typing import TYPE_CHECKING, NamedTuple
-
-from muninn.api.transport import LocalTransport
+from zoneinfo import ZoneInfo
 
 if TYPE_CHECKING:
     from muninn.api.handle import Blocking
@@ -19,9 +18,9 @@ class Place(NamedTuple):
 
     @property
     def zone(self) -> tzinfo:
-        """The configured one. A server's is not known to its clients, which take UTC."""
-        transport = self.memory._transport
-        return transport.runtime.settings.zone if isinstance(transport, LocalTransport) else UTC
+        """The store's. On a remote handle, this asks the server."""
+        name = self.memory._timezone()
+        return UTC if name == "UTC" else ZoneInfo(name)
 
 
 def place_in(memory: Scope[Blocking], *, include_workspace: bool = False) -> Place:

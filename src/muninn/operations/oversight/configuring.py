@@ -44,6 +44,12 @@ def _changed(weights: Weights) -> dict[str, float]:
     )
 
 
+@operation("reader", "tools", audited=False)
+def timezone(call: Call) -> str:
+    """The IANA name of the zone in which the store reads a time that names none."""
+    return call.runtime.settings.timezone
+
+
 @operation("admin", "admin")
 def configure(call: Call, /, **sections: Metadata | None) -> dict[str, Any]:
     """Override settings for this tenant, as in `configure(facts={"extract": False})`, and return those in force.
