@@ -19,16 +19,21 @@ def audience_of(owner: str, visibility: Visibility) -> str:
     return "".join(_SEPARATOR + name for name in sorted(readers))
 
 
+def agents_in(audience: str) -> list[str]:
+    """The readers of an audience that is not `SHARED`."""
+    return audience.split(_SEPARATOR)[1:]
+
+
 def visibility_of(owner: str, audience: str) -> Visibility:
     if audience == SHARED:
         return "shared"
-    return tuple(name for name in audience.split(_SEPARATOR)[1:] if name != owner) or "private"
+    return tuple(name for name in agents_in(audience) if name != owner) or "private"
 
 
 def common_audience(one: str, other: str) -> str:
     if SHARED in (one, other):
         return other if one == SHARED else one
-    return "".join(_SEPARATOR + name for name in one.split(_SEPARATOR)[1:] if name in other.split(_SEPARATOR))
+    return "".join(_SEPARATOR + name for name in agents_in(one) if name in agents_in(other))
 
 
 def may_see(reader: str | None, owner: str, audience: str, status: Standing) -> bool:

@@ -12,7 +12,7 @@ from muninn.model.times import DAY, NEVER, micros
 from muninn.model.upkeep import RetentionPreview
 from muninn.operations.call import Call
 from muninn.operations.declaration import operation
-from muninn.operations.jobs.expiry import expire
+from muninn.operations.jobs.expiry import expire, guests_among
 from muninn.operations.privacy.holds import Held
 from muninn.operations.trust.write_checks import hand_down_topics
 from muninn.store.reader import Reader
@@ -121,13 +121,17 @@ def _delete(call: Call, judge: _Judge, suspects: list[Age]) -> int:
     if settings.retention.keep_facts:
         generation = NOT_EMBEDDED if call.model.embedder.computes else call.survey.generation
 
+    guests = guests_among(
+        call, [row for row, verdict in judge.verdicts(call.reader, suspects) if verdict != "held"]
+    )
+
     def job(writer: Writer) -> int:
         doomed = [row for row, verdict in judge.verdicts(writer, suspects) if verdict != "held"]
         whole = [row for row in doomed if row.state.latest]
         if generation is not None:
             _detach_facts(writer, [row for row in whole if row.record.tier == "episodic"], generation)
         versions = rows.versions(writer, [row.record.id for row in whole])
-        return expire(writer, [*doomed, *versions], displacing=settings.facts.displacing)
+        return expire(writer, [*doomed, *versions], guests, displacing=settings.facts.displacing)
 
     return call.write(job, alone=True)
 

@@ -49,6 +49,11 @@ class Knowledge:
                 kept[slot] = timeline
         return timeline
 
+    def guests(self) -> Iterator[tuple[str, Assertion]]:
+        """Each assertion that bears on another slot than its own, with that slot and reworded for it."""
+        for slot in filter(self._may_have_guests, self.slots()):
+            yield from ((slot, guest) for guest in self.timeline(slot).guests)
+
     def is_alone(self, assertion: Assertion) -> bool:
         """Whether nothing bears on it: it is the only one of its slot, and was never replaced. Most are."""
         count = 0
@@ -135,7 +140,7 @@ class Knowledge:
     def _other_names(self, name: str) -> set[str]:
         """Those of the one entity that has this name. An alias that two entities have names neither."""
         found = [ledger.assertions[seq] for ledger in self.ledgers for seq in ledger.aliased.get(name, ())]
-        bearers = [each for each in found if self.holds(each, self.clock)]
+        bearers = [each for each in found if self.holds(each, max(self.clock, each.stored_at))]
         alone = len({each.names[0] for each in bearers}) == 1
         return {other for each in bearers for other in each.names} - {name} if alone else set()
 
