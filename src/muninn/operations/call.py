@@ -22,6 +22,9 @@ from muninn.text.contacts import parse_identifier
 
 T = TypeVar("T")
 
+_LARGEST_STEP = 2 * times.DAY
+"""It covers a clock that was set in the wrong time zone."""
+
 
 class _once(Generic[T]):
     """`functools.cached_property`, without the lock that before Python 3.12 all instances share."""
@@ -101,8 +104,18 @@ class Call:
     def micros(self, name: str, moment: times.Moment | None) -> int | None:
         return None if moment is None else times.micros(self.moment(name, moment))
 
+    @_once
+    def present(self) -> int:
+        """`now`, or just after the newest record if the clock is behind that, so that later words get later dates.
+
+        A clock can step back, and two machines can disagree. A record from further ahead than `_LARGEST_STEP` is
+        not followed: if it was that clock that was wrong, every later record would inherit its date.
+        """
+        ahead = [at + 1 for at in self.survey.last_stored if self.now <= at < self.now + _LARGEST_STEP]
+        return max(ahead, default=self.now)
+
     def local_now(self) -> datetime:
-        return times.from_micros(self.now).astimezone(self.runtime.settings.zone)
+        return times.from_micros(self.present).astimezone(self.runtime.settings.zone)
 
     def mirrors(self, spaces: Sequence[Space]) -> AbstractContextManager[list[Mirror]]:
         """The up-to-date index and ledger of each space. Other readers wait, so do no slow work inside."""

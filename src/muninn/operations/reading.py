@@ -28,7 +28,8 @@ def knowledge_of(
     """For each mirror, the knowledge of its person. A person's facts and the workspace's never displace each other."""
     if moment is None:
         # A fact dated up to the end of the next minute is taken as true now: its writer's clock may be fast.
-        moment = ((call.now if known_at is None else known_at) // MINUTE + 2) * MINUTE
+        now = max([call.now, *(mirror.ledger.last_told for mirror in mirrors)])
+        moment = ((now if known_at is None else known_at) // MINUTE + 2) * MINUTE
     displacing = call.settings.facts.displacing
     by_person = {
         person: Knowledge(

@@ -178,7 +178,8 @@ def present_all(call: Call, found: Iterable[Row], *, is_whole: bool = False) -> 
             if assertion
             else None
         )
-        records.append(present(row, successor if successor and successor.at <= call.now else None))
+        has_begun = successor and successor.at <= max(call.now, successor.stored_at)
+        records.append(present(row, successor if has_begun else None))
     return records
 
 

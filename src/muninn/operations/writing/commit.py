@@ -33,7 +33,7 @@ class Commit:
         self._writer = writer
         self._spaces = [space.id for space in spaces]
         self._generation = generation
-        self._stored_at = from_micros(writer.now)
+        self._stored_at = from_micros(max(writer.now, call.present))
         self._slots = Slots(call, writer, self._spaces)
         self._screen = Screen(call, writer, self._spaces)
 
@@ -164,6 +164,12 @@ class Commit:
         """Append the draft, as a child of `nodes` in the lineage."""
         writer, agent = self._writer, self._call.caller.agent
         values, claims = dict(draft.values), draft.claims
+        if claims and micros(values["at"]) == self._call.present:
+            # However far the clock has stepped back, this statement follows those on the same matters.
+            last = max(self._slots.last_told(slot_of(claim), draft.audience) for claim in claims)
+            if last > self._call.present:
+                values["at"] = from_micros(last + 1).astimezone(values["at"].tzinfo)
+                self._stored_at = max(self._stored_at, from_micros(last + 1))
         if values.get("tier") == "semantic" and len(claims) == 1 and "entity" not in values:
             values["claim"], claims = claims[0], []
         if succession:

@@ -61,6 +61,11 @@ class Slots:
             found = rows.in_slot(self._writer, self._spaces, slot, audiences, _WINDOW)
             self._windows.setdefault(slot, {}).update((Assertion.of(row), row) for row in found)
 
+    def last_told(self, slot: str, audience: str) -> int:
+        """The latest time among the slot's assertions that were not dated ahead, or 0."""
+        self.read(slot, audience)
+        return max((each.at for each in self._windows[slot] if each.at <= each.stored_at), default=0)
+
     def forget(self) -> None:
         """Read everything anew, since stored rows have changed."""
         self._windows.clear()

@@ -32,6 +32,8 @@ class Ledger:
         """The first word of every name that has been here."""
         self.timelines: dict[str, Timeline] = {}
         """Timelines already worked out, by slot. Any change to a slot but a later statement drops its own."""
+        self.last_told = 0
+        """The latest time of an assertion that was not dated ahead. That time has come, whatever the clock says."""
 
     @staticmethod
     def assertions_in(rows: Iterable[Row]) -> list[Assertion]:
@@ -44,6 +46,8 @@ class Ledger:
     def add(self, assertions: Iterable[Assertion]) -> None:
         for assertion in assertions:
             self.assertions[assertion.seq] = assertion
+            if self.last_told < assertion.at <= assertion.stored_at:
+                self.last_told = assertion.at
             for table, key in self._entries(assertion):
                 table.setdefault(key, {})[assertion.seq] = None
             self.openings.update(map(opening_of, assertion.names))
