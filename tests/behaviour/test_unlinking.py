@@ -232,6 +232,18 @@ def test_the_other_side_leaves_no_lifetime_readers_or_sources_on_a_record(memory
     memory.check()
 
 
+def test_an_item_keeps_its_renewed_lifetime(memory, people, wait):
+    a, b = people
+    a.link("b")
+    for person, value in ((b, 1), (a, 2), (a, 3)):
+        person._items.put([{"namespace": ["n"], "key": "k", "body": f'{{"n":{value}}}', "ttl": 3600}])
+    wait(minutes=50)
+    assert a._items.renew([a._items.get(["n"], "k").id]) == 1
+    a.unlink("b")
+    wait(minutes=50)
+    assert a._items.get(["n"], "k").item.value == {"n": 3}
+
+
 def test_a_hold_on_what_would_be_sorted_out_refuses_the_unlink(memory, people):
     a, b = people
     id = a.procedures.save("pay", ["Ask"]).record.id

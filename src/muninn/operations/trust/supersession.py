@@ -104,7 +104,8 @@ def _mend_record(
             is_reversed = _is_reversed(family, each, retracting)
             other = _OPEN if is_reversed else _other_ending(family, family.rows[each], written, now)
             ended_at, valid_until = map(min, ending, other)
-            if len(versions) > 1:
+            is_renewed = row.record.item is not None and state.expires_at > own_expiry
+            if len(versions) > 1 and not is_renewed:
                 state = state._replace(expires_at=min(expires_at, own_expiry))
             yield each, state._replace(ended_at=ended_at, valid_until=valid_until)
         for kind in {status, "quarantined"}:
