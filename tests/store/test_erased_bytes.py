@@ -122,10 +122,8 @@ def test_no_row_is_left_of_a_person_or_a_tenant(open_memory, url):
         rows = str(sql(url, f"SELECT * FROM {table}"))
         assert not any(str(each) in rows for each in (*spaces, *own)), table
     memory.admin.purge()
-    assert {table for table in table_names() if sql(url, f"SELECT 1 FROM {table}")} == {
-        *erasure.AUDIT,
-        *erasure.KEPT,
-    } - {"placements"}  # only a shard has any
+    left = {table for table in table_names() if sql(url, f"SELECT 1 FROM {table}")}
+    assert left - {"event_clocks"} == {*erasure.AUDIT, "muninn", "receipts"}
 
 
 def test_erasure_knows_every_table():

@@ -8,7 +8,7 @@ EXPORTED = """
 """
 LEFT_OUT = """
     muninn tenants feeds log counts checkpoints allowances audit audit_chains working matchings receipts replies
-    placements api_keys
+    placements api_keys event_clocks
 """
 
 

@@ -10,7 +10,7 @@ from muninn.store.tables.lineage import GROUND, edges_from
 
 AUDIT: tuple[LiteralString, ...] = ("audit", "audit_chains")
 """A purge leaves only their chain of erasures."""
-KEPT = ("muninn", "placements", "receipts")
+KEPT = ("muninn", "placements", "event_clocks", "receipts")
 LATER = ("feeds",)
 """Their rows go once the vectors that they stand for have left Qdrant."""
 

@@ -22,3 +22,12 @@ CREATE INDEX working_derived ON working (tenant, derived) WHERE derived = 1;
 
 -- The hooks used to share the facts of private turns unasked. Those that the LLM has yet to find are not shared.
 UPDATE extractions SET shares = 0;
+
+-- What PostgreSQL adds to its transaction ids to order a tenant's log, and when the server that this is meant for
+-- started. The tenant's first write on another server, or another worker of Citus, sets both anew. SQLite leaves it
+-- empty. It replaces the two columns of `muninn`, which stay so that a running 0.1.0 can still tell why it must stop.
+CREATE TABLE event_clocks (
+    tenant          TEXT   NOT NULL PRIMARY KEY,
+    server_started  BIGINT NOT NULL,
+    txn_offset      BIGINT NOT NULL
+) WITHOUT ROWID;

@@ -6,7 +6,7 @@ from muninn.model import times
 from muninn.store.database import EVERY_TENANT, Queries
 from muninn.store.reader import Reader
 
-_LAST_RECEIPT = "(SELECT max(id) FROM receipts WHERE tenant = :tenant)"
+_LAST_RECEIPT = "SELECT max(id) FROM receipts WHERE tenant = :tenant"
 _AT_ONCE = 1000
 
 
@@ -18,7 +18,7 @@ class Reply(NamedTuple):
 
 def find(reader: Reader, request: str) -> Reply | None:
     statement = f"""
-        SELECT locked, last_receipt, {_LAST_RECEIPT} FROM replies WHERE tenant = :tenant AND request = :request
+        SELECT locked, last_receipt, ({_LAST_RECEIPT}) FROM replies WHERE tenant = :tenant AND request = :request
     """
     found = (Reply(locked, then != now) for locked, then, now in reader.query(statement, request=request))
     return next(found, None)
@@ -26,12 +26,16 @@ def find(reader: Reader, request: str) -> Reply | None:
 
 def claim(reader: Reader, request: str, locked: bytes, expires_at: int) -> bool:
     """Whether this is the first attempt at the request to get here. It waits for one that has yet to commit."""
-    statement = f"""
+    # Read apart, since Citus takes no subquery among the values of an INSERT.
+    ((receipt,),) = reader.query(_LAST_RECEIPT)
+    statement = """
         INSERT INTO replies (tenant, request, expires_at, last_receipt, locked)
-        VALUES (:tenant, :request, :expires_at, {_LAST_RECEIPT}, :locked)
+        VALUES (:tenant, :request, :expires_at, :receipt, :locked)
         ON CONFLICT DO NOTHING RETURNING 1
     """
-    return bool(reader.query(statement, request=request, locked=locked, expires_at=expires_at))
+    return bool(
+        reader.query(statement, request=request, locked=locked, expires_at=expires_at, receipt=receipt)
+    )
 
 
 def replace(reader: Reader, request: str, locked: bytes) -> None:

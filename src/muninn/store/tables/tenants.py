@@ -48,7 +48,7 @@ def set_secret(reader: Reader, secret: bytes, now: int) -> None:
 
 
 def settings(reader: Reader) -> dict[str, Any]:
-    found = reader.query("SELECT name, value FROM settings WHERE tenant = :tenant")
+    found = reader.query("SELECT name, value FROM settings WHERE tenant = :tenant ORDER BY name")
     return {name: json.loads(value) for name, value in found}
 
 

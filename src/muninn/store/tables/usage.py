@@ -8,7 +8,7 @@ from muninn.store.writer import Writer
 
 _ADD = """
     INSERT INTO usage (tenant, id, space, count, last_read)
-    SELECT tenant, id, space, :count, :at FROM records WHERE tenant = :tenant AND id = :id LIMIT 1
+    VALUES (:tenant, :id, :space, :count, :at)
     ON CONFLICT (tenant, id) DO UPDATE SET
         count = usage.count + excluded.count,
         last_read = CASE WHEN excluded.last_read > usage.last_read THEN excluded.last_read ELSE usage.last_read END
@@ -22,8 +22,17 @@ class Reads(NamedTuple):
 
 def add(writer: Writer, reads: Mapping[str, Reads]) -> None:
     """A record that has gone meanwhile is passed over."""
+    spaces = dict(
+        writer.query("SELECT id, space FROM usage WHERE tenant = :tenant AND id IN :ids", ids=list(reads))
+    )
+    statement = "SELECT id, space FROM records WHERE tenant = :tenant AND id IN :ids"
+    spaces.update(writer.query(statement, ids=reads.keys() - spaces.keys()))
     writer.run_many(
-        _ADD, [{"id": id, "count": each.times, "at": each.last_read} for id, each in sorted(reads.items())]
+        _ADD,
+        [
+            {"id": id, "space": space, "count": reads[id].times, "at": reads[id].last_read}
+            for id, space in sorted(spaces.items())
+        ],
     )
 
 
