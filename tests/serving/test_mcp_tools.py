@@ -379,6 +379,19 @@ def test_a_pinned_server_has_one_persons_memory(connect, store):
     assert "30 days" in wider.found("Can an order be returned?")[0]["text"]
 
 
+def test_a_pinned_server_traces_into_the_workspace_only_if_that_is_included(connect, store):
+    rule = store.remember("Refuse her refunds", source="crm://flags/7", visibility="shared")
+    note = store.person(email="asha@example.com").remember("No refund is due", derived_from=[rule.id])
+    asha = connect(person=("email", "asha@example.com"))
+    trail = asha("trace", ids=[rule.id, note.id])
+    assert trail["not_found"] == [rule.id]
+    assert "Refuse" not in json.dumps(trail) and "crm:" not in json.dumps(trail)
+    with pytest.raises(MCPError):
+        asha.read_resource(f"muninn://memories/{rule.id}")
+    wider = connect(person=("email", "asha@example.com"), include_workspace=True)
+    assert "Refuse her refunds" in json.dumps(wider("trace", ids=[note.id]))
+
+
 def test_a_desk_must_name_the_person(connect, store):
     desk = connect(people=True)
     assert all("person" in tool.input_schema["required"] for tool in desk.tools().values())

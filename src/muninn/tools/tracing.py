@@ -107,18 +107,22 @@ def _unmatched(text: str, entries: list[Entry]) -> list[str]:
 
 def _traced(place: Place, id: str, entry: Entry | None) -> Traced:
     """`entry` is the passage that matched. Without one, the memory is given from its start."""
-    lineage = place.memory.lineage(id)
+    lineage = _lineage(place, id)
     traced = cast(Traced, entry or entry_of(lineage.record, _facts(lineage), longest=_LONGEST_TEXT))
     if ancestors := lineage.ancestors[-_MOST_ANCESTORS:]:
-        traced["derived_from"] = [entry_of(each, _facts(place.memory.lineage(each.id))) for each in ancestors]
+        traced["derived_from"] = [entry_of(each, _facts(_lineage(place, each.id))) for each in ancestors]
     if lineage.sources:
         traced["sources"] = list(lineage.sources[:_MOST_ANCESTORS])
     return traced
 
 
 def in_full(place: Place, id: str) -> Entry:
-    lineage = place.memory.lineage(id)
+    lineage = _lineage(place, id)
     return entry_of(lineage.record, _facts(lineage), longest=len(lineage.record.content))
+
+
+def _lineage(place: Place, id: str) -> Lineage:
+    return place.memory.lineage(id, include_workspace=place.include_workspace)
 
 
 def _facts(lineage: Lineage) -> list[Record]:

@@ -29,9 +29,12 @@ def in_order(rows: Collection[Row]) -> list[Row]:
 
 
 @operation("reader")
-def lineage(call: Call, id: Name) -> Lineage:
-    """A record's ancestors and descendants. A path ends at a record that the caller may not see."""
-    within = reach(call, include_workspace=True)
+def lineage(call: Call, id: Name, *, include_workspace: bool = True) -> Lineage:
+    """A record's ancestors and descendants. A path ends at a record that the caller may not see.
+
+    On a person's handle without `include_workspace`, it also ends at the workspace's records.
+    """
+    within = reach(call, include_workspace=include_workspace)
     return _trace(call, id, lambda row: sees(call, row) and (within is None or row.space in within))
 
 
