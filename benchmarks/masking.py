@@ -1,6 +1,6 @@
 """Measures masking: what it finds, what it damages, and what it costs.
 
-    python benchmarks/masking.py DATA_DIR [--show] [--detector presidio]
+    python benchmarks/masking.py DATA_DIR [--show] [--code FOLDER] [--detector presidio]
 
 docs/masking.md describes the files in DATA_DIR.
 """
@@ -36,6 +36,7 @@ QUESTIONS = {
     "phone_number": "What is your phone number?",
 }
 """The data has only the customer's turns, so these stand in for the agent's."""
+SOURCE_SUFFIXES = {".py", ".js", ".ts", ".go", ".rs", ".java", ".c", ".h", ".toml", ".yaml", ".md"}
 REPEATED = [
     "1",
     "1 ",
@@ -53,6 +54,7 @@ REPEATED = [
     "password: ",
     "sk-",
 ]
+REPEATED += ["4111 1111 1111 1111\n", "my password is x ", "ab_" + "aB3" * 9 + " ", "ab_"]
 REPEATED += ["card 4111111111111111 ", "GB82 ", "://a:", "[CARD", '"', "eyJ", "密码", "٣"]
 
 
@@ -125,6 +127,16 @@ def conversations(title: str, masker: Masker, rows: list[dict[str, Any]], show: 
     print(f"{title}: {changed} of {len(costs)} messages changed; median {median:.1f} µs, mean {mean:.1f} µs")
 
 
+def source_code(masker: Masker, folder: Path) -> None:
+    """Lists every line that changes, since only a reader can tell a sample password from damage."""
+    files = (path for path in folder.rglob("*") if path.suffix in SOURCE_SUFFIXES and path.is_file())
+    lines = {line.strip() for path in files for line in path.read_text(errors="replace").splitlines()}
+    changed = [(line, masked) for line in sorted(lines) if (masked := masker.text(line)[0]) != line]
+    for line, masked in changed:
+        print(f"    {line[:150]!r} → {masked[:150]!r}")
+    print(f"{folder}: {len(changed)} of {len(lines)} distinct lines changed")
+
+
 def growth(masker: Masker, prose: str) -> None:
     """A tenfold text should cost ten times as much, whatever it holds."""
     noise = "".join(random.Random(0).choices("0123456789 -.abc\n", k=10**6))
@@ -144,6 +156,7 @@ def main() -> None:
     parser = parser_for(__doc__)
     parser.add_argument("data", type=Path)
     parser.add_argument("--show", action="store_true", help="print each miss and each change")
+    parser.add_argument("--code", type=Path, help="a folder of source code to mask")
     parser.add_argument("--detector", choices=["rules", "presidio"], default="rules")
     parser.add_argument("--no-growth", action="store_true", help="skip the 1 MB texts")
     options = parser.parse_args()
@@ -165,6 +178,8 @@ def main() -> None:
     for name in ("recall-beam", "recall-locomo"):
         rows = read(options.data / f"{name}.jsonl.gz")
         conversations(name, default, rows, options.show)
+    if options.code:
+        source_code(default, options.code)
     if not options.no_growth:
         growth(default, " ".join(message["text"] for row in rows for message in row["messages"]))
 

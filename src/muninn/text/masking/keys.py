@@ -11,6 +11,8 @@ _CANDIDATE = re.compile(
     rf"(?<![\w/+.\\-])(?P<prefix>{_PREFIX})[_.-](?P<tail>[A-Za-z0-9_-]{{20,200}}+)(?![\w/+(]|=[=\w]|\.\w)"
 )
 """A part of a path, a file's name, a call or a longer blob is none."""
+_LONG_TAIL = re.compile(r"[_.-][A-Za-z0-9_-]{20}")
+"""Far cheaper to look for than a candidate."""
 _UNBROKEN = re.compile(r"[A-Za-z0-9]{13}")
 """Longer than any group of a UUID."""
 _WORD = re.compile(r"[A-Z]?[a-z]{3,}|[A-Z]{4,}(?![a-z])")
@@ -33,7 +35,7 @@ _ID_WORDS = _ID_NAMES | words(
 
 def find_bare_keys(view: View) -> Iterator[Finding]:
     text = view.cased
-    for found in _CANDIDATE.finditer(text) if _UNBROKEN.search(text) else ():
+    for found in _CANDIDATE.finditer(text) if _LONG_TAIL.search(text) else ():
         prefix, tail = re.split("[_.-]", found["prefix"].lower()), found["tail"].rstrip("-_")
         if not _is_random(tail) or prefix[0] in _ID_WORDS:
             continue
