@@ -8,7 +8,7 @@ from pathlib import Path
 
 import psycopg
 import pytest
-from support import OWN_VECTORS, contents, sql, texts
+from support import OWN_VECTORS, contents, files_of, sql, texts, words_in_files
 
 from muninn import Conflict, Forbidden, Memory, Unavailable
 from muninn.api.copying import copy
@@ -29,11 +29,6 @@ with staged(pathlib.Path(sys.argv[1])) as file:
 """
 
 
-def holders_of(word, folder):
-    """By another process, since closing a file that SQLite has open in this one would drop its locks."""
-    return subprocess.run(["grep", "-rlaF", word, folder], capture_output=True, text=True).stdout.split()
-
-
 def statuses(memory):
     return [receipt.status for receipt in memory.admin.receipts()]
 
@@ -45,10 +40,10 @@ def test_what_a_killed_program_had_staged_goes_with_the_next_erasure(tmp_path):
         with subprocess.Popen([sys.executable, "-c", STAGING, path], **pipes) as other:
             other.stdout.readline()
             assert memory.person("asha").erase().status == "pending"
-            assert len(holders_of("zorblax", tmp_path)) == 1
+            assert words_in_files("zorblax", tmp_path)
             other.kill()
         memory.flush()
-        assert (statuses(memory), holders_of("zorblax", tmp_path)) == (["scrubbed"], [])
+        assert (statuses(memory), words_in_files("zorblax", tmp_path)) == (["scrubbed"], set())
 
 
 def test_a_receipt_is_pending_while_a_replaced_store_is_kept(tmp_path, capsys):
@@ -64,7 +59,7 @@ def test_a_receipt_is_pending_while_a_replaced_store_is_kept(tmp_path, capsys):
         for file in aside.iterdir():
             file.unlink()
         assert main(["scrub", "--url", path]) == 0
-        assert (statuses(memory), holders_of("zorblax", folder)) == (["scrubbed"], [])
+        assert (statuses(memory), words_in_files("zorblax", folder)) == (["scrubbed"], set())
 
 
 def test_no_cache_of_this_process_keeps_an_erased_word():
@@ -140,17 +135,9 @@ def test_a_receipt_applies_on_either_side_of_a_copy(open_memory, new_url, erased
 
 @pytest.fixture
 def database(postgres):
-    """The URL of a database, and a function that names its files that hold a word."""
+    """The URL of a database, and a function that finds a word in its files."""
     url = postgres.create_database(ordinary=True)
-    ((folder, oid),) = postgres.sql(
-        f"SELECT current_setting('data_directory'), oid FROM pg_database WHERE datname = '{url.rpartition('/')[2]}'"
-    )
-
-    def scan(word):
-        postgres.sql("CHECKPOINT")
-        return holders_of(word, f"{folder}/base/{oid}")
-
-    return url, scan
+    return url, lambda word: words_in_files(word, files_of(postgres, url))
 
 
 def test_scrub_removes_erased_bytes_from_the_files_of_postgresql(database):
@@ -172,7 +159,7 @@ def test_scrub_removes_erased_bytes_from_the_files_of_postgresql(database):
         assert scan("zorblax") and scan("snarfle")
 
         assert scrub_store(url, SETTINGS).completed == 2
-        assert scan("zorblax") == scan("snarfle") == []
+        assert scan("zorblax") == scan("snarfle") == set()
         assert scan("quibble")
         for name in "ab":
             (receipt,) = memory.tenant(name).admin.receipts()
@@ -199,4 +186,4 @@ def test_scrub_completes_nothing_while_the_rows_may_stay(database, postgres):
             scrub_store(url, SETTINGS)
         assert statuses(memory) == ["pending"]
         postgres.sql(f"ALTER DATABASE {name} OWNER TO owner_of_{name}")
-        assert (scrub_store(url, SETTINGS).completed, scan("zorblax")) == (1, [])
+        assert (scrub_store(url, SETTINGS).completed, scan("zorblax")) == (1, set())

@@ -51,6 +51,23 @@ def contents(url):
     return subprocess.run(["cat", *files], capture_output=True, check=True).stdout
 
 
+def words_in_files(pattern, folder):
+    """What matches in any file under the folder, read by another process for the same reason."""
+    found = subprocess.run(["grep", "-rhoaE", pattern, folder], capture_output=True, env={"LC_ALL": "C"})
+    assert found.returncode in (0, 1), found.stderr
+    return set(found.stdout.decode().split())
+
+
+def files_of(postgres, url):
+    """The folder of a PostgreSQL database, once all that was written is in it."""
+    postgres.sql("CHECKPOINT")
+    name = url.rpartition("/")[2]
+    ((folder, oid),) = postgres.sql(
+        f"SELECT current_setting('data_directory'), oid FROM pg_database WHERE datname = '{name}'"
+    )
+    return f"{folder}/base/{oid}"
+
+
 def python(code, *arguments, **options):
     """Runs code in another process, and returns what it prints."""
     done = subprocess.run(

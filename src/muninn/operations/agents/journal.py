@@ -69,6 +69,8 @@ def journal(
             history.mark_erased(writer, replies)
         elif _any_erased(writer, grounds.out_of_reach):
             raise NotFound("A record that the reply rests on has just been erased. Try again.")
+        else:
+            lineage.keep_owners(writer, grounds.out_of_reach)
         for position, each in zip(stored, saved, strict=True):
             if position in replies and not each.replayed:
                 writer.link(

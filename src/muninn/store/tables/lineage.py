@@ -30,6 +30,13 @@ DOUBTED = "doubted:"
 WITNESS = "witness:"
 """The same, for those written as verified."""
 
+_ADD_GHOST = """
+    INSERT INTO ghosts (tenant, node, space, author, stored_at, trust)
+    VALUES (:tenant, :node, :space, :author, :stored_at, :trust) ON CONFLICT DO NOTHING
+"""
+_DURING_A_RUN = 10_000
+"""How many of a tenant's latest log entries are searched for what was deleted while an agent ran."""
+
 Edge = tuple[str, str]
 """A parent and a child."""
 
@@ -167,10 +174,7 @@ def bury(reader: Reader, deleted: Collection[Row]) -> None:
     for node in {parent for parent, _ in edges_from(reader, nodes)}:
         row = nodes[node]
         reader.query(
-            """
-            INSERT INTO ghosts (tenant, node, space, author, stored_at, trust)
-            VALUES (:tenant, :node, :space, :author, :stored_at, :trust) ON CONFLICT DO NOTHING
-            """,
+            _ADD_GHOST,
             node=node,
             space=row.space,
             author=row.record.author,
@@ -178,6 +182,22 @@ def bury(reader: Reader, deleted: Collection[Row]) -> None:
             trust=own_trust(row.record),
         )
     prune(reader, nodes)
+
+
+def keep_owners(reader: Reader, ids: Collection[str]) -> None:
+    """Give a ghost to each of these records that was just deleted, so that its person's erasure finds its id.
+
+    The log has the id too, but a copy of the store starts a new log.
+    """
+    statement = """
+        SELECT record, space, actor, at FROM (
+            SELECT record, space, actor, at, action FROM log WHERE tenant = :tenant ORDER BY txn DESC LIMIT :limit
+        ) AS recent
+        WHERE record IN :ids AND action IN ('forget', 'expire')
+            AND NOT EXISTS (SELECT 1 FROM records WHERE tenant = :tenant AND id = recent.record)
+    """
+    for id, space, actor, at in reader.query(statement, ids=ids, limit=_DURING_A_RUN) if ids else ():
+        reader.query(_ADD_GHOST, node=f"{id}@1", space=space, author=actor, stored_at=at, trust="untrusted")
 
 
 def prune(reader: Reader, deleted: Collection[str]) -> None:
