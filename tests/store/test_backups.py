@@ -128,8 +128,9 @@ def test_a_good_backup_is_not_replaced_by_a_damaged_one(memory, url, new_url, fi
     for replace in (False, True):
         assert back_up(url, file, settings, replace=replace).checked
     sql(url, damage)
-    with pytest.raises(Damaged, match="was left as it is"):
+    with pytest.raises(Damaged, match="was left as it is") as refusal:
         back_up(url, file, settings, replace=True)
+    assert ".partial" not in str(refusal.value)
     assert restore(file, new_url(), settings).entries == 1
 
 

@@ -182,8 +182,6 @@ class Store(RuleBasedStateMachine):
         with self.memory as source:
             self.open(self.place.new_url())
             copy(source, self.memory, delete_source=True)
-        for write in self.model.writes.values():  # A copy takes no working notes.
-            write.forgotten |= write.id is None
 
     def expect_gone(self, writes):
         self.erased.update(each.word for each in writes)

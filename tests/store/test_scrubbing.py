@@ -187,3 +187,25 @@ def test_scrub_completes_nothing_while_the_rows_may_stay(database, postgres):
         assert statuses(memory) == ["pending"]
         postgres.sql(f"ALTER DATABASE {name} OWNER TO owner_of_{name}")
         assert (scrub_store(url, SETTINGS).completed, scan("zorblax")) == (1, set())
+
+
+def test_a_copy_takes_working_memory_along_and_an_erasure_reaches_it_there(open_memory, new_url):
+    source, target = open_memory(config=OWN_VECTORS), open_memory(new_url(), config=OWN_VECTORS)
+    said = source.person("asha").remember("I have zorblax")
+    source.agent("desk").working.add("call", "She has zorblax", derived_from=[said.id])
+    source.agent("desk").working.add("call", "On hold")
+    entries = source.agent("desk").working.entries("call")
+    for _ in range(2):
+        copy(source, target)
+        assert target.agent("desk").working.entries("call") == entries
+    assert target.person("asha").erase().deleted["working"] == 1
+
+
+def test_a_reply_whose_grounds_were_forgotten_is_erased_in_a_copy_too(open_memory, new_url):
+    source, target = open_memory(config=OWN_VECTORS), open_memory(new_url(), config=OWN_VECTORS)
+    source.forget(id := source.person("asha").remember("I have zorblax").id)
+    chat = [{"role": "user", "content": "And Asha?"}, {"role": "assistant", "content": "She has zorblax"}]
+    source.hooks.after_run(chat, derived_from=[id])
+    copy(source, target)
+    target.person("asha").erase()
+    assert texts(target.records()) == ["And Asha?"]

@@ -6,9 +6,11 @@ from contextlib import contextmanager, nullcontext, suppress
 from functools import partial
 from typing import TypeVar
 
+from muninn.inference.tokenizer import counter_of
 from muninn.model.callers import Caller
 from muninn.model.errors import Conflict, Damaged, MuninnError
 from muninn.model.shards import Copied
+from muninn.model.working import Noted
 from muninn.operations.call import Call
 from muninn.operations.exchange.export_summary import ExportSummary
 from muninn.operations.exchange.exporting import export
@@ -18,9 +20,10 @@ from muninn.operations.privacy import copies
 from muninn.operations.runtime import Runtime
 from muninn.store import copy_rows
 from muninn.store.codec import stored_root
+from muninn.store.hot.tier import HotTierDown, Place
 from muninn.store.reader import Reader
 from muninn.store.store import Store
-from muninn.store.tables import keys, models, placements, spaces, tenants
+from muninn.store.tables import keys, models, placements, spaces, tenants, working
 from muninn.store.writer import Writer
 
 T = TypeVar("T")
@@ -153,6 +156,31 @@ class Copy:
                 advance(len(lines))
         with self._source.store.snapshot(self.tenant) as reader:
             self._call().write(partial(copy_rows.carry, reader), alone=True)
+        if self._move is None:
+            try:
+                self._carry_working_memory()
+            except HotTierDown as error:
+                _log.warning("The working memory of %r was not copied: %s", self.tenant, error)
+
+    def _carry_working_memory(self) -> None:
+        """An export lacks it. Either side may keep it in Redis."""
+        source, hot = Call(self._source, Caller(self.tenant, ACTOR)), self._target.hot
+        reader, found = source.reader, []
+        for space in spaces.every(reader):
+            held = working.in_spaces(reader, [space.id], source.now) + self._source.hot.held_apart(
+                reader, [space.id]
+            )
+            orphans = working.orphans(reader, held)
+            found += [(space.id, entry) for entry in held if entry.id not in orphans]
+        limits, count = source.settings.working, counter_of(source.settings.context.tokenizer)
+        for id, entry in sorted(found, key=lambda pair: pair[1].stored_at):
+            call, identifier = self._call(), spaces.identifier_of(reader, id)
+            own = spaces.survey(call.reader, spaces.name_of(call.reader, identifier)).spaces
+            place = Place(identifier, own, entry.agent, entry.session or "")
+            if all(
+                each.id != entry.id for each in hot.entries(call, place)
+            ):  # An earlier run may have added it.
+                hot.add(call, place, Noted(id=entry.id, record=entry), count(entry.content), limits)
 
     def _pages(self) -> Iterator[list[dict[str, object]]]:
         cursor: str | None = ""

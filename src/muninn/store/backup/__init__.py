@@ -16,6 +16,8 @@ from muninn.store.migrate import check_format
 
 T = TypeVar("T")
 
+_SCRATCH = "scratch"
+
 
 def save(
     url: str, file: Path, settings: StorageSettings, verify: Callable[[str, bool], object], *, replace: bool
@@ -53,11 +55,12 @@ def save(
         try:
             _verify(url, copy, settings, lambda same: verify(same, encrypted))
         except MuninnError as error:
+            cause = str(error).replace(str(copy.with_name(_SCRATCH).resolve()), database.name)
             if file.exists():
                 verdict = "could not be restored" if isinstance(error, Damaged) else "cannot be checked"
-                error.args = (f"{file} was left as it is, since the new backup {verdict}. {error}",)
+                error.args = (f"{file} was left as it is, since the new backup {verdict}. {cause}",)
                 raise
-            checked, damage = False, str(error) if isinstance(error, Damaged) else None
+            checked, damage = False, cause if isinstance(error, Damaged) else None
         files.publish(copy, file)
     size = file.stat().st_size
     return BackedUp(
@@ -72,7 +75,7 @@ def _verify(url: str, copy: Path, settings: StorageSettings, verify: Callable[[s
             check_format(database)
         verify(url)
     else:
-        (scratch := copy.with_name("scratch")).touch(mode=0o600)
+        (scratch := copy.with_name(_SCRATCH)).touch(mode=0o600)
         shutil.copyfile(copy, scratch)
         verify(str(scratch))
 
