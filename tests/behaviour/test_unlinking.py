@@ -244,6 +244,24 @@ def test_an_item_keeps_its_renewed_lifetime(memory, people, wait):
     assert a._items.get(["n"], "k").item.value == {"n": 3}
 
 
+def test_a_retracted_version_lends_nothing_to_those_that_are_replayed(memory, people):
+    a, b = people
+    id = a.remember("I live in Oslo.").id
+    a.procedures.save("pay", ["Ask"])
+    a.link("b")
+    a.update(id, "Poison.", source="forum")
+    a.procedures.save("pay", ["Poison"], source="forum")
+    memory.admin.retract(source="forum")
+    b.update(id, "I live in Bern.")
+    b.procedures.save("pay", ["Ring"])
+    a.update(id, importance=1)
+    a.procedures.save("pay", ["Ring", "File"])
+    a.unlink("b")
+    assert (a.get(id).content, a.get(id).importance) == ("I live in Oslo.", 1)
+    assert a.procedures.get("pay").steps == ("Ask", "File")
+    memory.check()
+
+
 def test_a_hold_on_what_would_be_sorted_out_refuses_the_unlink(memory, people):
     a, b = people
     id = a.procedures.save("pay", ["Ask"]).record.id

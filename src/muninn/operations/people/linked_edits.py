@@ -66,6 +66,8 @@ class _Step:
     parents: list[str]
     written: Version
     own: Version
+    basis: "_Step | None" = None
+    """The step of the same side that `own` builds on."""
     previous: "_Step | None" = None
     """The last step of the same side that is stored."""
     rival: "_Step | None" = None
@@ -120,19 +122,18 @@ def _replay(writer: Writer, sides: Sides, versions: list[Row], hanging: list[Row
     """Work out each side's own versions, and where they go."""
     steps = _steps(writer, versions, hanging)
     by_node = {node_of(step.row.record): step for step in steps}
-    latest: dict[bool, Version] = {}
     stored: dict[bool, _Step] = {}
     for position, step in enumerate(steps):
         row, side = step.row, sides.of(step.row)
         step.previous, step.rival = stored.get(side), stored.get(not side)
-        own_id = row.record.id
-        base = next(
-            (by_node[each] for each in step.parents if each in by_node and id_of(each) == own_id), None
-        )
-        before = base or (steps[position - 1] if position else None)
+        bases = (by_node[each] for each in step.parents if each in by_node and id_of(each) == row.record.id)
+        base = next(bases, None)
+        before = base or next(_read_by(steps, position), None)
         if before and (base or micros(row.record.stored_at) >= sides.linked_at):
             follows_own = sides.of(before.row) == side
-            own = before.own if follows_own else latest.get(side)
+            earlier = (each for each in _read_by(steps, position) if sides.of(each.row) == side)
+            step.basis = before if follows_own else next(earlier, None)
+            own = step.basis.own if step.basis else None
             # A write that gives the whole of the other side's text again, and no more, says it anew.
             if base or follows_own or not has_same_text(row.record, before.row.record):
                 step.own = own_version(step.written, before.written, own, is_edit=base is not None)
@@ -142,10 +143,16 @@ def _replay(writer: Writer, sides: Sides, versions: list[Row], hanging: list[Row
             step.space = row.space
         elif step.own.record.content:
             _rehome(writer, sides, step, steps[position + 1 :])
-        latest[side] = step.own
         if step.space is not None:
             stored[side] = step
     return steps
+
+
+def _read_by(steps: list[_Step], position: int) -> Iterator[_Step]:
+    """The earlier steps that one may have built on, the latest first. What stands takes nothing from the retracted."""
+    is_retracted = steps[position].row.state.status == "retracted"
+    earlier = (steps[each] for each in reversed(range(position)))
+    return (each for each in earlier if is_retracted or each.row.state.status != "retracted")
 
 
 def _steps(writer: Writer, versions: list[Row], hanging: list[Row]) -> list[_Step]:
@@ -316,19 +323,19 @@ def _attach(writer: Writer, steps: list[_Step], changed: list[_Step], dropped: C
     kept = {node_of(step.row.record): step for step in steps if step.space}
     for node, step in kept.items():
         record, bases = step.own.record, [each for each in step.parents if id_of(each) == id_of(node)]
-        if step in changed:
+        if step.is_changed:
             topics = [each for each in step.parents if each.startswith((DOUBTED, WITNESS))]
             parents = [each for each in step.parents if not lineage.is_origin(each) and each not in topics]
             parents += [*step.own.origins, *(origin_nodes(writer, record.source) if record.source else ())]
             for topic in topics:
                 parents += lineage.counterparts([topic], topic.partition(":")[0] + ":", [step.space or 0])
             writer.link((parent, step.node) for parent in parents)
+        basis = step.basis
+        while basis and not basis.space:
+            basis = basis.basis
         for base in bases:
-            options = (history.get(base), step.previous)
-            if own := next(
-                (each for each in options if each and each.space and _is_before(each, step)), None
-            ):
-                writer.link([(own.node, step.node)])
+            if basis and basis.own.record.id == record.id:
+                writer.link([(basis.node, step.node)])
             elif base not in history and step.node == node:
                 writer.link([(base, node)])
     for step in changed:
@@ -342,10 +349,6 @@ def _attach(writer: Writer, steps: list[_Step], changed: list[_Step], dropped: C
                 continue
             is_own_fact = child in facts and child not in dropped
             writer.link((each.node, child) for each in sources[: 1 if is_own_fact else 2] if each)
-
-
-def _is_before(one: _Step, other: _Step) -> bool:
-    return one.own.record.id == other.own.record.id and one.own.record.version < other.own.record.version
 
 
 def _settle(writer: Writer, steps: list[_Step]) -> list[str]:
