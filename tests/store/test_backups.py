@@ -5,7 +5,7 @@ import threading
 from pathlib import Path
 
 import pytest
-from support import OWN_VECTORS, contents, ids, notes, sql, texts, vector
+from support import OWN_VECTORS, contents, ids, notes, python, sql, texts, vector
 from support.pgbouncer import pgbouncer
 from support.postgres import find_binaries
 
@@ -184,6 +184,32 @@ def test_a_restore_takes_what_a_damaged_store_can_still_give(tmp_path, file, set
     restored = restore(file, path, settings, replace=True)
     assert [each.outcome for each in restored.replayed] == ["erased"]
     assert restored.unread == ("legal holds of the tenant 'default'",)
+
+
+KILLED = """
+import os, pathlib, sys
+from muninn.config import load_settings
+from muninn.operations.exchange import backups
+backups.check = lambda call: os._exit(0)
+backups.restore(pathlib.Path(sys.argv[1]), sys.argv[2], load_settings({}))
+"""
+
+
+def test_a_killed_restore_leaves_nothing_to_open_and_can_be_run_again(memory, url, new_url, file, settings):
+    say(memory.person("asha"), "By Asha")
+    back_up(url, file, settings)
+    receipt = memory.person("asha").erase()
+    python(KILLED, file, target := new_url())
+    assert not has_no_store(target)
+    if "://" in target:
+        with pytest.raises(MuninnError, match="has not finished"):
+            Memory(target, config=OWN_VECTORS)
+    else:
+        assert not Path(target).exists()
+    restore(file, target, settings, receipts=[receipt])
+    with Memory(target, config=OWN_VECTORS) as restored:
+        assert restored.person("asha").resolve() is None
+    assert not list(file.parent.glob(".muninn*"))
 
 
 def test_a_key_revoked_since_the_backup_stays_revoked(tmp_path, file, settings):

@@ -13,7 +13,7 @@ from muninn.model.settings import StorageSettings
 from muninn.search.indexing.analysis import _cached_chunk, key_of
 from muninn.store import erasure
 from muninn.store.database import open_database
-from muninn.store.migrate import MIGRATIONS, table_names
+from muninn.store.migrate import table_names
 from muninn.store.tables.checkpoints import STRETCH
 
 WIDE = {"embedding": {"provider": "none", "dimension": 24}}
@@ -126,13 +126,12 @@ def test_no_row_is_left_of_a_person_or_a_tenant(open_memory, url):
     assert left - {"event_clocks"} == {*erasure.AUDIT, "muninn", "receipts"}
 
 
-def test_erasure_knows_every_table():
-    assert sorted(table_names()) == sorted(
-        [*erasure.BY_SPACE, *erasure.BY_TENANT, *erasure.AUDIT, *erasure.KEPT, *erasure.LATER]
-    )
-    tables = "".join(file.read_text() for file in MIGRATIONS).split("CREATE TABLE ")[1:]
-    with_a_space = {table.split()[0] for table in tables if "\n    space " in table}
-    assert with_a_space | {"spaces"} == {*erasure.BY_SPACE, *erasure.LATER}
+def test_erasure_finds_every_column_that_names_a_space(tmp_path):
+    Memory(url := str(tmp_path / "memory.db"), config=OWN_VECTORS).close()
+    for table in set(table_names()) - {*erasure.LATER, "spaces"}:
+        columns = [name for (name,) in sql(url, f"SELECT name FROM pragma_table_info('{table}')")]
+        named = tuple(name for name in columns if "space" in name or name == "other")
+        assert erasure.BY_SPACE.get(table, ()) == named, table
 
 
 @pytest.mark.parametrize("what", ["person", "tenant"])

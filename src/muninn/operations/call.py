@@ -3,10 +3,10 @@
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
 from datetime import datetime
-from functools import lru_cache
 from typing import Generic, TypeVar
 
 from muninn.model import times
+from muninn.model.caches import erasable_cache
 from muninn.model.callers import Caller
 from muninn.model.settings import Settings
 from muninn.operations import person_lookup
@@ -129,7 +129,7 @@ class Call:
         return result
 
 
-@lru_cache(maxsize=1024)
+@erasable_cache(1024)
 def _parsed(kind: str, value: str, region: str | None) -> Identifier:
     identifier = parse_identifier(kind, value, region)
     return identifier.kind, identifier.value

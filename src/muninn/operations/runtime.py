@@ -2,10 +2,10 @@
 
 import logging
 import threading
-from functools import lru_cache
 
 from muninn.config.master_keys import master_keys
 from muninn.inference.llm import LlmFunction, open_llm
+from muninn.model.caches import erasable_cache
 from muninn.model.errors import MuninnError
 from muninn.model.interrupts import Alarm
 from muninn.model.settings import Settings
@@ -46,7 +46,7 @@ class Runtime:
         self.repeats = Repeats()
         self.active_tenants: set[str] = set()
         """Those that this process has used, and so keeps up."""
-        self.policy = lru_cache(_POLICIES)(self._policy)
+        self.policy = erasable_cache(_POLICIES)(self._policy)
 
     def adopt(self, settings: Settings) -> None:
         self.settings = settings

@@ -15,6 +15,7 @@ from muninn.store.migrate import admit_format, check_format, migrate
 from muninn.store.reader import Reader
 from muninn.store.tables import placements
 from muninn.store.tables.placements import Placement
+from muninn.store.unfinished_restore import refuse_if_unfinished
 from muninn.store.writer import Writer
 
 if TYPE_CHECKING:
@@ -50,6 +51,8 @@ class Store:
         self._keyring: Keyring | None = None
         self._codec: Callable[[Queries, str], Codec] = lambda queries, tenant: Codec()
         try:
+            if url.startswith(POSTGRES):
+                refuse_if_unfinished(self.database)
             migrate(self.database)
             self._check_shard()
             if master_keys:

@@ -9,7 +9,6 @@ from contextlib import suppress
 
 from muninn.model import caches
 from muninn.model.errors import Unavailable
-from muninn.operations.call import _parsed
 from muninn.operations.jobs.qdrant_feed import erase_vectors
 from muninn.operations.runtime import Runtime
 from muninn.store.backup import sqlite
@@ -40,8 +39,6 @@ class Holder:
 class _Caches(Holder):
     def evict(self, spaces: Collection[int]) -> None:
         caches.clear_all()
-        self.runtime.policy.cache_clear()
-        _parsed.cache_clear()
         self.runtime.store.drop_keys(spaces)
 
 

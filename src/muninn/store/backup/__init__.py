@@ -13,6 +13,7 @@ from muninn.store.backup import files, sqlite
 from muninn.store.codec import stored_root
 from muninn.store.database import POSTGRES, open_database
 from muninn.store.migrate import check_format
+from muninn.store.unfinished_restore import restoring
 
 T = TypeVar("T")
 
@@ -94,4 +95,5 @@ def load(
     open_database(url, settings).close()  # it explains a missing extra
     from muninn.store.backup import postgres
 
-    return *postgres.load(file, url, settings, verify), None
+    with restoring(url):
+        return *postgres.load(file, url, settings, verify), None
