@@ -25,13 +25,17 @@ def objects(memory, **options):
 @pytest.mark.parametrize(("old", "new"), ENDINGS.values(), ids=ENDINGS)
 def test_expiry_brings_nothing_back(memory, wait, old, new, visibility):
     memory.graph.upsert(entities=[ANA])
-    memory.remember("Old news", at="2020-01-01", visibility=visibility, **old)
+    (fact,) = memory.remember("Old news", at="2020-01-01", visibility=visibility, **old).facts
     memory.remember("New news", at="2024-01-01", visibility=visibility, ttl=60, **new)
     wait(minutes=2)
-    expected = [], [old["facts"][0]["object"]]
-    assert (objects(memory), objects(memory, as_of="2022-01-01")) == expected
+
+    def answers():
+        record = memory.get(fact.id)
+        return objects(memory), objects(memory, as_of="2022-01-01"), record.status, record.valid_until.year
+
+    assert answers() == ([], [fact.object], "superseded", 2024)
     assert memory.flush()["expiry"]
-    assert (objects(memory), objects(memory, as_of="2022-01-01")) == expected
+    assert answers() == ([], [fact.object], "superseded", 2024)
     memory.check()
 
 

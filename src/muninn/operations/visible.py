@@ -1,18 +1,20 @@
 """Rows as a caller may have them."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Sequence
-from functools import cache
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from contextlib import contextmanager, nullcontext
 from typing import Any
 
 from muninn.model.access import audience_of, may_see, visibility_of
 from muninn.model.errors import Conflict, Forbidden, NotFound
 from muninn.model.inputs import Readers
 from muninn.model.records import TRUST_RANK, Record
-from muninn.model.rows import Row
+from muninn.model.rows import Place, Row
 from muninn.model.times import NEVER, from_micros, micros
-from muninn.model.validity import Assertion, Timeline
+from muninn.model.validity import Assertion
 from muninn.operations.call import Call
+from muninn.search.facts.knowledge import Knowledge
+from muninn.search.facts.ledger import Ledger
 from muninn.store.reader import Reader
 from muninn.store.tables import rows, spaces
 
@@ -147,40 +149,34 @@ def readers_of(record: Record) -> Readers:
 
 
 def present_all(call: Call, found: Iterable[Row], *, is_whole: bool = False) -> list[Record]:
-    """As `present`, looking up which facts have been displaced. It needs no index.
+    """As `present`, looking up which facts have been displaced. It opens the mirrors only if there are facts.
 
     With `is_whole`, these are all the rows of one person, so the store is not asked.
     """
-    stated = [
-        (
-            row,
-            Assertion.of(row) if row.record.claim and call.settings.facts.displacing else None,
-        )
-        for row in found
-    ]
-    given = defaultdict[tuple[str, str], list[Assertion]](list)
-    for row, assertion in stated if is_whole else ():
-        if assertion and row.state.status == "active":
-            given[assertion.slot, row.state.audience].append(assertion)
-
-    @cache
-    def timeline(space: int, slot: str, audience: str) -> Timeline:
+    shown = list(found)
+    by_space, whole = defaultdict[int, list[Assertion]](list), defaultdict[int, Ledger](Ledger)
+    for row in shown:
+        if row.record.claim and call.settings.facts.displacing:
+            by_space[row.space].append(Assertion.of(row))
         if is_whole:
-            return Timeline(given[slot, audience])
-        return Timeline(
-            map(Assertion.of, rows.in_slot(call.reader, spaces_with(call, space), slot, [audience]))
-        )
+            whole[row.space].add(Ledger.assertions_in([row]))
+    successors: dict[Place, Assertion] = {}
+    for space, assertions in by_space.items():
+        with nullcontext([*whole.values()]) if is_whole else ledgers_with(call, space) as ledgers:
+            knowledge = Knowledge(ledgers, call.caller.agent, call.now, call.now)
+            for each in assertions:
+                successor = knowledge.timeline(each.slot).successor(each)
+                if successor and successor.at <= max(call.now, successor.stored_at):
+                    successors[each.place] = successor
+    return [present(row, successors.get(row.place)) for row in shown]
 
-    records = []
-    for row, assertion in stated:
-        successor = (
-            timeline(row.space, assertion.slot, row.state.audience).successor(assertion)
-            if assertion
-            else None
-        )
-        has_begun = successor and successor.at <= max(call.now, successor.stored_at)
-        records.append(present(row, successor if has_begun else None))
-    return records
+
+@contextmanager
+def ledgers_with(call: Call, space: int) -> Iterator[list[Ledger]]:
+    """The ledgers of whoever has this space. Other readers wait, so do no slow work inside."""
+    own = [each for id in spaces_with(call, space) if (each := spaces.by_id(call.reader, id))]
+    with call.mirrors(own) as mirrors:
+        yield [mirror.ledger for mirror in mirrors]
 
 
 def spaces_with(call: Call, space: int) -> list[int]:

@@ -8,6 +8,7 @@ from muninn.model.validity import Assertion, Timeline
 from muninn.operations.call import Call
 from muninn.operations.privacy.holds import Held
 from muninn.operations.trust.reassessment import reassessing
+from muninn.operations.visible import ledgers_with
 from muninn.operations.writing.forget import unqueue, with_facts
 from muninn.search.facts.knowledge import Knowledge
 from muninn.store.reader import Reader
@@ -42,11 +43,10 @@ def guests_among(call: Call, found: list[Row]) -> Guests:
         groups[row.space, row.state.audience].add(row.place)
     guests: Guests = defaultdict(list)
     for (space, audience), places in groups.items():
-        own = [each for id in spaces.beside(call.reader, space) if (each := spaces.by_id(call.reader, id))]
         # An alias counts if the fact's readers know it. No agent has the empty name, so that sees what is shared.
         reader = "" if audience == SHARED else agents_in(audience)[0]
-        with call.mirrors(own) as mirrors:
-            knowledge = Knowledge([mirror.ledger for mirror in mirrors], reader, call.now, call.now)
+        with ledgers_with(call, space) as ledgers:
+            knowledge = Knowledge(ledgers, reader, call.now, call.now)
             for slot, guest in knowledge.guests():
                 if guest.place in places:
                     guests[space, slot, audience].append(guest)
