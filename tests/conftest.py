@@ -1,10 +1,11 @@
 import itertools
 import os
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 from datetime import timedelta
 
 import pytest
 from hypothesis import settings
+from support import citus as cluster
 from support.postgres import postgres_server
 
 from muninn import Memory
@@ -14,7 +15,7 @@ from muninn.store.migrate import MIGRATIONS, table_names
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
 
-DATABASES = ["sqlite", "postgres"]
+DATABASES = ["sqlite", "postgres", *["citus"] * bool(cluster.URL)]
 
 
 def pytest_configure(config):
@@ -53,6 +54,12 @@ def postgres():
 
 
 @pytest.fixture(scope="session")
+def citus():
+    with closing(cluster.Cluster(cluster.setting("MUNINN_TEST_CITUS_URL"))) as running:
+        yield running
+
+
+@pytest.fixture(scope="session")
 def host():
     from support.hosting import Host
 
@@ -62,26 +69,30 @@ def host():
 
 @pytest.fixture(scope="session")
 def spare_databases():
-    return []
+    return {"postgres": [], "citus": []}
 
 
 @pytest.fixture
 def new_url(request, backend, tmp_path, spare_databases):
     """Makes the URL of an empty store. A test that uses it runs on each database."""
     numbers, taken = itertools.count(), []
-    if backend != "postgres":
+    if backend not in spare_databases:
         yield lambda: str(tmp_path / f"memory-{next(numbers)}.db")
         return
-    postgres = request.getfixturevalue("postgres")
+    server = request.getfixturevalue(backend)
     # Emptying a database is far quicker than making one. Only the other tests care whether it has tables yet.
-    spare = spare_databases if is_behaviour(request.node) else []
+    spare = spare_databases[backend] if is_behaviour(request.node) else []
 
     def new_url():
-        taken.append(spare.pop() if spare else postgres.create_database(ordinary=True))
+        taken.append(spare.pop() if spare else server.create_database(ordinary=True))
         return taken[-1]
 
     yield new_url
-    spare.extend(map(emptied, taken) if is_behaviour(request.node) else ())
+    for url in taken:
+        if is_behaviour(request.node):
+            spare.append(emptied(url))
+        elif backend == "citus":  # its shards would slow down every later test
+            server.drop(url)
 
 
 def is_behaviour(test):

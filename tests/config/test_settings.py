@@ -249,7 +249,7 @@ def test_secrets_are_in_no_error(save, text):
         ("[retrieval]\nmin_score = nan", "retrieval.min_score"),
         ("[retrieval]\ndefault_weights = 'clasic'", "Did you mean 'classic'?"),
         ("[retrieval.default_weights]\nweight_recensy = 1", "recency"),
-        ("[storage]\nshard_count = 4", "must be 1"),
+        ("[storage]\nshard_count = 0", "shard_count"),
         ("[storage]\ndata_dir = 'a'\nwal_dir = 'b'", "must be inside data_dir"),
         ("[security]\ntenant_isolation_strict = false", "nothing ever crosses a tenant"),
         ("[consolidation]\nquarantine_trust_tier = false", "cannot be turned off"),

@@ -1,8 +1,10 @@
-"""SQLite and PostgreSQL rank alike: the same hits in the same order, with the same scores to the last bit."""
+"""SQLite, PostgreSQL and Citus rank alike: the same hits in the same order, with the same scores to the last bit."""
 
 import itertools
 import random
 from datetime import UTC, datetime, timedelta
+
+import pytest
 
 from muninn import Memory
 
@@ -55,7 +57,9 @@ def rankings(url):
     ]
 
 
-def test_rankings_are_identical(tmp_path, postgres):
+@pytest.mark.parametrize("server", ["postgres", "citus"])
+def test_rankings_are_identical(tmp_path, server, request):
+    url = request.getfixturevalue(server).create_database(ordinary=True)
     on_sqlite = rankings(tmp_path / "memory.db")
     assert sum(map(len, on_sqlite)) > 300
-    assert rankings(postgres.create_database(ordinary=True)) == on_sqlite
+    assert rankings(url) == on_sqlite

@@ -100,21 +100,6 @@ def carry_feeds(source: Reader, target: Writer) -> None:
     _add(target, "feeds", [(space, name, 0, 0, until) for space, name, _, _, until in rows(source, "feeds")])
 
 
-def pass_cursors(queries: Queries, txn: int) -> None:
-    """On PostgreSQL, order later log entries after this transaction of another server. No other write may run."""
-    queries.query(
-        """
-        UPDATE muninn SET txn_offset = txn_offset + (:txn + 1 - oldest_running_txn())
-        WHERE oldest_running_txn() <= :txn
-        """,
-        {"txn": txn},
-    )
-
-
-def last_txn(reader: Reader) -> int:
-    return int(reader.query("SELECT coalesce(max(txn), 0) FROM log WHERE tenant = :tenant")[0][0])
-
-
 def begin(writer: Writer, secret: bytes, created_at: int | None) -> None:
     """Make the tenant, with the secret that keys its masks and signs its receipts."""
     tenants.set_secret(writer, secret, writer.now)

@@ -5,10 +5,13 @@ Statements are written once. Parameters are `:name`, and `IN :names` takes a lis
 
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager
-from typing import Any, LiteralString, Protocol, TypeVar
+from typing import TYPE_CHECKING, Any, LiteralString, Protocol, TypeVar
 
 from muninn.model.errors import InvalidInput, missing_extra
 from muninn.model.settings import StorageSettings
+
+if TYPE_CHECKING:
+    from muninn.store.drivers.postgres import Postgres
 
 T = TypeVar("T")
 Parameters = Mapping[str, Any]
@@ -50,6 +53,9 @@ class Database(Queries, Protocol):
     def is_initialised(self, queries: Queries) -> bool:
         """Whether Muninn's tables are there. Raises `InvalidInput` if the database belongs to something else."""
 
+    def lay_out(self, transaction: Transaction, *, is_new: bool) -> None:
+        """Give tables that were just created what this database adds, such as row security or distribution."""
+
     def probe(self) -> None:
         """Raise `Unavailable` if it is known that writes would fail or be lost."""
 
@@ -68,14 +74,18 @@ class Database(Queries, Protocol):
     def close(self) -> None: ...
 
 
+def open_postgres(url: str, settings: StorageSettings, *, check_tables: bool = True) -> "Postgres":
+    try:
+        from muninn.store.drivers.postgres import Postgres
+    except ImportError as error:
+        raise missing_extra("PostgreSQL", "postgres") from error
+    return Postgres(url, settings, check_tables=check_tables)
+
+
 def open_database(url: str, settings: StorageSettings) -> Database:
     scheme, separator, rest = url.partition("://")
     if url.startswith(POSTGRES):
-        try:
-            from muninn.store.drivers.postgres import Postgres
-        except ImportError as error:
-            raise missing_extra("PostgreSQL", "postgres") from error
-        return Postgres(url, settings)
+        return open_postgres(url, settings)
 
     from muninn.store.drivers.sqlite import Sqlite
 

@@ -13,9 +13,11 @@ def migrate(database: Database) -> None:
     """Apply what is missing, in one transaction. Safe when several processes start together."""
 
     def apply(transaction: Transaction) -> None:
-        for migration in MIGRATIONS[_format(database, transaction) :]:
+        found = _format(database, transaction)
+        for migration in MIGRATIONS[found:]:
             transaction.run_script(migration.read_text(encoding="utf-8"))
         transaction.query("UPDATE muninn SET format = :format", {"format": len(MIGRATIONS)})
+        database.lay_out(transaction, is_new=found == 0)
 
     if _format(database, database) < len(MIGRATIONS):
         database.write(apply, tenant=None)
@@ -47,10 +49,9 @@ def table_names() -> list[str]:
     ]
 
 
-def tenant_tables(script: str | None = None) -> list[str]:
-    """The tables with a `tenant` column that a migration creates, or that all of them do."""
-    if script is None:
-        script = "\n".join(file.read_text(encoding="utf-8") for file in MIGRATIONS)
+def tenant_tables() -> list[str]:
+    """The tables with a `tenant` column."""
+    script = "\n".join(file.read_text(encoding="utf-8") for file in MIGRATIONS)
     return re.findall(r"CREATE TABLE (\w+) [^;]*?[(,]\s*tenant\s+TEXT", re.sub("--.*", "", script))
 
 

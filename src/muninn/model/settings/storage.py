@@ -44,7 +44,7 @@ class StorageSettings(Section):
     shards: tuple[str, ...] = Field(default=(), repr=False)
     """PostgreSQL URLs, in any order, in place of `url`."""
     shard_count: Count = 1
-    """If given, it must be the number of `storage.shards`, or 1 without them."""
+    """On Citus, the number of shards that a store gets as it is distributed. 1 leaves that to `citus.shard_count`."""
     lock_timeout: Seconds = 30
     """Seconds that a write waits for its turn before it raises `Unavailable`."""
     pool_size: Count = 10
@@ -66,13 +66,6 @@ class StorageSettings(Section):
         return wal_dir
 
     _shards_are_urls = field_validator("shards", mode="before")(_shard_urls)
-
-    @field_validator("shard_count")
-    @classmethod
-    def _one_for_each_url(cls, count: int, info: ValidationInfo) -> int:
-        if count != (listed := len(info.data.get("shards", ())) or 1):
-            raise ValueError(f"each shard is a PostgreSQL URL in storage.shards, so this must be {listed}")
-        return count
 
 
 class EncryptionSettings(Section):

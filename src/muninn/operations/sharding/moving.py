@@ -5,7 +5,6 @@ over. Whatever is cut short before that commit is taken over by the next move; a
 """
 
 from contextlib import suppress
-from functools import partial
 
 from muninn.model.errors import Conflict, MuninnError, NotFound
 from muninn.model.shards import Copied
@@ -37,8 +36,10 @@ def move(shards: Shards, tenant: str, target: Shard, *, replace: bool, advance: 
     try:
         _step(target, tenant, there, arriving)
         # So that a subscriber's cursor, from the old server, passes none of the new one's events by.
-        txn = copy_rows.last_txn(source.store.reader(tenant))
-        target.store.database.write(partial(copy_rows.pass_cursors, txn=txn), tenant=None)
+        forget_clock = "DELETE FROM event_clocks WHERE tenant = :tenant"
+        target.store.database.write(
+            lambda queries: queries.query(forget_clock, {"tenant": tenant}), tenant=tenant
+        )
         copy = Copy(source.runtime, target.runtime, tenant, number)
         copied = copy.fill(replace=True, advance=advance)
         _step(source, tenant, leaving, Placement("away", new, number))

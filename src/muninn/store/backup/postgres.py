@@ -15,20 +15,28 @@ from psycopg.conninfo import conninfo_to_dict, make_conninfo
 from muninn.model.errors import Conflict, InvalidInput, Unavailable
 from muninn.model.settings import StorageSettings
 from muninn.store.database import Database, Transaction
+from muninn.store.drivers import citus, row_security
 from muninn.store.drivers.postgres import Postgres
 from muninn.store.drivers.row_security import WHOLE_STORE
-from muninn.store.migrate import table_names
+from muninn.store.migrate import migrate, table_names
 
 T = TypeVar("T")
 
 
 def dump(url: str, copy: Path, settings: StorageSettings) -> None:
-    """Only Muninn's tables, since the schema may be shared. pg_dump reads them all in one snapshot."""
+    """Only Muninn's tables, since the schema may be shared. pg_dump reads them all in one snapshot.
+
+    On Citus that is one snapshot on each worker, which would not see a shard that arrived later.
+    """
     options = conninfo_to_dict(url).get("options", os.environ.get("PGOPTIONS", ""))
     url = make_conninfo(url, options=f"{options} -c muninn.scope={WHOLE_STORE}")
     schema = _schema_in_full_view(url, settings).replace('"', '""')
     tables = [f'--table="{schema}".{name}' for name in table_names()]
-    _run("pg_dump", url, "--format=custom", "--enable-row-security", f"--file={copy}", *tables)
+    with closing(Postgres(url, settings)) as database:
+        before = database.on_citus and citus.placements(database)
+        _run("pg_dump", url, "--format=custom", "--enable-row-security", f"--file={copy}", *tables)
+        if before and citus.placements(database) != before:
+            raise Unavailable("Citus moved a shard during the backup, so none was written. Run it again.")
 
 
 def load(backup: Path, url: str, settings: StorageSettings, verify: Callable[[str], T]) -> tuple[T, str]:
@@ -47,8 +55,12 @@ def load(backup: Path, url: str, settings: StorageSettings, verify: Callable[[st
         own = ("--no-owner", "--no-privileges", "--no-tablespaces")
         _run("pg_restore", url, "--single-transaction", *own, str(backup))
         try:
+            migrate(database)
             database.write(_settle, tenant=None)
-            return verify(url), database.name
+            verified = verify(url)
+            if database.on_citus:
+                database.distribute()
+            return verified, database.name
         except BaseException:
             database.write(_drop, tenant=None)
             raise
@@ -67,8 +79,9 @@ def _schema_in_full_view(url: str, settings: StorageSettings) -> str:
 
 
 def _settle(transaction: Transaction) -> None:
-    """Have the first write number its events after the old ones, and give the planner its statistics."""
-    transaction.query("UPDATE muninn SET server_started = 0", {})
+    """Have new events numbered after the old ones, and add statistics, and the row security that Citus lacks."""
+    transaction.query("DELETE FROM event_clocks", {})
+    row_security.guard(transaction)
     transaction.run_script(f"ANALYZE {_tables(transaction)}")
 
 

@@ -4,29 +4,33 @@ import re
 from functools import cache
 from typing import NamedTuple
 
-from muninn.store.database import EVERY_TENANT
-
+# The log is ordered by transaction id, which is each server's own. After a restore, a failover or a move to another
+# worker of Citus, the tenant's ids may count from a lower one. So its first write after each start of its server
+# shifts them up to the clock, which they never overtake. Citus computes a function on the tenant's worker only in a
+# SELECT, and so each of these values is read by one.
 SERVER_STARTED = "(extract(epoch FROM pg_postmaster_start_time()) * 1e6)::bigint"
 _OLDEST = "pg_snapshot_xmin(pg_current_snapshot())::text::bigint"
-
-# The log is ordered by transaction id, and another server, after a restore or a failover, may count from a lower
-# one. So the first write after each start of a server shifts its ids up to the clock, which they never overtake.
-SHIFT_TXN = f"""{EVERY_TENANT}
-    UPDATE muninn SET server_started = {SERVER_STARTED}, txn_offset = greatest(
-        (extract(epoch FROM clock_timestamp()) * 1e6)::bigint,
-        (SELECT max((SELECT max(txn) FROM log WHERE log.tenant = tenants.tenant)) + 1 FROM tenants)
-    ) - {_OLDEST}
-    WHERE server_started <> {SERVER_STARTED}
+READ_SHIFT = f"""
+    SELECT {SERVER_STARTED},
+        greatest((extract(epoch FROM clock_timestamp()) * 1e6)::bigint, max(txn) + 1) - {_OLDEST}
+    FROM log WHERE tenant = :tenant
 """
+SAVE_SHIFT = """
+    INSERT INTO event_clocks (tenant, server_started, txn_offset) VALUES (:tenant, :started, :offset)
+    ON CONFLICT (tenant) DO UPDATE SET server_started = excluded.server_started, txn_offset = excluded.txn_offset
+    WHERE event_clocks.server_started <> excluded.server_started
+"""
+READ_TXN = "SELECT pg_current_xact_id()::text::bigint + txn_offset FROM event_clocks WHERE tenant = :tenant"
+
 _RESPELLINGS = {
     " BLOB": " BYTEA",
     " WITHOUT ROWID": "",
-    "next_txn()": "(SELECT pg_current_xact_id()::text::bigint + txn_offset FROM muninn)",
-    # Until that first write, all of the log is from before the start.
-    "oldest_running_txn()": f"""(
-        SELECT CASE WHEN server_started = {SERVER_STARTED} OR pg_is_in_recovery() THEN {_OLDEST} + txn_offset
-        ELSE {2**63 - 1} END FROM muninn
-    )""",
+    "next_txn()": f"({READ_TXN})",
+    # Until that first write, all of the tenant's log is from before the start.
+    "oldest_running_txn()": f"""coalesce((
+        SELECT {_OLDEST} + txn_offset FROM event_clocks
+        WHERE tenant = :tenant AND (server_started = {SERVER_STARTED} OR pg_is_in_recovery())
+    ), {2**63 - 1})""",
 }
 _LIST = re.compile(r"IN :(\w+)")
 _PARAMETER = re.compile(r"(?<!:):(\w+)")

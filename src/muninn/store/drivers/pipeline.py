@@ -71,7 +71,7 @@ class Pipeline:
         dumped = transformer.dump_sequence(values, [PyFormat.AUTO] * len(values))
         return text, dumped, transformer.types or (), transformer.formats or ()
 
-    def run(self, commands: Sequence[Command], patience: float) -> list[Any]:
+    def run(self, commands: Sequence[Command], patience: float | None) -> list[Any]:
         """The rows of the last command, in one round trip. Outside a transaction, the commands make up one."""
         wire, prepared = self._wire, self._prepared
         if prepared and time.monotonic() - self._planned_at > _PLAN_LIFE and self.is_idle:

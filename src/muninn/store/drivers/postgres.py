@@ -11,30 +11,30 @@ from typing import Any, TypeVar
 import psycopg
 from psycopg.conninfo import conninfo_to_dict
 
-from muninn.model.errors import Damaged, InvalidInput, Unavailable
+from muninn.model.errors import Damaged, InvalidInput, NotFound, Unavailable
 from muninn.model.settings import StorageSettings
 from muninn.store.database import Parameters, Queries, Transaction
-from muninn.store.drivers import row_security
+from muninn.store.drivers import citus, row_security
 from muninn.store.drivers.connections import Connections
-from muninn.store.drivers.dialect import SERVER_STARTED, SHIFT_TXN, respell, translate
+from muninn.store.drivers.dialect import READ_SHIFT, READ_TXN, SAVE_SHIFT, SERVER_STARTED, respell, translate
 from muninn.store.drivers.pipeline import Command, Pipeline, Silence
-from muninn.store.migrate import table_names, tenant_tables
+from muninn.store.migrate import migrate, table_names
 
 T = TypeVar("T")
 
 _STORE_LOCK = int.from_bytes(b"muninn")
-_BEGIN = b"BEGIN ISOLATION LEVEL READ COMMITTED"
+_LIMITS = b"SELECT set_config('lock_timeout', $1, true), set_config('idle_in_transaction_session_timeout', $2, true)"
 # A server tuned not to wait for its disk would acknowledge writes that it can lose.
-_LIMITS = b"""
-    SELECT set_config('lock_timeout', $1, true), set_config('idle_in_transaction_session_timeout', $2, true),
-        CASE current_setting('synchronous_commit') WHEN 'off' THEN set_config('synchronous_commit', 'on', true) END
-"""
+_WAIT_FOR_DISK = "CASE current_setting('synchronous_commit') WHEN 'off' THEN set_config('synchronous_commit', 'on', true) END"
 _LOCK_STORE = b"SELECT pg_advisory_xact_lock(%d)" % _STORE_LOCK
 _LOCK_TENANT = b"SELECT pg_advisory_xact_lock_shared(%d), pg_advisory_xact_lock($1)" % _STORE_LOCK
 _SHARE_TENANT = b"SELECT pg_advisory_xact_lock_shared(%d), pg_advisory_xact_lock_shared($1)" % _STORE_LOCK
-_STORE_ROW = (
-    f"SELECT server_started = {SERVER_STARTED}, format, wrapped_key, members, model, generation FROM muninn"
-)
+# On Citus this runs on the tenant's worker, which has settings of its own.
+_START_WRITE = f"""
+    SELECT event_clocks.server_started = {SERVER_STARTED}, format, wrapped_key, members, model, generation,
+        set_config('lock_timeout', :lock_timeout, true), {_WAIT_FOR_DISK}
+    FROM muninn LEFT JOIN event_clocks ON event_clocks.tenant = :tenant
+"""
 
 _CONNECTING = {
     "connect_timeout": 10,
@@ -65,16 +65,22 @@ _FAULTS = (
 class _Connection:
     """One use of a connection. Statements are queued, and sent when one of them has rows to give."""
 
-    def __init__(self, connections: Connections, patience: float) -> None:
+    def __init__(self, connections: Connections, patience: float, on_citus: bool) -> None:
         self._connections = connections
-        self.patience = patience
+        self.patience: float | None = patience
+        self._on_citus = on_citus
         self.pipeline = connections.take()
-        self.is_whole_store = self.is_writing = False
+        self.is_whole_store = self.is_writing = self._has_begun = False
         self.known: dict[str, list[Any]] = {}
         """The answers that came with the start of the transaction."""
         self._queued: list[Command] = []
         self._scope: str | None = None
+        self._txn: int | None = None
         self._has_answered = False
+
+    def begin(self, isolation: bytes) -> None:
+        self.queue(b"BEGIN ISOLATION LEVEL " + isolation)
+        self._has_begun = True
 
     def query(self, statement: str, parameters: Parameters, /) -> list[Any]:
         if statement in self.known:
@@ -93,10 +99,8 @@ class _Connection:
         self.send()
         self.known = {}
         try:
-            self.pipeline.run_script(
-                f"{respell(script)}\n;{row_security.guards(script)}{_estimates(script)}".encode(),
-                self.patience,
-            )
+            for part in citus.statements_of(script) if self._on_citus else [script]:
+                self.pipeline.run_script(respell(part).encode(), self.patience)
         except psycopg.errors.DuplicateTable as error:
             raise InvalidInput(
                 f"This schema belongs to something else ({error.diag.message_primary}), and was left as it "
@@ -137,8 +141,15 @@ class _Connection:
             row_security.WHOLE_STORE if self.is_whole_store else row_security.scope_of(statement, parameters)
         )
         if scope not in (None, self._scope):
-            self.queue(row_security.SET_SCOPE, scope)
+            self.queue(citus.SET_SCOPE if self._on_citus else row_security.SET_SCOPE, scope)
             self._scope = scope
+            if self._on_citus and self._has_begun and scope != row_security.WHOLE_STORE:
+                self.queue(citus.HOLD_SHARD, parameters["tenant"])
+        if (
+            self._on_citus and "next_txn()" in statement
+        ):  # Citus takes no subquery among the values of an INSERT
+            self._txn = self._txn or self.query(READ_TXN, parameters)[0][0]
+            statement, parameters = statement.replace("next_txn()", ":txn"), {**parameters, "txn": self._txn}
         if "UPDATE muninn" in statement:
             self.known = {}
         text, names, lists, _, for_one, _ = translate(statement)
@@ -151,7 +162,7 @@ class _Connection:
 
 
 class Postgres:
-    def __init__(self, url: str, settings: StorageSettings) -> None:
+    def __init__(self, url: str, settings: StorageSettings, *, check_tables: bool = True) -> None:
         try:
             parts = conninfo_to_dict(url)
         except psycopg.ProgrammingError:
@@ -166,8 +177,16 @@ class Postgres:
         self._connect = partial(Pipeline, url, {**options, "client_encoding": "utf8"}, self._patience)
         self._pools: dict[int, Connections] = {}
         self._closed = False
-        with self._connection():
-            pass
+        self.on_citus = False
+        try:
+            self.on_citus = citus.is_installed(self)
+            if self.on_citus:
+                citus.check_connection(self, self.name)
+                if check_tables:
+                    citus.check_tables(self, self.name)
+        except BaseException:
+            self.close()
+            raise
 
     def _pool(self) -> Connections:
         """This process's. A forked child leaves its parent's sockets alone."""
@@ -182,7 +201,7 @@ class Postgres:
         pool = self._pool()
         try:
             with pool.place():
-                connection = _Connection(pool, self._patience)
+                connection = _Connection(pool, self._patience, self.on_citus)
                 try:
                     yield connection
                 except psycopg.errors.ReadOnlySqlTransaction:
@@ -209,7 +228,7 @@ class Postgres:
     @contextmanager
     def snapshot(self) -> Iterator[Queries]:
         with self._connection() as connection:
-            connection.queue(b"BEGIN ISOLATION LEVEL REPEATABLE READ")
+            connection.begin(b"REPEATABLE READ")
             yield connection
 
     def write(self, job: Callable[[Transaction], T], *, tenant: str | None, alone: bool = False) -> T:
@@ -222,33 +241,41 @@ class Postgres:
             except psycopg.OperationalError as error:
                 if connection.pipeline.is_open:
                     raise
-                raise Unavailable(
-                    f"Lost {self.name} during a commit, so the write may have landed: {_reason(error)} "
-                    "With an idempotency key, it is safe to send again."
-                ) from error
+                raise _in_doubt(self.name, _reason(error)) from error
+            except psycopg.errors.InternalError_ as error:
+                if not self.on_citus:
+                    raise
+                raise _in_doubt(f"a worker of {self.name}", _reason(error)) from error
             return result
 
     def _begin(self, connection: _Connection, tenant: str | None, alone: bool) -> None:
         patience = self._patience * (_LARGE if alone or tenant is None else 1)
-        limits = self._settings.lock_timeout, max(patience, _LEAST_IDLE)
+        lock_timeout, idle_timeout = (
+            str(min(ceil(seconds * 1000), 2**31 - 1))
+            for seconds in (self._settings.lock_timeout, max(patience, _LEAST_IDLE))
+        )
         while True:
-            connection.queue(_BEGIN)
-            connection.queue(_LIMITS, *[str(min(ceil(seconds * 1000), 2**31 - 1)) for seconds in limits])
+            connection.begin(b"READ COMMITTED")
+            connection.queue(_LIMITS, lock_timeout, idle_timeout)
             if tenant is None:
                 connection.queue(_LOCK_STORE)
-                connection.send()
+                if self.on_citus:
+                    connection.queue(citus.ONE_CONNECTION_EACH)
+                connection.query(f"SELECT {_WAIT_FOR_DISK}", {})
                 break
             number = int.from_bytes(blake2b(tenant.encode(), digest_size=7).digest())
             connection.queue(_LOCK_TENANT if alone else _SHARE_TENANT, number)
-            ((is_shifted, *guards, model, generation),) = connection.query(_STORE_ROW, {})
+            values = {"tenant": tenant, "lock_timeout": lock_timeout}
+            ((is_shifted, *guards, model, generation, _, _),) = connection.query(_START_WRITE, values)
             if is_shifted:
                 connection.known = {
                     "SELECT format, wrapped_key, members FROM muninn": [tuple(guards)],
                     "SELECT model, generation FROM muninn": [(model, generation)],
                 }
                 break
-            # Committed at once, so that the store's row is never locked together with a space.
-            connection.query(SHIFT_TXN, {})
+            # Committed at once, so that the tenant's clock is never locked together with a space.
+            ((started, offset),) = connection.query(READ_SHIFT, values)
+            connection.query(SAVE_SHIFT, {"tenant": tenant, "started": started, "offset": offset})
             connection.queue(b"COMMIT")
             connection.send()
         connection.is_writing, connection.is_whole_store, connection.patience = True, tenant is None, patience
@@ -259,6 +286,30 @@ class Postgres:
                 "SELECT 1 FROM pg_tables WHERE schemaname = current_schema() AND tablename = 'muninn'", {}
             )
         )
+
+    def lay_out(self, transaction: Transaction, *, is_new: bool) -> None:
+        """A store that was there before Citus stays on the coordinator, until `distribute` is asked for."""
+        if self.on_citus and (is_new or citus.is_distributed(transaction)):
+            self._distribute(transaction)
+        else:
+            row_security.guard(transaction)
+
+    def distribute(self) -> int:
+        """Spread an existing store over the workers, in one transaction. Returns how many tables that changed."""
+        if not self.on_citus:
+            raise InvalidInput(f"{self.name} is no Citus cluster. Run CREATE EXTENSION citus in it first.")
+        if not self.is_initialised(self):
+            raise NotFound(f"There is no store at {self.name}. A new one is distributed as it is made.")
+        migrate(self)
+        return self.write(self._distribute, tenant=None)
+
+    def _distribute(self, transaction: Transaction) -> int:
+        assert isinstance(transaction, _Connection)
+        transaction.patience = None  # it copies every row
+        try:
+            return citus.distribute(transaction, self._settings.shard_count)
+        except (psycopg.NotSupportedError, psycopg.DataError, psycopg.InternalError) as error:
+            raise InvalidInput(f"Citus would not distribute {self.name}: {_reason(error)}") from error
 
     def probe(self) -> None:
         if self.query("SELECT current_setting('transaction_read_only')", {})[0][0] == "on":
@@ -292,10 +343,10 @@ class Postgres:
             pool.close()
 
 
-def _estimates(script: str) -> str:
-    """A prepared plan serves every tenant. This has it made for the largest, and not for the average."""
-    return "".join(
-        f"ALTER TABLE {table} ALTER tenant SET (n_distinct = 1);" for table in tenant_tables(script)
+def _in_doubt(what: str, reason: str) -> Unavailable:
+    return Unavailable(
+        f"Lost {what} during a commit, so the write may have landed: {reason} "
+        "With an idempotency key, it is safe to send again."
     )
 
 

@@ -3,7 +3,7 @@
 import re
 from functools import cache
 
-from muninn.store.database import EVERY_TENANT, Parameters
+from muninn.store.database import EVERY_TENANT, Parameters, Transaction
 from muninn.store.migrate import tenant_tables
 
 WHOLE_STORE = "*"
@@ -11,18 +11,30 @@ SET_SCOPE = b"SELECT set_config('muninn.scope', $1, true)"
 
 # A setting reads as '' once its transaction has ended, and '' is the operators' tenant; hence the prefix.
 # The planner takes a CASE to pass half of the rows. It would take `=` to pass almost none, and sort a whole
-# space to find one page.
+# space to find one page. A prepared plan serves every tenant: n_distinct has it made for the largest.
 _GUARD = """
-    ALTER TABLE {table} ENABLE ROW LEVEL SECURITY, FORCE ROW LEVEL SECURITY;
+    ALTER TABLE {table} ENABLE ROW LEVEL SECURITY, FORCE ROW LEVEL SECURITY, ALTER tenant SET (n_distinct = 1);
     CREATE POLICY own_tenant ON {table} USING (
         CASE current_setting('muninn.scope', true) WHEN '*' THEN true WHEN '=' || tenant THEN true ELSE false END
     );
 """
 
 
-def guards(script: str) -> str:
-    """What protects the tables that a migration creates."""
-    return "".join(_GUARD.format(table=table) for table in tenant_tables(script))
+def guard(transaction: Transaction) -> None:
+    """Protect the tenants' tables that are not yet protected."""
+    found = transaction.query(
+        "SELECT tablename::text FROM pg_tables WHERE schemaname = current_schema() AND NOT rowsecurity", {}
+    )
+    ours = tenant_tables()
+    transaction.run_script("".join(_GUARD.format(table=table) for (table,) in found if table in ours))
+
+
+def unguard(table: str) -> str:
+    return f"""
+        DROP POLICY IF EXISTS own_tenant ON {table};
+        ALTER TABLE {table} NO FORCE ROW LEVEL SECURITY;
+        ALTER TABLE {table} DISABLE ROW LEVEL SECURITY;
+    """
 
 
 def scope_of(statement: str, parameters: Parameters) -> str | None:

@@ -244,6 +244,9 @@ class Sqlite:
             raise self._foreign()
         return bool(tables)
 
+    def lay_out(self, transaction: Transaction, *, is_new: bool) -> None:
+        """The tables need nothing more."""
+
     def probe(self) -> None:
         """Open connections go on working after their file is deleted, and what they write is lost with them."""
         for path, opened in self._files.copy().items():

@@ -65,6 +65,10 @@ _OWN: LiteralString = " LEFT JOIN spaces AS own ON own.tenant = :tenant AND own.
 _BY_NAME: LiteralString = f"""{_SURVEY}{_SURVEYED}
     LEFT JOIN spaces AS named ON named.tenant = :tenant AND named.name_digest IN (:name, :other) {_OWN}
 """
+_OF_WORKSPACE: LiteralString = f"""{_SURVEY}{_SURVEYED}
+    LEFT JOIN spaces AS own ON own.tenant = :tenant AND own.name_digest = :name
+"""
+"""It needs one join less, which counts where each statement is planned anew, as on Citus."""
 _BY_ID: LiteralString = f"""{_SURVEY}, own.first_person, own.body {_SURVEYED}
     LEFT JOIN spaces AS named ON named.tenant = :tenant AND named.name_digest IN (
         (SELECT name_digest FROM spaces WHERE tenant = :tenant AND id = :space), :other
@@ -74,7 +78,8 @@ _BY_ID: LiteralString = f"""{_SURVEY}, own.first_person, own.body {_SURVEYED}
 
 def survey(reader: Reader, name: str, *, with_workspace: bool = False) -> Survey:
     """The spaces of the person who has the space `name`, or the workspace, oldest first."""
-    return _survey(reader, reader.query(_BY_NAME, name=name, other=WORKSPACE if with_workspace else name))
+    statement = _OF_WORKSPACE if name == WORKSPACE else _BY_NAME
+    return _survey(reader, reader.query(statement, name=name, other=WORKSPACE if with_workspace else name))
 
 
 def survey_from(reader: Reader, space: int) -> tuple[Survey, Member | None]:
