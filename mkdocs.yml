@@ -45,7 +45,7 @@ nav:
       - grpc.md
   - Operations:
       - Running: [serving.md, deployment.md, upkeep.md, format.md]
-      - Growing: [postgresql.md, large-spaces.md]
+      - Growing: [postgresql.md, citus.md, large-spaces.md]
       - Recovering: [backups.md, runbook.md, faults.md]
   - Inside:
       - architecture.md

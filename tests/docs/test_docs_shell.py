@@ -29,6 +29,8 @@ CANNOT_RUN = {
     "muninn fit": "It needs labelled questions. cli/test_fit_command.py and evaluation/test_fit.py fit small sets.",
     "export MUNINN_URL_FILE=/run": "The files are a container's. config/test_settings.py reads such secrets.",
     "muninn shards --remove": "It needs a shard with no tenants. shards/test_changes.py removes one.",
+    "psql ": "It needs the servers of a Citus cluster. faults/test_citus_under_load.py adds one, and rebalances.",
+    "muninn distribute": "It needs a Citus cluster. store/test_citus.py runs it on one.",
     "muninn loadtest": "It takes minutes. serving/test_loadtest.py runs a small load.",
 }
 """By the start of a line, with the reason. All are still parsed, in test_docs.py."""

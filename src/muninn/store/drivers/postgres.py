@@ -25,7 +25,9 @@ T = TypeVar("T")
 _STORE_LOCK = int.from_bytes(b"muninn")
 _LIMITS = b"SELECT set_config('lock_timeout', $1, true), set_config('idle_in_transaction_session_timeout', $2, true)"
 # A server tuned not to wait for its disk would acknowledge writes that it can lose.
-_WAIT_FOR_DISK = "CASE current_setting('synchronous_commit') WHEN 'off' THEN set_config('synchronous_commit', 'on', true) END"
+_WAIT_FOR_DISK = """
+    CASE current_setting('synchronous_commit') WHEN 'off' THEN set_config('synchronous_commit', 'on', true) END
+"""
 _LOCK_STORE = b"SELECT pg_advisory_xact_lock(%d)" % _STORE_LOCK
 _LOCK_TENANT = b"SELECT pg_advisory_xact_lock_shared(%d), pg_advisory_xact_lock($1)" % _STORE_LOCK
 _SHARE_TENANT = b"SELECT pg_advisory_xact_lock_shared(%d), pg_advisory_xact_lock_shared($1)" % _STORE_LOCK
