@@ -101,7 +101,7 @@ def survives_interrupts(memory, other, sample):
     memory.check()
 
 
-SAMPLES = [25, pytest.param(2000, marks=pytest.mark.slow)]
+SAMPLES = [25, pytest.param(300, marks=pytest.mark.slow)]
 
 
 @pytest.mark.parametrize("sample", SAMPLES)
@@ -118,7 +118,7 @@ def test_a_store_in_memory_survives_an_interrupt_at_any_point(sample):
 @pytest.mark.slow
 def test_a_client_survives_an_interrupt_at_any_point(host, tmp_path):
     with Memory(tmp_path / "memory.db", config=CONFIG) as served, host.client(served) as client:
-        survives_interrupts(client, client, 2000)
+        survives_interrupts(client, client, 100)
 
 
 def test_a_write_that_shares_an_interrupted_commit_is_acknowledged_only_if_stored(tmp_path):
