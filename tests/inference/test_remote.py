@@ -2,6 +2,7 @@ import os
 import sys
 import time
 import traceback
+from contextlib import nullcontext
 from email.utils import formatdate
 
 import numpy as np
@@ -11,7 +12,7 @@ from support.loopback import DROP, HANG, LoopbackServer, Reply, error, vector_of
 from muninn.inference import endpoint
 from muninn.inference.breaker import CircuitBreaker
 from muninn.inference.embedder import open_embedder
-from muninn.inference.llm import open_llm
+from muninn.inference.llm import TooMuch, open_llm
 from muninn.model.errors import InvalidInput, Unavailable
 from muninn.model.settings import EmbeddingSettings, LlmSettings
 
@@ -280,9 +281,12 @@ def completion(finish_reason="stop", **message):
     return Reply(body={"choices": [{"message": message, "finish_reason": finish_reason}]})
 
 
+ASKED = [{"role": "user", "content": "JSON"}]
+
+
 def chat(server, reply):
     server.script.append(reply)
-    return open_llm(LlmSettings(base_url=server.url, model="m"), None)([{"role": "user", "content": "JSON"}])
+    return open_llm(LlmSettings(base_url=server.url, model="m"), None).ask(ASKED, {})
 
 
 @pytest.mark.parametrize(
@@ -291,19 +295,61 @@ def chat(server, reply):
         (completion("length", content='<think>Maybe {"facts": []}, or'), Unavailable, "ran out of tokens"),
         (completion("content_filter", content=None), Unavailable, "content filter"),
         (completion(content=None, refusal="Not about Asha."), Unavailable, r"^The LLM declined to answer\.$"),
-        (error(400, "This model's maximum context length is 4096"), InvalidInput, "characters_per_call"),
+        (error(400, "This model's maximum context length is 4096"), TooMuch, "too long"),
         (
             error(400, "Unsupported value: 'temperature' does not support 0"),
             InvalidInput,
             r"llm\.temperature",
         ),
-        (error(400, "'response_format.type' must be 'json_schema' or 'text'"), InvalidInput, "json_mode"),
+        (Reply(400, [{"error": {"message": "No such model"}}]), InvalidInput, "No such model"),
+        (error(501, "Start it with `--embeddings`"), InvalidInput, "--embeddings"),
     ],
 )
 def test_a_chat_that_gives_no_whole_answer_names_the_cause(server, reply, kind, cause):
     with pytest.raises(kind, match=cause):
         chat(server, reply)
     assert len(server.requests) == 1
+
+
+@pytest.mark.parametrize(
+    ("refusals", "formats"),
+    [
+        ([], ["json_schema"] * 2),
+        ([error(400, "This response_format type is unavailable now")], ["json_schema", *["json_object"] * 2]),
+        (
+            [
+                Reply(400, [{"error": {"message": 'Unknown name "additionalProperties"'}}]),
+                error(422, "No JSON mode"),
+            ],
+            ["json_schema", "json_object", None, None],
+        ),
+        ([error(503)], ["json_schema"] * 3),
+    ],
+)
+def test_the_schema_is_given_up_only_where_it_is_refused(server, refusals, formats):
+    server.script += [*refusals, completion(content="{}"), completion(content="{}")]
+    llm = open_llm(LlmSettings(base_url=server.url, model="m"), None)
+    assert [llm.ask(ASKED, {"type": "object"}) for _ in range(2)] == ["{}", "{}"]
+    assert [each.body.get("response_format", {}).get("type") for each in server.requests] == formats
+
+
+@pytest.mark.parametrize(
+    ("words", "read", "is_cut"),
+    [
+        (4000, 4096, True),
+        (4000, 4095, True),
+        (4000, 3000, True),
+        (4000, 4400, False),
+        (500, 512, False),
+        (900, 0, False),
+    ],
+)
+def test_a_cut_prompt_is_noticed_by_the_tokens_that_were_read(server, words, read, is_cut):
+    reply = completion(content="{}")
+    server.script.append(Reply(body=reply.body | {"usage": {"prompt_tokens": read}}))
+    llm = open_llm(LlmSettings(base_url=server.url, model="m"), None)
+    with pytest.raises(TooMuch, match="cut the prompt") if is_cut else nullcontext():
+        assert llm.ask([{"role": "user", "content": "word " * words}], {}) == "{}"
 
 
 def test_a_reply_in_parts_is_read_without_its_thinking(server):

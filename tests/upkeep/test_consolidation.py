@@ -4,9 +4,10 @@ import threading
 import pytest
 from support import OWN_VECTORS, sql
 from support.llms import TableLlm, data_of, fact, objects
-from support.loopback import LoopbackServer, error
+from support.loopback import LoopbackServer, Reply, error
 
 from muninn import InvalidInput, Memory, Unavailable
+from muninn.text.tokens import estimate_tokens
 
 PORTO = "Ich wohne jetzt in Porto."
 CELLO = "Ich spiele Cello."
@@ -152,9 +153,11 @@ def test_what_the_rules_took_stands(local, llm):
     llm.table["Lisbon"] = [
         fact("lives in", "Lisbon"),
         fact("lives_in", "Lisbon, Portugal"),
+        fact("calls_home", "Lisbon"),
         fact("has", "a tram"),
+        fact("rides", "tram"),
     ]
-    local.remember("I live in Lisbon")
+    local.remember("I live in Lisbon. Best of Portugal: a tram!")
     local.flush()
     assert llm.prompts[0]["turns"][0]["extracted"] == [fact("lives_in", "Lisbon")]
     assert (objects(local), local.stats().assertions) == (["Lisbon", "a tram"], 2)
@@ -162,28 +165,28 @@ def test_what_the_rules_took_stands(local, llm):
 
 def test_facts_are_masked_and_under_the_floor_and_the_cap(local, llm):
     llm.table = {
-        "Karte": fact("card", "4111 1111 1111 1111", text="Their card is 4111 1111 1111 1111."),
+        "Karte": [fact("card", "4111 1111 1111 1111"), fact("pays_by", "Karte")],
         "Berlin": [fact("plays", f"game {n}") for n in range(9)],
-        "leise": fact("met", "someone", type="event", text="ok"),
+        "leise": fact("met", "leise", type="event"),
     }
     local.admin.configure(facts={"max_per_write": 3, "min_salience": 0.45})
-    local.remember_many(
-        [{"content": text} for text in ("Karte 5555 5555 5555 4444", "I live in Berlin", "leise")]
-    )
+    games = "I live in Berlin. Game 0 1 2 3 4 5 6 7 8"
+    local.remember_many([{"content": text} for text in ("Karte 5555 5555 5555 4444", games, "leise")])
     local.flush()
     assert "5555 5555" not in llm.seen
     assert "4111 1111" not in "".join(each.model_dump_json() for each in local.facts())
-    assert sorted(each.predicate for each in local.facts()) == ["card", "lives_in", "plays", "plays"]
+    assert sorted(each.predicate for each in local.facts()) == ["lives_in", "pays_by", "plays", "plays"]
 
 
-def test_a_date_is_believed_only_if_it_is_before_the_turn(local, llm):
+def test_a_date_is_believed_only_if_the_turn_gives_it_and_is_later(local, llm):
     llm.table = {
-        "Porto": fact("lives_in", "Porto", when="2019-03-01"),
-        "Cello": fact("plays", "x", when="2031-01-01"),
+        "Porto": fact("lives_in", "Porto", when="2019-03-01", when_said="seit März 2019"),
+        "Cello": fact("plays", "Cello", when="2031-01-01", when_said="jetzt"),
+        "Tee": fact("likes", "Tee", when="2020-01-01", when_said="seit 2020"),
     }
-    local.remember(f"{PORTO} {CELLO}", at="2025-06-10")
+    local.remember(f"Seit März 2019: {PORTO} {CELLO} Ich mag Tee.", at="2025-06-10")
     local.flush()
-    assert sorted(str(each.at.date()) for each in local.facts()) == ["2019-03-01", "2025-06-10"]
+    assert sorted(str(each.at.date()) for each in local.facts()) == ["2019-03-01", "2025-06-10", "2025-06-10"]
 
 
 def test_a_long_episode_is_read_whole_in_parts(local, llm):
@@ -192,6 +195,86 @@ def test_a_long_episode_is_read_whole_in_parts(local, llm):
     assert 3 < len(llm.prompts) < 6
     assert max(len(each["turns"][0]["text"]) for each in llm.prompts) <= 8000
     assert objects(local) == ["Cello", "Porto"]
+
+
+@pytest.mark.parametrize(
+    ("turns", "proposed", "is_kept"),
+    [
+        (["Ich wohne jetzt in Porto."], fact("lives_in", "Lisbon"), False),
+        (["Got a new job."], fact("lives_in", "New York"), False),
+        (["Mein Auftrag ist 7731."], fact("order", "Auftrag 7732"), False),
+        (["Ich wohne jetzt in Porto."], fact("lives_in", "Porto", subject="Maria"), False),
+        (["Ana wohnt in Porto."], fact("lives_in", "Porto", subject="Ana"), True),
+        (["Ana war hier.", "Schön!", "Sie wohnt in Porto."], fact("lives_in", "Porto", subject="Ana"), True),
+        (["Apparently she bought Nvidia"], fact("bought", "Nvidia", subject="she"), False),
+        (["thanks, that helps"], fact("likes", "that"), False),
+        (["Lieblingsband: The Who"], fact("likes", "The Who"), True),
+        (["What is the weather like in Oslo?"], fact("lives_in", "Oslo"), False),
+        (["Bin allergisch gegen Nüsse, was kann ich backen?"], fact("allergic_to", "Nüsse"), True),
+        (["Hallo.", "Spielst du Cello?", "Ja."], fact("plays", "Cello"), True),
+        (["Hallo.", "Versuch es mit Cello. Sonst noch etwas?", "Nein."], fact("plays", "Cello"), False),
+        (["Cello ist schön.", "Stimmt.", "Gute Nacht."], fact("plays", "Cello"), False),
+        (["我上个月搬到了杭州。"], fact("lives_in", "杭州"), True),
+        (["我上个月搬到了杭州。"], fact("lives_in", "广州"), False),
+        (["Я живу в Москве."], fact("lives_in", "Москва"), True),
+    ],
+)
+def test_a_fact_is_kept_only_if_its_turn_has_the_words(turns, proposed, is_kept):
+    def llm(messages):
+        return {"facts": [{"turn": data_of(messages)["turns"][-1]["turn"], **proposed}]}
+
+    with Memory(":memory:", config=OWN_VECTORS, llm=llm, background=False) as memory:
+        roles = ("user", "assistant", "user")
+        memory.remember_many(
+            [{"content": text, "role": role} for text, role in zip(turns, roles, strict=False)]
+        )
+        memory.flush()
+        assert (objects(memory), states(memory)) == ([proposed["object"]] * is_kept, [])
+
+
+def test_the_llm_s_own_wording_is_never_stored(local, llm):
+    llm.table["Porto"] = fact("lives_in", "Porto", text="The user lives in Lisbon with two cats.")
+    local.remember(PORTO)
+    local.flush()
+    assert [each.content for each in local.facts()] == ["user lives in Porto"]
+
+
+def read_through(server, **settings):
+    """Twelve long turns, the first and the last of which state a fact."""
+    config = OWN_VECTORS | {"llm": {"base_url": server.url, "model": "chat", **settings}}
+    filler = ["Das Wetter ist heute gut. " * 20] * 10
+    with Memory(":memory:", config=config, background=False) as memory:
+        memory.remember_many([{"content": text} for text in (CELLO, *filler, PORTO)])
+        memory.flush()
+        return objects(memory)
+
+
+def test_each_call_fits_the_context_and_each_turn_is_read_once(llm):
+    with LoopbackServer(models=["chat"], chat=llm) as server:
+        assert read_through(server, context_tokens=2048) == ["Cello", "Porto"]
+    sizes = [sum(estimate_tokens(m["content"]) for m in each.body["messages"]) for each in server.requests]
+    assert len(sizes) > 1 and max(sizes) <= 1536
+    read = [turn["turn"] for each in llm.prompts for turn in each["turns"] if "turn" in turn]
+    assert read == list(range(1, 13))
+
+
+def answered(finish_reason, prompt_tokens):
+    choice = {"message": {"content": '{"facts": []}'}, "finish_reason": finish_reason}
+    return Reply(body={"choices": [choice], "usage": {"prompt_tokens": prompt_tokens}})
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [error(400, "exceeds the available context size"), answered("stop", 2048), answered("length", 2500)],
+)
+def test_what_did_not_fit_is_asked_again_in_parts_but_not_for_ever(llm, reply, caplog):
+    with LoopbackServer(models=["chat"], chat=llm) as server:
+        server.script.append(reply)
+        assert (read_through(server, context_tokens=100_000), len(server.requests)) == (["Cello", "Porto"], 3)
+        assert "llm.context_tokens" in caplog.text
+        server.outage = reply
+        with pytest.raises(Unavailable, match="larger context"):
+            read_through(server)
 
 
 GOOD = {"turn": 1, **fact("lives_in", "Porto")}
@@ -367,7 +450,7 @@ def test_an_endpoint_and_its_errors_which_may_quote_the_prompt(llm):
                 assert "Porto" not in job.error
             memory.flush()
             assert objects(memory) == ["Porto"]
-            assert server.requests[-1].body["response_format"] == {"type": "json_object"}
+            assert server.requests[-1].body["response_format"]["type"] == "json_schema"
 
 
 def test_llm_must_be_a_function():

@@ -29,14 +29,18 @@ _TOO_LONG = re.compile(
     re.IGNORECASE,
 )
 """Services agree on no status or code for it. vLLM and Ollama answer 400, TEI 413 or 422, and llama.cpp 500."""
-_SETTINGS_BY_PARAMETER = {
-    "temperature": "Remove llm.temperature, which reasoning models do not take.",
-    "response_format": "Set llm.json_mode to false.",
-}
+_FORMAT = re.compile(
+    r"response[_ ]?(format|schema)|json[_ ](schema|object|mode)|structured output|additionalProperties",
+    re.IGNORECASE,
+)
 
 
 class TooLong(InvalidInput):
     """The service is well, and takes less at once than it was sent."""
+
+
+class FormatRefused(InvalidInput):
+    """The service is well, and does not take this `response_format`."""
 
 
 class _Failure(Exception):
@@ -120,7 +124,9 @@ class Endpoint:
             # An outage, so that writes go on, but not one that a pause will end.
             return _Failure(f"answered HTTP {status}{reason}: the account is out of credit", inf)
         is_too_long = status == 413 or (status in (400, 422, 500) and _TOO_LONG.search(reason))
-        if not is_too_long and (status >= 500 or status in _PASSING_STATUSES):
+        is_format = status in (400, 422, 500, 501) and _FORMAT.search(reason)
+        # 501 is how llama.cpp says that it was started for another use, which no retry will change.
+        if not (is_too_long or is_format or status == 501) and (status >= 500 or status in _PASSING_STATUSES):
             return _Failure(f"answered HTTP {status}{reason}", _asked_pause(error.response.headers))
         self._breaker.succeeded()
         if status in (401, 403):  # The reason is left out, since it often quotes part of the key.
@@ -128,12 +134,20 @@ class Endpoint:
         refused = f"{self._name} refused the request with HTTP {status}{reason}"
         if is_too_long:
             return TooLong(f"{refused}, as too long.")
-        fixes = (fix for parameter, fix in _SETTINGS_BY_PARAMETER.items() if parameter in reason)
-        usual = f"Check {section}.model and {section}.base_url, which usually ends in /v1."
-        return InvalidInput(f"{refused}. {next(fixes, usual)}")
+        if is_format:
+            return FormatRefused(f"{refused}.")
+        if "temperature" in reason:
+            return InvalidInput(f"{refused}. Remove llm.temperature, which reasoning models do not take.")
+        return InvalidInput(
+            f"{refused}. Check {section}.model and {section}.base_url, which usually ends in /v1."
+        )
 
     def _reason(self, error: "APIStatusError") -> str:
-        reason = error.body.get("message") if isinstance(error.body, dict) else error.body
+        reason = error.body
+        if isinstance(reason, list) and reason:  # Gemini wraps its error in a list.
+            reason = reason[0]
+        for name in ("error", "message"):
+            reason = reason.get(name, reason) if isinstance(reason, dict) else reason
         if not isinstance(reason, str) or not reason:
             return ""
         if key := self._key():

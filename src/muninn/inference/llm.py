@@ -3,30 +3,44 @@
 import inspect
 import json
 from collections.abc import Callable
-from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 from pydantic import Field, ValidationError
 
-from muninn.inference.endpoint import Endpoint, TooLong
+from muninn.inference.endpoint import Endpoint, FormatRefused, TooLong
 from muninn.model.errors import InvalidInput, Unavailable
 from muninn.model.records import Frozen
 from muninn.model.settings import LlmSettings
+from muninn.text.tokens import estimate_tokens
 
 Messages = list[dict[str, str]]
 """Each has a `role` and a `content`."""
+Schema = dict[str, Any]
 LlmFunction = Callable[[Messages], Any]
 """It returns the reply's text, or the JSON object in it as a dict. It may be a coroutine function."""
-Llm = Callable[[Messages], str]
-"""It raises only `MuninnError`."""
 
-
-_SEND_LESS = "Lower consolidation.characters_per_call, or give the model a larger context."
+_PATH = "/chat/completions"
+_SELF_HOSTED_CONTEXT = 4096
+"""Tokens. It is Ollama's default, past which it cuts a prompt without saying so."""
+_PROMPT_SHARE = 0.75
 _UNFINISHED = {
-    "length": f"The LLM ran out of tokens before the end of its reply. {_SEND_LESS}",
     "content_filter": "The LLM's service withheld the reply, by its content filter.",
     "error": "The LLM's service failed in the middle of the reply.",
 }
+
+
+class TooMuch(Unavailable):
+    """The prompt or the reply did not fit the model's context. A smaller prompt may."""
+
+
+class Llm(NamedTuple):
+    ask: Callable[[Messages, Schema], str]
+    """Gives the reply's text, which may not follow the schema. It raises only `MuninnError`."""
+    context: int | None = None
+    """In tokens, if it is known."""
+
+    def has_room_for(self, messages: Messages) -> bool:
+        return self.context is None or _estimated(messages) <= _PROMPT_SHARE * self.context
 
 
 class _Part(Frozen):
@@ -45,36 +59,82 @@ class _Choice(Frozen):
     finish_reason: str | None = None
 
 
+class _Usage(Frozen):
+    prompt_tokens: int | None = None
+
+
 class _Reply(Frozen):
     choices: list[_Choice] = Field(min_length=1)
+    usage: _Usage | None = None
 
 
 def open_llm(settings: LlmSettings, function: LlmFunction | None) -> Llm | None:
     """The function if one is given, else the configured service if there is one."""
     if function is None:
-        return partial(_post, Endpoint(settings, "llm"), settings) if settings.model else None
+        context = settings.context_tokens or (_SELF_HOSTED_CONTEXT if settings.base_url else None)
+        return Llm(_Service(settings).ask, context) if settings.model else None
     if not callable(function):
         raise InvalidInput(
             f"llm must be a function of a list of messages, not a {type(function).__name__}. "
             "To use a service, set llm.model in the configuration."
         )
-    return partial(_call, function)
+    return Llm(lambda messages, _: _call(function, messages), settings.context_tokens)
 
 
-def _post(endpoint: Endpoint, settings: LlmSettings, messages: Messages) -> str:
-    body: dict[str, Any] = {"model": settings.model, "messages": messages}
-    if settings.temperature is not None:
-        body["temperature"] = settings.temperature
-    if settings.json_mode:
-        body["response_format"] = {"type": "json_object"}
-    try:
-        return _text(endpoint.post("/chat/completions", body, _choice))
-    except TooLong as error:
-        raise InvalidInput(f"{error} {_SEND_LESS}") from None
+class _Service:
+    def __init__(self, settings: LlmSettings) -> None:
+        self._settings = settings
+        self._endpoint = Endpoint(settings, "llm")
+        self._refused: set[str] = set()
+        """The types of `response_format` that the service does not take."""
+
+    def ask(self, messages: Messages, schema: Schema) -> str:
+        body: dict[str, Any] = {"model": self._settings.model, "messages": messages}
+        if self._settings.temperature is not None:
+            body["temperature"] = self._settings.temperature
+        try:
+            reply = self._post(body, schema)
+        except TooLong as error:
+            raise TooMuch(str(error)) from None
+        if reply.usage and _was_cut(messages, read := reply.usage.prompt_tokens or 0):
+            raise TooMuch(f"The LLM's service cut the prompt to {read:,} tokens.")
+        return _text(reply.choices[0])
+
+    def _post(self, body: dict[str, Any], schema: Schema) -> _Reply:
+        """Ask in the strictest format that the service takes."""
+        formats: list[dict[str, Any]] = [
+            {"type": "json_schema", "json_schema": {"name": "reply", "strict": True, "schema": schema}},
+            {"type": "json_object"},
+        ]
+        for each in formats if self._settings.json_mode else ():
+            if each["type"] not in self._refused:
+                try:
+                    return self._endpoint.post(_PATH, body | {"response_format": each}, _parse)
+                except FormatRefused:
+                    self._refused.add(each["type"])
+        return self._endpoint.post(_PATH, body, _parse)
+
+
+def _estimated(messages: Messages) -> int:
+    return sum(estimate_tokens(message["content"]) for message in messages)
+
+
+def _was_cut(messages: Messages, read: int) -> bool:
+    """Whether a service that says it has read so many tokens has dropped some, which are usually the instructions.
+
+    It then reports the size of its context, a round number. A short prompt can have such a length by chance.
+    """
+    if read < 64:  # Some gateways fill in a count that they do not know.
+        return False
+    if read % 512 in (0, 511) and (read >= 2047 or read < 0.85 * _estimated(messages)):
+        return True
+    return read < sum(len(message["content"].split()) for message in messages)
 
 
 def _text(choice: _Choice) -> str:
     """A reply that was cut short may hold a draft from the model's thinking, which would pass for its answer."""
+    if choice.finish_reason == "length":
+        raise TooMuch("The LLM ran out of tokens before the end of its reply.")
     if cause := _UNFINISHED.get(choice.finish_reason or ""):
         raise Unavailable(cause)
     if choice.message.refusal:  # Its words may quote the prompt, and ours are stored.
@@ -84,9 +144,9 @@ def _text(choice: _Choice) -> str:
     return content or ""
 
 
-def _choice(reply: bytes) -> _Choice:
+def _parse(reply: bytes) -> _Reply:
     try:
-        return _Reply.model_validate_json(reply).choices[0]
+        return _Reply.model_validate_json(reply)
     except ValidationError:
         raise ValueError("it is not a chat completion") from None
 

@@ -76,7 +76,11 @@ class LlmSettings(EndpointSettings):
     temperature: Annotated[float, Field(ge=0, le=2)] | None = None
     """By default, the service's."""
     json_mode: bool = True
-    """Send `response_format`. Turn it off for a service that refuses it."""
+    """Ask for the reply by a JSON schema, or as a JSON object or plain text if the service refuses that. With
+    `false`, always as plain text."""
+    context_tokens: Annotated[int, Field(ge=1024)] | None = None
+    """The context that the model is run with. A prompt takes up to three quarters of it. By default 4,096 with a
+    `base_url`, and otherwise no limit."""
 
     @model_validator(mode="after")
     def _names_a_model(self) -> Self:

@@ -1,19 +1,22 @@
 """One reading of some episodes by the LLM: what it may be shown, and which of its facts are kept."""
 
+import logging
 from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from muninn.inference.llm import Llm
+from muninn.inference.llm import Llm, TooMuch
 from muninn.model.access import SHARED, common_audience
-from muninn.model.claims import Claim, displaces, slot_of, value_of
+from muninn.model.claims import Claim, displaces, slot_of
 from muninn.model.entities import USER
+from muninn.model.errors import Unavailable
 from muninn.model.inputs import Fields, StatedFact
 from muninn.model.rows import Row
 from muninn.model.times import NEVER
 from muninn.model.weights import resolve_weights
 from muninn.operations.call import Call
+from muninn.operations.failures import describe
 from muninn.operations.reading import knowledge_of
 from muninn.operations.writing.drafts import Draft, Drafting
 from muninn.operations.writing.speakers import speaker_of
@@ -21,6 +24,7 @@ from muninn.search.ranking.current_facts import find_current
 from muninn.search.ranking.request import Search
 from muninn.store.tables import rows, spaces, upkeep
 from muninn.text.llm_extraction import (
+    MOST_FACTS,
     Proposal,
     Turn,
     is_believed,
@@ -28,11 +32,13 @@ from muninn.text.llm_extraction import (
     own_words,
     prompt,
     proposals,
-    terms_of,
+    reply_schema,
 )
+from muninn.text.llm_support import Said, repeats, terms_of
 from muninn.text.passages import split_passages
 from muninn.text.salience import salience
 
+_log = logging.getLogger("muninn")
 _LOOK_BACK = 8
 """Records before a turn among which to look for the turn that it answers."""
 _KNOWN_FACTS = 20
@@ -49,7 +55,7 @@ class Reading:
     claims: dict[int, list[Claim]] = field(default_factory=dict)
     """By the seq of their episode."""
     borrowed: dict[tuple[int, Claim], list[Row]] = field(default_factory=dict)
-    """For an episode's seq and a claim whose object that episode does not name, the turns that do."""
+    """For an episode's seq and a claim, the earlier turns that name what that episode does not."""
 
 
 def is_fit(row: Row, now: int) -> bool:
@@ -77,24 +83,24 @@ def read(call: Call, llm: Llm, episodes: Sequence[Row], *, shares: bool) -> Read
     stated = _stated(call, episodes)
     known = _known(call, episodes, SHARED if shares else episodes[0].state.audience)
     reading = Reading([*episodes, *context, *known])
-    proposed: dict[int, list[Proposal]] = {row.seq: [] for row in episodes}
-    for turns in _prompts(call, episodes, context, stated):
-        messages = prompt(turns, [row.record.claim for row in known if row.record.claim])
-        for proposal in proposals(llm(messages), [turn.number for turn in turns if turn.number]):
-            proposed[episodes[proposal.turn - 1].seq].append(proposal)
-    said = [(row, terms_of(own_words(row.record.content))) for row in (*episodes, *context)]
-    recalled = {term for row in known for term in terms_of(row.record.object or "")}
+    shown = sorted((*episodes, *context), key=lambda row: row.seq)
+    numbers = {row.seq: number for number, row in enumerate(episodes, 1)}
+    turns = [_turn(call, row, numbers.get(row.seq), stated.get(row.seq, [])) for row in shown]
+    proposed = _ask(call, llm, turns, _claims_of(known))
+    said = [(row, Said(turn.text)) for row, turn in zip(shown, turns, strict=True)]
     drafting = Drafting(call)
-    for episode in episodes:
-        claims = []
-        for claim in _claims(call, drafting, episode, proposed[episode.seq]):
-            wanted = terms_of(claim.object)
-            sources = [row for row, terms in said if wanted & terms]
-            if _repeats(claim, stated[episode.seq]) or (not sources and wanted & recalled):
-                continue
-            claims.append(claim)
-            if all(row is not episode for row in sources):
-                reading.borrowed[episode.seq, claim] = sources
+    for position, (episode, turn) in enumerate(zip(shown, turns, strict=True)):
+        if turn.number is None:
+            continue
+        claims: list[Claim] = []
+        for proposal in (each for each in proposed if each.turn == turn.number):
+            for claim in _claims(call, drafting, episode, proposal, said[position][1]):
+                sources = _sources(claim, turn.speaker, said[: position + 1])
+                if sources is None or _repeats(claim, _claims_of(stated[episode.seq])):
+                    continue
+                if not any(repeats(claim, other) for other in claims):
+                    claims.append(claim)
+                    reading.borrowed[episode.seq, claim] = sources
         admitted = Draft({}, episode.state.audience, episode.state.trust)
         drafting.admit(admitted, claims)
         room = max(call.settings.facts.max_per_write - len(stated[episode.seq]), 0)
@@ -103,19 +109,90 @@ def read(call: Call, llm: Llm, episodes: Sequence[Row], *, shares: bool) -> Read
     return reading
 
 
+def _ask(call: Call, llm: Llm, turns: list[Turn], known: list[Claim]) -> list[Proposal]:
+    """Ask about the numbered turns, in as many calls as the model's context needs."""
+    if not (numbered := [turn for turn in turns if turn.number and turn.text]):
+        return []
+    settings, messages = call.settings, prompt(turns, known)
+    halves = _halves(turns)
+    smaller = [(half, known) for half in halves] or ([(turns, [])] if known else [])
+    is_long = halves and sum(len(turn.text) for turn in numbered) > settings.consolidation.characters_per_call
+    if not smaller or (not is_long and llm.has_room_for(messages)):
+        numbers = [turn.number for turn in numbered if turn.number]
+        most = min(settings.facts.max_per_write * len(numbers), MOST_FACTS)
+        try:
+            return proposals(llm.ask(messages, reply_schema(numbers, most)), numbers)
+        except TooMuch as error:
+            if not smaller:
+                raise Unavailable(
+                    f"{error} It was sent one short turn, so give it a larger context."
+                ) from None
+            _log.warning(
+                "%s It is asked again in parts. Set llm.context_tokens to avoid that.", describe(error)
+            )
+    return [proposal for part in smaller for proposal in _ask(call, llm, *part)]
+
+
+def _halves(turns: list[Turn]) -> list[list[Turn]]:
+    """The turns of two smaller prompts, or none if there is just one short turn to read."""
+    numbered = [position for position, turn in enumerate(turns) if turn.number]
+    if len(numbered) > 1:
+        start = numbered[len(numbered) // 2]
+        before = turns[start - 1]._replace(number=None, text=turns[start - 1].text[-_CONTEXT_CHARACTERS:])
+        return [turns[: numbered[len(numbered) // 2 - 1] + 1], [before, *turns[start:]]]
+    turn = turns[-1]
+    cuts = [start for start, _ in split_passages(turn.text) if start]
+    if not cuts:
+        return []
+    cut = min(cuts, key=lambda start: abs(2 * start - len(turn.text)))
+    return [[*turns[:-1], turn._replace(text=turn.text[:cut])], [turn._replace(text=turn.text[cut:])]]
+
+
+def _sources(claim: Claim, speaker: str, said: Sequence[tuple[Row, Said]]) -> list[Row] | None:
+    """The earlier turns that a fact of the last turn rests on, or None if the turns do not support it.
+
+    Every word of its object must be stated in that turn, or be in a question that the turn answers. Its subject
+    is the speaker, or is named in any of the turns.
+    """
+    *earlier, (episode, own) = said
+    subject, wanted = terms_of(claim.subject), terms_of(claim.object)
+    if not subject or wanted <= subject:
+        return None
+    sources: list[Row] = []
+    if missing := wanted - own.stated:
+        if not (earlier and _is_other_voice(earlier[-1][0], episode) and missing <= earlier[-1][1].asked):
+            return None
+        sources.append(earlier[-1][0])
+    if missing := subject - own.all - terms_of(speaker) - {USER}:
+        naming = [row for row, words in earlier if missing <= words.all | terms_of(row.record.speaker or "")]
+        if not naming:
+            return None
+        sources.append(naming[-1])
+    return sources
+
+
+def _is_other_voice(one: Row, other: Row) -> bool:
+    return (one.record.role, one.record.speaker) != (other.record.role, other.record.speaker)
+
+
+def _claims_of(facts: Sequence[Row]) -> list[Claim]:
+    return [row.record.claim for row in facts if row.record.claim]
+
+
 def _stated(call: Call, episodes: Sequence[Row]) -> dict[int, list[Row]]:
     facts = rows.extracted_from(call.reader, episodes)
     return {row.seq: [fact for fact in facts if fact.origin == row.seq] for row in episodes}
 
 
-def _repeats(claim: Claim, facts: Sequence[Row]) -> bool:
+def _repeats(claim: Claim, stated: Sequence[Claim]) -> bool:
     """Whether the episode already has this fact, or another reading of the same words."""
+
+    def rivals(other: Claim) -> bool:
+        both_single = claim.exclusive and other.exclusive and not claim.negated and not other.negated
+        return both_single or displaces(claim, other) or repeats(other, claim)
+
     return any(
-        value_of(claim) == value_of(other)
-        or displaces(claim, other)
-        or (claim.exclusive and other.exclusive and not claim.negated and not other.negated)
-        for fact in facts
-        if (other := fact.record.claim) and slot_of(other) == slot_of(claim)
+        repeats(claim, other) or (slot_of(other) == slot_of(claim) and rivals(other)) for other in stated
     )
 
 
@@ -167,58 +244,29 @@ def _known(call: Call, episodes: Sequence[Row], audience: str) -> list[Row]:
     ][:_KNOWN_FACTS]
 
 
-def _prompts(
-    call: Call, episodes: Sequence[Row], context: Sequence[Row], stated: dict[int, list[Row]]
-) -> Iterator[list[Turn]]:
-    """The turns of each call. There are several calls only for one episode that is too long for one."""
-
-    def turn(row: Row, number: int | None, text: str) -> Turn:
-        record = row.record
-        speaker = speaker_of(call, row) or (record.role if record.role in ("assistant", "tool") else USER)
-        facts = [
-            fact.record.claim for fact in stated.get(row.seq, ()) if fact.record.claim and is_fit(fact, 0)
-        ]
-        return Turn(number, speaker, record.role, record.at, text, facts)
-
-    turns = {
-        row.seq: turn(row, None, own_words(row.record.content)[-_CONTEXT_CHARACTERS:]) for row in context
-    }
-    most = call.settings.consolidation.characters_per_call
-    parts = [_parts(own_words(row.record.content), most) for row in episodes]
-    for position in range(max(map(len, parts))):
-        for number, (row, own) in enumerate(zip(episodes, parts, strict=True), 1):
-            if position < len(own):
-                turns[row.seq] = turn(row, number, own[position])
-        yield [turns[seq] for seq in sorted(turns)]
-        turns = {}
+def _turn(call: Call, row: Row, number: int | None, facts: Sequence[Row]) -> Turn:
+    record, text = row.record, own_words(row.record.content)
+    speaker = speaker_of(call, row) or (record.role if record.role in ("assistant", "tool") else USER)
+    extracted = _claims_of([fact for fact in facts if is_fit(fact, 0)])
+    return Turn(
+        number, speaker, record.role, record.at, text if number else text[-_CONTEXT_CHARACTERS:], extracted
+    )
 
 
-def _parts(text: str, most: int) -> list[str]:
-    """The text, cut between passages into parts of about `most` characters."""
-    if len(text) <= most:
-        return [text] if text else []
-    cuts = [0]
-    for start, end in split_passages(text):
-        if end - cuts[-1] > most and start > cuts[-1]:
-            cuts.append(start)
-    return [text[start:end] for start, end in zip(cuts, [*cuts[1:], len(text)], strict=True)]
-
-
-def _claims(call: Call, drafting: Drafting, episode: Row, proposed: Sequence[Proposal]) -> Iterator[Claim]:
-    """Each proposal takes the path of a fact that a caller states, and so is masked."""
+def _claims(call: Call, drafting: Drafting, episode: Row, proposal: Proposal, said: Said) -> Iterator[Claim]:
+    """A proposal takes the path of a fact that a caller states, and so is masked."""
     record = episode.record
-    for proposal in proposed:
-        is_speaker = record.role != "assistant" and proposal.subject.casefold() in _SPEAKER
-        fact = StatedFact(
-            subject="I" if is_speaker else proposal.subject,
-            predicate=proposal.predicate,
-            object=proposal.object,
-            type=proposal.type,
-            negated=bool(proposal.negated),
-            text=proposal.text,
-        )
-        fields = Fields(facts=[fact], speaker=speaker_of(call, episode), at=record.at)
-        for claim in drafting.draft(proposal.object, fields).claims:
-            if is_believed(claim, record.role, record.speaker or USER):
-                when = proposal.began(record.at)
-                yield replace(claim, when=when, salience=salience(claim.text, type=claim.type))
+    is_speaker = record.role != "assistant" and proposal.subject.casefold() in _SPEAKER
+    fact = StatedFact(
+        subject="I" if is_speaker else proposal.subject,
+        predicate=proposal.predicate,
+        object=proposal.object,
+        type=proposal.type,
+        negated=bool(proposal.negated),
+    )
+    is_dated = (time := terms_of(proposal.when_said or "")) and time <= said.all
+    fields = Fields(facts=[fact], speaker=speaker_of(call, episode), at=record.at)
+    for claim in drafting.draft(proposal.object, fields).claims:
+        if is_believed(claim, record.role, record.speaker or USER):
+            when = proposal.began(record.at) if is_dated else None
+            yield replace(claim, when=when, salience=salience(claim.text, type=claim.type))
