@@ -26,3 +26,10 @@ def test_decay_spares_a_pinned_record(memory, wait):
     wait(days=40)
     memory.flush()
     assert [record.content for record in memory.records()] == ["Note True"]
+
+
+def test_the_facts_of_a_record_that_must_not_come_up_must_not_either(memory):
+    saved = memory.remember("I live in Berlin", pinned=False)
+    assert [fact.pinned for fact in memory.facts()] == [False]
+    memory.update(saved.id, pinned=True)
+    assert [fact.pinned for fact in memory.facts()] == [None]

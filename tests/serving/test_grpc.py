@@ -355,3 +355,13 @@ def test_a_deep_retrieval_shows_the_reranker(client):
     client.Write(content="The lift is serviced on Fridays")
     (first,) = client.Retrieve(query="When is the lift serviced?", deep=True).results
     assert first.score_breakdown.signals["reading"] > 0
+
+
+def test_a_write_pins_replaces_and_gives_the_nearest(client):
+    old = client.Write(content="Deploys go out on Tuesdays", pinned=False).record_id
+    other = client.Write(content="Deploys need a review", nearest=2)
+    assert [(near.id, near.content) for near in other.nearest] == [(old, "Deploys go out on Tuesdays")]
+    new = client.Write(content="Deploys go out on Fridays", replaces=[old], pinned=True)
+    assert new.superseded == [old]
+    records = [client.Get(id=id).record for id in (old, other.record_id, new.record_id)]
+    assert [each.pinned if each.HasField("pinned") else None for each in records] == [False, None, True]

@@ -104,7 +104,10 @@ def tool(
 
 
 def schema_of(described: type) -> dict[str, Any]:
-    """With no `$ref` and no union with null, which several LLM providers refuse, and no titles, which cost tokens."""
+    """With no `$ref`, no union with null and no `additionalProperties`, which some LLM providers refuse.
+
+    Titles are left out too, since they cost tokens.
+    """
     whole = TypeAdapter(described).json_schema()
     definitions = whole.pop("$defs", {})
 
@@ -115,7 +118,9 @@ def schema_of(described: type) -> dict[str, Any]:
         if "$ref" in schema:
             schema = definitions[schema["$ref"].rpartition("/")[2]] | schema
         schema = {
-            key: value for key, value in schema.items() if key not in ("title", "$ref") and value is not None
+            key: value
+            for key, value in schema.items()
+            if key not in ("title", "$ref", "additionalProperties") and value is not None
         }
         if "items" in schema:
             schema["items"] = plain(dict(schema["items"]))

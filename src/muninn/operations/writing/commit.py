@@ -14,6 +14,7 @@ from muninn.model.times import NEVER, from_micros, micros
 from muninn.operations.call import Call
 from muninn.operations.trust.write_checks import Screen
 from muninn.operations.visible import holders, parents_of, present
+from muninn.operations.writing import supersede
 from muninn.operations.writing.drafts import Draft
 from muninn.operations.writing.fact_changes import Impact, Slots
 from muninn.operations.writing.linked_keys import hand_over, take_back
@@ -114,6 +115,11 @@ class Commit:
         succession = succeed(self._call, self._writer, old, draft, valid_until, based_on)
         return self._store(draft, trust, [node, *inherited, *self._nodes(parents)], succession)
 
+    def replace(self, saved: Saved, ids: Collection[str], reach: Collection[int] | None) -> Saved:
+        """Supersede these records by one that was just stored. The transaction must run alone."""
+        self._slots.forget()
+        return supersede.replace(self._call, self._writer, saved, ids, reach)
+
     def add_facts(self, episode: Row, claims: Sequence[Claim], *, share: bool = False) -> Impact:
         """Store claims as facts of `episode`, whose readers, trust and lifetime they share."""
         _, facts = self._examined(episode, self._append_facts(episode, claims, share=share))
@@ -140,6 +146,8 @@ class Commit:
         shared.update(
             tier="semantic", metadata=source.metadata, derived_from=(source.id,), stored_at=self._stored_at
         )
+        if source.pinned is False:  # A pinned episode is in every block already, and says what its facts do.
+            shared["pinned"] = False
         if share:
             shared["visibility"] = "shared"
         facts = []

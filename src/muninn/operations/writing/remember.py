@@ -16,7 +16,6 @@ from muninn.operations.writing.bare_answers import previous_turn
 from muninn.operations.writing.commit import Commit
 from muninn.operations.writing.drafts import Draft, Drafting
 from muninn.operations.writing.nearest import search_near, with_nearest
-from muninn.operations.writing.supersede import replace
 from muninn.store.reader import Reader
 from muninn.store.tables import rows
 from muninn.store.writer import Writer
@@ -89,7 +88,7 @@ def store(
                 else:
                     saved = commit.remember(draft, reachable)
                     if ids := fields.get("replaces"):
-                        saved = replace(call, writer, saved, ids, reachable)
+                        saved = commit.replace(saved, ids, reachable)
                     results.append(saved)
                     used.update([key] if key else [])
         except MuninnError as error:

@@ -14,7 +14,7 @@ from typing import NamedTuple
 
 from muninn.model import times
 from muninn.model.records import Record
-from muninn.text.llm_extraction import terms_of
+from muninn.text.terms import stems_of
 from muninn.text.turns import Turn
 
 _INSTRUCTIONS = """\
@@ -85,7 +85,7 @@ class Extractions:
         """
         if not (said := _newest([record for record in new if _is_fit(record)])):
             return []
-        terms = terms_of(" ".join(record.content[:_LONGEST_TURN] for record in said))
+        terms = set(stems_of(" ".join(record.content[:_LONGEST_TURN] for record in said)))
         with self._lock:
             before = self._of(agent)[:_EARLIER_REQUESTS]
             missed = [each.runs[-1] for each in before[:1] if not (each.answered or each.extracted)]
@@ -112,7 +112,7 @@ class Extractions:
             ]:
                 request, ids = cited[0]
             elif candidates := [(request, run) for request, run in offered if _is_open(request)]:
-                terms = terms_of(text[:_LONGEST_TURN])
+                terms = set(stems_of(text[:_LONGEST_TURN]))
                 request, run = max(
                     candidates, key=lambda pair: (len(terms & pair[1].terms), not pair[0].answered)
                 )
