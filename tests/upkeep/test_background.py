@@ -153,10 +153,10 @@ def test_a_forked_child_has_its_own_threads(tmp_path):
     code = """
 import os, sys, time
 from muninn import Memory
-child = lambda _: {"facts": [{"turn": 1, "subject": "worker", "predicate": "pid", "object": os.getpid()}]}
+child = lambda _: {"facts": [{"turn": 1, "subject": "Arbeiter", "predicate": "pid", "object": os.getpid()}]}
 memory = Memory(sys.argv[1], config={"embedding": {"provider": "none", "dimension": 8}}, llm=child)
 if os.fork() == 0:
-    memory.remember("Wer arbeitet?")
+    memory.remember(f"Der Arbeiter ist {os.getpid()}.")
     for _ in range(2000):
         if found := list(memory.facts()):
             break
