@@ -109,7 +109,7 @@ CALLS = {
     "graph's queries": Limit("graph.recall", 100, 5 * M, lambda n: {"queries": names(n)}),
     "steps": Limit("procedures.save", 1000, 5 * M, lambda n: {"name": "a", "steps": names(n)}),
     "step": Limit("procedures.save", 8192, 60 * M, lambda n: {"name": "a", "steps": [text(n)]}),
-    "hook": Limit("hooks.after_run", 500_000, M, lambda n: {"messages": [SAID] * n}),
+    "hook": Limit("hooks.after_run", 200_000, M, lambda n: {"messages": [SAID] * n}),
     "item": Limit("items.put", 16 * M, 60 * M, lambda n: item(body=json.dumps({"a": text(n - 9)}))),
     "item's depth": Limit("items.put", 100, 900, lambda n: item(body='{"a":' * n + "1" + "}" * n)),
     "item's key": Limit("items.put", 8192, 60 * M, lambda n: item(key=text(n))),

@@ -219,7 +219,7 @@ REQUESTS = {
     "rows": Limit(
         "", 10_000, 10**400, lambda n: {"service_query": {"query": compact({"op": "entities", "limit": n})}}
     ),
-    "history": Limit("", 500_000, M, lambda n: {"after_run": {"history": history("a") * n}}),
+    "history": Limit("", 200_000, M, lambda n: {"after_run": {"history": history("a") * n}}),
 }
 
 

@@ -9,7 +9,7 @@ from muninn.model.records import Frozen
 MAX_TOKENS = 1_000_000
 MAX_MESSAGES = 20_000
 """That one call adds to a transcript."""
-MAX_HISTORY = 500_000
+MAX_HISTORY = 200_000
 """The messages of a chat, which a hook is given whole."""
 
 
