@@ -43,7 +43,7 @@ from muninn.model.results import (
     Stats,
 )
 from muninn.model.trust import Approved, Lineage, LineageEdge, PastRetraction, Retraction, Undone
-from muninn.model.upkeep import Extraction, Hold, RetentionPreview, UpkeepReport
+from muninn.model.upkeep import Extraction, Hold, Reread, RetentionPreview, UpkeepReport
 from muninn.model.working import Noted
 
 __all__ = [
@@ -98,6 +98,7 @@ __all__ = [
     "Record",
     "Reembedded",
     "Replayed",
+    "Reread",
     "RetentionPreview",
     "Retraction",
     "Saved",

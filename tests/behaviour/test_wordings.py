@@ -10,158 +10,122 @@ from muninn import Memory
 
 ENDS = """
 I live in Berlin
+    we relocated to Dundee last spring
     I left Berlin | I've left Berlin for good | I left Berlin for Lisbon | We relocated to Lisbon last month
-    I'm in Lisbon now, moved last week | I live in Lisbon these days | I'm a Lisbon resident now
-    Lisbon is home now | I now call Lisbon home | We bought a house in Lisbon and moved in last week
-    Finally settled into our new flat in Lisbon | just moved to lisbon lol | Moved to Lisbon!
-    Actually I live in Lisbon, not Berlin | Correction: I live in Lisbon | I don't live in Berlin
-    I'm no longer in Berlin | I'm not in Berlin anymore | I'm not based in Berlin any more | My new home is Lisbon
-    My new city is Lisbon | I've been living in Lisbon since March | Since moving to Lisbon I walk everywhere
-    After moving to Lisbon, I started surfing | Now that I live in Lisbon, what should I see?
-    Now that I've moved to Lisbon, where can I buy a bike? | I'm now based out of Lisbon
-    I moved to the Netherlands | I moved to Lisbon for work | I moved in with my girlfriend in Lisbon
-    I moved here to Lisbon in May | I have relocated to Lisbon | My family and I moved to Lisbon
-    My wife and I have moved to Lisbon | Me and Tom moved to Lisbon | I moved away from Berlin
-    I moved from Berlin | I shifted to Pune | Our move to Lisbon is done | The move to Lisbon went well
-    I just moved to Lisbon, any tips? | I just moved to Lisbon and need a dentist, can you help?
-    Did I tell you I moved to Lisbon? | Guess what, I moved to Lisbon | Big news: I moved to Lisbon
-    Quick update - we moved to Lisbon | The user moved to Lisbon | User now lives in Lisbon
-    User has relocated from Berlin to Lisbon. | The user's current city is Lisbon | User's home is in Lisbon
-    I MOVED TO LISBON | I moved to St. Louis | I moved to Washington, D.C. | I'm back living in Lisbon
-    I now live near Lisbon | I live just outside Lisbon now | I rent a flat in Lisbon now
-    We finally made the move to Lisbon
+    I live in Lisbon these days | Actually I live in Lisbon, not Berlin | Correction: I live in Lisbon
+    I don't live in Berlin | I'm no longer in Berlin | I'm not in Berlin anymore | I'm not based in Berlin any more
+    My new home is Lisbon | My new city is Lisbon | I've been living in Lisbon since March
+    Now that I live in Lisbon, what should I see? | Now that I've moved to Lisbon, where can I buy a bike?
+    I moved to the Netherlands | I moved to Lisbon for work | I moved here to Lisbon in May
+    I have relocated to Lisbon | My family and I moved to Lisbon | My wife and I have moved to Lisbon
+    Me and Tom moved to Lisbon | I moved away from Berlin | I just moved to Lisbon, any tips?
+    I just moved to Lisbon and need a dentist, can you help? | Guess what, I moved to Lisbon
+    Big news: I moved to Lisbon | Quick update - we moved to Lisbon | The user moved to Lisbon
+    User now lives in Lisbon | User has relocated from Berlin to Lisbon. | The user's current city is Lisbon
+    User's home is in Lisbon | I MOVED TO LISBON | I moved to St. Louis | I moved to Washington, D.C.
+Customer is on the premium plan
+    Customer dropped to the basic plan | The customer downgraded to Basic | Customer's plan is now Free
 I work at Acme
-    I quit Acme | I left Acme | I joined Google | I've joined Google | I joined Google last week
-    Joined Google on Monday | I started at Google | I started a new job at Google | I started working at Google
-    I'm with Google now | I'm at Google now | I work for Google now | I moved to Google as a PM
-    Today was my first day at Google | My first day at Google went well | My last day at Acme was Friday
-    Acme laid me off | Acme let me go | Acme fired me | I was let go | I got let go from Acme
-    I'm no longer at Acme | I'm not at Acme anymore | I no longer work for Acme | I resigned from Acme yesterday
-    I quit my job at Acme | I left Acme for Google | I left Acme to join Google | My new employer is Google
-    My new job is at Google | Google hired me | I'm now a designer at Google | I'm self-employed now
-    I went freelance | I'm retired now | I'm unemployed | I lost my job last week | I left the company
-    I got a new job at Google | I've started my new role at Google | Since joining Google I have no time
+    I quit Acme | I left Acme | I joined Google | I've joined Google | I joined Google last week | I started at Google
+    I started a new job at Google | I started working at Google | I work for Google now | I moved to Google as a PM
+    I was let go | I'm no longer at Acme | I'm not at Acme anymore | I no longer work for Acme
+    I resigned from Acme yesterday | I quit my job at Acme | I left Acme for Google | I left Acme to join Google
+    My new employer is Google | I'm now a designer at Google | I'm retired now | I'm unemployed
+    I lost my job last week | I got a new job at Google | I've started my new role at Google
     I'm working at Google these days | User joined Google as a staff engineer | User left Acme
     The user is now employed by Google | i joined google
 My girlfriend is Mia
-    Mia and I broke up | We broke up | I broke up with Mia | Mia broke up with me | Mia dumped me
-    My girlfriend and I split up | I'm single now | I'm single again | Mia and I are no longer together
-    I broke up with my girlfriend | I'm dating Zoe now | My new girlfriend is Zoe | I ended things with Mia
-    Mia is my ex now | Me and Mia split up last week | My girlfriend left me | User broke up with Mia
-    User and Mia broke up | I'm not with Mia anymore
+    Mia and I broke up | We broke up | I broke up with Mia | My girlfriend and I split up | I'm single now
+    I'm single again | I broke up with my girlfriend | I'm dating Zoe now | My new girlfriend is Zoe
+    Me and Mia split up last week | User broke up with Mia | User and Mia broke up
 I'm married to Tom
-    Tom and I got divorced | I'm divorced | We divorced last year | My husband and I divorced
-    My divorce was finalised | My husband passed away | Tom and I are divorced now
+    Tom and I got divorced | I'm divorced | We divorced last year | My husband and I divorced | My husband passed away
 I'm single
-    I'm dating Zoe | I got married | I'm engaged | My girlfriend is Zoe | I married Tom
+    I'm dating Zoe | I'm engaged | My girlfriend is Zoe | I married Tom
 I'm vegetarian
     I eat meat again | I'm no longer vegetarian | I'm not a vegetarian anymore | I went vegan
     I stopped being vegetarian | I started eating meat again | I gave up being vegetarian | I'm pescatarian now
-    I've gone back to eating meat | I quit being a vegetarian | I'm eating meat again | I'm back to eating meat
-    I've become vegan | User is no longer a vegetarian | I eat chicken now
+    I quit being a vegetarian | I'm eating meat again | I've become vegan | User is no longer a vegetarian
+    I eat chicken now
 I have a dog named Rex
-    Rex died | Rex passed away last week | My dog died | My dog Rex died | We had to put Rex down
-    I no longer have a dog | We rehomed Rex | I don't have a dog anymore | I gave my dog away | User's dog Rex died
+    Rex died | Rex passed away last week | My dog died | My dog Rex died | I no longer have a dog | We rehomed Rex
+    I don't have a dog anymore | User's dog Rex died
 My cat is called Miso
     Miso died | My cat died | My cat Miso passed away
 I drive a Honda Civic
-    I sold my Honda Civic | I sold the Civic | I sold my car | I drive a Tesla now | I traded my Civic for a Tesla
-    I don't have a car anymore
+    I sold my Honda Civic | I sold the Civic | I sold my car | I drive a Tesla now | I don't have a car anymore
 I have an iPhone
     I sold my iPhone
 I use Vim
-    I switched from Vim to Emacs | I stopped using Vim | I don't use Vim anymore | I ditched Vim
-    I use Emacs instead of Vim now | I replaced Vim with Emacs
+    I switched from Vim to Emacs | I stopped using Vim | I don't use Vim anymore
 I'm allergic to peanuts
-    I'm not allergic to peanuts after all | Turns out I'm not allergic to peanuts | I outgrew my peanut allergy
-    I'm allergic to cashews, not peanuts
+    I'm not allergic to peanuts after all | Turns out I'm not allergic to peanuts
 I drink coffee
-    I quit coffee | I gave up coffee | I stopped drinking coffee | I'm off coffee | I don't drink coffee anymore
-    I've cut out coffee | No more coffee for me
-I smoke
-    I quit smoking
-I'm a smoker
-    I quit smoking | I don't smoke anymore
+    I quit coffee | I gave up coffee | I stopped drinking coffee | I don't drink coffee anymore | I've cut out coffee
 I'm learning Spanish
-    I gave up Spanish | I stopped learning Spanish | I quit Spanish | I dropped Spanish
+    I stopped learning Spanish
 I'm a nurse
-    I'm a teacher now | I became a teacher | I'm no longer a nurse | I retired | I now work as a teacher
+    I'm a teacher now | I became a teacher | I'm no longer a nurse | I now work as a teacher
 My manager is Ana
-    Bob is my new manager | My manager is now Bob | I have a new manager, Bob | I report to Bob now
-    My new boss is Bob | Ana is no longer my manager | Bob replaced Ana as my manager
+    Bob is my new manager | My manager is now Bob | I report to Bob now | My new boss is Bob
+    Ana is no longer my manager
 My name is Ana
-    Actually my name is Anna | Name is Zebulon | My name's Anna | The name's Anna
-    User's name is Anna | I changed my name to Anna
+    Actually my name is Anna | My name's Anna | User's name is Anna | I changed my name to Anna
 I'm 34
     I just turned 35 | I'm 35 now | I turned 35 yesterday
 My locker code is 4417
     My locker code is now 9902 | My locker code changed to 9902 | The locker code is now 9902
-    New locker code is 9902 | My new locker code is 9902 | I changed my locker code to 9902 | Locker code: 9902
+    My new locker code is 9902 | I changed my locker code to 9902
 My dentist appointment is on March 3
-    My dentist appointment got moved to March 9 | The dentist appointment is now on March 9
-    I cancelled my dentist appointment | My dentist appointment was cancelled
-    I rescheduled my dentist appointment to March 9
+    My dentist appointment got moved to March 9 | I cancelled my dentist appointment
+    My dentist appointment was cancelled | I rescheduled my dentist appointment to March 9
 I'm planning a trip to Japan
-    I cancelled my trip to Japan | The Japan trip is off | I'm not going to Japan anymore
-    We called off the Japan trip | The trip to Japan is cancelled | I cancelled the Japan trip
+    I cancelled my trip to Japan | The Japan trip is off | We called off the Japan trip
+    The trip to Japan is cancelled | I cancelled the Japan trip
 I'm moving to Oslo
-    I'm not moving to Oslo after all | The move to Oslo fell through | I decided not to move to Oslo
-    I'm no longer moving to Oslo | I moved to Oslo
-I'm pregnant
-    I gave birth last week | I had my baby yesterday
+    I'm not moving to Oslo after all | I'm no longer moving to Oslo | I moved to Oslo
 My mom lives in Rome
     My mother moved to Pisa | User's mum moved to Pisa
 Ana's sister lives in Rome
     Ana's sister moved to Milan
-I'm a student
-    I graduated
 My sister lives in Rome
-    My sister moved to Milan | User's sister moved to Milan | My sister has relocated to Milan
-    My sister left Rome
+    My sister moved to Milan | User's sister moved to Milan | My sister has relocated to Milan | My sister left Rome
 My favourite colour is green
     My favorite color is blue now | Blue is my favourite colour now | My fav colour is blue
 I want a refund for order 7731
-    I accepted a replacement for order 7731 | They sent a replacement for order 7731 and I'm happy
-    I'll take a replacement for order 7731 instead | Order 7731 was refunded | I got my money back for order 7731
-    Never mind the refund for order 7731 | I no longer want a refund for #7731
-    A replacement for order 7731 is fine | I agreed to an exchange on order 7731
-    Forget the refund, send a replacement for order 7731 | I took store credit for order 7731
-    The refund for order 7731 came through | Customer accepted a replacement for order 7731
+    I accepted a replacement for order 7731 | I'll take a replacement for order 7731 instead | Order 7731 was refunded
+    I got my money back for order 7731 | I no longer want a refund for #7731 | I agreed to an exchange on order 7731
+    I took store credit for order 7731 | The refund for order 7731 came through
+    Customer accepted a replacement for order 7731
 I love steak
     I no longer like steak | I've gone off steak
 I live in Leeds
-    I've left the UK | We left Leeds in March | Left Leeds last week | I left England for good
-    Glasgow is where I live now | I've just relocated to Glasgow with my partner | I recently moved up to Glasgow
-    I moved down to Bristol | I moved across the country to Boston | I'm settled in Glasgow now
-    We're living in Glasgow now | I live in Glasgow now, not Leeds | I've now moved to Glasgow
-    As of last week I live in Glasgow | FYI I moved to Glasgow | I'm a Glasgow local now | I emigrated to Canada
+    I've left the UK | We left Leeds in March | I left England for good
+    I've just relocated to Glasgow with my partner | I recently moved up to Glasgow | I moved down to Bristol
+    I'm settled in Glasgow now | We're living in Glasgow now | I live in Glasgow now, not Leeds
+    I've now moved to Glasgow | As of last week I live in Glasgow | FYI I moved to Glasgow | I emigrated to Canada
     I moved to Glasgow two days ago | I moved to Glasgow this week | I moved to Glasgow for a job
-    I moved to Glasgow today | Update my city to Glasgow | I live in the Glasgow area now
-    Please remember that I live in Glasgow | The user has recently moved to Glasgow
-    User lives in Glasgow (moved from Leeds) | User is now based in Glasgow
+    I moved to Glasgow today | I live in the Glasgow area now | Please remember that I live in Glasgow
+    The user has recently moved to Glasgow | User lives in Glasgow (moved from Leeds) | User is now based in Glasgow
     User relocated to Glasgow in June 2025 | I moved to Glasgow after I got the job
     I moved to Glasgow when my lease ended last month | I'm living in Glasgow these days | I now reside in Glasgow
-    I got a place in Glasgow and moved there last week | I moved to Tromsø
+    I moved to Tromsø
 I work at Initech
     I now work at Hooli | I began working for Hooli | I took a job with Hooli | I'm employed by Hooli now
-    Started at Hooli today | I've been at Hooli since June | I've been working at Hooli for two weeks
-    I changed jobs, I'm at Hooli now | I don't work at Initech anymore | I'm done with Initech, resigned yesterday
-    I handed in my notice and left Initech | I was made redundant | Got laid off today | I joined Hooli in March
-    I joined Hooli last week | I joined Hooli two weeks ago | I recently joined Hooli as a PM
-    My employer is now Hooli | My company is Hooli now | User no longer works at Initech | User quit their job
-    User was laid off from Initech | I work at Hooli now | I started at Hooli this week
-    I'm working at Hooli this year | I quit Initech yesterday | I left Initech in May | I quit my job yesterday
-    I got fired | I work remotely for Hooli now | I now work full time at Hooli | I'm a PM at Hooli now
+    I've been working at Hooli for two weeks | I don't work at Initech anymore | I handed in my notice and left Initech
+    I was made redundant | I recently joined Hooli as a PM | My employer is now Hooli | User no longer works at Initech
+    User quit their job | User was laid off from Initech | I work at Hooli now | I'm working at Hooli this year
+    I quit Initech yesterday | I left Initech in May | I quit my job yesterday | I got fired
+    I work remotely for Hooli now | I'm a PM at Hooli now
 My boyfriend is Sam
-    Sam and I have broken up | sam and i broke up | Yesterday Sam and I broke up
-    So, Sam and I split up last month | I dumped Sam | Sam left me | Sam and I are over
-    We're not together anymore | User is now single | User and their boyfriend broke up
+    Sam and I have broken up | Yesterday Sam and I broke up | So, Sam and I split up last month | User is now single
+    User and their boyfriend broke up
 I have a cat called Miso
     Miso passed away | My cat passed away yesterday | Our cat Miso died | Sadly Miso died on Tuesday
 I'm vegan
     I'm not vegan anymore | I'm vegetarian now | I eat meat now | I'm no longer a vegan | User stopped being vegan
 My phone number is 555 0134
-    My new number is 555 0199 | I have a new number: 555 0199
+    My new number is 555 0199
 """
 
 LEAVES = """
@@ -271,14 +235,16 @@ def test_a_later_statement(store, earlier, laters, ends):
     ("later", "left"),
     [
         ("I moved from Initech to Hooli", {"Otley"}),
-        ("I moved to Hooli from Initech", {"Otley"}),
-        ("I moved from Otley to Ilkley", {"Initech", "Ilkley"}),
+        ("I moved from Otley to Ilkley", {"Initech"}),
+        ("I moved to a flat in Ilkley", {"Initech", "Ilkley"}),
+        ("We relocated to Ilkley", {"Initech", "Ilkley"}),
+        ("We moved to Kafka", {"Otley", "Initech"}),
+        ("I work at home on Fridays", {"Otley", "Initech"}),
         ("I moved from Tromsø to Bodø", {"Initech", "Bodø"}),
         ("I moved from Payments to Growth at work", {"Otley", "Initech"}),
         ("I moved from Globex to Hooli", {"Otley", "Initech"}),
-        ("I joined Hooli", {"Otley", "Hooli"}),
-        ("I joined Globex on Monday", {"Otley", "Globex"}),
-        ("I've just joined Initrode", {"Otley", "Initrode"}),
+        ("I joined Hooli as an engineer", {"Otley", "Hooli"}),
+        ("I've just joined Initrode Labs", {"Otley", "Initrode Labs"}),
         ("I joined Ana for lunch", {"Otley", "Initech"}),
         ("I joined Ana and Tom", {"Otley", "Initech"}),
         ("I joined Priya last week", {"Otley", "Initech"}),

@@ -48,3 +48,13 @@ def test_the_queue_is_filled_fails_and_is_retried(muninn, monkeypatch):
         assert muninn("extractions", "retry") == "Queued 1 episode."
         assert muninn("upkeep") == "default  consolidation 1"
     assert "Porto" in muninn("facts")
+
+
+def test_reread_previews_and_then_applies(muninn, monkeypatch):
+    with monkeypatch.context() as off:
+        off.setenv("MUNINN_FACTS_EXTRACT", "false")
+        muninn("remember", "I live in Leeds")
+    assert "+ user lives in Leeds" in muninn("reread", "--without-facts", "--dry-run")
+    assert muninn.json("facts") == []
+    assert [len(change["added"]) for change in muninn.json("reread", "--without-facts")] == [1]
+    assert [fact["content"] for fact in muninn.json("facts")] == ["user lives in Leeds"]

@@ -23,7 +23,7 @@ def empty():
 
 def test_a_sentence_that_never_ends_is_read_in_stretches():
     text = "so and so and " * 1000 + "I live in Oslo"
-    assert max(each.length for each in sentences(text, "Jo", NOW, personal=True)) <= 400
+    assert max(map(len, sentences(text, "Jo"))) <= 400
     assert [each.object for each in extract_claims(text, me="Jo", role="user", at=NOW)] == ["Oslo"]
 
 

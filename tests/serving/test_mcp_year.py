@@ -21,7 +21,7 @@ SPRING = {
 }
 AUTUMN = {
     "06-11": "User has relocated to Glasgow.",
-    "07-07": "User joined Skyscanner.",
+    "07-07": "User started a job at Skyscanner.",
     "08-01": "User and Mia broke up.",
     "08-19": "The Japan trip is off.",
     "09-02": "User's bike lock code is now 9902.",

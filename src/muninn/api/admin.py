@@ -17,6 +17,7 @@ from muninn.api.deferred import (
     quarantine,
     receipts,
     replay,
+    rereading,
     retention,
     retraction,
     upkeep,
@@ -46,6 +47,7 @@ class Admin(Handle[Mode]):
     queue_extractions = Method(extraction_queue.queue_extractions)
     retry_extractions = Method(extraction_queue.retry_extractions)
     extractions = Iterating(extraction_queue.extractions_)
+    reread = Iterating(rereading.reread)
     place_hold = Method(holds.place_hold)
     held_records = Iterating(holds.held_records)
     release_hold = Method(holds.release_hold)

@@ -44,7 +44,7 @@ if TYPE_CHECKING:
         importing,
     )
     from muninn.operations.finding import context, facts, lookup, recall
-    from muninn.operations.jobs import embedding, extraction_queue, qdrant_feed, retention, upkeep
+    from muninn.operations.jobs import embedding, extraction_queue, qdrant_feed, rereading, retention, upkeep
     from muninn.operations.oversight import audit, configuring, directory, inspection, keys
     from muninn.operations.people import candidates, identity, ingesting, linking, person_export, timeline
     from muninn.operations.privacy import encryption, erasure, holds, receipts, replay

@@ -27,7 +27,7 @@ class Entity:
 
     @property
     def key(self) -> str:
-        """The key of its record."""
+        """The key of its record, unless that was stored before a mark such as that of ".NET" counted."""
         return f"entity:{entity_key(self.name)}"
 
     def content(self, value: str) -> str:

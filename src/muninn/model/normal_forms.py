@@ -6,8 +6,10 @@ from typing import NamedTuple
 
 import regex
 
-_ASCII_WORD = re.compile(r"[a-z]+(?:'[a-z]+)*[+#]*|(?<![a-z0-9])-\d+|\d+|[$%@]")
-_WORD = regex.compile(r"[\p{L}\p{M}]+(?:'\p{L}+)*[+#]*|(?<![\p{L}\d])-\d+|\p{N}+|[\p{Sc}\p{So}%@]")
+_ASCII_WORD = re.compile(r"(?:(?<!\S)\.)?[a-z]+(?:'[a-z]+)*(?:-$|[+#]*)|(?<![a-z0-9])-\d+|\d+|[$%@]")
+_WORD = regex.compile(
+    r"(?:(?<!\S)\.)?[\p{L}\p{M}]+(?:'\p{L}+)*(?:-$|[+#]*)|(?<![\p{L}\d])-\d+|\p{N}+|[\p{Sc}\p{So}%@]"
+)
 _LATIN_ACCENT = re.compile("(?<=[a-z])[\u0300-\u036f]+")
 _ARTICLES = frozenset({"a", "an", "the"})
 _DETERMINERS = _ARTICLES | {"my", "our", "their", "his", "her", "your", "some", "any"}
@@ -22,14 +24,19 @@ def _set(words: str) -> frozenset[str]:
 def _words(text: str) -> list[str]:
     if text.isascii():
         return _ASCII_WORD.findall(text.lower())
-    plain = _LATIN_ACCENT.sub("", unicodedata.normalize("NFKD", text).casefold()).replace("’", "'")
+    plain = (
+        _LATIN_ACCENT.sub("", unicodedata.normalize("NFKD", text).casefold())
+        .replace("’", "'")
+        .replace("−", "-")
+    )
     return _WORD.findall(unicodedata.normalize("NFC", plain))
 
 
 def entity_key(name: str) -> str:
     """The normal form of a name, without case, Latin accents, punctuation or a leading "the".
 
-    "KTR-5093" and "ktr5093" are one entity. Names that differ in a letter or a digit never are.
+    "KTR-5093" and "ktr5093" are one entity. Names that differ in a letter or a digit never are, and the marks of
+    ".NET", "C#" and "B-" count as letters.
     """
     words = _words(name)
     if len(words) > 1 and words[0] == "the":

@@ -39,11 +39,14 @@ PREDICATES: tuple[Predicate, ...] = (
         "partner girlfriend boyfriend fiance fiancee dating engaged_to",
         "mother mom mum",
         "father dad",
+        "doctor gp",
+        "assigned_to reassigned_to assignee",
         "manager boss supervisor reports_to managed_by",
         "address home_address",
         "email email_address e_mail",
-        "phone phone_number mobile mobile_number cell cell_number cell_phone cell_phone_number mobile_phone"
-        " mobile_phone_number contact_number telephone telephone_number number",
+        "phone mobile cell cell_phone mobile_phone telephone",
+        "phone_number mobile_number cell_number cell_phone_number mobile_phone_number contact_number"
+        " telephone_number",
         "birthday birth_date birthdate date_of_birth born_on",
         "time_zone timezone",
         "headquartered_in headquarters",
@@ -114,9 +117,9 @@ _AUXILIARY = re.compile(r"(?:is|has|was|now|currently|current)_(?:an?_)?")
 _SINGLE = re.compile(
     r"(?:locker|lock|door|gate|alarm|garage|safe|entry|zip|postal)_code"
     r"|(?:shoe|shirt|dress|clothing|ring|team)_size"
-    r"|(?:mobile|cell|passport|locker|desk|flat|apartment)_number"
+    r"|(?:passport|locker|desk|flat|apartment)_number"
     r"|(?:(?:home|billing|shipping|delivery|postal|mailing)_)?address"
-    r"|(?:(?:annual|monthly)_)?(?:salary|rent)|height|weight|username|surname|gym|bank|dentist|doctor|landlord"
+    r"|(?:(?:annual|monthly)_)?(?:salary|rent)|height|weight|username|surname|gym|bank|dentist|landlord"
 )
 """Attributes that have one value at a time, such as "locker_code". An "order_number" is one of many."""
 

@@ -3,7 +3,8 @@
 from datetime import datetime
 from typing import Literal
 
-from muninn.model.records import Frozen
+from muninn.model.claims import Claim
+from muninn.model.records import Frozen, Record
 
 HoldKind = Literal["record", "person", "tenant"]
 
@@ -33,6 +34,14 @@ class Extraction(Frozen):
     due_at: datetime | None
     error: str | None
     """Why the last attempt failed. It quotes no content."""
+
+
+class Reread(Frozen):
+    """An episode in which today's rules find other facts than those that were stored."""
+
+    episode: Record
+    removed: tuple[Record, ...]
+    added: tuple[Claim, ...]
 
 
 class RetentionPreview(Frozen):

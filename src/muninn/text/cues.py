@@ -2,6 +2,8 @@
 
 import re
 
+from muninn.text.kinship import MENTIONS_OF_OTHERS
+
 
 class Cue:
     """Each is one bit. They are plain integers, since NumPy is slow with the members of an enum."""
@@ -19,10 +21,7 @@ class Cue:
 _WORDS = {
     Cue.SELF: "i im ive my me mine myself we our us ich mein meine yo mi je mon eu meu я मैं मेरा मेरी انا 我 私",
     Cue.ME: "i me we us",
-    Cue.OTHERS: """
-        sister brother sibling siblings mother father mom mum dad parents wife husband spouse partner married
-        girlfriend boyfriend son daughter kid kids child children family cousin aunt uncle grandma grandpa
-        friend friends boss colleague neighbour neighbor who""",
+    Cue.OTHERS: MENTIONS_OF_OTHERS,
     Cue.YOU: "you your yours u ur youre du dein tu vous usted voce ты вы आप तुम انت 你 您",
     Cue.TIME: """
         yesterday today tonight tomorrow ago last next recently since week weeks weekend month months year

@@ -3,20 +3,9 @@
 import re
 from typing import NamedTuple
 
+from muninn.text.kinship import KIN, Kin
 from muninn.text.patterns import deferred
 from muninn.text.vocabulary import STOP_WORDS
-
-
-class Kin(NamedTuple):
-    """One kind of relative or pet, as words."""
-
-    own: tuple[str, ...]
-    general: tuple[str, ...]
-    """Those that may mean it, as "parents" does a mother."""
-    rivals: tuple[str, ...]
-    """Those of the others that `general` may mean."""
-    is_pet: bool
-    """A pet can be told of by its breed, so the lack of these words proves nothing."""
 
 
 class Sought(NamedTuple):
@@ -26,17 +15,6 @@ class Sought(NamedTuple):
     attribute: str = ""
     trait: tuple[str, ...] = ()
     """Words of which an answer has one, as that to "What is my salary?" has "salary", "earn" or the like."""
-
-
-_FAMILIES = """
-    parent folks: mother mom mum mama mommy mummy, father dad papa daddy
-    sibling twin: sister sis, brother bro
-    child baby toddler eldest youngest: son boy, daughter girl
-    spouse partner married fiance fiancee: wife, husband hubby, girlfriend, boyfriend
-    grandparent: grandmother grandma granny gran nana, grandfather grandpa grandad granddad
-    relative: aunt auntie, uncle, cousin, niece, nephew
-    pet: dog puppy pup, cat kitten kitty, rabbit bunny, hamster, parrot, horse pony, turtle tortoise
-"""
 
 
 _TRAITS = """
@@ -51,17 +29,6 @@ _TRAITS = """
 """Each can hardly be told without one of its words. Those before the colon ask for it."""
 
 
-def _kin_by_word() -> dict[str, Kin]:
-    table: dict[str, Kin] = {}
-    for general, members in (line.split(":") for line in _FAMILIES.strip().splitlines()):
-        kinds = [tuple(member.split()) for member in members.split(",")]
-        for own in kinds:
-            rivals = tuple(word for other in kinds if other != own for word in other)
-            table |= dict.fromkeys(own, Kin(own, tuple(general.split()), rivals, "pet" in general))
-    return table
-
-
-_KIN = _kin_by_word()
 _TRAIT_WORDS = {
     name: tuple(f"{names} {others}".split())
     for names, others in (line.split(":") for line in _TRAITS.strip().splitlines())
@@ -87,7 +54,7 @@ _PHRASES = [
 ]
 # One who is named, as in "my sister Ana", may be known by that name alone.
 _RELATIVE = deferred(
-    re.compile, rf"{_OWNER}({'|'.join(_KIN)})\b(?!-|,? (?-i:[A-Z]))", re.IGNORECASE | re.ASCII
+    re.compile, rf"{_OWNER}({'|'.join(KIN)})\b(?!-|,? (?-i:[A-Z]))", re.IGNORECASE | re.ASCII
 )
 _TRAIT = deferred(
     re.compile,
@@ -95,7 +62,7 @@ _TRAIT = deferred(
     re.IGNORECASE | re.ASCII,
 )
 _HINTS = frozenset(
-    [*_KIN, *_TRAIT_WORDS, *_ATTRIBUTES.split(), "favorite", "favourite", "preferred", "called", "named"]
+    [*KIN, *_TRAIT_WORDS, *_ATTRIBUTES.split(), "favorite", "favourite", "preferred", "called", "named"]
 )
 """A question with none of these is spared the patterns."""
 _WORDS = deferred(re.compile, r"[a-z]+")
@@ -123,7 +90,7 @@ def sought_by(question: str) -> Sought | None:
             break
     relatives = _RELATIVE.findall(text)
     about_them = qualifier or (words[0] in _ASKING and _ASKER.isdisjoint(words))
-    kin = _KIN[relatives[0].lower()] if len(relatives) == 1 and about_them else None
+    kin = KIN[relatives[0].lower()] if len(relatives) == 1 and about_them else None
     if kin and not kin.is_pet:
         return Sought(kin)
     return Sought(kin, qualifier, attribute, trait) if kin or qualifier or trait else None

@@ -1,5 +1,7 @@
 """The word tables of keyword search. Words are folded."""
 
+from muninn.text.kinship import FAMILY_TOPICS
+
 
 def _words(table: str) -> frozenset[str]:
     return frozenset(table.split())
@@ -51,7 +53,7 @@ IRREGULAR = {form: base for base, *forms in map(str.split, _FORMS.split(",")) fo
 STOP_CHARACTERS = frozenset("的了是我你他她在吗呢什么哪谁私何はのをがにでとも")
 """Where words are not spaced, a pair of one of these and a Han character is seldom a word."""
 
-_TOPICS = """
+_TOPICS = f"""
     live: moved relocated reside resides residing based settled hometown
     home: live lives moved relocated apartment
     job: work works working employed career profession hired
@@ -61,14 +63,7 @@ _TOPICS = """
     age: old aged born
     old: aged born
     birthday: born
-    married: wife husband spouse wedding
-    spouse: wife husband married
-    partner: wife husband girlfriend boyfriend fiance fiancee
-    child: son sons daughter daughters baby toddler
-    sibling: brother brothers sister sisters
-    parent: mother father mom mum dad
-    family: wife husband son daughter brother sister mother father mom mum dad parents kids children
-    pet: dog dogs puppy pup cat cats kitten hamster rabbit parrot turtle turtles
+    {FAMILY_TOPICS.strip()}
     diet: vegan vegetarian pescatarian keto halal kosher gluten lactose meat
     eat: vegan vegetarian pescatarian allergic meat food
     food: eat eating vegan vegetarian allergic meat meal dish cuisine

@@ -2,16 +2,17 @@
 
 from __future__ import annotations
 
+from textwrap import shorten
 from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
 from muninn.cli import Invocation, command, drawing, group
-from muninn.cli.output import counted, say
+from muninn.cli.output import counted, note, say
 from muninn.model.errors import Unavailable
 
 if TYPE_CHECKING:
-    from muninn.model.upkeep import Extraction, UpkeepReport
+    from muninn.model.upkeep import Extraction, Reread, UpkeepReport
 
 group("extractions", "See and steer the queue of episodes that wait for the LLM.")
 
@@ -48,6 +49,33 @@ def queue_extractions(
 ) -> None:
     """Queue the stored episodes that the LLM has not read."""
     run.show(run.memory().admin.queue_extractions(since=since), _queued)
+
+
+@command("reread")
+def reread(
+    run: Invocation,
+    since: Annotated[str | None, Option(metavar="TIME", help="Only what was said from then on.")] = None,
+    without_facts: Annotated[
+        bool, Option("--without-facts", help="Also read episodes that have no facts.")
+    ] = False,
+    dry_run: Annotated[bool, Option("--dry-run", help="Show what it would do, and change nothing.")] = False,
+) -> None:
+    """Read stored episodes again with today's rules, and replace the facts that earlier rules found.
+
+    Facts from callers and from the LLM stay. The replaced facts are deleted, so look at --dry-run first.
+    """
+    changes = run.memory().admin.reread(since=since, without_facts=without_facts, dry_run=dry_run)
+    run.show_each(changes, _reread, if_none="Today's rules change nothing.")
+    if dry_run and not run.json:
+        note("This was a preview. Nothing was changed.")
+
+
+def _reread(change: Reread) -> None:
+    say((change.episode.id, "dim"), "  ", shorten(change.episode.content, 120, placeholder=" …"))
+    for fact in change.removed:
+        say(("  - ", "red"), fact.content)
+    for claim in change.added:
+        say(("  + ", "green"), claim.text)
 
 
 def _report(report: UpkeepReport) -> None:

@@ -193,7 +193,7 @@ class _Upsert:
 
     def _entity(self, given: NewEntity) -> _Step:
         name = given["name"]
-        rivals = holders(self._call, self._call.reader, self._spaces, Entity(name).key)
+        key, rivals = records_of(self._call, self._spaces, name)
         kin = [
             row
             for row in rivals
@@ -210,7 +210,7 @@ class _Upsert:
         # What is kept from a version keeps its trust and its lineage, so only an equal is built upon.
         base = next((row for row in reversed(kin) if TRUST_RANK[row.state.trust] == self._rank), None)
         entity, content = self._merged(given, base.record if base else None)
-        draft = replace(self._blank, values=self._blank.values | {"content": content, "key": entity.key})
+        draft = replace(self._blank, values=self._blank.values | {"content": content, "key": key})
         draft.values |= {"entity": entity, "importance": salience(content)}
         if base and "ttl" not in self._fields:
             draft.expires_at = base.state.expires_at
@@ -329,3 +329,17 @@ class _Upsert:
 
 def _states(rows: Sequence[Row]) -> list[object]:
     return [(row.space, row.seq, row.state) for row in rows]
+
+
+def records_of(call: Call, spaces: list[int], name: str) -> tuple[str, list[Row]]:
+    """The key of an entity's record, and the records that hold that key."""
+    entity, free = Entity(name), []
+    # Format 1 stored ".NET" and "B-" under the keys of "NET" and "B", which then need a spare one.
+    unmarked = " ".join(word.lstrip(".") for word in entity_key(name).removesuffix("-").split())
+    former, spare = f"entity:{unmarked}", f"{entity.key}~"
+    for key in dict.fromkeys((entity.key, former, spare)):
+        found = holders(call, call.reader, spaces, key)
+        if any((row.record.entity.key if row.record.entity else key) == entity.key for row in found):
+            return key, found
+        free += [] if found else [key]
+    return entity.key if entity.key in free else spare, []

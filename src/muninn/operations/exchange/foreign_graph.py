@@ -11,9 +11,8 @@ from muninn.model.rows import Row
 from muninn.operations.call import Call
 from muninn.operations.declaration import operation
 from muninn.operations.entities.graph import opened
-from muninn.operations.entities.upserting import EVERY_TYPE, store
+from muninn.operations.entities.upserting import EVERY_TYPE, records_of, store
 from muninn.operations.exchange.foreign_records import digest_of, mark
-from muninn.operations.visible import holders
 from muninn.operations.writing.drafts import Drafting, masker_of
 from muninn.store.tables import import_marks
 from muninn.store.tables.import_marks import PREFIX
@@ -102,7 +101,7 @@ class _Merger:
         """None if there is no such entity. One with other readers is another, and lends none of its text."""
         if key in self.entities:
             return self.entities[key]["value"]
-        for row in reversed(holders(self._call, self._call.reader, self._spaces, Entity(key).key)):
+        for row in reversed(records_of(self._call, self._spaces, key)[1]):
             if row.record.entity and row.state.audience == self._audience and self._is_peer(row):
                 return row.record.entity.value(row.record.content)
         return None

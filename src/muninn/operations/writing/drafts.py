@@ -1,6 +1,5 @@
 """All of a write that happens before its transaction: mask, set trust, embed, extract."""
 
-import logging
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
@@ -15,23 +14,23 @@ from muninn.model.entities import USER
 from muninn.model.errors import Forbidden, Unavailable
 from muninn.model.inputs import Fields, StatedFact, seconds
 from muninn.model.masks import Masked
-from muninn.model.records import TRUST_RANK, MessageRole, Trust
+from muninn.model.records import TRUST_RANK, Trust
 from muninn.model.results import Dropped
 from muninn.model.rows import NO_EMBEDDING, Embedding
 from muninn.model.times import NEVER
 from muninn.operations.call import Call
-from muninn.operations.failures import describe
+from muninn.operations.writing.rule_facts import Said, in_context, noted
 from muninn.operations.writing.speakers import Cast, is_personal
 from muninn.store.tables import tenants
 from muninn.store.tables.lineage import id_of
 from muninn.store.tables.log import Note
-from muninn.text.extraction import extract_claims
 from muninn.text.llm_extraction import may_state_facts
 from muninn.text.masking import Masker
 from muninn.text.salience import salience
 from muninn.text.sources import mask_credentials
 
-_log = logging.getLogger("muninn")
+_RECENT = 16
+"""How many of a batch's earlier records are looked at for the start of a role-play."""
 _AS_GIVEN = (
     "tier",
     "speaker",
@@ -64,8 +63,8 @@ class Draft:
     claims: list[Claim] = field(default_factory=list)
     dropped: list[Dropped] = field(default_factory=list)
     masked: list[Masked] = field(default_factory=list)
-    extract: Callable[[], list[Claim]] | None = None
-    """Finds its claims, if that was put off."""
+    unread: Said | None = None
+    """What the rules have yet to read, if that was put off."""
     embedding: Embedding = NO_EMBEDDING
     waits_for_vectors: bool = False
     waits_for_llm: bool = False
@@ -99,6 +98,7 @@ class Drafting:
         self._now = call.local_now()
         self._last_turns: dict[str | None, str] = {}
         self._cast = Cast(call)
+        self._said: list[Said] = []
 
     def resume(self, content: str, session: str | None, previous_turn: Callable[[], str]) -> None:
         """Before `draft`. Only a bare answer that opens its session in this call costs the look back."""
@@ -110,6 +110,7 @@ class Drafting:
     ) -> Draft:
         """`owner` and `space` are those of the record, if this is an edit."""
         caller = self._call.caller
+        self._cast.space = space
         values: dict[str, Any] = {
             name: value for name in _AS_GIVEN if (value := fields.get(name)) is not None
         }
@@ -157,12 +158,10 @@ class Drafting:
 
     def embed(self, drafts: Sequence[Draft]) -> None:
         """Give each draft its passages and vectors. If a remote embedder is down, the vectors come later."""
-
-        def extract() -> None:
-            for draft in drafts:
-                self.admit(draft, draft.extract() if draft.extract else [])
-
-        meanwhile(partial(self._embed, drafts), extract)
+        unread = [(draft, draft.unread) for draft in drafts if draft.unread]
+        _, found = meanwhile(partial(self._embed, drafts), lambda: [said.claims() for _, said in unread])
+        for (draft, said), claims in zip(unread, found, strict=True):
+            self.admit(draft, in_context(self._call, self._cast, said, claims))
 
     def _embed(self, drafts: Sequence[Draft]) -> None:
         model = self._call.model
@@ -192,20 +191,29 @@ class Drafting:
         """The caller's own facts are all kept. Those that rules find must pass the floor and the cap."""
         values = draft.values
         me, at = values.get("speaker", USER), values["at"]
-        i = me
-        if personal and (role := values.get("role")):
-            # Under any name, the user is the person. Of the other roles' "I", the rules believe nothing.
-            me, i = USER, USER if role == "user" else values.get("speaker", role)
+        role, channel = values.get("role"), values.get("channel")
+        if personal and role == "user" and "speaker" in values:
+            self._cast.hear(me)
         if stated is not None:
+            i = me
+            if personal and role == "user":
+                me = i = USER if self._cast.is_the_person(me, channel) else me
+            elif personal and role:
+                me, i = USER, values.get("speaker", role)
             draft.claims = _distinct(
                 [claim for fact in stated for claim in self._stated(fact, me, i, at, draft)]
             )
         elif self._settings.extract and values.get("tier", "episodic") in ("episodic", "semantic"):
-            extract = partial(_extracted, values["content"], me, values.get("role"), at)
+            said = Said(
+                values["content"], at, values.get("speaker"), role, values.get("session"), channel, personal
+            )
             if self._puts_off_facts:
-                draft.extract = extract
+                draft.unread = said
             else:
-                self.admit(draft, extract())
+                self.admit(
+                    draft, in_context(self._call, self._cast, said, said.claims(), self._said[-_RECENT:])
+                )
+                self._said.append(said)
             if self._call.runtime.llm and self._call.settings.consolidation.enabled:
                 draft.waits_for_llm = may_state_facts(values["content"], values.get("role"))
 
@@ -233,8 +241,7 @@ class Drafting:
 
         if isinstance(fact, str):
             text = masked(fact)
-            told = _extracted(text, me, None, at) or _with_subject(text, me, at)
-            return told or [make_claim(me, "noted", text, text=text)]
+            return noted(text, me, at) or [make_claim(me, "noted", text, text=text)]
         subject = i if fact["subject"].strip().lower() in ("i", "me") else masked(fact["subject"])
         options: dict[str, Any] = {name: fact.get(name) for name in ("type", "negated", "exclusive", "key")}
         options["negated"] = bool(options["negated"])
@@ -244,22 +251,6 @@ class Drafting:
                 subject, masked(fact["predicate"]), masked(fact["object"], fact["predicate"]), **options
             )
         ]
-
-
-def _extracted(text: str, me: str, role: MessageRole | None, at: datetime) -> list[Claim]:
-    """The rules read any text at all, and a fault of theirs must not cost the caller the memory itself."""
-    try:
-        return extract_claims(text, me=me, role=role, at=at)
-    except Exception as error:  # noqa: BLE001 - the edge of the extraction
-        _log.warning("No facts were extracted from a record. Please report this. %s", describe(error))
-        return []
-
-
-def _with_subject(note: str, me: str, at: datetime) -> list[Claim]:
-    """A note on someone leaves out who is meant, as in "Wants a refund"."""
-    claims = _extracted(f"The user {note[:1].lower()}{note[1:]}", me, None, at)
-    # In "Likes are down" the first word is no verb, and "the user likes" would be read as a thing.
-    return [claim for claim in claims if not claim.object.lower().startswith("user ")]
 
 
 def _distinct(claims: list[Claim]) -> list[Claim]:

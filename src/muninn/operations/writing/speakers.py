@@ -1,4 +1,6 @@
-"""Who "I" is. In a person's memory it is that person, under any name, whenever the turn is known to be theirs."""
+"""Who "I" is. In a person's memory it is that person, whenever the turn is known to be theirs."""
+
+from collections.abc import Iterable, Sequence
 
 from muninn.model.access import SHARED
 from muninn.model.entities import USER
@@ -12,6 +14,8 @@ from muninn.text.channels.messages import role_of
 from muninn.text.channels.sides import Names, names_in
 
 _LAST = 4
+_FIRST_ROWS = 32
+"""How many rows at each end of a space are searched for its first named speaker."""
 
 
 def is_personal(call: Call, space: int | None) -> bool:
@@ -23,7 +27,26 @@ def is_personal(call: Call, space: int | None) -> bool:
 
 def speaker_of(call: Call, row: Row) -> str | None:
     """None where it is the person whose memory this is."""
-    return None if row.record.role == "user" and is_personal(call, row.space) else row.record.speaker
+    record = row.record
+    may_be_own = record.role == "user" and is_personal(call, row.space)
+    is_own = may_be_own and Cast(call, row.space).is_the_person(record.speaker or USER, record.channel)
+    return None if is_own else record.speaker
+
+
+def _stated_names(call: Call, own: Sequence[int]) -> list[str]:
+    """The names that a person's attributes and own words give, and the labels under which those words were said."""
+    described = person_attributes.descriptions(person_attributes.of(call.reader, own).values())
+    names = [name for attributes in described for name in names_in(attributes)]
+    for slot in (f"{USER}|name", f"{USER}|nickname"):
+        for row in rows.in_slot(call.reader, own, slot, [SHARED], _LAST):
+            if (claim := row.record.claim) and not claim.negated:
+                names += [claim.object, *filter(_is_name, [row.record.speaker or USER])]
+    return names
+
+
+def _is_name(speaker: str) -> bool:
+    """False for a label such as "Caller", a number or an address."""
+    return role_of(speaker) is None and "@" not in speaker and any(map(str.isalpha, speaker))
 
 
 def known_names(call: Call) -> Names:
@@ -31,11 +54,7 @@ def known_names(call: Call) -> Names:
     if call.identifier is None:
         return Names()
     own = call.space_ids()
-    described = person_attributes.descriptions(person_attributes.of(call.reader, own).values())
-    names = [name for attributes in described for name in names_in(attributes)]
-    for slot in (f"{USER}|name", f"{USER}|nickname"):
-        claims = (row.record.claim for row in rows.in_slot(call.reader, own, slot, [SHARED], _LAST))
-        names += [claim.object for claim in claims if claim and not claim.negated]
+    names = _stated_names(call, own)
     turns = (row for space in own for row in episodes.last_written(call.reader, space, _LAST))
     names += [
         row.record.speaker
@@ -51,13 +70,59 @@ def known_names(call: Call) -> Names:
 
 
 class Cast:
-    """Tells the role of a turn that comes with a speaker alone. It reads the store once at most."""
+    """Tells who the speakers in a person's memory are. It reads the store only when a name must be judged."""
 
-    def __init__(self, call: Call) -> None:
+    def __init__(self, call: Call, space: int | None = None) -> None:
         self._call = call
+        self.space = space
+        """That of the stored record in question. None for the space that the call writes to."""
         self._names: Names | None = None
+        self._first_heard: list[str] = []
+        self._verdicts: dict[tuple[str, bool], bool] = {}
+
+    def hear(self, speaker: str) -> None:
+        """Take note of a user's turn that is not stored yet."""
+        if not self._first_heard and _is_name(speaker):
+            self._first_heard = [speaker]
+
+    def is_the_person(self, speaker: str, channel: str | None) -> bool:
+        """Whether someone who speaks as a user is the person, and not another member of a group or a household."""
+        if (key := (speaker, bool(channel))) not in self._verdicts:
+            self._verdicts[key] = not _is_name(speaker) or self._judge(speaker, bool(channel))
+        return self._verdicts[key]
+
+    def _judge(self, speaker: str, has_channel: bool) -> bool:
+        call = self._call
+        linked = None if self.space is None else spaces.members_with(call.reader, self.space)
+        own = call.space_ids() if linked is None else [member.space for member in linked]
+        stated = _stated_names(call, own)
+        if Names(stated).fit(speaker):
+            return True
+        if stated and not has_channel:  # A channel shows people under display names of any kind.
+            return False
+        # Otherwise each identifier belongs to the first who spoke through it.
+        firsts = {space: self._first_speaker(space) for space in own}
+        names = [name for name in firsts.values() if name]
+        if self.space is None:
+            target = spaces.name_of(call.reader, call.identifier) if call.identifier else WORKSPACE
+            if not any(firsts.get(each.id) for each in call.spaces() if each.name == target):
+                names += self._first_heard
+        return not names or speaker in names or Names(names).fit(speaker)
+
+    def _first_speaker(self, space: int) -> str | None:
+        def first(found: Iterable[Row]) -> str | None:
+            turns = (
+                row.record for row in found if row.record.role == "user" and row.state.status == "active"
+            )
+            return next((turn.speaker for turn in turns if turn.speaker and _is_name(turn.speaker)), None)
+
+        reader = self._call.reader
+        return first(rows.page(reader, space, 0, _FIRST_ROWS)) or first(
+            reversed(episodes.last_written(reader, space, _FIRST_ROWS))
+        )
 
     def role_of(self, speaker: str) -> MessageRole | None:
+        """The role of a turn that comes with a speaker alone."""
         if role := role_of(speaker):
             return role
         if speaker == self._call.caller.agent:

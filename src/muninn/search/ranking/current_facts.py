@@ -70,7 +70,9 @@ def find_current(
             matches = rank(indexes, search).matches
     elif search.weights.profile != "classic":
         matches = _reorder(mirrors, knowledge, search, matches, dated=dated)
-    return [_describe(mirrors, knowledge[match.index], match) for match in matches], ranking.candidates
+    return [
+        _describe(mirrors, knowledge[match.index], match, search) for match in matches
+    ], ranking.candidates
 
 
 def _stale(
@@ -148,11 +150,27 @@ def _is_asked_about(mirror: Mirror, match: Match, fact: Assertion, search: Searc
         and len(mirror.ledger.stated_by(match.seq)) == 1
     ):
         return True
+    return not _asks_for_the_rest(mirror, match, fact, search)
+
+
+def _is_beside_the_point(mirror: Mirror, match: Match, fact: Assertion, search: Search) -> bool:
+    """Whether the fact is a part of the row's text that was not asked about. A given fact stands for all of it."""
+    row = mirror.index.row_of(match.seq)
+    terms = analyse(fold(fact.claim.object)).content if fact.claim else []
+    is_a_part = row is not None and bool(terms and _occurrences(mirror.index, row, terms))
+    return is_a_part and _asks_for_the_rest(mirror, match, fact, search)
+
+
+def _asks_for_the_rest(mirror: Mirror, match: Match, fact: Assertion, search: Search) -> bool:
+    """Whether more of the query's words are in the rest of the row than in the fact."""
+    claim, index, row = fact.claim, mirror.index, mirror.index.row_of(match.seq)
+    assert claim is not None and row is not None
+    stated = analyse(fold(claim.text))
     asked = {*analyse(fold(search.text)).content} - {*analyse(fold(claim.subject)).terms}
     synonyms = " ".join(predicate_of(claim.predicate).synonyms).replace("_", " ")
     inside = asked.intersection(stated.content + analyse(synonyms).content)
     elsewhere = {term for term, _ in _occurrences(index, row, [*asked - inside])}
-    return len(inside) >= len(elsewhere)
+    return len(inside) < len(elsewhere)
 
 
 def _occurrences(index: Index, row: int, terms: list[int]) -> list[tuple[int, int]]:
@@ -196,12 +214,12 @@ def _position(mirrors: Sequence[Mirror], fact: Assertion) -> int:
     return next(position for position, mirror in enumerate(mirrors) if mirror.space == fact.space)
 
 
-def _describe(mirrors: Sequence[Mirror], known: Knowledge, match: Match) -> Found:
+def _describe(mirrors: Sequence[Mirror], known: Knowledge, match: Match, search: Search) -> Found:
     mirror = mirrors[match.index]
     facts, outdated = [], False
     for fact in mirror.ledger.stated_by(match.seq):
         if known.sees(fact) and (known.known_at is None or fact.stored_at <= known.known_at):
             facts.append((fact.place, known.successor(fact)))
-            outdated |= known.is_outdated(fact)
+            outdated |= known.is_outdated(fact) and not _is_beside_the_point(mirror, match, fact, search)
     duplicates = [(mirrors[position].space, seq) for position, seq in _copies(match)]
     return Found((mirror.space, match.seq), match, facts, duplicates, outdated)

@@ -31,3 +31,9 @@ CREATE TABLE event_clocks (
     server_started  BIGINT NOT NULL,
     txn_offset      BIGINT NOT NULL
 ) WITHOUT ROWID;
+
+
+-- Facts -----------------------------------------------------------------------------------------------------------
+
+-- "phone" and "phone_number" are now two predicates, "gp" and "doctor" one, and ".NET" is no longer "NET".
+UPDATE muninn SET stale_slots = 1 WHERE format > 0;

@@ -90,14 +90,13 @@ def expired(reader: Reader, now: int, limit: int, spaces: Collection[int], ids: 
     return rows.select(reader, condition, now=now, limit=limit, spaces=spaces, ids=ids)
 
 
-def ages(reader: Reader) -> Iterator[list[Age]]:
-    """The tenant's rows, less extracted facts. Each page is read as it is asked for."""
+def ages(reader: Reader, space: int = 0, seq: int = 0) -> Iterator[list[Age]]:
+    """The tenant's rows, less extracted facts, after a place. Each page is read as it is asked for."""
     statement = """
         SELECT space, seq, tier, at, stored_at, ended_at, latest FROM records
         WHERE tenant = :tenant AND (space, seq) > (:space, :seq) AND origin IS NULL
         ORDER BY space, seq LIMIT :limit
     """
-    space = seq = 0
     while found := reader.query(statement, space=space, seq=seq, limit=_AGES_A_PAGE):
         yield [Age(*age) for age in found]
         space, seq = found[-1][:2]

@@ -1,7 +1,7 @@
 """Facts from English text, by rules. Precision comes first, since the episode is always there to be found.
 
-`sentences` leaves out what is not asserted and applies the `paraphrases`, `clauses` finds each subject and looks its
-verb up in `verbs`, `objects` reads what follows, and `wording` makes the claims.
+`sentences` leaves out what the speaker does not assert. `clauses` finds each subject and looks its verb up in the
+table in `verbs`. `objects`, `tastes` and `things` check what follows the verb, and `wording` makes the claims.
 """
 
 from datetime import datetime
@@ -10,24 +10,24 @@ from muninn.model.claims import Claim, displaces, ends_unnamed, slot_of, value_o
 from muninn.model.normal_forms import names_reference
 from muninn.model.records import MessageRole
 from muninn.text.extraction.clauses import Reader
+from muninn.text.extraction.doubts import is_playing, is_unsure
+from muninn.text.extraction.grammar import Who
 from muninn.text.extraction.sentences import sentences
-from muninn.text.extraction.verbs import PERSON, SELF, THEY, THING, TOPIC, UNSAID, WE
 from muninn.text.extraction.wording import claims_of
 
-__all__ = ["extract_claims"]
+__all__ = ["extract_claims", "is_playing"]
 
-_ALL = SELF | WE | PERSON | THING | TOPIC | UNSAID | THEY
-_VOICES: dict[MessageRole | None, int] = {
-    None: _ALL,
-    "user": _ALL,
-    "tool": PERSON | THING,
-    "assistant": THING,
-    "system": 0,
+_VOICES: dict[MessageRole | None, Who] = {
+    None: ~Who(0),
+    "user": ~Who(0),
+    "tool": Who.OTHER | Who.THING,
+    "assistant": Who.THING,
 }
 """Whom each role can speak for. The "I" of a web page is not the user."""
 _NAMED_ROLES: dict[str, MessageRole] = {"assistant": "assistant", "system": "system"}
 """Callers often give the role as the speaker."""
-_OUTCOMES = ("refund", "replace", "cancel", "resolved", "fixed", "repaired", "delivered")
+_RIVALS = 8
+"""How many of a message's earlier claims on the same matter each claim is compared with."""
 
 
 def extract_claims(text: str, *, me: str, role: MessageRole | None, at: datetime) -> list[Claim]:
@@ -37,25 +37,20 @@ def extract_claims(text: str, *, me: str, role: MessageRole | None, at: datetime
     says is general knowledge or an echo of what it was told.
     """
     role = role or _NAMED_ROLES.get(me.lower())
-    voices = _VOICES[role]
-    if not voices or (role == "assistant" and not _may_settle(text)):
+    if role == "system" or (role == "assistant" and not names_reference(text)):
         return []
-    reader = Reader(me, voices)
+    reader = Reader(me, _VOICES[role], at, is_note=role is None)
     claims = [
         claim
-        for sentence in sentences(text, me, at, personal=bool(voices & SELF))
+        for sentence in sentences(text, me)
         for clause, findings in reader.read(sentence)
         for claim in claims_of(clause, findings)
     ]
+    if any(claim.type == "profile" for claim in claims) and is_unsure(text):
+        claims = [claim for claim in claims if claim.type != "profile" or claim.subject != me]
     if role == "assistant":
         claims = [claim for claim in claims if claim.type == "resolution" and names_reference(claim.object)]
     return _last_words(claims) if len(claims) > 1 else claims
-
-
-def _may_settle(text: str) -> bool:
-    """A quick test that saves reading nearly all that an assistant says."""
-    lower = text.lower()
-    return any(outcome in lower for outcome in _OUTCOMES) and names_reference(text)
 
 
 def _last_words(claims: list[Claim]) -> list[Claim]:
@@ -63,11 +58,12 @@ def _last_words(claims: list[Claim]) -> list[Claim]:
     slots: dict[str, list[tuple[int, str, Claim]]] = {}
     for position, claim in enumerate(claims):
         rivals, value = slots.setdefault(slot_of(claim), []), value_of(claim)
-        if ends_unnamed(claim) and any(not other.negated and other.when is None for *_, other in rivals[-8:]):
+        recent = rivals[-_RIVALS:]
+        if ends_unnamed(claim) and any(not other.negated and other.when is None for *_, other in recent):
             continue  # "I work at Globex now. I quit my job." tells of the job before.
-        if all(value != other_value for _, other_value, _ in rivals[-8:]):
-            rivals[-8:] = [
-                one for one in rivals[-8:] if one[2].when != claim.when or not displaces(claim, one[2])
+        if all(value != other_value for _, other_value, _ in recent):
+            rivals[-_RIVALS:] = [
+                one for one in recent if one[2].when != claim.when or not displaces(claim, one[2])
             ]
             rivals.append((position, value, claim))
     return [claim for _, _, claim in sorted(one for rivals in slots.values() for one in rivals)]

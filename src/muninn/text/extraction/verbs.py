@@ -1,438 +1,203 @@
-"""The verb phrases that assert a fact, as a table, and the tree that finds them word by word.
+"""The table of the verb phrases that assert a fact, and the search for them in a sentence.
 
-In a phrase, "a/b" is either word and "like+" is every form of the verb. A leading "be", "would" or "have"
-is not a word to find, but an auxiliary that must have come before.
+In a phrase, "a/b" is either word, and "live+" is every form of a regular verb. A leading "be" or "have" stands for
+any form of that auxiliary. Adverbs may stand between the words.
 """
 
-import re
+from collections.abc import Iterator
 from itertools import product
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
-from muninn.model.predicates import FactType
+from muninn.text.extraction import objects as o
+from muninn.text.extraction import tastes, things
+from muninn.text.extraction import words as w
+from muninn.text.extraction.grammar import Mood, Rule, Who, Words
 
-# What the words between a subject and its verb say. Plain ints, as `enum.Flag` costs a microsecond an operation.
-BE, HAVE, WOULD, PAST, NOT, ENDED, USED_TO, BASE, PERFECT, RESET = (1 << bit for bit in range(10))
-# Who a phrase can be said of.
-SELF, WE, PERSON, THING, TOPIC, UNSAID, THEY = (1 << bit for bit in range(7))
-_PEOPLE = SELF | PERSON
-_ANYONE = _PEOPLE | WE
-_NOTED = _PEOPLE | UNSAID
+_ONE = Who.SELF | Who.OTHER
+_ANY = _ONE | Who.WE
+_ENDED = Mood.ENDED
+_LONGEST = 12
 
-Reader = Literal[
-    "action", "attribute", "belief", "change", "contact", "death", "departure", "diet", "doing", "dwelling",
-    "ellipsis", "employer", "esteem", "habit", "identity", "keeping", "lapse", "leaving", "liked", "marriage",
-    "matter", "mention", "name", "occupation", "opinion", "parting", "place", "possession", "post", "pronoun",
-    "redress", "remedy", "request", "role", "setting", "shift", "spending", "state", "taste", "thing", "title",
-    "tool", "verdict", "waning", "wish",
-]  # fmt: skip
+_allergen, _language = o.one_of(w.ALLERGENS, w.DRUG_ENDINGS), o.one_of(w.LANGUAGES)
+_food, _drink, _pastime = o.habit(w.FOODS), o.habit(w.DRINKS), o.habit(w.PASTIMES)
 
 
-class Frame(NamedTuple):
-    predicate: str
-    says: str
-    """How a fact's text words it. Empty for the statement's own words."""
-    reader: Reader
-    """What reads its object."""
-    subjects: int
-    deed: bool = False
-    """It tells of something done, so it is dated, and means nothing when negated."""
-    adds: int = 0
-    type: FactType | None = None
+def _deed(predicate: str, read: o.Read, subjects: Who, phrases: str, adds: Mood = Mood.PLAIN) -> Rule:
+    return Rule(predicate, "", read, subjects, phrases, adds, is_deed=True)
 
 
-def _deed(predicate: str, reader: Reader, subjects: int = _ANYONE | UNSAID, adds: int = 0) -> Frame:
-    return Frame(predicate, "", reader, subjects, deed=True, adds=adds)
+_AUXILIARIES: list[tuple[str, str | None, Mood]] = [
+    # The phrases; the auxiliary that they count as, or None to keep the last one; and what they say.
+    ("am/is/are/be/been/being/become/became/started/began, find/found/finding myself", "be", Mood.PLAIN),
+    ("was/were", "be", Mood.PAST),
+    ("have/has", "have", Mood.PLAIN),
+    ("do/does, tend/tends to, come/came/grown/started/starting/learned to", "", Mood.PLAIN),
+    ("did", "", Mood.PAST),
+    ("not/never", None, Mood.NOT),
+    ("a lot, kind of", None, Mood.PLAIN),
+    ("no longer, not as", None, _ENDED),
+    ("stopped/quit, gave/given up", "be", _ENDED),
+    ("used/use to, used to think i", "", _ENDED | Mood.USED_TO),
+]
+
+RULES = [
+    # Homes
+    Rule("lives_in", "lives in", o.place, _ANY, "live+ in, reside+ in, be settled in"),
+    Rule("lives_in", "is based in", o.place, _ONE, "be based in"),
+    _deed("lives_in", o.place, _ANY, "relocated/emigrated to, moved/shifted house to"),
+    _deed("lives_in", o.new_home, _ANY, "moved to/into, moved back/up/down/over/here to, settled in/into"),
+    _deed("lives_in", o.move, _ANY, "moved/relocated from"),
+    _deed("lives_in", o.known_place, _ANY, "moved out of, moved away from", _ENDED),
+    _deed("", o.departure, _ANY, "left/quit", _ENDED),
+    Rule("lives_in", "is in", o.former(o.known_place), _ONE, "be in"),
+    Rule("plans", "plans", o.future_home, _ANY, "be moving/relocating to"),
+    Rule("comes_from", "is from", o.known_place, _ONE, "be from, come/comes from"),
+    # Work and study
+    Rule("works_at", "works at", o.employer, _ONE, "work+ at/for, be employed at/by, have a job at"),
+    _deed("works_at", o.employer, _ONE, "got/started/landed/took/accepted a/my job/position/role at/with"),
+    _deed("works_at", o.evident_employer, _ONE, "joined, started at, moved to"),
+    Rule("works_at", "is at", o.former(o.name), _ONE, "be at/with"),
+    _deed("works_at", o.employer, _ONE, "left/quit/lost my/their job at, resigned/retired from", _ENDED),
+    _deed("works_at", o.employer, _ONE, "be/got laid off from/by, be/got fired from/by", _ENDED),
+    _deed("works_at", o.lost_job, _ONE, "quit/left/lost my/their job, resigned/retired", _ENDED),
+    _deed("works_at", o.lost_job, _ONE, "be/got laid off, be/got made redundant, be/got let go", _ENDED),
+    _deed("works_at", o.lost_job, _ONE, "be/got fired, be unemployed/retired", _ENDED),
+    Rule("works_as", "works as", o.occupation, _ONE, "work+ as"),
+    _deed("works_as", o.occupation, _ONE, "be/got promoted to, got/started/landed a job as"),
+    Rule("works_on", "works on", o.name, _ANY, "work+ on"),
+    Rule("studies_at", "studies at", o.name, _ONE, "study/studies at, be studying at"),
+    _deed("graduated_from", o.name, _ANY, "graduated from"),
+    Rule("studies", "is learning", _language, _ONE, "be learning/studying"),
+    Rule("speaks", "speaks", _language, _ONE, "speak/speaks, be fluent in"),
+    Rule("uses", "uses", o.tool, _ANY, "use+"),
+    _deed("uses", o.tool, _ANY, "switched/migrated to"),
+    _deed("uses", o.switch, _ANY, "switched/migrated from"),
+    # Health and habits
+    Rule("allergic_to", "is allergic to", _allergen, _ONE, "be allergic to"),
+    Rule("diet", "follows the diet", o.diet, _ONE, "be on, follow+"),
+    _deed("diet", o.diet, _ONE, "went/gone"),
+    Rule("eats", "eats", _food, _ANY, "eat/eats, be eating"),
+    Rule("drinks", "drinks", _drink, _ANY, "drink/drinks, be drinking"),
+    Rule("plays", "plays", _pastime, _ONE, "play/plays, be playing"),
+    _deed("eats", _food, _ANY, "gave/given up, quit, cut out", _ENDED),
+    _deed("drinks", _drink, _ANY, "gave/given up, quit, cut out", _ENDED),
+    _deed("plays", _pastime, _ANY, "gave/given up, quit", _ENDED),
+    # People and belongings
+    Rule("spouse", "is married to", o.name, _ONE, "be married to"),
+    _deed("spouse", o.name, _ONE, "married, got married to"),
+    _deed("spouse", o.lost_spouse, _ANY, "divorced, got divorced", _ENDED),
+    Rule("partner", "is dating", o.name, _ONE, "be dating, be engaged to"),
+    _deed("partner", o.parting, _ANY, "broke/broken/split up, broke/broken/split up with", _ENDED),
+    _deed("", o.death, Who.OTHER, "died, passed away", _ENDED),
+    Rule("manager", "reports to", o.name, _ONE, "report+ to"),
+    Rule("", "", o.new_provider, Who.SELF, "see/sees, be seeing/with, go/goes to"),
+    Rule("has", "has", o.possession, _ANY, "have, have got, own/owns"),
+    _deed("has", o.possession, _ANY, "adopted"),
+    _deed("has", o.thing, _ANY, "sold/rehomed", _ENDED),
+    Rule("drives", "drives", o.vehicle, _ONE, "drive/drives"),
+    Rule("plan", "'s plan is", o.tier, _ANY, "be on, have"),
+    _deed("plan", o.tier, _ANY, "upgraded/downgraded/dropped/switched/moved/changed/subscribed to"),
+    # Tastes
+    Rule("likes", "likes", tastes.taste, _ONE, "like+, be into, be getting into, be keen on, be drawn to"),
+    Rule("likes", "likes", tastes.taste, _ONE, "be a fan of, be all about, gravitate+ to/towards"),
+    Rule("likes", "loves", tastes.taste, _ONE, "love+, adore+, be passionate about"),
+    Rule("likes", "enjoys", tastes.taste, _ONE, "enjoy+"),
+    Rule("likes", "likes", tastes.named_taste, _ONE, "admire+, appreciate+, be listening to"),
+    Rule("prefers", "prefers", tastes.taste, _ANY, "prefer/prefers/preferred, would prefer"),
+    Rule("dislikes", "dislikes", tastes.taste, _ONE, "dislike+, gone/went off, have an aversion to"),
+    Rule("dislikes", "dislikes", tastes.named_taste, Who.SELF, "not feeling"),
+    Rule("dislikes", "hates", tastes.taste, _ONE, "hate+, can not stand"),
+    Rule("dislikes", "avoids", tastes.taste, _ONE, "avoid+, try/tries to avoid"),
+    Rule("likes", "", things.role, Who.THING, "be my/our, be one of my"),
+    # Wishes, problems and their outcomes
+    Rule("wants", "wants", o.wish, _ANY, "want/wants/need/needs, would like, request+, demand+"),
+    Rule("wants", "wants to", o.action, _ANY, "want/wants/need/needs to, would like/love to"),
+    Rule("plans", "plans to", o.action, _ANY, "plan/plans/decided to, be planning/going to"),
+    Rule("plans", "is planning", o.wish, _ANY, "be planning"),
+    Rule("issue", "", o.trouble, Who.SELF | Who.WE, "can not access, can not log/sign in/into, not received"),
+    _deed("accepted", o.matter, _ANY, "accepted, agreed to, took, will take"),
+    _deed("received", o.matter, _ANY, "received/got"),
+    _deed("returned", o.matter, _ANY, "returned, sent back"),
+    _deed("cancelled", o.thing, _ANY, "cancelled/canceled, called off"),
+    Rule("issue", "", things.state, Who.THING, "be broken/damaged/faulty/late/delayed/missing/down/overdue"),
+    Rule("issue", "", things.state, Who.THING, "broke, not working/work/loading/load, stopped working"),
+    Rule("issue", "", things.state, Who.THING, "keeps crashing/freezing, arrived/came broken/damaged/late"),
+    Rule("resolved", "", things.state, Who.THING, "be fixed/resolved/repaired/refunded/replaced"),
+    Rule("resolved", "", things.state, Who.THING, "be working again/now, works again/now"),
+    Rule("received", "", things.state, Who.THING, "arrived, be delivered/processed/issued, came through"),
+    Rule("cancelled", "", things.state, Who.THING, "be/got cancelled/canceled, be off"),
+    # Events
+    _deed("bought", o.thing, _ANY, "bought/purchased"),
+    _deed("ordered", o.thing, _ANY, "ordered"),
+    _deed("booked", o.thing, _ANY, "booked"),
+    _deed("visited", o.title, _ANY, "visited, travelled/traveled/flew to"),
+    _deed("visited", o.known_place, _ANY, "went to, was/were in, have been to"),
+    _deed("watched", o.title, _ANY, "watched/rewatched"),
+    _deed("read", o.title, _ANY, "read/reread, finished reading"),
+    _deed("finished", o.title, _ANY, "finished"),
+    # Attributes
+    Rule("assigned_to", "is assigned to", things.assignee, Who.THING, "be/got assigned/reassigned to"),
+    Rule("assigned_to", "is assigned to", things.assignee, Who.THING, "reassigned to"),
+    _deed("", things.setting, Who.SELF | Who.WE, "changed/updated/moved/rescheduled my/our/the"),
+    Rule("", "", things.attribute, Who.THING, "be, be called/named, changed/moved to"),
+    Rule("", "", things.attribute, Who.THING, "be/got changed/moved/pushed/postponed/rescheduled to"),
+    Rule("", "", o.identity, _ONE, "be, turned"),
+]
 
 
-def _event(predicate: str, reader: Reader) -> Frame:
-    return _deed(predicate, reader)._replace(type="event")
+class Verb(NamedTuple):
+    """One reading of the words that follow a subject."""
+
+    end: int
+    mood: Mood
+    rule: Rule
 
 
-_AUXILIARIES = {
-    "am/is/are/be/been/being/become/became/becoming/grown/grew/gotten": BE,
-    "was/were": BE | PAST,
-    "isn't/aren't/ain't/isnt/arent": BE | NOT,
-    "wasn't/weren't": BE | PAST | NOT,
-    "have/has": HAVE,
-    "haven't/hasn't/havent/hasnt": HAVE | NOT,
-    "had": HAVE | PAST,
-    "do/does, tend/tends/try/tries to, a lot, kind/sort of, of course, can't help but": 0,
-    "have come/grown/learned to, started/begun/began/starting/beginning/growing/learning/coming/came/grew to": RESET,
-    "did": PAST,
-    "don't/doesn't/dont/doesnt/not/never, can't/cannot/cant": NOT,
-    "didn't/didnt": PAST | NOT,
-    "would": WOULD,
-    "not/isn't/aren't as, not/isn't/aren't quite as": NOT | BE,
-    "no longer": ENDED,
-    "used/use to, used to think/say i, thought i": ENDED | USED_TO,
-    "once/previously/formerly": PAST | USED_TO,
-    "stopped/quit, gave/given up": ENDED | BE,
-    "started/began/begun, find/found/finding myself": BE,
-}
-
-_FRAMES = {
-    Frame("likes", "likes", "taste", _NOTED): (
-        "like+, fancy+, dig, be into, be getting into, be fond of, be keen on, be drawn to/towards/toward, be all"
-        " about, be a/an fan/lover/admirer of, be of a fan of, be partial to, be gravitating to/towards/toward,"
-        " gravitate+ to/towards/toward, be leaning towards/toward, have gotten into, have warmed to, have warmed up"
-        " to, have taken a liking to, have developed a taste/love/liking/passion/fondness for, have developed an"
-        " appreciation for, have discovered a love/passion for"
-    ),
-    Frame("likes", "likes", "taste", _PEOPLE): "have a soft spot for, has a soft spot for, been listening to",
-    Frame("likes", "likes", "taste", _ANYONE): (
-        "be big on, be a sucker for, have/has a thing/weakness for, come/came around/round to/on, rediscovered, be a/an"
-        " fan, have/has/had/developed/developing a fascination/obsession with/for, have/has a/an interest in, have got"
-        " a/an love/passion/fondness/appreciation/thing/weakness for, have got a soft spot for, developed a soft spot"
-        " for, be bingeing/binging/binge-watching/devouring, be impressed by/with, be inspired/mesmerized/mesmerised"
-        " by, be addicted to, got hooked on, cherish+, treasure+,"
-        " developed/developing/discovered/found/gained a/an love/taste/liking/passion/fondness/appreciation for,"
-        " developed/developing/taken/took a/an interest in, have a/an love/passion/fondness/appreciation for,"
-        " lean/leans/leaned towards/toward, be reaching for, be falling for, be falling in love with, be warming to,"
-        " be warming up to, be digging, be vibing with, be diving into, be intrigued/enchanted by, be attracted to, be"
-        " enamored/enamoured with/of, be blown away by"
-    ),
-    Frame("prefers", "prefers", "taste", _PEOPLE): "have a preference for, developed a preference for",
-    Frame("likes", "likes", "shift", THING): (
-        "shifted/shifting/changed/moved/evolved/switched/turned/leans/leaning to/towards/toward/from,"
-        " shifted/shifting/moved away from"
-    ),
-    Frame("likes", "likes", "shift", SELF): "shifted to/towards/toward/from, shifted away from",
-    Frame("", "", "mention", SELF): (
-        "had a change of heart about/on,"
-        " changed my mind/opinion about/on, be reading/watching/exploring, discovered/tried, mentioned/said i"
-        " liked/loved, mentioned liking/loving"
-    ),
-    Frame("likes", "likes", "pronoun", SELF, adds=ENDED): "be over",
-    Frame("dislikes", "minds", "taste", _PEOPLE, adds=NOT): "don't/doesn't mind, no longer mind/minds",
-    Frame(
-        "dislikes", "minds", "liked", TOPIC, adds=NOT
-    ): "doesn't/don't bother me, no longer bother/bothers me",
-    Frame("dislikes", "hates", "taste", _PEOPLE, adds=PAST): "couldn't stand/bear",
-    Frame(
-        "dislikes", "dislikes", "taste", _PEOPLE
-    ): "be turned off by, be annoyed/irritated by, shy/shies/shied away from",
-    Frame("likes", "cares about", "esteem", _PEOPLE): "care+ about, value+",
-    Frame("likes", "likes", "taste", SELF): "be hooked/obsessed, be enthusiastic about, seek/seeking out",
-    Frame("likes", "listens to", "lapse", _PEOPLE): "listen+ to",
-    Frame("likes", "reads", "lapse", _PEOPLE): "read/reads/reading",
-    Frame("likes", "watches", "lapse", _PEOPLE): "watch/watches/watching",
-    Frame(
-        "likes", "is into", "lapse", SELF
-    ): "be feeling, feel the same about, feel the same way about, connect+ with",
-    Frame(
-        "likes", "likes", "taste", SELF, adds=ENDED
-    ): "lost my enthusiasm/passion/appetite for, be burned/burnt out on",
-    Frame("likes", "", "verdict", SELF): "thought it was",
-    Frame("likes", "finds", "belief", SELF): "think/thought",
-    Frame("dislikes", "does not like", "taste", SELF): "be no fan of",
-    Frame("likes", "", "verdict", TOPIC): "be, feel/feels/felt/seem/seems/got/gets",
-    Frame("likes", "likes", "liked", TOPIC, adds=ENDED): "lost its/their appeal/charm",
-    Frame("nickname", "goes by", "name", UNSAID): "call me, please call me",
-    Frame("wants", "wants to", "request", UNSAID): "please cancel/refund/replace",
-    Frame("likes", "loves", "taste", _NOTED): (
-        "love+, adore+, be obsessed with, be crazy/mad/passionate about, be hooked on, be in love with, fell/fallen"
-        " in love with, can't get enough of, can't stop listening to"
-    ),
-    Frame("likes", "enjoys", "taste", _NOTED): "enjoy+",
-    Frame("likes", "admires", "esteem", _PEOPLE): "admire+, respect+, look+ up to",
-    Frame("likes", "appreciates", "esteem", _PEOPLE): "appreciate+",
-    Frame("likes", "is into", "pronoun", SELF): "be feeling",
-    Frame("likes", "is interested in", "taste", _NOTED): "be interested in, be fascinated/captivated by/with",
-    Frame("likes", "finds", "opinion", SELF): "find+",
-    Frame("likes", "likes", "taste", _PEOPLE, adds=ENDED): (
-        "lost/losing interest in, be done with, lost my taste/love for, lost my interest in, grown/grew out of,"
-        " moved past, be stepping/steering/shifting away from,"
-        " outgrew/outgrown, fell/fallen out of love with, moved on from, moved/moving/drifted/drifting away from,"
-        " cooled on, be less into, be less interested in, be less keen on, be less and less interested in,"
-        " have had enough of, had enough of"
-    ),
-    Frame("prefers", "prefers", "taste", _NOTED | WE): "prefer+, favour+, favor+, would prefer",
-    Frame("dislikes", "dislikes", "taste", _NOTED): (
-        "dislike+, be put off by, don't/doesn't/never care/cared for, be averse to, have/has/developed an aversion to,"
-        " gone/went off, soured on, can't/couldn't get into, have/has/developed a dislike/distaste/hatred for/of,"
-        " don't/never get/got/see/saw/understand/understood the appeal of, can't say i like/enjoy, struggle to"
-        " enjoy/like, be disappointed by/with, be underwhelmed by"
-    ),
-    Frame(
-        "dislikes", "hates", "taste", _NOTED
-    ): "hate+, detest+, loathe+, despise+, can't/cannot/cant stand/bear",
-    Frame(
-        "dislikes", "avoids", "taste", _NOTED
-    ): "avoid+, would avoid, be trying to avoid, steer+ clear of, stay+ away from",
-    Frame("dislikes", "is tired of", "taste", _PEOPLE): (
-        "be tired/sick/bored of, be fed up with, be bored with/by, grown/grew/got/gotten tired/sick/bored of"
-    ),
-    Frame("likes", "likes", "liked", TOPIC): (
-        "be my thing/style/jam/scene, be my cup of tea, be for me, be to my taste/liking, appeal+ to me, resonate+"
-        " with me, click+ with me, do+ it/much/anything for me, speak/speaks to me, excite+ me, captivate+ me,"
-        " blew/blown/blows me away, won me over, be up my alley/street, be right up my alley/street, be on my bucket"
-        " list, be at the top of my list, be at the top of my bucket list, hold/holds my interest,"
-        " grown/grew/growing on me, interest+ me, fascinate+ me"
-    ),
-    Frame("likes", "is a fan of", "taste", _PEOPLE): (
-        "be the biggest fan of, be big a fan of, fell/fallen for, can't stop reading/watching"
-    ),
-    Frame("dislikes", "has no taste for", "taste", _PEOPLE): (
-        "have/has no/zero/little interest in, have/has a hard time enjoying, have/has a hard time getting into,"
-        " can't seem to enjoy, can't seem to get into, never could get into"
-    ),
-    Frame("likes", "likes", "ellipsis", SELF, adds=ENDED): "don't anymore, don't any more, no longer do",
-    Frame(
-        "likes", "loves", "liked", TOPIC
-    ): "be my passion, be one of my favourites/favorites, be a favourite/favorite of mine",
-    Frame("dislikes", "dislikes", "liked", TOPIC): (
-        "bore+ me, annoy+ me, irritate+ me, be my least favourite/favorite, drive/drives me crazy/mad/nuts, get/gets on"
-        " my nerves, leave/leaves/left me cold, stress/stresses me out, put/puts me off"
-    ),
-    Frame("likes", "likes", "waning", THING, adds=ENDED): (
-        "faded/waned/cooled/dwindled/diminished/fizzled, be fading/waning/gone/dwindling, worn/wore off"
-    ),
-    Frame("likes", "", "role", TOPIC): "be my/our, be one of my",
-    Frame("eats", "eats", "thing", _ANYONE): "eat/eats/eating",
-    Frame("drinks", "drinks", "thing", _ANYONE): "drink/drinks/drinking",
-    Frame("lives_in", "lives in", "place", _ANYONE | UNSAID): (
-        "live+ in, reside+ in, be settled in, live+ alone/together in, live+ and work/works/working in,"
-        " be a resident of, be back living in, live+ near/outside"
-    ),
-    Frame("lives_in", "is based in", "place", _ANYONE | UNSAID): "be based/located in, be based out of",
-    Frame("lives_in", "lives in", "dwelling", _ANYONE): "live+ with",
-    Frame("lives_in", "moved to", "dwelling", _ANYONE, deed=True): "moved/relocated, moved into",
-    _deed("lives_in", "place"): (
-        "moved/relocated/emigrated/immigrated to, moved back/over/out/house/home/here/up/down/abroad to,"
-        " moved across the country to, shifted to, settled"
-        " in, settled down in, ended up moving/relocating to, made the move to"
-    ),
-    _deed("lives_in", "change"): "moved/relocated from",
-    _deed("lives_in", "place", adds=ENDED): "moved out of, moved away from",
-    _deed("", "departure", _ANYONE | UNSAID, ENDED): "left/quit/ditched/dropped, gave/given up",
-    Frame("headquartered_in", "is headquartered in", "place", THING): "be headquartered in",
-    _deed("", "habit", adds=ENDED): "gave/given up, quit, cut out",
-    Frame("comes_from", "is from", "place", _PEOPLE): "be from, come/comes from",
-    _deed("grew_up_in", "place"): "grew up in",
-    Frame("born_in", "was born in", "place", _PEOPLE): "was born in",
-    Frame("birthday", "was born on", "setting", _PEOPLE): "was born on",
-    Frame(
-        "works_at", "works at", "employer", _NOTED
-    ): "work+ at/for, work+ full/part time at/for, be employed at/by, have/has a job at/with, teach/teaches at",
-    _deed("works_at", "employer", _NOTED): (
-        "joined, started at, moved/switched to,"
-        " got/started/landed/took/accepted a job/position/role at/with, got/started/landed/took"
-        " a/my new job/position/role at/with, got hired at/by, was/been hired at/by, changed/switched/moved"
-        " jobs/employers/companies to, started work at/for, accepted a job offer from/at/with"
-    ),
-    Frame("works_at", "works at", "post", _PEOPLE): "be at/with, work+ in",
-    _deed("works_at", "leaving", _PEOPLE, ENDED): (
-        "quit/left/lost my/his/her job, resigned/retired, got/was/been laid off, got/was/been fired/sacked,"
-        " got/was/been made redundant, got/was/been let go, left the company/firm, went/gone freelance"
-    ),
-    Frame(
-        "works_at", "", "leaving", _PEOPLE, adds=ENDED
-    ): "be unemployed/jobless/retired/self-employed, be between jobs, be out of work",
-    Frame("volunteers_at", "volunteers at", "thing", _PEOPLE): "volunteer+ at/for/with",
-    _deed("works_at", "employer", _NOTED, ENDED): (
-        "left/quit/lost my/his/her job at, resigned/retired from, got/was laid off from/by, got/was fired from/by,"
-        " got/was/been let go from/by"
-    ),
-    Frame("works_as", "works as", "occupation", _NOTED): "work+ as",
-    _deed(
-        "works_as", "occupation", _PEOPLE
-    ): "got/was/been promoted to, got/started/landed a job as, retrained/qualified as",
-    Frame("works_on", "works on", "title", _ANYONE): "work+ on",
-    Frame("studies_at", "studies at", "employer", _PEOPLE): "study+ at",
-    Frame("studies", "studies", "thing", _PEOPLE): "study+, major+ in",
-    Frame("studies", "is learning", "tool", _PEOPLE): "be learning",
-    Frame("speaks", "speaks", "tool", _NOTED): "speak/speaks, speak/speaks fluent, be fluent in",
-    Frame("allergic_to", "is allergic to", "thing", _NOTED): "be allergic to, have/has an allergy to",
-    Frame("uses", "uses", "tool", _ANYONE | THING): "use/uses/using, rely+ on, be built with/on",
-    _deed("uses", "tool", _ANYONE | THING): "switched/migrated/upgraded/moved to, switched over/back to",
-    _deed("uses", "change", _ANYONE | THING): "switched/migrated from",
-    Frame("plays", "plays", "thing", _PEOPLE): "play/plays/playing",
-    Frame("drives", "drives", "title", _PEOPLE): "drive/drives",
-    Frame("has", "has", "possession", _ANYONE): "have/has, have got",
-    Frame("has", "owns", "thing", _ANYONE): "own/owns",
-    _deed("has", "possession"): "adopted, got",
-    _deed("has", "thing", adds=ENDED): "sold/rehomed",
-    Frame("spouse", "is married to", "name", _PEOPLE): "be married to",
-    _deed("spouse", "name", _PEOPLE): "married, got married to",
-    _deed("marital_status", "marriage", _ANYONE): "got/gotten married/engaged/divorced, divorced/separated",
-    _deed("spouse", "name", _PEOPLE, ENDED): "divorced, got divorced from",
-    Frame(
-        "partner", "is dating", "name", _PEOPLE
-    ): "be dating, be engaged to, be going out with, be in a relationship with",
-    _deed("partner", "parting", _PEOPLE, ENDED): "broke/broken/split up with, dumped, ended things/it with",
-    Frame("has", "", "death", THING | PERSON, deed=True, adds=ENDED): "died, passed away",
-    Frame("diet", "follows the diet", "diet", _PEOPLE): "be on, follow+",
-    Frame("diet", "follows the diet", "diet", _PEOPLE, deed=True): "switched to, started",
-    Frame(
-        "", "", "contact", SELF
-    ): "have a phone/mobile/cell/email, have a number, be reachable at/on, can be reached at/on",
-    Frame("", "", "contact", UNSAID): "reach/contact/text/email/call me at/on",
-    Frame("manager", "reports to", "name", _PEOPLE): "report+ to",
-    Frame("manages", "manages", "title", _PEOPLE): "manage/manages",
-    Frame("leads", "leads", "title", _PEOPLE): "lead/leads",
-    Frame("works_with", "works with", "name", _PEOPLE): "work/works with",
-    Frame("name", "is called", "name", SELF): "be called",
-    Frame("nickname", "goes by", "name", _PEOPLE): "go/goes by",
-    Frame("wants", "wants", "wish", _ANYONE): "want/wants, would like/love, be hoping for, be asking for",
-    Frame("wants", "needs", "wish", _ANYONE): "need/needs",
-    Frame("wants", "is looking for", "wish", _ANYONE): "be looking for",
-    Frame("wants", "wants to", "action", _ANYONE): (
-        "want/wants to, wanna, would like/love to, hope/hopes to, be hoping/looking to, have wanted to"
-    ),
-    Frame("wants", "needs to", "action", _ANYONE): "need/needs to, have/has to",
-    Frame("plans", "plans to", "action", _ANYONE): (
-        "plan/plans to, be planning/going/about/aiming to, be gonna, intend/intends/aim/aims to, decided to"
-    ),
-    Frame("plans", "is planning", "wish", _ANYONE): "be planning",
-    Frame("plans", "plans to move to", "place", _ANYONE): "be moving/relocating to, will move/relocate to",
-    Frame("wants", "wants", "remedy", _ANYONE): "request+, demand+, expect+, be waiting for/on, insist+ on",
-    _deed("wants", "matter"): "requested, asked for",
-    _deed("wants", "remedy", _ANYONE, ENDED): "withdrew/withdrawn/withdraw/dropped",
-    Frame("accepted", "is content with", "remedy", _ANYONE): "be happy/fine/ok/okay/satisfied with",
-    Frame("received", "", "redress", SELF | WE, deed=True): "was/were/got/been refunded/reimbursed for/on",
-    Frame("issue", "", "state", THING): (
-        "be broken/damaged/defective/faulty/late/delayed/missing/down/stuck/leaking/failing/crashing/overdue/locked,"
-        " be blocked/frozen/cracked/declined/rejected/suspended/incorrect/stolen/unresponsive/overheating, be not"
-        " working/loading/responding/charging/syncing, isn't/aren't working/loading/responding/charging,"
-        " doesn't/don't/won't work/load/start/open/connect/charge/sync/boot, won't/doesn't turn on, does/do/will not"
-        " work/load/start/open/connect/charge/sync/boot, stopped working/responding/charging, keeps/keep"
-        " crashing/freezing/failing/dropping/disconnecting/restarting, broke/crashed/crashes/failed, arrived/came"
-        " broken/damaged/late/cracked, hasn't/haven't/never arrived, has/have not arrived, didn't arrive, did not"
-        " arrive"
-    ),
-    Frame("issue", "", "matter", SELF | WE): (
-        "have/having a/an problem/issue with, have/having problems/issues/trouble with, be having trouble,"
-        " can't/cannot access/open, can't/cannot log/sign in/into, can't/cannot log/sign in to, can't/cannot connect"
-        " to, be unable to access, be locked out of, haven't/never received, have not received, didn't receive,"
-        " was/got/been overcharged/double-charged for/on, was/got/been charged twice for/on"
-    ),
-    Frame("resolved", "", "state", THING): (
-        "be fixed/resolved/solved/repaired/sorted/refunded/replaced/restored, got fixed/resolved/repaired, be working"
-        " again/now/fine, works/work again/now/fine, be back up/online"
-    ),
-    Frame(
-        "received", "", "state", THING
-    ): "arrived, be delivered/processed/issued, came/come through, showed/shown/turned up",
-    Frame("cancelled", "", "state", THING): "be cancelled/canceled, got cancelled/canceled, be called off",
-    _deed("resolved", "matter"): "fixed/resolved/solved/repaired",
-    _deed("accepted", "matter"): "accepted, agreed to, settled for",
-    _deed("accepted", "remedy", _ANYONE): "take/took/taken/accept/chose/chosen, opted/went for, go/went with",
-    _deed("received", "matter"): "received, got, was given",
-    _deed(
-        "received", "redress", THEY
-    ): "refunded/replaced, sent/gave/given/issued me/us, sent/issued/processed",
-    _deed("resolved", "keeping", _ANYONE): "decided to keep",
-    _deed("cancelled", "matter"): "cancelled/canceled, called off",
-    _deed("returned", "matter"): "returned, sent back",
-    _deed("bought", "thing"): "bought/purchased",
-    _deed("ordered", "thing"): "ordered",
-    _deed("booked", "thing"): "booked/reserved",
-    _deed("finished", "thing"): "finished/completed",
-    _deed(
-        "visited", "title"
-    ): "visited, went/travelled/traveled/flew to, was/were in, have been to, got back from",
-    _deed("attended", "thing"): "attended, went to, took part in, participated in",
-    _deed("met", "name"): "met, met with, met up with",
-    _deed("watched", "title"): "watched/rewatched/saw",
-    _deed("read", "title", _ANYONE): "read/reread, finished reading",
-    _event("listened_to", "title"): "listened to, was listening to",
-    _event("spent", "spending"): "spent/paid",
-    _event("covered", "spending"): "walked/ran/cycled/swam/hiked",
-    _event("won", "thing"): "won",
-    _event("passed", "thing"): "passed",
-    _event("joined", "thing"): "joined, signed up for, enrolled in",
-    _event("started", "thing"): "started/launched/founded/opened, took/taken up",
-    _event("graduated_from", "employer"): "graduated from",
-    _event("chose", "title"): "chose/chosen/picked, decided/settled on",
-    _deed("", "setting", SELF | WE): "changed/updated/moved/pushed/postponed/rescheduled my/our/the",
-    Frame("", "", "setting", UNSAID): "change/update my, please change/update my",
-    Frame("", "", "attribute", THING): (
-        "be, be called/named, changed/moved to, be changed/moved/pushed/postponed/rescheduled/extended/raised/set to,"
-        " be pushed back to, be scheduled/set for, got moved/pushed/postponed/rescheduled to"
-    ),
-    Frame("", "", "identity", _PEOPLE): "be, turned, went/gone",
-}
+def _spellings(phrases: str) -> Iterator[tuple[tuple[str, ...], Mood]]:
+    for phrase in phrases.split(", "):
+        for first, *rest in product(*(word.split("/") for word in phrase.split())):
+            if not first.endswith("+"):
+                yield (first, *rest), Mood.PLAIN
+                continue
+            base, stem = first[:-1], first[:-1].removesuffix("e")
+            yield from (((form, *rest), Mood.PLAIN) for form in (base, f"{base}s"))
+            yield ("be", f"{stem}ing", *rest), Mood.PLAIN
+            yield (f"{stem}ed", *rest), Mood.PAST
 
 
-DOING = _event("event", "doing")
-"""Any other verb in the past, if the clause says when."""
+_HELPERS = {words: (lead, mood) for phrases, lead, mood in _AUXILIARIES for words, _ in _spellings(phrases)}
+_PHRASES: dict[tuple[str, ...], list[tuple[Mood, Rule]]] = {}
+for _rule in RULES:
+    for _words, _mood in _spellings(_rule.phrases):
+        _PHRASES.setdefault(_words, []).append((_mood, _rule))
+_PREFIXES = {words[:end] for words in (*_PHRASES, *_HELPERS) for end in range(1, len(words) + 1)}
 
 
-class Ending(NamedTuple):
-    """What the words that lead to a node can mean."""
-
-    needs: int
-    forbids: int
-    adds: int
-    frame: Frame | None
-    """None for an auxiliary, after which the search starts again."""
-
-
-class Node(NamedTuple):
-    children: dict[str, "Node"]
-    endings: list[Ending]
+def _paths(low: Words, start: int, path: tuple[str, ...]) -> Iterator[tuple[tuple[str, ...], int]]:
+    """Each known beginning of a phrase that goes on from `path`, with the index after it."""
+    for index in range(start, min(len(low), start + _LONGEST)):
+        if (*path, low[index]) in _PREFIXES:
+            path = (*path, low[index])
+            yield path, index + 1
+        elif low[index] not in w.ADVERBS:
+            return
 
 
-_IRREGULAR = {"find": ("finds", "finding", "found"), "do": ("does", "doing", "did")}
-_DOUBLED = {"prefer": "preferr"}
-_LEADS = {"be": BE, "would": WOULD, "have": HAVE}
-_PARTICIPLE = re.compile("got|been|gotten|come|taken|[a-z]+ed")
-
-
-def _forms(word: str, frame: Frame | None) -> list[tuple[str, Ending]]:
-    """Each spelling of a phrase's first word, with what it asks of the auxiliaries and what it adds to them."""
-    if word.endswith("+"):
-        base = word[:-1]
-        stem = _DOUBLED.get(base, base.removesuffix("e"))
-        soft = base.endswith("y") and base[-2] not in "aeiou"
-        regular = (
-            (f"{base[:-1]}ies", f"{base}ing", f"{base[:-1]}ied")
-            if soft
-            else (f"{base}s", f"{stem}ing", f"{stem}ed")
-        )
-        third, gerund, past = _IRREGULAR.get(base, regular)
-        return [
-            (base, Ending(0, BE | HAVE | WOULD, BASE, frame)),
-            (third, Ending(0, BE | HAVE | WOULD, 0, frame)),
-            (gerund, Ending(BE, WOULD, 0, frame)),
-            (past, Ending(0, BE | HAVE | WOULD, PAST, frame)),
-            (past, Ending(HAVE, BE | WOULD, PERFECT, frame)),
-        ]
-    if word.endswith("ing"):
-        return [(word, Ending(BE, WOULD, 0, frame))]
-    return [(word, Ending(0, BE | WOULD, 0, frame))]
-
-
-def _plant(root: Node, phrase: str, frame: Frame | None, adds: int) -> None:
-    choices = [word.split("/") for word in phrase.split()]
-    lead = phrase.split()[0]
-    is_lead = lead in _LEADS and (
-        lead != "have" or (len(choices) > 1 and bool(_PARTICIPLE.fullmatch(choices[1][0])))
-    )
-    for words in product(*choices[is_lead and (frame is not None or len(choices) > 1) :]):
-        if len(words) < len(choices):
-            others = (BE | WOULD) & ~_LEADS[lead]
-            spellings = [(words, Ending(_LEADS[lead], others, 0, frame))]
-        elif frame is None:
-            spellings = [(words, Ending(0, BE if words[0] in ("used", "use") else 0, 0, None))]
-        else:
-            spellings = [((first, *words[1:]), ending) for first, ending in _forms(words[0], frame)]
-        for path, ending in spellings:
-            node = root
-            for word in path:
-                node = node.children.setdefault(word, Node({}, []))
-            node.endings.append(ending._replace(adds=ending.adds | adds))
-
-
-def _tree() -> Node:
-    root = Node({}, [])
-    for phrases, adds in _AUXILIARIES.items():
-        for phrase in phrases.split(", "):
-            _plant(root, phrase, None, adds)
-    for frame, phrases in _FRAMES.items():
-        for phrase in phrases.split(", "):
-            _plant(root, phrase, frame, frame.adds)
-    return root
-
-
-VERBS = _tree()
+def verbs_at(low: Words, start: int, lead: str = "", mood: Mood = Mood.PLAIN, depth: int = 5) -> list[Verb]:
+    """The readings of the words from `start`, longest first. `lead` and `mood` are from the auxiliaries so far."""
+    paths = list(_paths(low, start, ()))
+    found = []
+    for path, end in paths if depth else ():
+        if path in _HELPERS and not (path[0] == "used" and lead == "be"):  # "I'm used to living alone"
+            next_lead, adds = _HELPERS[path]
+            if not adds & mood & Mood.NOT:
+                found += verbs_at(low, end, lead if next_lead is None else next_lead, mood | adds, depth - 1)
+    # After "be", only a phrase that asks for it fits, or one that brings its own negation: "is not working".
+    own = [(path, end) for path, end in paths if lead != "be" or path[0] in ("not", "no")]
+    led = [((lead,), start), *_paths(low, start, (lead,))] if lead else []
+    for path, end in (*led, *own):
+        for form, rule in _PHRASES.get(path, ()):
+            tense = Mood.PERFECT if form and lead == "have" else form
+            ongoing = Mood.ONGOING if len(path) > 1 and path[1].endswith("ing") else Mood.PLAIN
+            found.append(Verb(end, mood | tense | ongoing, rule))
+    return sorted(found, key=lambda verb: -verb.end)

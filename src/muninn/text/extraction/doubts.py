@@ -1,0 +1,124 @@
+"""The signs that words are not asserted: drafts, role-play, jokes, questions, suppositions and hearsay.
+
+The patterns read sentences whose marks stand apart and whose contractions are written out.
+"""
+
+import re
+from collections.abc import Iterable, Iterator
+
+from muninn.text.patterns import deferred
+
+
+def _any(*patterns: str) -> re.Pattern[str]:
+    return deferred(re.compile, rf"(?<![\w'-])(?:{'|'.join(patterns)})(?![\w'-]|\.\w)", re.IGNORECASE)
+
+
+_WRITING = (
+    "(?:sentence|paragraph|text|message|e-?mail|letter|essay|post|review|bio|draft|poem|article|transcript"
+    "|speech|toast|script|story|caption|profile|intro|ad|cv|resume|note|reply|homework|lyrics)"
+)
+_PLAY = (
+    r"role[- ]?play\w*|pretend\w*|(?:act|speak|talk|answer|reply|respond) (?:as|like)|in character|improv",
+    r"(?<!can )(?<!could )(?<!would )(?<!will )you(?: will|'ll)? (?:be|play)|you(?: are|'re) (?:now )?(?:an?|the|my)",
+    r"I will (?:be|play) (?:the|an?)|play the (?:part|role)",
+    r"mock \w+|let'?s (?:play|practi[sc]e|rehearse|say|imagine)|(?:interview|quiz) me|practi[sc]e with me",
+    r"two truths|text adventure|d&d|dnd",
+)
+_STAGING = _any(
+    *_PLAY,
+    r"(?<!I )(?:re)?(?:write|draft|word|phrase)|compose|translat\w+|proofread|paraphrase|summari[sz]e|dictate",
+    r"imagine|suppose|hypothetical\w*|rehears\w+|make up|repeat after|fill in|how (?:do|would|to) (?:I |you )?say",
+    r"(?:start|begin|open)(?:s|ning|ing)? with|(?:tell|text|message|remind) (?:him|her|them)",
+    rf"(?<!I )(?:fix|check|edit|correct|improve|polish|shorten|read|answer|reply to|respond to|finish|continue|rate)"
+    rf" (?:(?:\w+ ){{0,3}}(?:this|these|following)|(?:my|the|his|her) (?:\w+ )?{_WRITING})",
+    rf"(?:here(?:'s| is)|got|received|sent(?: me)?) (?:\S+ ){{1,3}}{_WRITING}(?! address)",
+    r"(?:wrote|sent me|posted) this|(?<!I )(?:texted|messaged|emailed)|(?:was|were|is) like ,",
+    r"(?:my|the|a|his|her) (?:\w+ ){0,2}(?:speech|toast|monologue|cover letter|bio|persona|protagonist|narrator)",
+    r"my (?:\w+ )?character|(?:sample|dummy|fake|test|seed) (?:\w+ )?(?:data|user|profile|input|sentence|record)s?",
+    r"in (?:my|the|this|a|our) (?:\w+ )?(?:dream|story|game|novel|play|scenario|scene|script|campaign|sims)",
+    r"(?:dreamt|dreamed|had a dream)|ladies and gentlemen|dear (?:hiring|diary|santa)|once upon a time",
+    r"(?:evening|morning|hi|hello) (?:, )?everyone|for those (?:of you )?who",
+)
+"""From one of these on, the "I" of a message may be anyone."""
+_UNSAYING = _any(
+    r"kidding|joking|jk|joke|sarcasm|sarcastic|/s|yeah right|as if$|I wish$|in my dreams|not really$|I lied",
+    r"(?:translate|rewrite|rephrase|proofread|correct|polish|fix|say|put) (?:this|that|it|the above)(?= in| to| for|$)",
+    r"(?:is|does|was) (?:this|that|it|my \w+) (?:sound|read|correct|grammatical|natural)|how does (?:this|that) sound",
+    r"(?:^|, |; )(?:in|into|to) (?:french|spanish|german|italian|portuguese|japanese|chinese)(?: please| pls)?$",
+)
+"""One of these takes back what came before it, too."""
+_UNSURE = _any(
+    r"stor(?:y|ies)|songs?|lyrics|rap|poem|limerick|haiku|novel|sketch|scene|script|essay|sentence|homework|caption",
+    r"dialogue|riddle|game|quest|character|costume|halloween|practi[sc]e|scenario|example|template|fixture|prank",
+    r"scam\w*|cover story|alibi|pov|in (?:his|her|their) voice|tradu\w+|übersetz\w+",
+    r"I(?: am|.?m) an? (?:\w+ ){1,2}(?:named|called)",
+    r"groom|bride|best man|maid of honou?r|eulogy|yeah,? sure|at this point|no,? wait|I meant?|scratch that|sorry,",
+    r"trying (?:out|to be|being)|(?:days?|weeks?) in(?= ?[,;.!]|$)|day \d+|challenge|veganuary|lent",
+)
+"""These often go with fiction, or with a change that is only being tried. They are too common to rule out more than
+the facts that do most harm when they are false, which are those of a profile."""
+_LAUGHTER = _any(r"lol|lmao|(?:ha){2,}|hehe")
+_OWN_LABEL = _any(
+    r"(?:note|update|fyi|btw|ps|correction|reminder|news|question|context|remember|user|customer|caller|me)$"
+)
+"""Any other words before a colon introduce another speaker, or a text that the speaker only shows."""
+_LABEL = re.compile(r"(.*?) :(?: |$)")
+_ASKING = "what|what's|how|why|where|when|which|who|can|could|do|does|did|is|are|am|was|will|would|should"
+_QUESTION = deferred(re.compile, rf"(?:^|[,;] |\bso |\bbut )(?:(?:{_ASKING}) (?!not)\S+|any) ", re.IGNORECASE)
+_ASIDE = deferred(re.compile, r"\bspeaking of [^,;]{1,120},", re.IGNORECASE)
+_DOUBT = _any(
+    r"if|unless|whether|assum\w+|maybe|perhaps|probably|possibly|apparently|supposedly|allegedly|ideally|wish|someday",
+    r"(?<!to )(?<!must )says?|(?<!I )said|saying|tells?|told|claim(?:s|ed)|wrote|writes|heard|according|goes like",
+    r"(?<!used to )(?:thinks?|believes?)|guess(?! what)|doubt|wonder|reckon|not (?:sure|true)|lied?|on paper",
+)
+"""One of these casts doubt on its own clause and on those that follow, up to a "but" or a semicolon."""
+_TURN = re.compile(r" (?=(?:;|but) )")
+_JOINED = re.compile(r".*(?= (?:and|so|because) )")
+_OPENS_PLAY = _any(*_PLAY)
+_CLOSES_PLAY = _any(
+    r"out of character|(?:stop|end|enough|done)(?: \w+){0,2} (?:role[- ]?play|game|pretend|practi)\w*"
+)
+
+
+def asserted(sentences: Iterable[tuple[str, str]], me: str) -> list[str]:
+    """What is asserted in a message's sentences, each of which comes with its closing mark."""
+    kept: list[str] = []
+    is_own = True
+    for sentence, mark in sentences:
+        if _UNSAYING.search(sentence):
+            return []
+        if staging := _STAGING.search(sentence):
+            before = _JOINED.match(sentence[: staging.start()] + " ")
+            return [*kept, *_undoubted(before[0])] if before and is_own and mark != "?" else kept
+        if label := _LABEL.match(sentence):
+            is_own = label[1].lower() == me.lower() or bool(_OWN_LABEL.search(label[1]))
+        if mark == "?":
+            sentence = sentence[: asking.start()] if (asking := _QUESTION.search(sentence)) else ""
+        if is_own and not _LAUGHTER.search(sentence):
+            kept += _undoubted(sentence)
+    return kept
+
+
+def is_unsure(text: str) -> bool:
+    """Whether a message should not be trusted for a name, a home, a job or the like."""
+    return bool(_UNSURE.search(text))
+
+
+def _undoubted(sentence: str) -> Iterator[str]:
+    parts = []
+    for part in _TURN.split(_ASIDE.sub("", sentence)):
+        if doubt := _DOUBT.search(part):
+            before = _JOINED.match(part[: doubt.start()])
+            part = before[0] if before else ";"
+        parts.append(part)
+    yield " ".join(parts)
+
+
+def is_playing(earlier: Iterable[str]) -> bool:
+    """Whether a role-play is under way, after these turns of the speaker's, which come newest first."""
+    for turn in earlier:
+        if _CLOSES_PLAY.search(turn):
+            return False
+        if _OPENS_PLAY.search(turn.replace("’", "'")):
+            return True
+    return False
