@@ -185,10 +185,12 @@ def test_what_both_sides_wrote_for_themselves_stays_with_both(memory, people):
     people[0].link("b")
     for each in people:
         each.remember("I live in Oslo", key="home")
+        each.graph.upsert(relations=[{"source": "I", "relation": "knows", "target": "Lina"}])
         each.procedures.save("tea", ["Boil"])
         MuninnStore(each).put(("n",), "after", {"theme": "dark"})
     people[0].unlink("b")
     for each in people:
+        assert [fact.object for fact in each.facts(predicate="knows")] == ["Lina"]
         assert (home(each), each.procedures.get("tea").steps) == ([("user", "Oslo")], ("Boil",))
         assert [MuninnStore(each).get(("n",), key).value["theme"] for key in ("before", "after")] == [
             "dark"

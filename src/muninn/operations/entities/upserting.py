@@ -31,6 +31,7 @@ from muninn.operations.writing.commit import Commit
 from muninn.operations.writing.drafts import Draft, Drafting, masker_of
 from muninn.search.facts.graph import Graph, meant_by
 from muninn.search.facts.knowledge import Knowledge
+from muninn.store.tables.spaces import name_of
 from muninn.store.writer import Writer
 from muninn.text.salience import salience
 
@@ -263,8 +264,13 @@ class _Upsert:
     def _edges(self, drafts: list[Draft], twins: list[list[tuple[Assertion, bool]]]) -> list[_Step]:
         """Of relations with one slot and one time the last wins, so all of them are stored, or none."""
         fetched = fetch(self._call, {twin.place for some in twins for twin, _ in some})
+        # One that is stored under another of a person's identifiers would leave with it at an unlink.
+        name = name_of(self._call.reader, self._call.identifier)
+        own = [space.id for space in self._call.spaces() if space.name == name]
         usable = {
-            place: row for place, row in fetched.items() if self._covers(row) and self._same_source(row)
+            place: row
+            for place, row in fetched.items()
+            if row.space in own and self._covers(row) and self._same_source(row)
         }
         keys = [((slot_of(each.claims[0]), each.values["at"]), value_of(each.claims[0])) for each in drafts]
         groups: dict[object, list[int]] = {}
