@@ -102,6 +102,10 @@ class Endpoint:
             raise _Failure("could not be reached") from None
         except openai.APIStatusError as error:
             raise self._refusal(error) from None
+        except BaseException:
+            # An interrupt can leave the client's own locks held, so the next call gets a new client.
+            _clients.discard((self._address, self._settings.timeout))
+            raise
         try:
             return parse(reply)
         except InvalidInput:

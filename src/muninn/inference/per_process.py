@@ -4,6 +4,7 @@ import os
 import threading
 import weakref
 from collections.abc import Callable, Hashable
+from contextlib import suppress
 from typing import Any, Generic, TypeVar
 
 K = TypeVar("K", bound=Hashable)
@@ -21,11 +22,17 @@ class Shared(Generic[K, V]):
         _ALL.add(self)
 
     def __call__(self, key: K) -> V:
-        if key not in self._made:
-            with self._lock:
-                if key not in self._made:
-                    self._made[key] = self._make(key)
-        return self._made[key]
+        with suppress(KeyError):
+            return self._made[key]
+        with self._lock:
+            if key not in self._made:
+                self._made[key] = self._make(key)
+            return self._made[key]
+
+    def discard(self, key: K) -> None:
+        """Have it made anew for the next caller."""
+        with self._lock:
+            self._made.pop(key, None)
 
     def _after_fork(self) -> None:
         # The thread that may have held the lock does not exist in the child.
