@@ -57,20 +57,12 @@ groups:
   - name: muninn-services
     rules:
       - alert: MuninnServiceDown
-        expr: muninn_service_down{service!="shard"} == 1
+        expr: muninn_service_down == 1
         for: 2m
         labels: {severity: warning}
         annotations:
           summary: "{{ $labels.instance }} cannot use {{ $labels.service }}."
           runbook: docs/runbook.md#muninnservicedown
-
-      - alert: MuninnShardDown
-        expr: muninn_service_down{service="shard"} == 1
-        for: 1m
-        labels: {severity: critical}
-        annotations:
-          summary: "{{ $labels.instance }} cannot use a shard."
-          runbook: docs/runbook.md#muninnsharddown
 
       - alert: MuninnDegradedRecall
         expr: rate(muninn_degraded_recalls_total[5m]) > 0

@@ -247,11 +247,8 @@ tests:
         values: 0 1x10
       - series: 'muninn_service_down{instance="a", service="qdrant"}'
         values: 0 1 0x10
-      - series: 'muninn_service_down{instance="a", service="shard"}'
-        values: 0 1x10
     alert_rule_test:
       - {eval_time: 2m, alertname: MuninnServiceDown, exp_alerts: []}
-      - {eval_time: 1m, alertname: MuninnShardDown, exp_alerts: []}
       - eval_time: 4m
         alertname: MuninnServiceDown
         exp_alerts:
@@ -259,13 +256,6 @@ tests:
             exp_annotations:
               summary: a cannot use redis.
               runbook: docs/runbook.md#muninnservicedown
-      - eval_time: 4m
-        alertname: MuninnShardDown
-        exp_alerts:
-          - exp_labels: {severity: critical, instance: a, service: shard}
-            exp_annotations:
-              summary: a cannot use a shard.
-              runbook: docs/runbook.md#muninnsharddown
 
   - name: a moment of degraded recalls is no outage
     interval: 1m

@@ -362,3 +362,14 @@ def test_loading_imports_nothing_heavy():
         "print([m for m in ('onnxruntime', 'tokenizers', 'huggingface_hub', 'openai') if m in sys.modules])"
     )
     assert subprocess.check_output([sys.executable, "-c", script], text=True) == "[]\n"
+
+
+@pytest.mark.parametrize("key", ["shards", "shards_file"])
+def test_the_list_of_shards_is_refused_with_the_upgrade_step(monkeypatch, key):
+    given = "postgresql://muninn:hunter2@db1/muninn"
+    with pytest.raises(InvalidInput, match="muninn copy --url SHARD") as from_a_table:
+        load_settings({"storage": {key: [given]}})
+    monkeypatch.setenv(f"MUNINN_STORAGE_{key.upper()}", given)
+    with pytest.raises(InvalidInput, match="muninn copy --url SHARD") as from_a_variable:
+        load_settings()
+    assert "hunter2" not in f"{from_a_table.value} {from_a_variable.value}"

@@ -28,7 +28,6 @@ CANNOT_RUN = {
     "python benchmarks/": "It needs a data set, and minutes.",
     "muninn fit": "It needs labelled questions. cli/test_fit_command.py and evaluation/test_fit.py fit small sets.",
     "export MUNINN_URL_FILE=/run": "The files are a container's. config/test_settings.py reads such secrets.",
-    "muninn shards --remove": "It needs a shard with no tenants. shards/test_changes.py removes one.",
     "psql ": "It needs the servers of a Citus cluster. faults/test_citus_under_load.py adds one, and rebalances.",
     "muninn distribute": "It needs a Citus cluster. store/test_citus.py runs it on one.",
     "muninn loadtest": "It takes minutes. serving/test_loadtest.py runs a small load.",
@@ -59,9 +58,6 @@ BEFORE = {
 PLACEHOLDERS = {
     r"revoke (ID|[0-9a-f]{12})": "revoke $(muninn keys create --tenant acme)",
     r"undo ID": "undo $(muninn retractions --tenant acme --json | first id)",
-    r"muninn copy --tenant acme --to-shard \w+": (
-        "muninn remember Hello --tenant acme; muninn copy --tenant acme --to-shard $(shard_without acme)"
-    ),
     r"--to-config new.toml": "--to-config $(echo 'url = \"new.db\"' > new.toml; echo new.toml)",
     r"~/notes": "notes",
     r"https://memory.example.com": '$(served) --api-key "$KEY"',
@@ -90,10 +86,6 @@ start() {
 }
 served() { python -c 'import json; print(json.load(open("started.json"))["rest"])'; }
 first() { python -c 'import json, sys; print(json.load(sys.stdin)[0][sys.argv[1]])' "$1"; }
-shard_without() {
-    muninn shards --json | python -c 'import json, sys
-print(next(each["id"] for each in json.load(sys.stdin) if sys.argv[1] not in each["tenants"]))' "$1"
-}
 curl() {
     if [ "$1" = -N ]; then command curl -sS --fail --max-time 1 "$@" || [ $? = 28 ]
     else command curl -sS --fail-with-body "$@"; fi
@@ -113,9 +105,7 @@ def script_of(page, address_for):
     script = f"\nprintf '{_END}'\n".join(["", *map(runnable, examples("sh", [page]))])
     for placeholder, value in PLACEHOLDERS.items():
         script = re.sub(placeholder, value, script)
-    return re.sub(
-        r"\b(postgresql|redis)://[^\s',]+(?:,\w+/[^\s']+)?", lambda found: address_for(found), script
-    )
+    return re.sub(r"\b(postgresql|redis)://[^\s',]+", lambda found: address_for(found), script)
 
 
 def test_each_reason_is_for_a_line_of_the_manual():

@@ -23,7 +23,7 @@ from muninn.config import load_settings
 from muninn.model import times
 from muninn.operations.exchange.backups import back_up
 from muninn.store.migrate import MIGRATIONS
-from muninn.store.tables import placements, qdrant_feeds, replies, spaces
+from muninn.store.tables import qdrant_feeds, replies, spaces
 from muninn.store.tables.checkpoints import STRETCH
 
 OLDEST_READABLE = bytes([1, 14])
@@ -120,16 +120,16 @@ def a_long_log(memory):
 
 
 def rows_of_servers(store):
-    """Those that only Qdrant, a retried request and a second shard bring about."""
+    """Those that only Qdrant, a retried request, PostgreSQL and a shard of 0.1.0 bring about."""
 
     def write(writer):
         feed = qdrant_feeds.Feed(spaces.every(writer)[0].id, "sample-1", 1, 0)
         qdrant_feeds.claim(writer, feed, writer.now, writer.now)
         replies.claim(writer, "0" * 32, b"a locked reply", formats.READ_AT + 1)
+        writer.query("INSERT INTO event_clocks VALUES (:tenant, 0, 0) ON CONFLICT DO NOTHING")
+        writer.query("INSERT INTO placements VALUES (:tenant, 'here', '00000000', 0)")
 
     store.write("long", "default", write)
-    store.database.write(placements.take_id, tenant=None)
-    store.database.write(lambda queries: placements.found(queries, "home"), tenant=None)
 
 
 def fill(url, config, scratch):

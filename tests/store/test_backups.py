@@ -367,22 +367,6 @@ def test_the_purge_of_a_tenant_that_moved_spares_its_copy(memory, open_memory, n
     assert texts(copy.records()) == ["one"]
 
 
-def test_one_shard_is_restored_beside_the_others(postgres, file):
-    urls = [postgres.create_database() for _ in range(3)]
-
-    def sharded(*shards):
-        return load_settings(OWN_VECTORS | {"storage": {"shards": shards}})
-
-    with Memory(config=sharded(*urls[:2])) as memory:
-        said = {name: [say(memory.tenant(name), text) for text in ("kept", "erased")] for name in "abcd"}
-        back_up(urls[1], file, sharded(*urls[:2]))
-        receipts = [memory.tenant(name).admin.erase(own[1].id) for name, own in said.items()]
-    restored = restore(file, urls[2], sharded(urls[0], urls[2]), receipts=receipts)
-    assert 0 < restored.tenants == len(restored.replayed) < 4
-    with Memory(config=sharded(urls[0], urls[2])) as memory:
-        assert [texts(memory.tenant(name).records()) for name in said] == [["kept"]] * 4
-
-
 def test_a_pooler_is_refused_since_it_could_hide_rows_from_the_dump(postgres, file, settings):
     Memory(url := postgres.create_database(), config=OWN_VECTORS).close()
     with pgbouncer(postgres, 2) as through, pytest.raises(MuninnError, match="server's own URL"):

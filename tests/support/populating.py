@@ -1,6 +1,5 @@
 """A tenant with some of everything, and what its users can see of it."""
 
-from muninn.api import copying
 from support import vector
 
 
@@ -30,11 +29,3 @@ def seen(memory):
         memory.admin.receipt_key(),
         [key for key in memory.admin.keys(include_revoked=True) if key.tenant],
     )
-
-
-def placed(memory):
-    return {tenant: shard.id for shard in copying.shards(memory) for tenant in shard.tenants}
-
-
-def other_shard(memory, tenant):
-    return next(shard.id for shard in copying.shards(memory) if tenant not in shard.tenants)

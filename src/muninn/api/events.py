@@ -52,7 +52,7 @@ class EventFeed(Handle[Mode]):
 
         changed = asyncio.Event()
         wake = partial(asyncio.get_running_loop().call_soon_threadsafe, changed.set)
-        with await self._on_a_thread(watching, self, wake):
+        with watching(self, wake):
             while (step := await self._on_a_thread(follower.step)) is not None:
                 for event in step.events:
                     yield event
@@ -65,12 +65,9 @@ class EventFeed(Handle[Mode]):
 
 
 def watching(feed: Handle[Any], wake: Callable[[], object]) -> AbstractContextManager[None]:
-    """Meanwhile `wake` is called when the feed may have grown, if the store is opened directly and has Redis.
-
-    Finding the tenant's shard may ask the database, so call it off the event loop. Entering the result does not.
-    """
-    runtime_for, tenant = getattr(feed._transport, "runtime_for", None), feed._caller.tenant
-    return runtime_for(tenant).hot.watching(tenant, wake) if runtime_for else nullcontext()
+    """Meanwhile `wake` is called when the feed may have grown, if the store is opened directly and has Redis."""
+    runtime = getattr(feed._transport, "runtime", None)
+    return runtime.hot.watching(feed._caller.tenant, wake) if runtime else nullcontext()
 
 
 class _Follower:

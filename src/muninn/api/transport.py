@@ -12,13 +12,10 @@ from muninn.inference.llm import LlmFunction
 from muninn.model.callers import DEFAULT_NAME, Caller
 from muninn.model.errors import InvalidInput
 from muninn.model.interrupts import interruptible
-from muninn.model.keys import ApiKey
-from muninn.model.settings import Settings
 from muninn.operations.call import Call
 from muninn.operations.declaration import Operation
 from muninn.operations.jobs.background import Background
 from muninn.operations.runtime import Runtime
-from muninn.store.tables import keys, record_owners
 
 _OF_A_CLIENT = ("url", "api_key", "client", "log_level")
 
@@ -62,37 +59,6 @@ class LocalTransport:
     def admit(self, caller: Caller) -> None:
         Call(self.runtime, caller).identifier  # noqa: B018 - parsing it is the check
 
-    def run_in(self, call: Call, operation: Operation[..., Any], args: Any, kwargs: Any) -> Any:
-        """As `run`, in a call that was made from `runtime_for`."""
-        return operation(call, *args, **kwargs)
-
-    def runtime_for(self, tenant: str, *, to_write: bool = False) -> Runtime:
-        """In a store with shards, `to_write` places a new tenant."""
-        return self.runtime
-
-    def runtimes(self) -> list[Runtime]:
-        """One for each database that is up."""
-        return [self.runtime]
-
-    def key_by_hash(self, hash: bytes) -> ApiKey | None:
-        if not (key := keys.by_hash(self.runtime.store.database, hash)):
-            self.runtime.store.check_not_outgrown()  # or a good key of another shard would be called unknown
-        return key
-
-    def key_is_live(self, key: ApiKey, hash: bytes) -> bool:
-        if not (is_live := keys.is_live(self.runtime.store.database, hash)):
-            self.runtime.store.check_not_outgrown(key.tenant)
-        return is_live
-
-    def owners(self, id: str, tenant: str | None) -> dict[str, str]:
-        return record_owners.owners(self.runtime.store.database, id, tenant)
-
-    def probe(self) -> None:
-        self.runtime.store.probe()
-
-    def adopt(self, settings: Settings) -> None:
-        self.runtime.adopt(settings)
-
     @cached_property
     def threads(self) -> Executor:
         return ThreadPoolExecutor(self.runtime.settings.storage.pool_size, thread_name_prefix="muninn")
@@ -123,11 +89,6 @@ def connect(
     if not is_server(target):
         if api_key is not None:
             raise InvalidInput("api_key is for a Muninn server. A store that you open directly needs none.")
-        if target in settings.storage.shards and len(settings.storage.shards) > 1:
-            from muninn.api.sharded import ShardedTransport
-            from muninn.operations.sharding.shards import Shards
-
-            return ShardedTransport(Shards(settings, llm, background=background))
         return LocalTransport(Runtime(target, settings, llm), background=background)
 
     from muninn.api.remote import RemoteTransport

@@ -49,7 +49,7 @@ class Invocation:
 
         settings = load_settings(self.config)
         url = default_store_url(settings) if self.url is None else self.url
-        if not create and url not in settings.storage.shards:
+        if not create:
             _check_exists(url, settings)
         names: dict[str, Any] = given(tenant=self.tenant, agent=self.agent, api_key=self._given_key())
         return self._opened.enter_context(Memory(url, config=settings, background=background, **names))

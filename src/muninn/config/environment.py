@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping
 from difflib import get_close_matches
 from typing import Any, get_args, get_origin
 
-from muninn.config.keys import FIELDS, KEYS, SECTIONS
+from muninn.config.keys import FIELDS, KEYS, RETIRED, SECTIONS
 from muninn.model.errors import InvalidInput
 from muninn.text.typos import within_slips
 
@@ -65,6 +65,9 @@ def _value(name: str, key: str, text: str) -> Any:
 
 def _report_unknown(name: str) -> None:
     """Refuse what looks like a slip. Other programs and scripts may use our prefix, so the rest only warn."""
+    for key, instead in RETIRED.items():
+        if name == _variable(key):
+            raise InvalidInput(f"{name} is no longer a setting. {instead}")
     known = [variable.removeprefix(_PREFIX) for variable in (*VARIABLES, CONFIG_VARIABLE)]
     word = name.removeprefix(_PREFIX).upper()
     in_section = any(name.startswith(_variable(section) + "_") for section in SECTIONS)

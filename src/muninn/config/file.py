@@ -7,7 +7,7 @@ from difflib import get_close_matches
 from pathlib import Path
 from typing import Any
 
-from muninn.config.keys import KEYS, SECTIONS
+from muninn.config.keys import KEYS, RETIRED, SECTIONS
 from muninn.model.errors import InvalidInput, suggest
 from muninn.model.settings.section import Section
 from muninn.text.decoding import NotText, blocks_of, stray_in
@@ -48,6 +48,8 @@ def read_table(table: Mapping[str, Any], origin: str, prefix: str = "") -> Itera
         key = f"{prefix}{name}"
         if key in KEYS:
             yield key, value
+        elif key in RETIRED:
+            raise InvalidInput(f"{origin}: {key} is no longer a setting. {RETIRED[key]}")
         elif key not in SECTIONS:
             raise InvalidInput(f"{origin}: {key[:80]!r} is not a setting. {_hint(prefix, str(name)[:80])}")
         elif isinstance(value, Section):

@@ -23,3 +23,10 @@ FIELDS = dict(_fields(Settings))
 SECRET_FILES = {key + FROM_FILE: key for key, field in FIELDS.items() if not field.repr}
 KEYS = (*FIELDS, *SECRET_FILES)
 SECTIONS = frozenset(key.rpartition(".")[0] for key in FIELDS) - {""}
+
+RETIRED = dict.fromkeys(
+    ("storage.shards", "storage.shards" + FROM_FILE),
+    "Muninn now grows on Citus. Remove this setting, and bring each shard to the cluster with "
+    "`muninn copy --url SHARD --to COORDINATOR`. CHANGELOG.md has the steps.",
+)
+"""The keys of earlier releases, each with what to do instead."""

@@ -64,8 +64,6 @@ def default_store_url(settings: Settings) -> str:
     """The store to open when the caller names none. Its folder may not exist yet."""
     if settings.url:
         return settings.url
-    if settings.storage.shards:
-        return settings.storage.shards[0]  # any of them stands for all
     # The user believes that they have named a store, and their memories would go to another.
     for name in _MISNAMED_URLS:
         if os.environ.get(name):

@@ -4,17 +4,16 @@ import logging
 import os
 import threading
 from collections import deque
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from functools import partial
 from typing import Any, NamedTuple
 
 from pydantic import BaseModel
 
 from muninn.model.audit import AuditKind
-from muninn.model.errors import MuninnError
+from muninn.model.errors import MuninnError, Unavailable
 from muninn.model.records import Record
 from muninn.model.results import Hit, Hits, Page
-from muninn.model.shards import Misplaced
 from muninn.store.store import Store
 from muninn.store.tables import audit, tenants, usage
 from muninn.store.tables.audit import Happening
@@ -41,8 +40,6 @@ class Trail:
         self._store = store
         self.timed = False
         """Whether a thread may write what waits. If not, `flush` does, or the call that fills a batch."""
-        self.forward: Callable[[str, list[Note]], None] = lambda tenant, notes: None
-        """Takes the entries of a tenant that this shard does not write."""
         self._start_afresh()
 
     def _start_afresh(self) -> None:
@@ -59,11 +56,6 @@ class Trail:
         if not self.timed and len(self._waiting) % _BATCH == 0:
             self._flush_quietly()
 
-    def take_over(self, notes: list[Note]) -> None:
-        """For the next flush. It may be called during one."""
-        self._waiting.extend(notes)
-        self._start_timer()
-
     def _start_timer(self) -> None:
         if self.timed and self._timer is None:
             timer = threading.Timer(_DELAY, self._flush_quietly)
@@ -71,17 +63,19 @@ class Trail:
             timer.start()
             self._timer = timer
 
-    def flush(self) -> int:
-        """Write what waits, and return how many entries that was."""
+    def flush(self, tenant: str | None = None) -> int:
+        """Write what waits, of one tenant or of all, and return how many entries that was."""
         if self._process != os.getpid():
             self._start_afresh()
         with self._flushing:
-            count = left = len(self._waiting)
-            while left > 0:
-                batch = [self._waiting.popleft() for _ in range(min(left, _BATCH))]
-                self._write(batch)
-                left -= len(batch)
-            return count
+            by_tenant: dict[str, list[Note]] = {}
+            try:
+                for _ in range(len(self._waiting)):
+                    noted = self._waiting.popleft()
+                    by_tenant.setdefault(noted.tenant, []).append(noted)
+                return self._write({name: own for name, own in by_tenant.items() if tenant in (None, name)})
+            finally:
+                self._waiting.extendleft(noted for left in by_tenant.values() for noted in reversed(left))
 
     def close(self) -> None:
         self.timed = False
@@ -96,19 +90,21 @@ class Trail:
         except MuninnError as error:
             _log.warning("%d audit entries are not yet stored: %s", len(self._waiting), error)
 
-    def _write(self, batch: list[Note]) -> None:
-        by_tenant: dict[str, list[Note]] = {}
-        for noted in batch:
-            by_tenant.setdefault(noted.tenant, []).append(noted)
-        try:
-            for tenant in list(by_tenant):
-                try:
-                    self._store.write(tenant, "", partial(_enter, by_tenant[tenant]))
-                except Misplaced:
-                    self.forward(tenant, by_tenant[tenant])
-                del by_tenant[tenant]
-        finally:
-            self._waiting.extendleft(noted for left in by_tenant.values() for noted in reversed(left))
+    def _write(self, by_tenant: dict[str, list[Note]]) -> int:
+        """Removes from the lists what it has written."""
+        count, failure = 0, None
+        for tenant, notes in by_tenant.items():
+            try:
+                while batch := notes[:_BATCH]:
+                    self._store.write(tenant, "", partial(_enter, batch))
+                    del notes[:_BATCH]
+                    count += len(batch)
+            except Unavailable as error:
+                self._store.database.probe()  # if only one worker of a cluster is down, the others' tenants go on
+                failure = error
+        if failure:
+            raise failure
+        return count
 
 
 def _enter(batch: list[Note], writer: Writer) -> None:

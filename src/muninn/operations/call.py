@@ -68,15 +68,7 @@ class Call:
     @_once
     def survey(self) -> Survey:
         name = spaces.name_of(self.reader, self.identifier)
-        survey = self._foreseen or spaces.survey(self.reader, name, with_workspace=True)
-        if survey.has_shards:
-            self.runtime.store.check_not_outgrown(self.caller.tenant)
-        return survey
-
-    def check_not_outgrown(self) -> None:
-        """After the operation. A survey or a write has seen to it already, with no query of its own."""
-        if not (self.has_written or "survey" in self.__dict__):
-            self.runtime.store.check_not_outgrown(self.caller.tenant)
+        return self._foreseen or spaces.survey(self.reader, name, with_workspace=True)
 
     def spaces(self, *, include_workspace: bool = False) -> list[Space]:
         """Where the caller works: the workspace, or all of a person's spaces. None exists before a write."""

@@ -11,7 +11,7 @@ from typing import Any, Concatenate, Generic, ParamSpec, TypeVar
 
 from muninn.model.audit import AuditKind
 from muninn.model.callers import Role
-from muninn.model.errors import Forbidden, MuninnError, NotFound, RateLimited
+from muninn.model.errors import Forbidden, MuninnError, RateLimited
 from muninn.operations.arguments import Arguments
 from muninn.operations.audit_trail import Note, ids_in
 from muninn.operations.call import Call
@@ -63,7 +63,7 @@ class Operation(Generic[P, R]):
             if call.has_written or (self.name in _EXPORTS and is_first_page):
                 # No crash may hide it. If the store cannot be written, the entry waits with the reads.
                 with suppress(MuninnError):
-                    call.runtime.trail.flush()
+                    call.runtime.trail.flush(call.caller.tenant)
         return result
 
     def _note(
@@ -78,16 +78,7 @@ class Operation(Generic[P, R]):
                 f"{self.name} needs the role {self.role!r}, and the caller has {call.caller.role!r}."
             )
         args, kwargs = self.arguments.check(args, kwargs)
-        if self.role in ("admin", "operator"):  # which may span tenants, or reach other shards' old copies
-            call.runtime.store.check_not_outgrown()
-            return self.function(call, *args, **kwargs)
-        try:
-            result = self.function(call, *args, **kwargs)
-        except NotFound:
-            call.check_not_outgrown()
-            raise
-        call.check_not_outgrown()
-        return result
+        return self.function(call, *args, **kwargs)
 
     @property
     def is_public(self) -> bool:

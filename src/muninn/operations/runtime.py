@@ -24,9 +24,7 @@ _POLICIES = 4096
 
 
 class Runtime:
-    def __init__(
-        self, url: str, settings: Settings, llm: LlmFunction | None = None, *, shard: str | None = None
-    ) -> None:
+    def __init__(self, url: str, settings: Settings, llm: LlmFunction | None = None) -> None:
         self.settings = settings
         self.binding = Binding(settings.embedding)
         self.llm = open_llm(settings.llm, llm)
@@ -35,7 +33,7 @@ class Runtime:
         self.work_waits = Alarm()
         """Rung when something was queued that should not wait for the next round of upkeep."""
         self.outside = Outside(settings, self.work_waits.ring) if settings.qdrant.url else None
-        self.store = Store(url, settings.storage, master_keys(settings.encryption), shard=shard)
+        self.store = Store(url, settings.storage, master_keys(settings.encryption))
         try:
             self.hot = open_hot_tier(self.store, settings.redis)
         except MuninnError:

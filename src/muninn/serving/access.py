@@ -49,9 +49,7 @@ class KeyedTransport:
         self.tenant_since = tenant_since
         """It tells the key's tenant from one of the same name in another store, which may share a Redis."""
         self.runtime = local.runtime
-        """For what is the same on every shard, such as the news from Redis."""
-        self.runtime_for, self.owners = local.runtime_for, local.owners
-        """Whoever makes a `Call` of their own from a runtime must `admit` its caller first."""
+        """Whoever makes a `Call` of their own from it must `admit` its caller first."""
         self.default_name, self.poll_pause = local.default_name, local.poll_pause
 
     def handle(self, tenant: str | None, agent: str | None) -> Memory:
@@ -100,7 +98,7 @@ class KeyedTransport:
         detail = {"error": Forbidden.code, "ids": [], "key": key.id}
         refusal = Happening(times.clock(), key.agent or caller.agent, action, detail)
         tenant = key.tenant or caller.tenant
-        self.runtime_for(tenant).trail.note(Note(tenant, "refusal", refusal))
+        self.runtime.trail.note(Note(tenant, "refusal", refusal))
         raise Forbidden(cause)
 
 
@@ -109,5 +107,5 @@ def keyed(memory: Memory) -> KeyedTransport:
     return cast(KeyedTransport, memory._transport)
 
 
-def runtime_of(memory: Memory, *, to_write: bool = False) -> Runtime:
-    return keyed(memory).runtime_for(memory._caller.tenant, to_write=to_write)
+def runtime_of(memory: Memory) -> Runtime:
+    return keyed(memory).runtime

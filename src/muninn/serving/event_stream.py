@@ -55,7 +55,7 @@ async def follow(
     yield last
     spoke, rest, pause, changed = time.monotonic(), 0.0, 0.0, asyncio.Event()
     wake = partial(asyncio.get_running_loop().call_soon_threadsafe, changed.set)
-    with await asyncio.to_thread(watching, feeds[0], wake):
+    with watching(feeds[0], wake):
         while True:
             with suppress(TimeoutError):
                 async with asyncio.timeout(rest):

@@ -24,7 +24,7 @@ from muninn.serving.limits import Bodies
 from muninn.serving.logs import REQUEST_ID, fields, log, request_id
 from muninn.serving.pool import STRANGERS, FairPool
 from muninn.serving.rates import Buckets, HostBuckets, Limit
-from muninn.store.tables import tenants
+from muninn.store.tables import keys, tenants
 
 if TYPE_CHECKING:
     from muninn.serving.metrics import Metrics
@@ -197,21 +197,21 @@ class Gateway:
         return hash, keyed
 
     def _look_up(self, hash: bytes) -> KeyedTransport:
-        key = self._local.key_by_hash(hash)
+        store = self._local.runtime.store
+        key = keys.by_hash(store.database, hash)
         if key is None or key.revoked_at:
             raise Unauthenticated(_NOT_ACCEPTED)
-        store = self._local.runtime_for(key.tenant).store if key.tenant else None
-        since = tenants.created_at(store.reader(key.tenant)) if store and key.tenant else None
+        since = tenants.created_at(store.reader(key.tenant)) if key.tenant else None
         return KeyedTransport(self._local, key, since)
 
     def _confirm(self, key: ApiKey, hash: bytes) -> None:
-        if not self._local.key_is_live(key, hash):
+        if not keys.is_live(self._local.runtime.store.database, hash):
             self._known.pop(hash, None)
             raise Unauthenticated(_NOT_ACCEPTED)
 
     def _store_answers(self) -> bool:
         try:
-            self._local.probe()
+            self._local.runtime.store.probe()
         except Exception as error:  # noqa: BLE001 - the edge of a job
             log.warning("The store failed the readiness check: %s", describe(error))
             return False

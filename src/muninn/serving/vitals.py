@@ -3,10 +3,9 @@
 from collections.abc import Callable
 
 from muninn.api.memory import Memory
-from muninn.api.sharded import ShardedTransport
 from muninn.api.transport import LocalTransport
 from muninn.model.errors import Unavailable
-from muninn.serving.access import keyed
+from muninn.serving.access import runtime_of
 
 
 def outages(local: LocalTransport) -> dict[str, bool]:
@@ -15,14 +14,12 @@ def outages(local: LocalTransport) -> dict[str, bool]:
     return {
         "redis": _fails(runtime.hot.probe),
         "qdrant": runtime.outside is not None and _fails(runtime.outside.qdrant.probe),
-        # The readiness check has them tried.
-        "shard": isinstance(local, ShardedTransport) and any(shard.fault for shard in local.shards.all),
     }
 
 
 def wal_bytes(memory: Memory) -> int:
-    """Summed over the shards that are up. `memory` is a request's handle."""
-    return sum(runtime.store.database.wal_bytes() for runtime in keyed(memory)._local.runtimes())
+    """`memory` is a request's handle."""
+    return runtime_of(memory).store.database.wal_bytes()
 
 
 def _fails(probe: Callable[[], None]) -> bool:

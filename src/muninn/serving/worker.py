@@ -104,7 +104,7 @@ class Worker:
         self.gateway.meters.reloads.labels("ok" if settings else "failed").inc()
         if settings:
             self.gateway.settings = settings
-            self._local.adopt(settings)
+            self._local.runtime.adopt(settings)
             self.gateway.pool.settings = settings.server
             set_level(settings.log_level)
 
@@ -138,17 +138,15 @@ class Worker:
 
     def _find_tenants(self) -> None:
         """The background threads keep up the tenants that the process has used. A server owes that to all."""
-        for runtime in self._local.runtimes():
-            try:
-                tenants = set(runtime.store.tenants())
-            except MuninnError as error:
-                log.warning("The tenants could not be listed for upkeep: %s", describe(error))
-                continue
-            if runtime.store.shard:  # some may have moved on
-                runtime.active_tenants.intersection_update(tenants)
-            if not tenants <= runtime.active_tenants:
-                runtime.active_tenants.update(tenants)
-                runtime.work_waits.ring()
+        runtime = self._local.runtime
+        try:
+            tenants = set(runtime.store.tenants())
+        except MuninnError as error:
+            log.warning("The tenants could not be listed for upkeep: %s", describe(error))
+            return
+        if not tenants <= runtime.active_tenants:
+            runtime.active_tenants.update(tenants)
+            runtime.work_waits.ring()
 
 
 def _joined(api: ASGIApp, agents: ASGIApp) -> ASGIApp:

@@ -13,11 +13,6 @@ _COLUMNS: dict[LiteralString, LiteralString] = {
     "api_keys": "id, hash, agent, role, ceiling, name, created_at, created_by, revoked_at",
     "receipts": "id, public_key, receipt, once_scrubbed",
     "replies": "request, expires_at, last_receipt, locked",
-    "spaces": "id, name_digest, person, first_person, created_at, seq, hash, wrapped_key, body",
-    "profiles": "space, revision, body",
-    "links": "space, other, linked_by, actor, at",
-    "working": "space, agent, session_digest, seq, id, key_digest, tokens, expires_at, body",
-    "feeds": "space, collection, generation, seq, leased_until",
     "audit_chains": "kind, seq, hash, pruned_seq, pruned_hash",
     "audit": "kind, seq, at, actor, action, detail, hash",
 }
@@ -85,21 +80,6 @@ def _add(writer: Writer, table: LiteralString, found: list[Any]) -> None:
     writer.run_many(statement, [dict(zip(columns, row, strict=True)) for row in found])
 
 
-def carry_spaces(source: Reader, target: Writer) -> None:
-    """Between shards, which share their keys. Spaces keep their ids, by which Redis has their working memory."""
-    _add(target, "spaces", rows(source, "spaces"))
-    target.query("UPDATE spaces SET seq = 0, hash = :empty WHERE tenant = :tenant", empty=b"")
-    tables: tuple[LiteralString, ...] = ("profiles", "links", "working")
-    for table in tables:
-        _add(target, table, rows(source, table))
-
-
-def carry_feeds(source: Reader, target: Writer) -> None:
-    """As feeds of no model, whose points the new shard must remove, once a node that is sending has ended."""
-    forget_feeds(target)
-    _add(target, "feeds", [(space, name, 0, 0, until) for space, name, _, _, until in rows(source, "feeds")])
-
-
 def begin(writer: Writer, secret: bytes, created_at: int | None) -> None:
     """Make the tenant, with the secret that keys its masks and signs its receipts."""
     tenants.set_secret(writer, secret, writer.now)
@@ -115,10 +95,6 @@ def written_by_another(reader: Reader, actor: str) -> bool:
     """Whether the log has more than this actor's entries, and vectors that upkeep added."""
     statement = "SELECT 1 FROM log WHERE tenant = :tenant AND actor <> :actor AND action <> 'embed' LIMIT 1"
     return bool(reader.query(statement, actor=actor))
-
-
-def forget_feeds(writer: Writer) -> None:
-    writer.query("DELETE FROM feeds WHERE tenant = :tenant")
 
 
 def wipe(writer: Writer) -> None:

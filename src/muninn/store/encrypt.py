@@ -59,12 +59,12 @@ TABLES = (
 _PAGE = 1000
 
 
-def encrypt(transaction: Transaction, keyring: Keyring, shared_root: bytes | None = None) -> None:
-    """Does nothing to a store that is encrypted already. A shard takes the wrapped root of the home shard."""
+def encrypt(transaction: Transaction, keyring: Keyring) -> None:
+    """Does nothing to a store that is encrypted already."""
     if wrapped := stored_root(transaction):
         keyring.admit(wrapped)
         return
-    keyring.use_root(root := keyring.unwrap(NO_SPACE, shared_root) if shared_root else os.urandom(32))
+    keyring.use_root(root := os.urandom(32))
     transaction.query("UPDATE muninn SET wrapped_key = :key", {"key": keyring.wrap(NO_SPACE, root)})
     for (tenant,) in transaction.query("SELECT tenant FROM tenants", {}):
         cipher = Cipher(keyring, transaction, tenant)

@@ -115,8 +115,6 @@ def whole_store(run: Invocation) -> tuple[str, Settings]:
             "This command is for the whole store. To move one tenant, use `muninn export` and `import`."
         )
     settings = load_settings(run.config)
-    if run.url is None and len(settings.storage.shards) > 1:
-        raise InvalidInput("This store has shards, and each has a backup of its own. Name one with --url.")
     return default_store_url(settings) if run.url is None else run.url, settings
 
 

@@ -8,7 +8,7 @@ from datetime import UTC, tzinfo
 from typing import Any, Literal
 from zoneinfo import ZoneInfo, available_timezones
 
-from pydantic import Field, SecretStr, ValidationInfo, field_validator
+from pydantic import Field, SecretStr, field_validator
 
 from muninn.model.errors import suggest
 from muninn.model.settings.inference import MODEL_KEYS, EmbeddingSettings, LlmSettings, Pooling
@@ -110,13 +110,6 @@ class Settings(Section):
     def zone(self) -> tzinfo:
         """The zone of a time that names none."""
         return UTC if self.timezone == "UTC" else ZoneInfo(self.timezone)
-
-    @field_validator("storage")
-    @classmethod
-    def _one_store(cls, storage: StorageSettings, info: ValidationInfo) -> StorageSettings:
-        if storage.shards and info.data.get("url") not in (None, *storage.shards):
-            raise ValueError("url names another store than storage.shards. Remove one of them")
-        return storage
 
     @field_validator("timezone")
     @classmethod

@@ -1,8 +1,7 @@
 """Where the data is kept: the database and its key, Redis, and Qdrant."""
 
-import re
 from pathlib import Path
-from typing import Annotated, Any, Self
+from typing import Annotated, Self
 from urllib.parse import urlsplit
 
 from pydantic import Field, SecretStr, ValidationInfo, field_validator, model_validator
@@ -16,24 +15,6 @@ from muninn.model.settings.section import (
     web_address,
 )
 
-_URL_START = r"postgres(?:ql)?://"
-_URL = _URL_START + r"[^/?]*(/[^,?]*)?(\?.*)?"
-"""Its hosts and its options may have commas."""
-
-
-def _shard_urls(given: Any) -> Any:
-    """From a list, or a text with white space or commas between them. One URL may itself have commas."""
-    if isinstance(given, list | tuple) and all(isinstance(each, str) for each in given):
-        given = ",".join(given)
-    if not isinstance(given, str):
-        return given
-    urls = re.split(rf"[\s,]+(?={_URL_START})", given.strip().strip(",")) if given.strip() else []
-    if not all(re.fullmatch(_URL, url) for url in urls):
-        raise ValueError("each shard must be a postgresql:// URL")
-    if len(set(urls)) < len(urls):
-        raise ValueError("a URL is there twice")
-    return tuple(urls)
-
 
 class StorageSettings(Section):
     data_dir: Path | None = None
@@ -41,8 +22,6 @@ class StorageSettings(Section):
     wal_dir: Path | None = None
     """The write-ahead log is always beside the database file. A folder inside `data_dir` is accepted, and is not
     created; any other is refused."""
-    shards: tuple[str, ...] = Field(default=(), repr=False)
-    """PostgreSQL URLs, in any order, in place of `url`."""
     shard_count: Count = 1
     """On Citus, the number of shards that a store gets as it is distributed. 1 leaves that to `citus.shard_count`."""
     lock_timeout: Seconds = 30
@@ -64,8 +43,6 @@ class StorageSettings(Section):
                 "Remove it, or move data_dir"
             )
         return wal_dir
-
-    _shards_are_urls = field_validator("shards", mode="before")(_shard_urls)
 
 
 class EncryptionSettings(Section):

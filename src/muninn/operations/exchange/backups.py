@@ -16,7 +16,6 @@ from muninn.operations.privacy.replay import replay_erasures
 from muninn.operations.runtime import Runtime
 from muninn.store import backup
 from muninn.store.database import POSTGRES
-from muninn.store.store import AS_FOUND, Store
 from muninn.store.tables.receipts import has as has_receipt
 
 _OPERATOR = Caller(DEFAULT_NAME, "restore")
@@ -57,8 +56,7 @@ def restore(
                     for each in replaced.receipts
                     if each.id not in given and not has_receipt(runtime.store.reader(each.tenant), each.id)
                 ]
-                own = [each for each in (*receipts, *later) if _is_kept_by(runtime.store, each.tenant)]
-                replayed = replay_erasures.function(Call(runtime, _OPERATOR), own)
+                replayed = replay_erasures.function(Call(runtime, _OPERATOR), [*receipts, *later])
                 replaced.carry_over(runtime.store)
                 if any(each.outcome == "erased" for each in replayed):
                     checked = check(Call(runtime, _OPERATOR))
@@ -83,8 +81,4 @@ def restore(
 def _opened(copy: str, settings: Settings) -> closing[Runtime]:
     """The copy may be a rehearsal, and must not touch the services of the store in use."""
     alone = settings.model_copy(update={"redis": RedisSettings(), "qdrant": QdrantSettings()})
-    return closing(Runtime(copy, alone, shard=AS_FOUND))
-
-
-def _is_kept_by(store: Store, tenant: str) -> bool:
-    return not store.shard or ((placed := store.placement(tenant)) is not None and placed.state == "here")
+    return closing(Runtime(copy, alone))

@@ -4,12 +4,11 @@ import logging
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext, suppress
 from functools import partial
-from typing import TypeVar
 
 from muninn.inference.tokenizer import counter_of
 from muninn.model.callers import Caller
+from muninn.model.copied import Copied
 from muninn.model.errors import Conflict, Damaged, MuninnError
-from muninn.model.shards import Copied
 from muninn.model.working import Noted
 from muninn.operations.call import Call
 from muninn.operations.exchange.export_summary import ExportSummary
@@ -23,10 +22,9 @@ from muninn.store.codec import stored_root
 from muninn.store.hot.tier import HotTierDown, Place
 from muninn.store.reader import Reader
 from muninn.store.store import Store
-from muninn.store.tables import keys, models, placements, spaces, tenants, working
+from muninn.store.tables import keys, models, spaces, tenants, working
 from muninn.store.writer import Writer
 
-T = TypeVar("T")
 Progress = Callable[[int], None]
 
 ACTOR = "muninn copy"
@@ -34,21 +32,11 @@ ACTOR = "muninn copy"
 _log = logging.getLogger("muninn")
 
 
-class _Arriving(Call):
-    def __init__(self, runtime: Runtime, tenant: str, move: int | None) -> None:
-        super().__init__(runtime, Caller(tenant, ACTOR))
-        self._move = move
-
-    def write(self, job: Callable[[Writer], T], *, alone: bool = False) -> T:
-        return self.runtime.store.write(self.caller.tenant, ACTOR, job, alone=alone, move=self._move)
-
-
 class Copy:
     """Of one tenant: `fill`, then `confirm`, and only then `delete_source`."""
 
-    def __init__(self, source: Runtime, target: Runtime, tenant: str, move: int | None = None) -> None:
-        """`move` is the number of a move between shards."""
-        self._source, self._target, self.tenant, self._move = source, target, tenant, move
+    def __init__(self, source: Runtime, target: Runtime, tenant: str) -> None:
+        self._source, self._target, self.tenant = source, target, tenant
         self._tally = partial(ExportSummary, with_digests=_share_digests(source.store, target.store))
         self._owns_target = False
         self._tallied: ExportSummary
@@ -141,26 +129,20 @@ class Copy:
                 models.describe(writer, None, model)
             return not (own or erased)
 
-        # In a move, the spaces live on under the same ids.
-        with self._clearing(self._target) if replace and self._move is None else nullcontext():
+        with self._clearing(self._target) if replace else nullcontext():
             self._owns_target = self._call().write(job, alone=True)
 
     def _transfer(self, advance: Progress) -> None:
-        if self._move is not None:
-            with self._source.store.snapshot(self.tenant) as reader:
-                for carry in (copy_rows.carry_spaces, copy_rows.carry_feeds):
-                    self._call().write(partial(carry, reader), alone=True)
         if tenants.exists(self._source.store.reader(self.tenant)):
             for lines in self._pages():
                 import_.function(self._call(), lines, partial=True)
                 advance(len(lines))
         with self._source.store.snapshot(self.tenant) as reader:
             self._call().write(partial(copy_rows.carry, reader), alone=True)
-        if self._move is None:
-            try:
-                self._carry_working_memory()
-            except HotTierDown as error:
-                _log.warning("The working memory of %r was not copied: %s", self.tenant, error)
+        try:
+            self._carry_working_memory()
+        except HotTierDown as error:
+            _log.warning("The working memory of %r was not copied: %s", self.tenant, error)
 
     def _carry_working_memory(self) -> None:
         """An export lacks it. Either side may keep it in Redis."""
@@ -208,12 +190,12 @@ class Copy:
             return self._tally(reader)
 
     def _call(self) -> Call:
-        return _Arriving(self._target, self.tenant, self._move)
+        return Call(self._target, Caller(self.tenant, ACTOR))
 
 
 def tenants_of(store: Store) -> set[str]:
     """With those that were purged, whose receipts remain."""
-    return {*store.tenants(), *copy_rows.names(store.database)} - placements.strangers(store.database)
+    return {*store.tenants(), *copy_rows.names(store.database)}
 
 
 def copy_operators_keys(source: Store, target: Store) -> int:

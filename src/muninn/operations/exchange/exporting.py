@@ -67,7 +67,7 @@ def export(call: Call, cursor: str | None) -> Page[dict[str, Any]]:
     The lines are not encrypted. Writers are not held up, and the last line tells whether any wrote meanwhile.
     """
     if not cursor:
-        call.runtime.trail.flush()
+        call.runtime.trail.flush(call.caller.tenant)
     lines: list[Line] = [] if cursor else [_header(call)]
     with call.runtime.store.snapshot(call.caller.tenant) as reader:
         part, count, log_length, place = (

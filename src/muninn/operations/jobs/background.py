@@ -17,7 +17,6 @@ from typing import TYPE_CHECKING
 from muninn.model import times
 from muninn.model.callers import Caller
 from muninn.model.errors import MuninnError
-from muninn.model.shards import Misplaced
 from muninn.operations import fault_counts
 from muninn.operations.call import Call
 from muninn.operations.failures import describe
@@ -185,7 +184,7 @@ class Background:
         try:
             yield
         except Exception as error:  # noqa: BLE001 - the edge of a job
-            if not (self._stopping.is_set() or isinstance(error, Misplaced)):  # its tenant is moving
+            if not self._stopping.is_set():
                 fault_counts.report(job)
             cause, now = describe(error), time.monotonic()
             last, logged_at = self._logged.get(job, ("", now))

@@ -91,7 +91,7 @@ def apply_retention(call: Call) -> Iterator[int]:
     """Go once through the tenant, a page a transaction, yielding how many rows each deleted."""
     pages = upkeep.ages(call.reader)
     while (policy := call.settings.retention).deletes and (page := next(pages, None)):
-        call.runtime.trail.flush()
+        call.runtime.trail.flush(call.caller.tenant)
         judge = _Judge(policy, call.now)
         suspects = [age for age in page if judge.suspects(age)]
         # Writers wait for a transaction that runs alone, so a page is first judged without one.
@@ -108,7 +108,7 @@ def preview_retention(call: Call, policy: Metadata | None = None) -> RetentionPr
     changes = {key: base.get(key) if value is None else value for key, value in (policy or {}).items()}
     given = {**call.settings.retention.model_dump(), **changes}
     judge = _Judge(load_settings({"retention": given}).retention, call.now)
-    call.runtime.trail.flush()
+    call.runtime.trail.flush(call.caller.tenant)
     counts = Counter[str]()
     for page in upkeep.ages(call.reader):
         counts.update(verdict for _, verdict in judge.verdicts(call.reader, [*filter(judge.suspects, page)]))

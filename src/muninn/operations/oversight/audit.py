@@ -51,7 +51,7 @@ def audit_(
 
     earliest = call.micros("since", since) or -NEVER
     if cursor is None:
-        call.runtime.trail.flush()
+        call.runtime.trail.flush(call.caller.tenant)
     start = (LAST,) * (3 + len(KINDS)) if newest_first else (*event_feed.START, *[0] * len(KINDS))
     numbers = parse_cursor(cursor, len(start)) if cursor else start
     places: dict[str, tuple[int, ...]] = {
@@ -111,7 +111,7 @@ def _next_entries(
 @operation("admin", "admin", audited=False)
 def heads(call: Call) -> Heads:
     """The head of each of the tenant's chains. Given to `check` later, they show a log that was cut or rewritten."""
-    call.runtime.trail.flush()
+    call.runtime.trail.flush(call.caller.tenant)
     with call.runtime.store.snapshot(call.caller.tenant) as snapshot:
         return Heads(
             tenant=call.caller.tenant,
@@ -145,7 +145,7 @@ def departures(snapshot: Reader, earlier: Heads) -> Iterator[str]:
 def usage_(call: Call, id: Name) -> Usage:
     """How often a record was returned by `recall`, `context` or `get`. Other processes' reads lag by seconds."""
     find(call, call.reader, [id], reach(call, include_workspace=True))
-    call.runtime.trail.flush()
+    call.runtime.trail.flush(call.caller.tenant)
     reads = usage.of(call.reader, [id]).get(id)
     return Usage(count=reads.times, last_read=from_micros(reads.last_read)) if reads else Usage()
 

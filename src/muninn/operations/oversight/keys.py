@@ -1,7 +1,5 @@
 """Making, listing and revoking API keys. A key makes and revokes only keys that are no stronger than itself."""
 
-from collections.abc import Callable
-
 from muninn.model import times
 from muninn.model.callers import ROLE_RANK, Role
 from muninn.model.errors import Forbidden, InvalidInput, NotFound, Unauthenticated
@@ -49,7 +47,7 @@ def create_key(
 
     def job(writer: Writer) -> None:
         _check_covers(call, writer, key)
-        _change(call, writer, key, lambda keeper: keys.add(keeper, key, hashed(secret)))
+        keys.add(writer.of(key.tenant or keys.OPERATORS), key, hashed(secret))
         _enter(call, writer, "admin.create_key", key)
 
     call.write(job)
@@ -59,11 +57,7 @@ def create_key(
 @operation("admin", "admin")
 def keys_(call: Call, *, include_revoked: bool = False) -> list[ApiKey]:
     """The tenant's keys, oldest first, without their secrets. An operator also sees the operators' keys."""
-    is_operator, home = call.caller.is_at_least("operator"), call.runtime.store.home
-    found = keys.every(call.reader, with_operators=is_operator)
-    if is_operator and home:
-        found += keys.every(home().reader(keys.OPERATORS), with_operators=True)
-        found.sort(key=lambda key: (key.created_at, key.id))
+    found = keys.every(call.reader, with_operators=call.caller.is_at_least("operator"))
     return [key for key in found if include_revoked or key.revoked_at is None]
 
 
@@ -78,7 +72,7 @@ def revoke_key(call: Call, id: Name) -> ApiKey:
         _check_covers(call, writer, key)
         if key.revoked_at:
             return key
-        _change(call, writer, key, lambda keeper: keys.revoke(keeper, id, call.now))
+        keys.revoke(writer.of(key.tenant or keys.OPERATORS), id, call.now)
         _enter(call, writer, "admin.revoke_key", key)
         return key.model_copy(update={"revoked_at": times.from_micros(call.now)})
 
@@ -99,25 +93,13 @@ def first_operator_key(store: Store) -> str | None:
         keys.add(writer, key, hashed(secret))
         return secret
 
-    if store.home or keys.every(store.reader(keys.OPERATORS), with_operators=True):
+    if keys.every(store.reader(keys.OPERATORS), with_operators=True):
         return None
     return store.write(keys.OPERATORS, "", job, alone=True)
 
 
 def key_by_id(call: Call, reader: Reader, id: str) -> ApiKey | None:
-    is_operator, home = call.caller.is_at_least("operator"), call.runtime.store.home
-    key = keys.by_id(reader, id, with_operators=is_operator)
-    if key is None and is_operator and home:
-        return keys.by_id(home().reader(keys.OPERATORS), id, with_operators=True)
-    return key
-
-
-def _change(call: Call, writer: Writer, key: ApiKey, change: Callable[[Reader], None]) -> None:
-    """The operators' keys are all on the home shard, whichever has the caller's tenant."""
-    if key.tenant is None and (home := call.runtime.store.home):
-        home().write(keys.OPERATORS, "", change, alone=True)
-    else:
-        change(writer.of(key.tenant or keys.OPERATORS))
+    return keys.by_id(reader, id, with_operators=call.caller.is_at_least("operator"))
 
 
 def _check_covers(call: Call, writer: Writer, key: ApiKey) -> None:

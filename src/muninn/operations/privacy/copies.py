@@ -12,7 +12,7 @@ from muninn.model.errors import Unavailable
 from muninn.operations.jobs.qdrant_feed import erase_vectors
 from muninn.operations.runtime import Runtime
 from muninn.store.backup import sqlite
-from muninn.store.tables import placements, qdrant_feeds, tenants, upkeep
+from muninn.store.tables import qdrant_feeds, tenants, upkeep
 
 
 class Holder:
@@ -79,7 +79,6 @@ class _Vectors(Holder):
         store, due = self.runtime.store, set(names)
         if not spaces and (names or self.runtime.outside):
             fed = qdrant_feeds.tenants(store.database)
-            fed -= placements.strangers(store.database) if fed and store.shard else set()
             # One that a copy has deleted has no receipt, and gets no upkeep of its own.
             due = {name for name in fed if name in names or not tenants.exists(store.reader(name))}
         return [name for name in due if not erase_vectors(self.runtime, name)]

@@ -81,7 +81,8 @@ def erase(call: Call, id: Name, *, reason: Reason = _REQUEST) -> Receipt:
 @operation("operator", "admin", audited=False)
 def purge(call: Call, *, reason: Reason = _REQUEST) -> Receipt:
     """Erase the whole tenant, with its settings and its audit. Only its receipts of erasure stay."""
-    call.runtime.trail.flush()  # or what waits would enter the audit of a new tenant of this name
+    # Or what waits would enter the audit of a new tenant of this name.
+    call.runtime.trail.flush(call.caller.tenant)
     own = [space.id for space in spaces.every(call.reader)]
     noted = call.runtime.hot.count_apart(call.caller.tenant, own)
     return _carry_out(call, lambda writer: erase_tenant(writer, reason, noted))

@@ -9,7 +9,6 @@ from muninn.operations.call import Call
 from muninn.operations.privacy import copies
 from muninn.operations.runtime import Runtime
 from muninn.store.database import POSTGRES
-from muninn.store.store import AS_FOUND
 from muninn.store.tables import receipts
 
 _AT_ONCE = 1000
@@ -22,7 +21,7 @@ def finish_scrubbing(call: Call) -> int:
 
 def scrub_store(url: str, settings: Settings) -> Scrubbed:
     """As upkeep does, for every receipt. On PostgreSQL it first writes the tables anew, while others wait."""
-    with closing(Runtime(url, settings, shard=AS_FOUND)) as runtime:
+    with closing(Runtime(url, settings)) as runtime:
         waiting = receipts.pending(runtime.store.database, 2**31 - 1)
         if is_postgres := url.startswith(POSTGRES):
             from muninn.store.drivers.vacuum import remove_dead_rows

@@ -4,13 +4,12 @@ import os
 import threading
 from collections import OrderedDict, deque
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from functools import partial
 from typing import TYPE_CHECKING
 
 from muninn.model.interrupts import locked
 from muninn.model.settings import StorageSettings
-from muninn.model.shards import Misplaced
 from muninn.search.indexing.mirror import Checkpoint, Mirror
 from muninn.search.large.hnsw import Builder
 from muninn.store.store import Store
@@ -72,8 +71,7 @@ class Catalog:
                 tenant, checkpoint = self._unsaved.popleft()
             except IndexError:
                 return saved
-            with suppress(Misplaced):  # its tenant has left this shard
-                saved += self._store.write(tenant, "", checkpoint.save)
+            saved += self._store.write(tenant, "", checkpoint.save)
 
     def held(self) -> dict[str, list[int]]:
         """The spaces that have a mirror, by tenant."""

@@ -2,7 +2,6 @@
 
 from contextlib import suppress
 from dataclasses import replace
-from functools import partial
 from typing import Any
 
 from starlette.requests import Request
@@ -13,7 +12,6 @@ from muninn.api.transport import LocalTransport
 from muninn.model.callers import Caller
 from muninn.model.errors import InvalidInput
 from muninn.model.inputs import checked_name
-from muninn.model.shards import Misplaced
 from muninn.operations.declaration import Operation
 from muninn.operations.repeated_requests import Attempt
 from muninn.operations.runtime import Runtime
@@ -43,11 +41,7 @@ async def answer(gateway: Gateway, endpoint: Endpoint, request: Request) -> Resp
             return endpoint.form.result.dump_json(endpoint.run(memory, own))
         secret = f"{credentials.key} {checked_name('Idempotency-Key', name)}".encode()
         content = b"%a %a %b" % (request.scope["path"], request.scope["query_string"], body)
-        attempt = partial(_once, endpoint, memory, own, secret, content)
-        try:
-            return attempt(runtime_of(memory))
-        except Misplaced:  # a tenant's first write, or one that has just moved to another shard
-            return attempt(runtime_of(memory, to_write=True))
+        return _once(endpoint, memory, own, secret, content)
 
     try:
         key = await gateway.recognise(credentials)  # so that a stranger's body is never read
@@ -74,12 +68,10 @@ def headers_for(credentials: Credentials) -> dict[str, str]:
     return {"x-request-id": credentials.request_id or "", "cache-control": "no-store"}
 
 
-def _once(
-    endpoint: Endpoint, memory: Memory, asked: Asked, secret: bytes, content: bytes, runtime: Runtime
-) -> bytes:
-    form, caller = endpoint.form, memory._caller
+def _once(endpoint: Endpoint, memory: Memory, asked: Asked, secret: bytes, content: bytes) -> bytes:
+    form, caller, runtime = endpoint.form, memory._caller, runtime_of(memory)
     attempt = Attempt(runtime, caller, secret, content, form.returns, form.result.dump_json)
-    memory = KeyedTransport(_Attempting(keyed(memory)._local, runtime, attempt), keyed(memory).key).handle(
+    memory = KeyedTransport(_Attempting(runtime, attempt), keyed(memory).key).handle(
         caller.tenant, caller.agent
     )
     return attempt.reply(lambda: endpoint.run(memory, asked))
@@ -88,9 +80,9 @@ def _once(
 class _Attempting(LocalTransport):
     """For the calls of one attempt. The store is not its own to close."""
 
-    def __init__(self, local: LocalTransport, runtime: Runtime, attempt: Attempt) -> None:
-        self._local, self.runtime = local, runtime
+    def __init__(self, runtime: Runtime, attempt: Attempt) -> None:
+        self.runtime = runtime
         self._attempt = attempt
 
     def run(self, operation: Operation[..., Any], caller: Caller, args: Any, kwargs: Any) -> Any:
-        return self._local.run_in(self._attempt.call(caller), operation, args, kwargs)
+        return operation(self._attempt.call(caller), *args, **kwargs)

@@ -33,7 +33,7 @@ _LOCK_TENANT = b"SELECT pg_advisory_xact_lock_shared(%d), pg_advisory_xact_lock(
 _SHARE_TENANT = b"SELECT pg_advisory_xact_lock_shared(%d), pg_advisory_xact_lock_shared($1)" % _STORE_LOCK
 # On Citus this runs on the tenant's worker, which has settings of its own.
 _START_WRITE = f"""
-    SELECT event_clocks.server_started = {SERVER_STARTED}, format, wrapped_key, members, model, generation,
+    SELECT event_clocks.server_started = {SERVER_STARTED}, format, wrapped_key, model, generation,
         set_config('lock_timeout', :lock_timeout, true), {_WAIT_FOR_DISK}
     FROM muninn LEFT JOIN event_clocks ON event_clocks.tenant = :tenant
 """
@@ -271,7 +271,7 @@ class Postgres:
             ((is_shifted, *guards, model, generation, _, _),) = connection.query(_START_WRITE, values)
             if is_shifted:
                 connection.known = {
-                    "SELECT format, wrapped_key, members FROM muninn": [tuple(guards)],
+                    "SELECT format, wrapped_key FROM muninn": [tuple(guards)],
                     "SELECT model, generation FROM muninn": [(model, generation)],
                 }
                 break

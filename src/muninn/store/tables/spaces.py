@@ -8,7 +8,7 @@ from typing import Any, LiteralString, NamedTuple
 
 from muninn.model.ids import new_id
 from muninn.store.reader import Reader
-from muninn.store.tables import placements, tenants
+from muninn.store.tables import tenants
 
 WORKSPACE = ""
 """The name, and the person, of a tenant's workspace."""
@@ -46,7 +46,6 @@ class Survey(NamedTuple):
     revision: int | None
     """Of the tenant's settings; None for a tenant that has never written."""
     spaces: list[Space]
-    has_shards: bool
     last_stored: tuple[int, ...]
     """When the newest record of each space was stored."""
 
@@ -57,7 +56,7 @@ def name_of(reader: Reader, identifier: Identifier | None) -> str:
 
 _SURVEY: LiteralString = """
     SELECT muninn.model, muninn.generation, tenants.revision,
-           own.id, own.name_digest, own.person, own.seq, own.hash, own.created_at, muninn.wrapped_key, muninn.members,
+           own.id, own.name_digest, own.person, own.seq, own.hash, own.created_at, muninn.wrapped_key,
            (SELECT stored_at FROM records WHERE records.tenant = :tenant AND space = own.id ORDER BY seq DESC LIMIT 1)
 """
 _SURVEYED: LiteralString = " FROM muninn LEFT JOIN tenants ON tenants.tenant = :tenant "
@@ -88,7 +87,7 @@ def survey_from(reader: Reader, space: int) -> tuple[Survey, Member | None]:
     surveyed = _survey(reader, found)
     for own in found:
         if own[3] == space and own[5] != WORKSPACE:
-            return surveyed, Member(space, own[5], own[12], own[8], _identifier(reader, space, own[13]))
+            return surveyed, Member(space, own[5], own[11], own[8], _identifier(reader, space, own[12]))
     return surveyed, None
 
 
@@ -98,8 +97,8 @@ def _survey(reader: Reader, found: list[Any]) -> Survey:
     if len(found) > 1:
         found.sort(key=lambda space: (space[8], space[3]))
     own = [Space(*space[3:8]) for space in found if space[3] is not None]
-    last_stored = tuple(space[11] for space in found if space[11] is not None)
-    return Survey(model, generation, revision, own, placements.are_several(found[0][10]), last_stored)
+    last_stored = tuple(space[10] for space in found if space[10] is not None)
+    return Survey(model, generation, revision, own, last_stored)
 
 
 _SELECT = "SELECT id, name_digest, person, seq, hash FROM spaces WHERE tenant = :tenant "
