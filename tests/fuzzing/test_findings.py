@@ -12,7 +12,6 @@ from muninn.importers import import_path
 from muninn.text.channels import read_channel
 from muninn.text.contacts import parse_identifier
 from muninn.text.extraction import extract_claims
-from muninn.text.extraction.sentences import sentences
 
 
 @pytest.fixture
@@ -21,9 +20,8 @@ def empty():
         yield memory
 
 
-def test_a_sentence_that_never_ends_is_read_in_stretches():
+def test_a_sentence_that_never_ends_is_read_to_its_end():
     text = "so and so and " * 1000 + "I live in Oslo"
-    assert max(map(len, sentences(text, "Jo"))) <= 400
     assert [each.object for each in extract_claims(text, me="Jo", role="user", at=NOW)] == ["Oslo"]
 
 

@@ -1,7 +1,7 @@
 """Facts from English text, by rules. Precision comes first, since the episode is always there to be found.
 
-`sentences` leaves out what the speaker does not assert. `clauses` finds each subject and looks its verb up in the
-table in `verbs`. `objects`, `tastes` and `things` check what follows the verb, and `wording` makes the claims.
+`sentences` splits a message, and `doubts` leaves out what is not asserted. `clauses` finds each subject and looks its
+verb up in the table in `verbs`. `objects`, `tastes` and `things` check what follows, and `wording` makes the claims.
 """
 
 from datetime import datetime
@@ -9,9 +9,10 @@ from datetime import datetime
 from muninn.model.claims import Claim, displaces, ends_unnamed, slot_of, value_of
 from muninn.model.normal_forms import names_reference
 from muninn.model.records import MessageRole
+from muninn.text.extraction import doubts
 from muninn.text.extraction.clauses import Reader
-from muninn.text.extraction.doubts import is_playing, is_unsure
-from muninn.text.extraction.grammar import Who
+from muninn.text.extraction.doubts import is_playing
+from muninn.text.extraction.grammar import Sentence, Who
 from muninn.text.extraction.sentences import sentences
 from muninn.text.extraction.wording import claims_of
 
@@ -39,14 +40,17 @@ def extract_claims(text: str, *, me: str, role: MessageRole | None, at: datetime
     role = role or _NAMED_ROLES.get(me.lower())
     if role == "system" or (role == "assistant" and not names_reference(text)):
         return []
-    reader = Reader(me, _VOICES[role], at, is_note=role is None)
-    claims = [
-        claim
-        for sentence in sentences(text, me)
-        for clause, findings in reader.read(sentence)
-        for claim in claims_of(clause, findings)
-    ]
-    if any(claim.type == "profile" for claim in claims) and is_unsure(text):
+
+    def read(said: list[Sentence]) -> list[Claim]:
+        reader = Reader(me, _VOICES[role], at, is_note=role is None)
+        readings = (reading for each in doubts.asserted(said, me) for reading in reader.read(each))
+        return [claim for clause, findings in readings for claim in claims_of(clause, findings)]
+
+    claims = read(whole := sentences(text))
+    # Most messages give no claim, and are spared the search for signs of fiction.
+    if claims and (own := doubts.unstaged(whole)) != whole:
+        claims = read(own)
+    if any(claim.type == "profile" for claim in claims) and doubts.is_unsure(text):
         claims = [claim for claim in claims if claim.type != "profile" or claim.subject != me]
     if role == "assistant":
         claims = [claim for claim in claims if claim.type == "resolution" and names_reference(claim.object)]

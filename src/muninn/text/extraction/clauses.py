@@ -19,6 +19,8 @@ _NOT_IN_SUBJECTS = _BOUNDARIES | w.PRONOUNS | {"who", "which", "what", "how", "w
 _OTHER_PEOPLE = kinship.RELATIONS | w.PRONOUNS - {"it"} | {"who", "that", "him", "her", "them", "guy"}
 _CUSTOMER = ("customer", "client", "caller")
 _LONGEST_SUBJECT = 6
+_LONGEST_SENTENCE = 400
+"""In words. A longer one is read in parts, since rules look over a whole sentence for each clause."""
 _NOBODY = Subject("", Who(0), [])
 
 
@@ -40,7 +42,12 @@ class Reader:
         self._own_names = ("user", *_CUSTOMER) if is_note else ("user",)
         self._topic = self._person = ""
 
-    def read(self, words: Words) -> list[Reading]:
+    def read(self, sentence: str) -> Iterator[Reading]:
+        words = sentence.split()
+        for start in range(0, len(words), _LONGEST_SENTENCE):
+            yield from self._read(words[start : start + _LONGEST_SENTENCE])
+
+    def _read(self, words: Words) -> list[Reading]:
         owner = int(at(words, 0) == "the")
         if at(words, owner).endswith("'s") and at(words, owner)[:-2] in self._own_names:
             words = ["my", *words[owner + 1 :]]
@@ -133,7 +140,7 @@ class Reader:
             return Subject(f"{self._me}'s {text_of([*words[1:-1], kinship.formal(words[-1])])}", kinds, words)
         if len(low) > 1 and (first == "the" or (first == "your" and Who.SELF not in self._voices)):
             return Subject(text_of(words[1:]), kinds if bare in _CUSTOMER else Who.THING, words)
-        if first in w.NOT_NAMES | kinship.RELATIONS:
+        if first in w.NOT_NAMES or first in kinship.RELATIONS:
             return _NOBODY
         is_named = name_at(words) == words and not is_quoted(last) and first not in w.NUMBERED
         return Subject(text_of(words), kinds | Who.OTHER if is_named else kinds, words)

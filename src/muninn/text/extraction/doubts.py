@@ -6,11 +6,12 @@ The patterns read sentences whose marks stand apart and whose contractions are w
 import re
 from collections.abc import Iterable, Iterator
 
+from muninn.text.extraction.grammar import Sentence
 from muninn.text.patterns import deferred
 
 
 def _any(*patterns: str) -> re.Pattern[str]:
-    return deferred(re.compile, rf"(?<![\w'-])(?:{'|'.join(patterns)})(?![\w'-]|\.\w)", re.IGNORECASE)
+    return deferred(re.compile, rf"(?<![\w'-])(?=\S)(?:{'|'.join(patterns)})(?![\w'-]|\.\w)", re.IGNORECASE)
 
 
 _WRITING = (
@@ -62,7 +63,6 @@ _OWN_LABEL = _any(
     r"(?:note|update|fyi|btw|ps|correction|reminder|news|question|context|remember|user|customer|caller|me)$"
 )
 """Any other words before a colon introduce another speaker, or a text that the speaker only shows."""
-_LABEL = re.compile(r"(.*?) :(?: |$)")
 _ASKING = "what|what's|how|why|where|when|which|who|can|could|do|does|did|is|are|am|was|will|would|should"
 _QUESTION = deferred(re.compile, rf"(?:^|[,;] |\bso |\bbut )(?:(?:{_ASKING}) (?!not)\S+|any) ", re.IGNORECASE)
 _ASIDE = deferred(re.compile, r"\bspeaking of [^,;]{1,120},", re.IGNORECASE)
@@ -80,23 +80,28 @@ _CLOSES_PLAY = _any(
 )
 
 
-def asserted(sentences: Iterable[tuple[str, str]], me: str) -> list[str]:
-    """What is asserted in a message's sentences, each of which comes with its closing mark."""
-    kept: list[str] = []
-    is_own = True
-    for sentence, mark in sentences:
-        if _UNSAYING.search(sentence):
+def unstaged(sentences: list[Sentence]) -> list[Sentence]:
+    """What a message says before any draft or role-play begins, unless it takes that back too."""
+    for index, (text, mark) in enumerate(sentences):
+        if _UNSAYING.search(text):
             return []
-        if staging := _STAGING.search(sentence):
-            before = _JOINED.match(sentence[: staging.start()] + " ")
-            return [*kept, *_undoubted(before[0])] if before and is_own and mark != "?" else kept
-        if label := _LABEL.match(sentence):
-            is_own = label[1].lower() == me.lower() or bool(_OWN_LABEL.search(label[1]))
+        if staging := _STAGING.search(text):
+            before = _JOINED.match(f"{text[: staging.start()]} ")
+            return sentences[:index] + ([(before[0], mark)] if before else [])
+    return sentences
+
+
+def asserted(sentences: list[Sentence], me: str) -> Iterator[str]:
+    """The sentences without other speakers' lines, questions, laughter and the clauses that are in doubt."""
+    is_own = True
+    for text, mark in sentences:
+        if " :" in text:
+            label = text.partition(" :")[0]
+            is_own = label.lower() == me.lower() or bool(_OWN_LABEL.search(label))
         if mark == "?":
-            sentence = sentence[: asking.start()] if (asking := _QUESTION.search(sentence)) else ""
-        if is_own and not _LAUGHTER.search(sentence):
-            kept += _undoubted(sentence)
-    return kept
+            text = text[: asking.start()] if (asking := _QUESTION.search(text)) else ""
+        if text and is_own and not _LAUGHTER.search(text):
+            yield " ".join(map(_undoubted, _TURN.split(_ASIDE.sub("", text))))
 
 
 def is_unsure(text: str) -> bool:
@@ -104,14 +109,10 @@ def is_unsure(text: str) -> bool:
     return bool(_UNSURE.search(text))
 
 
-def _undoubted(sentence: str) -> Iterator[str]:
-    parts = []
-    for part in _TURN.split(_ASIDE.sub("", sentence)):
-        if doubt := _DOUBT.search(part):
-            before = _JOINED.match(part[: doubt.start()])
-            part = before[0] if before else ";"
-        parts.append(part)
-    yield " ".join(parts)
+def _undoubted(part: str) -> str:
+    if doubt := _DOUBT.search(part):
+        return before[0] if (before := _JOINED.match(part[: doubt.start()])) else ";"
+    return part
 
 
 def is_playing(earlier: Iterable[str]) -> bool:

@@ -6,6 +6,8 @@ from enum import Flag, auto
 from typing import NamedTuple
 
 Words = list[str]
+Sentence = tuple[str, str]
+"""Its text and its closing mark."""
 
 
 class Who(Flag):

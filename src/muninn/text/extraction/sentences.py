@@ -1,15 +1,11 @@
-"""A message as sentences of words, without whatever its author does not assert."""
+"""A message as sentences of prose, without code, quoted mail and the words of quotations."""
 
 import re
 from collections.abc import Iterator
 
 import regex
 
-from muninn.text.extraction import doubts
-from muninn.text.extraction.grammar import Words
-
-LONGEST = 400
-"""Words in a sentence. A longer one is read in parts, since rules look over a whole sentence for each clause."""
+from muninn.text.extraction.grammar import Sentence, Words
 
 # A quotation is moved to a private-use plane. It is then one word, which can be a title but never a statement.
 _PLANE = 0xF0000
@@ -25,7 +21,7 @@ _NOT_PROSE = re.compile(
     r"^(?:[ \t]*(?:>|#|//|--|\||\$ )|\t| {4}(?! *[-*\d])|.*?(?:[{}]| = |\);)).*", re.MULTILINE
 )
 _BULLET = re.compile(r"^ *(?:[-*•]|\d{1,2}[.)]) +", re.MULTILINE)
-_WRAPPED = re.compile(r"(?:(?<=[^\n]{59}[\w,])|(?<=,))\n(?=\w)(?![^\n:]{1,30}:|\d{1,2}[.)] )")
+_WRAPPED = re.compile(r"\n(?:(?<=[^\n]{59}[\w,]\n)|(?<=,\n))(?=\w)(?![^\n:]{1,30}:|\d{1,2}[.)] )")
 _QUOTATION = re.compile(
     r""""([^"]{1,2000})"|`([^`\n]{1,300})`|'(?<!\w')(\w[^\n]{0,400}?)'(?!\w)|\*(?<!\*\*)([A-Z][^*\n]{1,80})\*(?!\*)"""
 )
@@ -83,13 +79,10 @@ def text_of(words: Words) -> str:
     return " ".join(words).replace(" ,", ",").translate(_UNSEAL)
 
 
-def sentences(text: str, me: str) -> Iterator[Words]:
-    """Each asserted sentence, with its marks as words of their own, and its contractions written out."""
+def sentences(text: str) -> list[Sentence]:
+    """In each, marks stand apart as words of their own, and contractions are written out."""
     parts = [*_END.split(_prose(text)), ""]
-    marked = zip(parts[::2], parts[1::2], strict=True)
-    for sentence in doubts.asserted(((" ".join(_words(body)), mark) for body, mark in marked), me):
-        words = sentence.split()
-        yield from (words[start : start + LONGEST] for start in range(0, len(words), LONGEST))
+    return [(" ".join(_words(body)), mark) for body, mark in zip(parts[::2], parts[1::2], strict=True)]
 
 
 def _prose(text: str) -> str:

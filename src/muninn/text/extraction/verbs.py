@@ -186,6 +186,8 @@ def _paths(low: Words, start: int, path: tuple[str, ...]) -> Iterator[tuple[tupl
 def verbs_at(low: Words, start: int, lead: str = "", mood: Mood = Mood.PLAIN, depth: int = 5) -> list[Verb]:
     """The readings of the words from `start`, longest first. `lead` and `mood` are from the auxiliaries so far."""
     paths = list(_paths(low, start, ()))
+    if not (paths or lead):
+        return []
     found = []
     for path, end in paths if depth else ():
         if path in _HELPERS and not (path[0] == "used" and lead == "be"):  # "I'm used to living alone"
