@@ -171,6 +171,7 @@ for _rule in RULES:
     for _words, _mood in _spellings(_rule.phrases):
         _PHRASES.setdefault(_words, []).append((_mood, _rule))
 _PREFIXES = {words[:end] for words in (*_PHRASES, *_HELPERS) for end in range(1, len(words) + 1)}
+_FIRST_WORDS = w.ADVERBS | {words[0] for words in _PREFIXES}
 
 
 def _paths(low: Words, start: int, path: tuple[str, ...]) -> Iterator[tuple[tuple[str, ...], int]]:
@@ -185,9 +186,9 @@ def _paths(low: Words, start: int, path: tuple[str, ...]) -> Iterator[tuple[tupl
 
 def verbs_at(low: Words, start: int, lead: str = "", mood: Mood = Mood.PLAIN, depth: int = 5) -> list[Verb]:
     """The readings of the words from `start`, longest first. `lead` and `mood` are from the auxiliaries so far."""
-    paths = list(_paths(low, start, ()))
-    if not (paths or lead):
+    if not lead and (start >= len(low) or low[start] not in _FIRST_WORDS):
         return []
+    paths = list(_paths(low, start, ()))
     found = []
     for path, end in paths if depth else ():
         if path in _HELPERS and not (path[0] == "used" and lead == "be"):  # "I'm used to living alone"
