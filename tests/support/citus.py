@@ -19,12 +19,12 @@ class Cluster:
         self.url = url
         self._roles = []
 
-    def create_database(self, *, ordinary=True):
+    def create_database(self, *, ordinary=True, shards=2):
         """The URL of a new, empty store."""
         self._roles.append(role := f"muninn_test_{secrets.token_hex(4)}")
         self.sql(f"CREATE ROLE {role} LOGIN")
         self.sql(f"CREATE SCHEMA {role} AUTHORIZATION {role}")
-        self.sql(f"ALTER ROLE {role} SET citus.shard_count = 6")
+        self.sql(f"ALTER ROLE {role} SET citus.shard_count = {shards}")
         parts = urlsplit(self.url)
         return parts._replace(netloc=f"{role}@{parts.netloc.rpartition('@')[2]}").geturl()
 
