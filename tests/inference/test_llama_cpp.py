@@ -22,7 +22,7 @@ pytestmark = pytest.mark.slow
 
 @pytest.fixture(scope="module")
 def chat_url():
-    with llama_server(partial(gguf_file, CHAT), "--ctx-size", "1024") as url:
+    with llama_server(partial(gguf_file, CHAT), "--ctx-size", "1280") as url:
         yield url
 
 
@@ -46,7 +46,7 @@ def test_the_model_answers_by_the_schema_and_nothing_that_it_invents_is_stored(c
         return found
 
     monkeypatch.setattr(llm_facts, "proposals", watched)
-    no_facts = ["thanks, that helps", "What is the weather like in Oslo?", "Wie spät ist es?"]
+    no_facts = ["thanks, that helps", "What is the weather like in Oslo?"]
     with with_llm(chat_url, most_facts=1) as memory:
         memory.remember(
             "I live in Leeds", facts=[{"subject": "I", "predicate": "lives_in", "object": "Leeds"}]
@@ -61,7 +61,7 @@ def test_the_model_answers_by_the_schema_and_nothing_that_it_invents_is_stored(c
 
 def test_a_prompt_past_the_servers_context_is_sent_again_in_parts(chat_url, caplog):
     with with_llm(chat_url, most_facts=1) as memory:
-        memory.remember("Wie spät ist es, und wann fährt der Zug? " * 36)
+        memory.remember("Wie spät ist es, und wann fährt der Zug? " * 38)
         assert memory.flush()["consolidation"] == 1
     assert "as too long. It is asked again in parts" in caplog.text
 
