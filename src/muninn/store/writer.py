@@ -42,7 +42,10 @@ _LOG = """
     INSERT INTO log (tenant, space, seq, txn, at, actor, action, target, record, detail, digest, hash)
     VALUES (:tenant, :space, :seq, next_txn(), :at, :actor, :action, :target, :record, :detail, :digest, :hash)
 """
-_ADVANCE = "UPDATE spaces SET seq = :seq, hash = :hash WHERE tenant = :tenant AND id = :space"
+_ADVANCE = """
+    UPDATE spaces SET seq = :seq, hash = :hash, last_stored = coalesce(:stored_at, last_stored)
+    WHERE tenant = :tenant AND id = :space
+"""
 _IN_ORDER = (_LINK, _LOG, _ADVANCE, extractions.QUEUE, import_marks.ADD)
 
 NOT_EMBEDDED = 0
@@ -64,6 +67,7 @@ class Writer(Reader):
         self.has_deleted = False
         self._heads: dict[int, tuple[int, bytes]] = {}
         self._advanced: set[int] = set()
+        self._last_stored: dict[int, int] = {}
         self._pending: dict[str, list[dict[str, Any]]] = {}
 
     def query(self, statement: LiteralString, /, **parameters: Any) -> list[Any]:
@@ -79,7 +83,8 @@ class Writer(Reader):
         while self._advanced:
             space = self._advanced.pop()
             seq, hash = self._heads[space]
-            self._defer(_ADVANCE, {"space": space, "seq": seq, "hash": hash})
+            stored_at = self._last_stored.get(space)
+            self._defer(_ADVANCE, {"space": space, "seq": seq, "hash": hash, "stored_at": stored_at})
         if not self._pending:
             return
         if added := self._pending.pop(_INSERT, None):
@@ -137,6 +142,7 @@ class Writer(Reader):
             embedding=self._sealed_embedding(row) if origin is None else None,
         )
         self._defer(_INSERT, columns)
+        self._last_stored[space] = columns["stored_at"]
         self._log("write", row, encoding.content_digest(origin, body, vector))
         return row
 

@@ -37,3 +37,9 @@ CREATE TABLE event_clocks (
 
 -- "phone" and "phone_number" are now two predicates, "gp" and "doctor" one, and ".NET" is no longer "NET".
 UPDATE muninn SET stale_slots = 1 WHERE format > 0;
+
+-- When the space's newest record was stored. Every call reads it, to notice a clock that has stepped back.
+ALTER TABLE spaces ADD COLUMN last_stored BIGINT;
+UPDATE spaces SET last_stored = (
+    SELECT stored_at FROM records WHERE records.tenant = spaces.tenant AND space = spaces.id ORDER BY seq DESC LIMIT 1
+);

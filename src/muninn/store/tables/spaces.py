@@ -57,7 +57,7 @@ def name_of(reader: Reader, identifier: Identifier | None) -> str:
 _SURVEY: LiteralString = """
     SELECT muninn.model, muninn.generation, tenants.revision,
            own.id, own.name_digest, own.person, own.seq, own.hash, own.created_at, muninn.wrapped_key,
-           (SELECT stored_at FROM records WHERE records.tenant = :tenant AND space = own.id ORDER BY seq DESC LIMIT 1)
+           own.last_stored
 """
 _SURVEYED: LiteralString = " FROM muninn LEFT JOIN tenants ON tenants.tenant = :tenant "
 _OWN: LiteralString = " LEFT JOIN spaces AS own ON own.tenant = :tenant AND own.person = named.person"
