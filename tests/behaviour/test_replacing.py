@@ -101,6 +101,23 @@ def test_retracting_just_the_version_that_replaced_a_record_brings_it_back(plain
     assert objects(plain) == []
 
 
+def test_and_so_does_erasing_just_that_version(plain):
+    tea, juice = plain.remember("I like tea"), plain.remember("I like juice")
+    note = plain.remember("No more juice", key="note", replaces=[juice.id])
+    page = plain.remember("A rumour")
+    plain.remember("No more tea", key="note", derived_from=[page.id], replaces=[tea.id])
+    plain.admin.erase(page.id)
+    assert (plain.get(note.id).content, objects(plain)) == ("No more juice", ["tea"])
+
+
+def test_the_nearest_count_as_read_in_the_audit_and_not_as_used(plain):
+    old = plain.remember("Note alpha")
+    plain.remember("More on alpha", nearest=1)
+    plain.flush()
+    (entry,) = plain.admin.audit(kind="read")
+    assert (entry.action, list(entry.ids), plain.usage(old.id).count) == ("remember", [old.id], 0)
+
+
 def test_a_write_that_may_not_replace_stores_nothing(plain):
     own, shared = plain.remember("Mine"), plain.remember("Ours", visibility="shared")
     verified, hidden = plain.remember("Checked", trust="verified"), plain.agent("other").remember("Theirs")

@@ -147,7 +147,7 @@ def fill(url, config, scratch):
         a_long_log(memory.tenant("long"))
         memory.recall("boiler")
         rows_of_servers(memory._transport.runtime.store)
-    llm = TableLlm(hives=fact("keeps", "bees"))
+    llm = TableLlm(hives=fact("keeps", "hives"))
     with Memory(url, config=config, background=False, llm=llm) as memory:
         memory.remember("The hives are thriving, and I harvested honey from them all week", role="user")
         memory.flush()

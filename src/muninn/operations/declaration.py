@@ -12,6 +12,7 @@ from typing import Any, Concatenate, Generic, ParamSpec, TypeVar
 from muninn.model.audit import AuditKind
 from muninn.model.callers import Role
 from muninn.model.errors import Forbidden, MuninnError, RateLimited
+from muninn.model.results import Hit, Saved
 from muninn.operations.arguments import Arguments
 from muninn.operations.audit_trail import Note, ids_in
 from muninn.operations.call import Call
@@ -50,7 +51,8 @@ class Operation(Generic[P, R]):
             if call.hidden or isinstance(error, Forbidden | RateLimited):
                 self._note(call, "refusal", {"error": error.code, "ids": call.hidden})
             raise
-        if self._audited and self.role == "reader" and (ids := ids_in(result)):
+        shown = result if self.role == "reader" else _nearest_in(result)
+        if self._audited and (ids := ids_in(shown)):
             kind: AuditKind | None = "read" if call.settings.audit.reads else None
             self._note(call, kind, {"ids": ids, **_whose(call)}, ids if self.name in _USES else ())
         elif self._audited and self.role in ("admin", "operator"):
@@ -87,6 +89,12 @@ class Operation(Generic[P, R]):
     @property
     def signature(self) -> inspect.Signature:
         return self.arguments.signature
+
+
+def _nearest_in(result: Any) -> list[Hit]:
+    """The earlier memories that a write shows, which makes it a read too."""
+    written = result if isinstance(result, list) else [result]
+    return [hit for each in written if isinstance(each, Saved) for hit in each.nearest]
 
 
 def _whose(call: Call) -> dict[str, str]:

@@ -13,6 +13,7 @@ from muninn.model.errors import InvalidInput, NotFound, Unavailable
 from muninn.model.inputs import Name
 from muninn.model.receipts import Receipt, hash_of_person
 from muninn.model.rows import Row
+from muninn.model.times import micros
 from muninn.operations.agents import erased_turns
 from muninn.operations.call import Call
 from muninn.operations.declaration import operation
@@ -152,7 +153,10 @@ def _erase_below(writer: Writer, start: Collection[str], whole: Collection[int])
         erasure.wipe_nodes(writer, nodes)
         erasure.wipe_spaces(writer, whole)
         surviving = revive(writer, apart)
-    reopen(writer, rows.superseded_by(writer, ids - surviving))
+    # A record that lives on in other versions no longer supersedes what an erased version's own write replaced.
+    writes = {(row.record.id, micros(row.record.stored_at)) for row in doomed}
+    ended = [(row, row.state.superseded_by) for row in rows.superseded_by(writer, ids)]
+    reopen(writer, [row for row, by in ended if by not in surviving or (by, row.state.ended_at) in writes])
     writer.mark(import_marks.of_record(writer, id) for id in named - surviving)
     return apart
 
