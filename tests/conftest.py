@@ -91,7 +91,7 @@ def new_url(request, backend, tmp_path, spare_databases):
     for url in taken:
         if is_behaviour(request.node):
             spare.append(emptied(url))
-        elif backend == "citus":  # its shards would slow down every later test
+        elif backend == "citus":  # each database keeps a background process on every server
             server.drop(url)
 
 

@@ -97,7 +97,7 @@ def load(citus, url):
 
 @pytest.fixture
 def store(citus):
-    yield (url := citus.create_database(shards=6))
+    yield (url := citus.create_schema())
     citus.drop(url)
 
 

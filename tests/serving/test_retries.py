@@ -51,7 +51,9 @@ def test_no_operation_writes_twice(client, proxy, url, monkeypatch, request):
     ]  # it has each read, and so each export
 
     def state():
-        return [database.query(f"{EVERY_TENANT}SELECT * FROM {table}", {}) for table in tables]
+        return [
+            sorted(database.query(f"{EVERY_TENANT}SELECT * FROM {table}", {}), key=repr) for table in tables
+        ]
 
     def lossy_run(operation, *arguments):
         if operation.role == "reader":

@@ -5,7 +5,8 @@ from muninn import Damaged, Memory
 from muninn.store.codec import Codec
 
 TAMPERING = {
-    "UPDATE records SET body = (SELECT body FROM records WHERE seq = 2) WHERE seq = 1": "damaged",
+    "UPDATE records SET body = (SELECT o.body FROM records o WHERE o.tenant = records.tenant AND o.seq = 2) "
+    "WHERE seq = 1": "damaged",
     "UPDATE records SET embedding = body WHERE seq = 1": "damaged",
     "UPDATE records SET vector = NULL WHERE seq = 1": "content was altered",
     "UPDATE records SET audience = '*' WHERE seq = 1": "state was altered",
@@ -97,7 +98,7 @@ RULINGS = {
     "UPDATE retractions SET undone_at = 1": "not in force",
     "INSERT INTO lineage SELECT tenant, 'approval:' || seq, id || '@1' FROM records WHERE seq = 1": "never promoted",
     "INSERT INTO lineage SELECT r.tenant, 'retraction:' || t.id, r.id || '@1' "
-    "FROM records r, retractions t WHERE r.seq = 1": "stands, though a retraction names",
+    "FROM records r, retractions t WHERE t.tenant = r.tenant AND r.seq = 1": "stands, though a retraction names",
 }
 
 

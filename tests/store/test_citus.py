@@ -50,13 +50,13 @@ def evenly(shards):
 
 @pytest.fixture
 def empty(citus):
-    yield (url := citus.create_database(shards=6))
+    yield (url := citus.create_schema())
     citus.drop(url)
 
 
 @pytest.fixture(scope="module")
 def shared(citus):
-    node(url := citus.create_database(shards=6)).close()
+    node(url := citus.create_schema()).close()
     yield url
     citus.drop(url)
 

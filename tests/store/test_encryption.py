@@ -132,7 +132,11 @@ def test_the_key_comes_from_a_variable_a_file_or_a_command(tmp_path, monkeypatch
 def test_a_value_moved_to_another_row_does_not_open(open_memory, url):
     memory = open_memory(config=keyed())
     first, _ = memory.remember_many([{"content": "one"}, {"content": "two"}])
-    sql(url, "UPDATE records SET body = (SELECT body FROM records WHERE seq = 2) WHERE seq = 1")
+    sql(
+        url,
+        "UPDATE records SET body = (SELECT o.body FROM records o WHERE o.tenant = records.tenant AND o.seq = 2) "
+        "WHERE seq = 1",
+    )
     with pytest.raises(Damaged):
         memory.get(first.id)
 

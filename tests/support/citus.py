@@ -13,33 +13,46 @@ URL = os.environ.get("MUNINN_TEST_CITUS_URL")
 
 
 class Cluster:
-    """Citus belongs to one database, so each store is a schema, named after the ordinary role that owns it."""
+    """Each store belongs to a new ordinary role, after which its database or its schema is named."""
 
     def __init__(self, url):
         self.url = url
-        self._roles = []
+        self._stores = []
 
-    def create_database(self, *, ordinary=True, shards=2):
-        """The URL of a new, empty store."""
-        self._roles.append(role := f"muninn_test_{secrets.token_hex(4)}")
-        self.sql(f"CREATE ROLE {role} LOGIN")
+    def create_database(self, *, ordinary=True):
+        """The URL of an empty store, in a new database that has the same workers."""
+        role, parts, workers = self._create_role(shards=2), urlsplit(self.url), self.workers()
+        for port in (None, *workers):
+            self.sql(f"CREATE DATABASE {role} OWNER {role}", port=port)
+            self.sql("CREATE EXTENSION citus", port=port, dbname=role)
+        self.sql("SELECT citus_set_coordinator_host(%s)", [parts.hostname], dbname=role)
+        for port, host in workers.items():
+            self.sql("SELECT citus_add_node(%s, %s)", [host, port], dbname=role)
+        return self._keep(role, parts._replace(path=f"/{role}"))
+
+    def create_schema(self):
+        """The URL of an empty store of six shards, in the database that the methods below act on."""
+        role = self._create_role(shards=6)
         self.sql(f"CREATE SCHEMA {role} AUTHORIZATION {role}")
-        self.sql(f"ALTER ROLE {role} SET citus.shard_count = {shards}")
-        parts = urlsplit(self.url)
-        return parts._replace(netloc=f"{role}@{parts.netloc.rpartition('@')[2]}").geturl()
+        return self._keep(role, urlsplit(self.url))
 
     def drop(self, url):
-        self._drop(urlsplit(url).username)
+        self._stores.remove(url)
+        role = urlsplit(url).username
+        for port in (None, *self.workers()):
+            self.sql(f"DROP DATABASE IF EXISTS {role} WITH (FORCE)", port=port)
+        self.sql(f"DROP SCHEMA IF EXISTS {role} CASCADE")
+        self.sql(f"DROP ROLE {role}")
 
     def close(self):
-        for role in list(self._roles):
-            self._drop(role)
+        for url in list(self._stores):
+            self.drop(url)
 
-    def sql(self, statement, parameters=None, *, port=None):
-        """Runs it as the superuser, on the coordinator or on the worker at `port`, and returns its rows."""
+    def sql(self, statement, parameters=None, **where):
+        """Runs it as the superuser, on the coordinator or on the worker at `port=`, and returns its rows."""
         import psycopg
 
-        with psycopg.connect(self.url, autocommit=True, port=port) as connection:
+        with psycopg.connect(self.url, autocommit=True, **where) as connection:
             cursor = connection.execute(statement, parameters)
             return cursor.fetchall() if cursor.description else []
 
@@ -75,10 +88,15 @@ class Cluster:
         finally:
             subprocess.run([*pg_ctl, "start", "-w"], **options)
 
-    def _drop(self, role):
-        self._roles.remove(role)
-        self.sql(f"DROP SCHEMA {role} CASCADE")
-        self.sql(f"DROP ROLE {role}")
+    def _create_role(self, shards):
+        role = f"muninn_test_{secrets.token_hex(4)}"
+        self.sql(f"CREATE ROLE {role} LOGIN")
+        self.sql(f"ALTER ROLE {role} SET citus.shard_count = {shards}")
+        return role
+
+    def _keep(self, role, parts):
+        self._stores.append(parts._replace(netloc=f"{role}@{parts.netloc.rpartition('@')[2]}").geturl())
+        return self._stores[-1]
 
 
 def setting(name):
