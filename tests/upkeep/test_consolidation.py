@@ -166,11 +166,11 @@ def test_what_the_rules_took_stands(local, llm):
 def test_facts_are_masked_and_under_the_floor_and_the_cap(local, llm):
     llm.table = {
         "Karte": [fact("card", "4111 1111 1111 1111"), fact("pays_by", "Karte")],
-        "Berlin": [fact("plays", f"game {n}") for n in range(9)],
+        "Berlin": [fact("plays", f"etude {n}") for n in range(9)],
         "leise": fact("met", "leise", type="event"),
     }
     local.admin.configure(facts={"max_per_write": 3, "min_salience": 0.45})
-    games = "I live in Berlin. Game 0 1 2 3 4 5 6 7 8"
+    games = "I live in Berlin. Etude 0 1 2 3 4 5 6 7 8"
     local.remember_many([{"content": text} for text in ("Karte 5555 5555 5555 4444", games, "leise")])
     local.flush()
     assert "5555 5555" not in llm.seen
