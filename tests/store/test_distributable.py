@@ -1,4 +1,4 @@
-"""What Citus needs of the schema and of the SQL, as far as plain PostgreSQL can show it."""
+"""What Citus needs of the schema, as far as plain PostgreSQL can show it."""
 
 import pytest
 from support import sql

@@ -3,11 +3,14 @@
 Work is counted, and not timed: SQLite's virtual machine steps, and the rows that PostgreSQL's plan nodes read.
 """
 
+import re
 from collections import Counter
 
 from support import OWN_VECTORS, notes, sql, vector
 
+from muninn.store.database import EVERY_TENANT
 from muninn.store.drivers import postgres, sqlite
+from muninn.store.migrate import tenant_tables
 
 RECORDS, PEOPLE = 600, 200
 MOST_STEPS = 1000
@@ -113,3 +116,17 @@ def test_no_everyday_statement_reads_through_a_table(open_memory, url, monkeypat
     use(memory)
     assert len(work) > 50
     assert {" ".join(statement.split()): share for statement, share in work.items() if share > 1} == {}
+
+
+def test_citus_could_route_every_everyday_statement(open_memory, url, monkeypatch):
+    """It must be told the tenant of each table that is read, and takes no subquery among the values of an INSERT."""
+    memory, table = (
+        open_memory(config=OWN_VECTORS),
+        f"(?:FROM|JOIN|(?<!DO )UPDATE) (?:{'|'.join(tenant_tables())})\\b",
+    )
+    work = watch(url, monkeypatch)
+    use(memory)
+    statements = [" ".join(statement.split()) for statement in work if EVERY_TENANT not in statement]
+    assert len(statements) > 50
+    assert [each for each in statements if re.search(r"VALUES .*\(SELECT", each)] == []
+    assert [each for each in statements if len(re.findall(table, each)) > each.count("tenant = ")] == []

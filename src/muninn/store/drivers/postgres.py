@@ -147,9 +147,8 @@ class _Connection:
             self._scope = scope
             if self._on_citus and self._has_begun and scope != row_security.WHOLE_STORE:
                 self.queue(citus.HOLD_SHARD, parameters["tenant"])
-        if (
-            self._on_citus and "next_txn()" in statement
-        ):  # Citus takes no subquery among the values of an INSERT
+        # Citus takes no subquery among the values of an INSERT.
+        if self._on_citus and "next_txn()" in statement:
             self._txn = self._txn or self.query(READ_TXN, parameters)[0][0]
             statement, parameters = statement.replace("next_txn()", ":txn"), {**parameters, "txn": self._txn}
         if "UPDATE muninn" in statement:
