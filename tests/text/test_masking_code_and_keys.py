@@ -105,6 +105,12 @@ The password is regenerated on each boot
 Passwords are truncated.
 The password was overwritten.
 My password has been revoked.
+my password was phished
+my password was scrambled by the update
+My password is synced on every device
+my password is somewhere in my notes
+the password is read in at start-up
+Log in with username and password combination
 My password is expiring.
 my password is showing as invalid
 my password is pretty lame
@@ -132,6 +138,16 @@ PASSWORDS = """
 My password is «butterfly»
 My password is «Sterling»
 my password is «wicked»
+my password was «twisted»
+my password is «enchanted» by the way
+my password is «crooked» on every site
+my password is «marigold» can you reset it
+my password is «marigold» right now
+my password used to be «marigold»
+my password is, um, «marigold»
+my password is the word «marigold»
+the password is «sunshine» on the router
+Log in with user bob and password «marigold»
 my old password was «lightning»
 The wifi password is «amazing»
 The password is «dragonfly».

@@ -32,7 +32,7 @@ _PHRASES = [(phrase.strip(), cue) for cue in CUES for phrase in cue.phrases.spli
 _UNSPACED = sorted({phrase for phrase, _ in _PHRASES if phrase >= "\u3040"}, key=len, reverse=True)
 _WORD = re.compile("|".join([r"[a-zß-ɏа-яё\u0900-\u0963]+|\d+", *_UNSPACED]))
 _SENTENCE_END = re.compile(
-    rf"(?<!\bno)(?<!\bnr)(?<!\bnum)(?<!\bacct)(?<!\btel)(?<!\.\w)\.\s|[!?;{HIDDEN}]|\n\s*\n"
+    rf"\.(?<!\bno\.)(?<!\bnr\.)(?<!\bnum\.)(?<!\bacct\.)(?<!\btel\.)(?<!\.\w\.)\s|[!?;{HIDDEN}]|\n\s*\n"
 )
 _SENTENCE = re.compile(r"(?:[^.!?\n]|\.(?=\S))+[.!?]?")
 _SPEAKER = re.compile(r"\W*(?:\w+: )?\W*(?:(?:sure|yes|yeah|ok|okay|it'?s|it is|that'?s|that is)\W+){0,3}")

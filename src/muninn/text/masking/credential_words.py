@@ -71,8 +71,9 @@ LINKS: tuple[tuple[Link, re.Pattern[str]], ...] = (
         "verb",
         re.compile(
             rf"{_WHOSE}(?:,[a-z ]{{1,30}},| (?:that )?(?:i|we|you) \w{{3,8}})?"
-            r"(?:'s|(?: (?:is|are|was|has been|will be|should be|would be|ist|lautet|es|est|é)\b)"
-            r"(?: (?:now|still|just|actually|currently))?(?: (?:set|reset|changed|updated) to)?[:,]?"
+            r"(?:'s|(?: (?:is|are|was|has been|used to be|will be|should be|would be|ist|lautet|es|est|é)\b)"
+            r"(?: (?:now|still|just|actually|currently))?(?: (?:set|reset|changed|updated) to)?"
+            r"(?:,? (?:u[mh]|erm?)\b| the word\b)?[:,]?"
             r"|:| (?:set|reset|changed|updated) to| -)\s{1,4}| ?[是为は는] ?"
         ),
     ),
@@ -82,6 +83,10 @@ LINKS: tuple[tuple[Link, re.Pattern[str]], ...] = (
 """What stands between a name and its value. After `none`, only a value with a digit or symbol counts."""
 SETTING = re.compile(r"\b(?:(?:re)?set|chang(?:e|ed|ing)|updated?) (?:\w+ ){0,3}\Z")
 """After these words, the "to" that follows a name is as good as "is"."""
+LOGIN = re.compile(
+    r"\b(?:with|use|using) (?:the )?(?:user(?: ?name)?|login) (?!and |or )\S+ (?:and )?(?:the )?\Z"
+)
+"""After these words, as in "log in with user bob and password", the value needs no "is"."""
 CHANGED_TO = re.compile(
     r"""["']?,? (?:to|or|not|(?:and )?(?:the |my )?new one is|now it'?s|(?P<also>and)) """
 )
@@ -158,8 +163,13 @@ GLUE = words(
     das really pretty quite super rather kinda actually definitely probably apparently obviously literally
     basically currently usually totally completely constantly"""
 )
-CONTINUATIONS = words("on in at by with because since though now again everywhere which that i it")
+CONTINUATION = re.compile(
+    r" (?:on|in|at|by|with|because|since|though|(?:right )?now|again|everywhere|which|that|i|it|until|before"
+    r"|can|could|would|will|does|did|is|what|why|how|when|where|you|we)\b"
+)
 """How a sentence goes on after the password, as in "my password is butterfly on every site"."""
+AGENT = re.compile(r" (?:by(?! the way)|with)\b")
+"""What follows a participle, as in "my password is managed by the company"."""
 STATES = words(
     """wrong right correct incorrect invalid valid weak strong long short good bad fine great safe unsafe
     secure insecure secret private public empty blank null nil undefined true false same different new old
@@ -180,6 +190,11 @@ STATES = words(
     redacted ignored omitted included attached shared emailed generated created rotated verified validated
     confirmed checked matched matching mismatched supplied specified configured restored recovered fixed outdated
     complicated confusing annoying temporary necessary sensitive available unavailable acceptable unacceptable
-    guessable memorable vulnerable active confidential personal"""
+    guessable memorable vulnerable active confidential personal
+    phished sniffed intercepted captured logged published posted printed displayed listed flagged reported detected
+    synced copied pasted autofilled prefilled cached remembered memorized memorised recognized recognised managed
+    migrated imported issued assigned renewed replaced altered modified wiped erased corrupted truncated suspended
+    deactivated invalidated approved tested requested received revealed disclosed misspelled read built made
+    found left somewhere nowhere everywhere"""
 )
 """What one says about a password, as opposed to what one chooses as a password."""

@@ -105,7 +105,7 @@ def _value_after(view: View, word: re.Match[str], name: Name) -> tuple[int, int]
             continue
         if how == "sign" and _in_code(view, word, found):
             how = "code"
-        elif how == "none" and found[0].endswith(" to ") and _is_being_set(view, word):
+        elif how == "none" and _is_introduced(view, word, found):
             how = "verb"
         if how == "verb":
             how = _kind_of_statement(view, word, found)
@@ -143,8 +143,12 @@ def _in_code(view: View, word: re.Match[str], link: re.Match[str]) -> bool:
     return bool(credential_words.CODE_BEFORE.search(line)) or "==" in link[0] or assigned
 
 
-def _is_being_set(view: View, word: re.Match[str]) -> bool:
-    return bool(credential_words.SETTING.search(view.lower, max(0, word.start() - 50), word.start()))
+def _is_introduced(view: View, word: re.Match[str], link: re.Match[str]) -> bool:
+    """Whether the words before a name say that its value follows, so that it needs no "is"."""
+    before = view.lower[max(0, word.start() - 80) : word.start()]
+    if link[0].endswith(" to "):
+        return bool(credential_words.SETTING.search(before))
+    return link[0] == " " and bool(credential_words.LOGIN.search(before))
 
 
 def _is_code(value: str, how: credential_words.Link) -> bool:
@@ -223,14 +227,15 @@ def _words(view: View, start: int, end: int, how: credential_words.Link) -> tupl
     looks_inflected = credential_words.INFLECTED.search(word) and view.cased[start].islower()
     if not more or (describes and (looks_inflected or len(rest) < 2)):
         return None
-    if how == "own" and not describes and rest[0] in credential_words.CONTINUATIONS:
-        return None if looks_inflected and word.endswith("ed") else (start, end)
     is_plain = credential_words.GLUE.isdisjoint(rest) and credential_words.STATES.isdisjoint(rest)
     is_enough = len(rest) >= 2 or (how == "own" and not looks_inflected)
-    if not (is_plain and is_enough and _CLAUSE_END.match(lower, more.end())):
+    if is_plain and is_enough and _CLAUSE_END.match(lower, more.end()):
+        is_prose = credential_words.MENTION.search(more[0]) or (how != "own" and looks_inflected)
+        return None if is_prose else (start, more.end())
+    is_given = how == "own" or (how == "verb" and not looks_inflected)
+    if describes or not is_given or (word.endswith("ed") and credential_words.AGENT.match(lower, end)):
         return None
-    is_prose = credential_words.MENTION.search(more[0]) or (how != "own" and looks_inflected)
-    return None if is_prose else (start, more.end())
+    return (start, end) if credential_words.CONTINUATION.match(lower, end) else None
 
 
 def _describes(view: View, start: int, word: str, how: credential_words.Link) -> bool:
@@ -238,6 +243,8 @@ def _describes(view: View, start: int, word: str, how: credential_words.Link) ->
     if word.partition("-")[0] in credential_words.STATES:
         return True
     if not (credential_words.INFLECTED.search(word) and view.cased[start].islower()):
+        return False
+    if how == "own":
         return False
     before = view.lower[max(0, start - 40) : start]
     if word.endswith("ed") and credential_words.PASSIVE.search(before):
