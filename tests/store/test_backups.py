@@ -381,3 +381,24 @@ def test_no_secret_of_the_url_is_on_a_command_line(postgres, file, settings, mon
     back_up(f"{url}{'&' if '?' in url else '?'}password=hunter2&sslpassword=hunter3", file, settings)
     assert "pg_dump" in str(commands)
     assert "hunter" not in str(commands)
+
+
+def test_a_promoted_note_that_was_erased_does_not_come_back(
+    memory, url, new_url, open_memory, file, settings
+):
+    note = memory.working.add("chat", "Jo has diabetes")
+    memory.working.add("chat", "Jo likes tea")
+    back_up(url, file, settings)
+    (promoted,) = memory.working.promote("chat", [note.id])
+    receipt = memory.admin.erase(promoted.id)
+
+    target = new_url()
+    assert [each.outcome for each in restore(file, target, settings, receipts=[receipt]).replayed] == [
+        "erased"
+    ]
+    assert texts(open_memory(target, config=OWN_VECTORS).working.entries("chat")) == ["Jo likes tea"]
+
+
+def test_a_receipt_never_quotes_an_idempotency_key(memory):
+    saved = say(memory, "A note", idempotency_key="working/jo@example.com")
+    assert "jo@" not in memory.admin.erase(saved.id).model_dump_json()

@@ -2,6 +2,9 @@
 
 import os
 
+ID = "[0-9a-f]{26}"
+"""The pattern of an id."""
+
 
 def new_id(now: int) -> str:
     """26 hex digits. The time comes first, so that a table's index of ids grows at its end."""

@@ -23,6 +23,8 @@ class Receipt(Frozen):
     tenant: str
     kind: Erased
     record: str | None = None
+    note: str | None = Field(default=None, exclude_if=lambda note: note is None)
+    """The id of the working note that was promoted to the record. An earlier backup has the note in its place."""
     spaces: tuple[str, ...] = ()
     """Those that were erased whole."""
     people: tuple[str, ...] = Field(default=(), exclude_if=lambda people: not people)

@@ -70,6 +70,8 @@ def restore(
         )
     if receipts is None and not run.json and (not restored.set_aside or "receipts" in restored.unread):
         output.note("Whatever was erased after the backup is back, until you run `muninn receipts replay`.")
+    if not run.json:
+        output.note("Forgets, retractions and unlinks made after the backup are undone. Make them again.")
     _raise_if_refused(restored.replayed)
 
 

@@ -9,7 +9,7 @@ from muninn.model.inputs import Content, Fields, Metadata, Name, Names, Readers,
 from muninn.model.records import MessageRole, Record, Status, Trust, least_trust
 from muninn.model.results import Saved
 from muninn.model.times import from_micros
-from muninn.model.working import Noted
+from muninn.model.working import PROMOTION_KEY, Noted
 from muninn.operations.call import Call
 from muninn.operations.declaration import operation
 from muninn.operations.trust.loaded_lineage import Family
@@ -153,4 +153,4 @@ def _as_episode(record: Record, visibility: Readers | None, hidden: set[str]) ->
     fields["derived_from"] = [node for node in record.derived_from if lineage.id_of(node) not in hidden]
     if record.role == "tool" and record.trust == "untrusted":
         del fields["trust"]  # it follows from the role, and only a declared one is charged to the limits
-    return cast(Fields, {**fields, "visibility": visibility, "idempotency_key": f"working/{record.id}"})
+    return cast(Fields, {**fields, "visibility": visibility, "idempotency_key": PROMOTION_KEY + record.id})

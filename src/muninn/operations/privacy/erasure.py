@@ -10,10 +10,13 @@ from typing import Annotated, NamedTuple, TypeVar
 from pydantic import AfterValidator, WithJsonSchema
 
 from muninn.model.errors import InvalidInput, NotFound, Unavailable
+from muninn.model.ids import ID
 from muninn.model.inputs import Name
 from muninn.model.receipts import Receipt, hash_of_person
+from muninn.model.records import Record
 from muninn.model.rows import Row
 from muninn.model.times import micros
+from muninn.model.working import PROMOTION_KEY
 from muninn.operations.agents import erased_turns
 from muninn.operations.call import Call
 from muninn.operations.declaration import operation
@@ -89,22 +92,31 @@ def purge(call: Call, *, reason: Reason = _REQUEST) -> Receipt:
     return _carry_out(call, lambda writer: erase_tenant(writer, reason, noted))
 
 
-def erase_record(writer: Writer, id: str, reason: str) -> Done:
-    """The transaction must run alone."""
+def erase_record(writer: Writer, id: str, reason: str, note: str | None = None) -> Done:
+    """The transaction must run alone. A receipt gives the `note` that the record was promoted from."""
     found = rows.versions(writer, [id])
     if found and found[0].origin is not None:
         raise InvalidInput(
             f"Record {id} is a fact extracted from {found[0].record.derived_from[0]}, which says the same. "
             "Erase that record."
         )
-    if not (nodes := [node_of(row.record) for row in found] + erasure.remains_of(writer, id)):
+    note = note or next(filter(None, (_note_of(row.record) for row in found)), None)
+    notes = working.delete(writer, note) if note else 0
+    nodes = [node_of(row.record) for row in found] + erasure.remains_of(writer, id)
+    if not (nodes or notes):
         raise NotFound(f"There is no record {id!r}.")
     lost = _erase_below(writer, nodes, ())
     deleted = Counter(records=0, old_versions=0, facts=0, derived=0)
     deleted.update(_counted_as(row, id) for row in lost)
-    deleted.update({"working": count} if (count := working.delete_orphans(writer)) else {})
-    issued = issue(writer, kind="record", record=id, reason=reason, deleted=deleted)
+    deleted.update({"working": count} if (count := notes + working.delete_orphans(writer)) else {})
+    issued = issue(writer, kind="record", record=id, note=note, reason=reason, deleted=deleted)
     return Done(*issued, {row.space for row in lost})
+
+
+def _note_of(record: Record) -> str | None:
+    """A writer may choose any idempotency key, and a receipt must hold nothing but a random id."""
+    found = re.fullmatch(f"{PROMOTION_KEY}({ID})", record.idempotency_key or "")
+    return found[1] if found else None
 
 
 def erase_tenant(writer: Writer, reason: str, noted: int = 0) -> Done:

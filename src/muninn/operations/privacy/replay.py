@@ -5,7 +5,7 @@ from dataclasses import replace
 from functools import partial
 
 from muninn.model.backups import Outcome, Replayed
-from muninn.model.errors import Conflict, InvalidInput
+from muninn.model.errors import Conflict, InvalidInput, NotFound
 from muninn.model.receipts import Receipt, hash_of_person
 from muninn.model.times import micros
 from muninn.operations.call import Call
@@ -22,7 +22,7 @@ from muninn.operations.privacy.erasure import (
 )
 from muninn.operations.privacy.receipts import is_intact, is_own_key, is_vouched_for
 from muninn.store import erasure
-from muninn.store.tables import links, receipts, rows, spaces
+from muninn.store.tables import links, receipts, spaces
 from muninn.store.writer import Writer
 
 
@@ -68,8 +68,10 @@ def _replay(call: Call, receipt: Receipt) -> Replayed:
 def _erase(writer: Writer, receipt: Receipt) -> Done | None:
     reason = f"replay/{receipt.id}"
     if id := receipt.record:
-        is_here = rows.versions(writer, [id]) or erasure.remains_of(writer, id)
-        return erase_record(writer, id, reason) if is_here else None
+        try:
+            return erase_record(writer, id, reason, receipt.note)
+        except NotFound:
+            return None
     named = set(spaces.people_of(writer, [int(space) for space in receipt.spaces]))
     if receipt.kind == "person":
         if len(named) < len(receipt.people):  # This may be a copy, whose spaces have other ids.

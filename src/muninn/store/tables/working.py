@@ -104,6 +104,11 @@ def delete_orphans(reader: Reader) -> int:
     return len(doomed)
 
 
+def delete(reader: Reader, id: str) -> int:
+    """An entry of any agent and session. Returns how many there were."""
+    return len(reader.query("DELETE FROM working WHERE tenant = :tenant AND id = :id RETURNING 1", id=id))
+
+
 def has_expired(reader: Reader, now: int) -> bool:
     statement = "SELECT 1 FROM working WHERE tenant = :tenant AND expires_at <= :now LIMIT 1"
     return bool(reader.query(statement, now=now))
