@@ -397,3 +397,51 @@ def test_reasoning_leaves_the_history_with_the_message_that_it_led_to(sdk, plain
     plain.forget([each.id for each in plain.records() if each.content in ("Answer 0", "Answer 2")])
     assert asyncio.run(session.get_items()) == [turn(0)[0], *turn(1), turn(2)[0]]
     assert asyncio.run(session.get_items(2)) == [turn(1)[-1], turn(2)[0]]
+
+
+def tool_use(id, name, arguments, output):
+    return [
+        {"type": "reasoning", "id": f"rs_{id}", "summary": []},
+        {
+            "type": "function_call",
+            "id": f"fc_{id}",
+            "call_id": id,
+            "name": name,
+            "arguments": json.dumps(arguments),
+        },
+        {"type": "function_call_output", "call_id": id, "output": output},
+    ]
+
+
+@pytest.mark.parametrize("ending", ["forget", "erase"])
+@pytest.mark.parametrize("size", [1, 100])
+@pytest.mark.parametrize("compacted", [False, True])
+def test_tool_calls_go_with_the_message_that_they_may_repeat(sdk, plain, ending, size, compacted):
+    said, other = (
+        "I have had Ménière's since May",
+        [user("And the weather?"), *tool_use("b", "sky", {}, "Rain")],
+    )
+    items = [user(said), *tool_use("a", "book", {"for": "Ménière's"}, "Booked: Ménière's"), *other]
+    items += [user("Tell my doctor"), *tool_use("c", "mail", {"body": f"Jo says: {said}"}, "Sent")]
+    session = sdk.MuninnSession("chat", plain)
+    for start in range(0, len(items), size):
+        asyncio.run(session.add_items(items[start : start + size]))
+    if compacted:
+        asyncio.run(session.clear_session())
+        asyncio.run(session.add_items(items))
+    (message,) = [each for each in plain.records() if each.content == said]
+    (plain.forget if ending == "forget" else plain.admin.erase)(message.id)
+    assert asyncio.run(session.get_items()) == [*other, user("Tell my doctor")]
+    assert "Ménière" not in str(list(plain.records()))
+    plain.check()
+
+
+@pytest.mark.parametrize("ending", ["forget", "erase"])
+def test_what_recall_gave_leaves_the_history_with_the_memory(sdk, smart, ending):
+    ana = smart.person("ana")
+    allergy, session = ana.remember("I am allergic to peanuts"), sdk.MuninnSession("s", ana)
+    steps = [sdk.call("recall", {"queries": ["What am I allergic to?"]}), "Noted."]
+    sdk.run(steps, "Hello", tools=sdk.memory_tools(ana), session=session)
+    assert "peanuts" in str(asyncio.run(session.get_items()))
+    (ana.forget if ending == "forget" else smart.admin.erase)(allergy.id)
+    assert [item["role"] for item in asyncio.run(session.get_items())] == ["user", "assistant"]

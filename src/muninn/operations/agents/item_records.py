@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from muninn.model.errors import Conflict
 from muninn.model.inputs import Fields
 from muninn.model.items import NAMESPACE, Item, path_of
+from muninn.model.records import Record
 from muninn.model.rows import Row
 from muninn.operations.call import Call
 from muninn.operations.reading import fetch
@@ -30,8 +31,14 @@ def draft_of(drafting: Drafting, item: Item, text: str, label: str, fields: Fiel
     return draft
 
 
-def write(call: Call, drafting: Drafting, drafts: Sequence[Draft], doomed: Doomed | None = None) -> None:
-    """In one transaction, delete the rows that `doomed` finds and store the drafts."""
+def write(
+    call: Call,
+    drafting: Drafting,
+    drafts: Sequence[Draft],
+    doomed: Doomed | None = None,
+    then: Callable[[Writer, list[Record]], None] | None = None,
+) -> None:
+    """In one transaction, delete the rows that `doomed` finds, store the drafts, and give `then` their records."""
     if not drafts and not (doomed and call.spaces()):
         return
     drafting.embed(drafts)
@@ -46,9 +53,14 @@ def write(call: Call, drafting: Drafting, drafts: Sequence[Draft], doomed: Doome
             return
         commit = Commit(call, writer, locked, model.confirm(writer, [draft.embedding for draft in drafts]))
         commit.read_ahead(drafts)
+        stored = []
         for draft in drafts:
-            if commit.remember(draft, spaces).conflicts and "key" in draft.values:
+            saved = commit.remember(draft, spaces)
+            if saved.conflicts and "key" in draft.values:
                 raise Conflict("An item is more trusted than this caller, who therefore cannot replace it.")
+            stored.append(saved.record)
+        if then:
+            then(writer, stored)
 
     call.write(job, alone=bool(doomed))
 

@@ -19,7 +19,7 @@ from muninn.model.masks import Masked
 from muninn.model.records import Record
 from muninn.model.rows import Row
 from muninn.model.times import NEVER
-from muninn.operations.agents import item_records
+from muninn.operations.agents import item_records, tool_calls
 from muninn.operations.agents.items import Count
 from muninn.operations.agents.journal import attribution
 from muninn.operations.call import Call
@@ -91,7 +91,13 @@ def add(
             fields["derived_from"] = [record.id for record in _spoken(call, places())]
         drafts.append(_draft(drafting, item, "" if episode else text, kind, fields))
         said = text or said
-    item_records.write(call, drafting, drafts)
+    has_calls = any(map(tool_calls.call_id_of, values))
+    history = list(earlier())[::-1] if has_calls else []
+
+    def link_calls(writer: Writer, stored: list[Record]) -> None:
+        tool_calls.link(writer, history, stored, memory_tools or ())
+
+    item_records.write(call, drafting, drafts, then=link_calls if has_calls else None)
     return report
 
 

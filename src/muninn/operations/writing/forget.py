@@ -60,10 +60,15 @@ def unqueue(writer: Writer, deleted: list[Row]) -> None:
 
 
 def _copies_in_transcripts(reader: Reader, found: list[Row]) -> list[Row]:
-    """The items that stand for these episodes in a compacted history, and would go on telling a model of them."""
-    edges = lineage.edges_from(reader, [lineage.node_of(row.record) for row in found if row.record.item])
-    derived = rows.latest(reader, {lineage.id_of(child) for _, child in edges}) if edges else []
-    return [row for row in derived if row.record.item and row.record.tier == "data"]
+    """The items that would go on telling a model of these records: tool calls, and what a compaction left."""
+
+    def items_below(parents: list[str]) -> list[Row]:
+        ids = {lineage.id_of(child) for _, child in lineage.edges_from(reader, parents)} if parents else ()
+        return [row for row in rows.latest(reader, ids) if row.record.item] if ids else []
+
+    calls = items_below([lineage.GROUND + row.record.id for row in found])
+    compacted = items_below([lineage.node_of(row.record) for row in (*found, *calls) if row.record.item])
+    return [*calls, *(row for row in compacted if row.record.tier == "data")]
 
 
 def with_facts(writer: Writer, found: list[Row]) -> list[Row]:

@@ -17,7 +17,8 @@ SOURCE = "source:"
 SITE = "site:"
 GROUND = "ground:"
 """With a record's id. Its children rest on that record, which was already forgotten, hidden or retracted when they
-were written. Only an erasure follows it."""
+were written; or they are tool calls in a transcript, which may repeat it. An erasure follows it to both, and a
+forget to the tool calls."""
 RETRACTION = "retraction:"
 """Its children, which may be sources, sites and supersessions, are retracted."""
 HOLD = "hold:"
