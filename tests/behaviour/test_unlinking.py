@@ -74,7 +74,7 @@ def test_an_edit_leaves_with_the_identifier_that_it_came_through(memory):
     assert sorted(texts(omar.records())) == ["A late order", "A mended jug", "I live in Cardiff"]
     assert omar.get(note.id).importance == 0.9
     assert omar.recall("where", vector=vector(1))[0].id == note.id
-    (moved,) = priya.records()
+    (moved,) = priya.records(tiers=["episodic"])
     assert texts(priya.history(moved.id)) == ["I live in Leeds", "I live in Hull"]
     assert (moved.status, moved.metadata, moved.session) == ("active", {"by": "Priya"}, None)
     assert priya.recall("where", vector=vector(2))[0].id == moved.id
@@ -318,4 +318,20 @@ def test_every_word_ends_with_its_writer_and_with_nobody_else(memory, seed):
         latest = [each for each in person.export().records if each.key and each.status == "active"]
         assert len({each.key for each in latest}) == len(latest)
         person.erase()
+    memory.check()
+
+
+@pytest.mark.parametrize("key", [None, "note"])
+@pytest.mark.parametrize("leaves", ["a", "b"])
+def test_a_side_that_edited_only_metadata_keeps_it(memory, people, key, leaves):
+    a, b = people
+    note = a.remember("I live in Cardiff", key=key, metadata={"of": "Omar"})
+    a.link("b")
+    b.update(note.id, metadata={"diet": "vegan"})
+    b.update(note.id, metadata={"seat": "aisle"})
+    (b if leaves == "a" else a).unlink(leaves)
+    (kept,) = b.records(tiers=["data"])
+    assert kept.metadata == {"diet": "vegan", "seat": "aisle"}
+    assert not re.search("Cardiff|Omar", exported(b)) and not re.search("vegan|aisle", exported(a))
+    assert (a.get(note.id).metadata, home(a), home(b)) == ({"of": "Omar"}, [("user", "Cardiff")], [])
     memory.check()

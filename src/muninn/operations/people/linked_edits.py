@@ -13,7 +13,7 @@ from muninn.model.ids import new_id
 from muninn.model.records import Record
 from muninn.model.rows import NO_EMBEDDING, Embedding, Row, State
 from muninn.model.times import NEVER, micros
-from muninn.operations.people.own_versions import Version, has_same_text, own_version
+from muninn.operations.people.own_versions import Version, has_same_text, metadata_alone, own_version
 from muninn.operations.privacy.holds import refuse_if_held
 from muninn.operations.trust.loaded_lineage import Family
 from muninn.operations.trust.reassessment import Reassessment, reassessing
@@ -145,6 +145,12 @@ def _replay(writer: Writer, sides: Sides, versions: list[Row], hanging: list[Row
             _rehome(writer, sides, step, steps[position + 1 :])
         if step.space is not None:
             stored[side] = step
+    for side, step in {
+        sides.of(step.row): step for step in steps if step.row.state.status != "retracted"
+    }.items():
+        if side not in stored and step.own.record.metadata:
+            step.own = metadata_alone(step.own)
+            _rehome(writer, sides, step, ())
     return steps
 
 

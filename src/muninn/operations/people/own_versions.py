@@ -58,6 +58,13 @@ def own_version(written: Version, before: Version, own: Version | None, *, is_ed
     return Version(record.model_copy(update=changes), facts, origins, embedded)
 
 
+def metadata_alone(version: Version) -> Version:
+    """For a side that wrote metadata and no text: a record that is listed and exported, but is not searched."""
+    changes = dict.fromkeys(("key", "claim", "entity", "item", "vector", "pinned"))
+    record = version.record.model_copy(update={**changes, "content": "metadata", "tier": "data"})
+    return Version(record, [], version.origins, None)
+
+
 def has_same_text(one: Record, other: Record) -> bool:
     return bool(_text_of(one) == _text_of(other))
 
