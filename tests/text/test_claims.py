@@ -1,8 +1,10 @@
+from dataclasses import replace
 from datetime import UTC, datetime
+from itertools import product
 
 import pytest
 
-from muninn.model.claims import displaces, entity_key, make_claim, slot_of, value_of
+from muninn.model.claims import camp_of, displaces, entity_key, make_claim, slot_of, value_of
 from muninn.model.errors import InvalidInput
 from muninn.text.extraction import extract_claims
 
@@ -152,3 +154,15 @@ def test_a_key_names_the_slot():
 def test_an_empty_part_is_refused():
     with pytest.raises(InvalidInput, match="object is empty"):
         make_claim("Ana", "likes", " ")
+
+
+def test_claims_of_one_camp_never_displace_each_other():
+    predicates = "lives_in", "works_at", "scheduled_for", "likes", "dislikes", "has", "plans", "name", "issue"
+    objects = "Berlin", "Germany", "their job", "2 cats", "3 cats", "to move to Berlin", "order 7731"
+    claims = [
+        replace(make_claim("Bo", predicate, object, negated=negated), key=key)
+        for predicate, object, negated, key in product(predicates, objects, (False, True), (None, "k"))
+    ]
+    for camp in ("denials", "additions"):
+        members = [each for each in claims if camp_of(each) == camp]
+        assert members and not any(ends(*pair) for pair in product(members, repeat=2))

@@ -207,6 +207,15 @@ def displaces(later: Claim, earlier: Claim) -> bool:
     return later.negated == (new.name in _SHORTENED and _is_short_for(later.object, earlier.object))
 
 
+def camp_of(claim: Claim | None) -> str | None:
+    """Claims of one camp never displace each other, so a slot need not compare them. None is no camp."""
+    if claim is None or _family(claim, predicate_of(claim.predicate)) in ("taste", "case", "count"):
+        return None
+    if claim.negated:
+        return "denials"
+    return "additions" if claim.key is None and not claim.exclusive else None
+
+
 def may_imply(slot: str) -> bool:
     """Whether a claim of this slot can have anything `implied_by` it."""
     return slot.partition("|")[2].startswith(_IMPLYING)
