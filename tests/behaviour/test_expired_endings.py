@@ -71,3 +71,17 @@ def test_what_never_ended_a_fact_does_not_end_it_by_expiring(memory, wait):
     wait(minutes=2)
     assert memory.flush()["expiry"]
     assert objects(memory) == ["Berlin"]
+
+
+@pytest.mark.parametrize("readers", ["shared", ["other"]])
+def test_upkeep_changes_no_answer_that_rests_on_a_private_alias(memory, wait, readers):
+    old, new = ENDINGS["alias"]
+    other = memory.agent("other")
+    memory.graph.upsert(entities=[ANA], visibility="private")
+    memory.remember("Old news", at="2020-01-01", visibility=readers, **old)
+    memory.remember("New news", at="2024-01-01", visibility=readers, ttl=60, **new)
+    assert (objects(memory), sorted(objects(other))) == (["Lisbon"], ["Berlin", "Lisbon"])
+    wait(minutes=2)
+    before = objects(memory), objects(other)
+    assert memory.flush()["expiry"]
+    assert (objects(memory), objects(other)) == before == (["Berlin"], ["Berlin"])

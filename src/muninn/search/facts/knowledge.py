@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
-from muninn.model.access import may_see
+from muninn.model.access import SHARED, agents_in, common_audience, may_see
 from muninn.model.claims import displaces, implied_by, may_imply, slot_of
 from muninn.model.times import NEVER
 from muninn.model.validity import Assertion, Timeline
@@ -127,9 +127,12 @@ class Knowledge:
         subject, _, matter = slot.partition("|")
         if (first := own[0].claim) is None or own[0].names[0] != subject:
             return
-        for name in self._other_names(subject):
+        for name, alias in self._other_names(subject).items():
             for each in self._in_slot(f"{name}|{matter}"):
-                if each.claim:
+                # An ending outlasts its news only if all who read the fact know the alias, since upkeep stores it.
+                readers = each.state.audience
+                is_known_to_all = common_audience(readers, alias.state.audience) == readers
+                if each.claim and (is_known_to_all or each.state.expires_at > self.clock):
                     yield each._replace(claim=replace(each.claim, subject=first.subject))
         for claim in {each.value: each.claim for each in own if each.claim}.values():
             for implied in implied_by(claim):
@@ -137,12 +140,16 @@ class Knowledge:
                     if each.claim and displaces(each.claim, implied):
                         yield each._replace(claim=replace(claim, negated=True, text=each.claim.text))
 
-    def _other_names(self, name: str) -> set[str]:
-        """Those of the one entity that has this name. An alias that two entities have names neither."""
+    def _other_names(self, name: str) -> dict[str, Assertion]:
+        """Those of the one entity that has this name, each with the most widely read version that gives it.
+
+        An alias that two entities have names neither.
+        """
         found = [ledger.assertions[seq] for ledger in self.ledgers for seq in ledger.aliased.get(name, ())]
         bearers = [each for each in found if self.holds(each, max(self.clock, each.stored_at))]
         alone = len({each.names[0] for each in bearers}) == 1
-        return {other for each in bearers for other in each.names} - {name} if alone else set()
+        bearers.sort(key=lambda each: (each.state.audience == SHARED, len(agents_in(each.state.audience))))
+        return {other: each for each in bearers for other in each.names if other != name} if alone else {}
 
     def _in_slot(self, slot: str) -> list[Assertion]:
         return [each for ledger in self.ledgers for each in ledger.in_slot(slot)]
