@@ -304,3 +304,11 @@ def test_compact_has_the_newest_turns_in_order(memory):
 def test_a_bad_message_is_named(memory, bad):
     with pytest.raises(InvalidInput, match=r"messages\[0\]"):
         memory.hooks.after_run(bad)
+
+
+def test_a_whole_chat_without_a_session_may_recur_after_another(memory, wait):
+    script = ["Change my address", "to what?", "I live in Berlin", "noted", "Thanks", "bye"]
+    moved = ["I live in Lisbon", "noted"]
+    assert journaled(memory, script, moved, script) == [script, moved, []]
+    wait(days=7)
+    assert journaled(memory, script, script) == [script, []]

@@ -63,6 +63,10 @@ def align(
 ) -> Alignment | None:
     """`marks` has one number for each of `turns`. None if they may be another conversation."""
     overlap, longest = _overlaps(known, marks)
+    if longest == len(marks) and not any(circumstances):
+        return (
+            None  # Nothing but the words ties it to that conversation, and a scripted chat may recur whole.
+        )
     if overlap and _goes_on(turns, overlap, len(known), circumstances):
         return Alignment(list(range(overlap, len(marks))), True)
     said = _variety(turns[:longest])
