@@ -80,7 +80,7 @@ def _schema_in_full_view(url: str, settings: StorageSettings) -> str:
 
 def _settle(transaction: Transaction) -> None:
     """Have new events numbered after the old ones, and add statistics, and the row security that Citus lacks."""
-    transaction.query("DELETE FROM event_clocks", {})
+    transaction.query("UPDATE event_clocks SET server_started = 0", {})
     row_security.guard(transaction)
     transaction.run_script(f"ANALYZE {_tables(transaction)}")
 
