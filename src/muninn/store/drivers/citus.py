@@ -31,6 +31,8 @@ the other tables, so the two cannot deadlock.
 """
 ONE_CONNECTION_EACH = b"SET LOCAL citus.multi_shard_modify_mode = sequential"
 """For a write to the whole store. Citus cannot mix any kind of change in one transaction over several to a worker."""
+UNCONFIRMED_COMMIT = "could not commit transaction"
+"""How the error starts when a worker did not confirm its commit. Citus gives it no code of its own."""
 
 _REQUIRED_SETTINGS = {
     "citus.select_opens_transaction_block": "on",  # or row locks and snapshots end with each statement

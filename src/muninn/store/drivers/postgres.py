@@ -244,7 +244,7 @@ class Postgres:
                     raise
                 raise _in_doubt(self.name, _reason(error)) from error
             except psycopg.errors.InternalError_ as error:
-                if not self.on_citus:
+                if not _reason(error).startswith(citus.UNCONFIRMED_COMMIT):
                     raise
                 raise _in_doubt(f"a worker of {self.name}", _reason(error)) from error
             return result
