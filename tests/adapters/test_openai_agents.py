@@ -416,24 +416,24 @@ def tool_use(id, name, arguments, output):
 @pytest.mark.parametrize("ending", ["forget", "erase"])
 @pytest.mark.parametrize("size", [1, 100])
 @pytest.mark.parametrize("compacted", [False, True])
-def test_tool_calls_go_with_the_message_that_they_may_repeat(sdk, plain, ending, size, compacted):
+def test_tool_calls_go_with_the_message_that_they_may_repeat(sdk, anywhere, ending, size, compacted):
     said, other = (
         "I have had Ménière's since May",
         [user("And the weather?"), *tool_use("b", "sky", {}, "Rain")],
     )
     items = [user(said), *tool_use("a", "book", {"for": "Ménière's"}, "Booked: Ménière's"), *other]
     items += [user("Tell my doctor"), *tool_use("c", "mail", {"body": f"Jo says: {said}"}, "Sent")]
-    session = sdk.MuninnSession("chat", plain)
+    session = sdk.MuninnSession("chat", anywhere)
     for start in range(0, len(items), size):
         asyncio.run(session.add_items(items[start : start + size]))
     if compacted:
         asyncio.run(session.clear_session())
         asyncio.run(session.add_items(items))
-    (message,) = [each for each in plain.records() if each.content == said]
-    (plain.forget if ending == "forget" else plain.admin.erase)(message.id)
+    (message,) = [each for each in anywhere.records() if each.content == said]
+    (anywhere.forget if ending == "forget" else anywhere.admin.erase)(message.id)
     assert asyncio.run(session.get_items()) == [*other, user("Tell my doctor")]
-    assert "Ménière" not in str(list(plain.records()))
-    plain.check()
+    assert "Ménière" not in str(list(anywhere.records()))
+    anywhere.check()
 
 
 @pytest.mark.parametrize("ending", ["forget", "erase"])

@@ -21,6 +21,11 @@ TRUST_RANK: dict[Trust, int] = {"untrusted": 0, "standard": 1, "verified": 2}
 TRUST_MULTIPLIER: dict[Trust, float] = {"untrusted": 0.5, "standard": 0.9, "verified": 1.0}
 
 
+def status_for(trust: Trust) -> Literal["active", "quarantined"]:
+    """The status of a record with this trust, until something ends it."""
+    return "quarantined" if trust == "untrusted" else "active"
+
+
 def least_trust(*trusts: Trust) -> Trust:
     return min(trusts, key=TRUST_RANK.__getitem__)
 

@@ -8,7 +8,7 @@ from typing import Any
 from muninn.model.access import audience_of, may_see, visibility_of
 from muninn.model.errors import Conflict, Forbidden, NotFound
 from muninn.model.inputs import Readers
-from muninn.model.records import TRUST_RANK, Record
+from muninn.model.records import TRUST_RANK, Record, status_for
 from muninn.model.rows import Place, Row
 from muninn.model.times import NEVER, from_micros, micros
 from muninn.model.validity import Assertion
@@ -72,12 +72,7 @@ def parents_of(call: Call, reader: Reader, named: Sequence[str], within: Collect
 def _saw(call: Call, row: Row) -> bool:
     """Whether the caller sees a version, or was among its readers until it was retracted."""
     state = row.state
-    return may_see(
-        call.caller.agent,
-        row.record.agent,
-        state.audience,
-        "quarantined" if state.trust == "untrusted" else "active",
-    )
+    return may_see(call.caller.agent, row.record.agent, state.audience, status_for(state.trust))
 
 
 def holders(call: Call, reader: Reader, within: Collection[int], key: str) -> list[Row]:

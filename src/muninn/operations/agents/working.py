@@ -6,7 +6,7 @@ from muninn.inference.tokenizer import counter_of
 from muninn.model.errors import InvalidInput, NotFound
 from muninn.model.ids import new_id
 from muninn.model.inputs import Content, Fields, Metadata, Name, Names, Readers, Source, Ttl
-from muninn.model.records import MessageRole, Record, Status, Trust, least_trust
+from muninn.model.records import MessageRole, Record, Status, Trust, least_trust, status_for
 from muninn.model.results import Saved
 from muninn.model.times import from_micros
 from muninn.model.working import PROMOTION_KEY, Noted
@@ -56,7 +56,7 @@ def add(
         )
     parents = parents_of(call, call.reader, derived_from or (), reach(call, include_workspace=True))
     trust = least_trust(draft.trust, *(row.state.trust for row in parents))
-    status: Status = "quarantined" if trust == "untrusted" else "active"
+    status: Status = status_for(trust)
     if source and _retracted(call.reader, {source}):
         status = "retracted"
     record = Record(

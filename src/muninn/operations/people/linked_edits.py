@@ -10,7 +10,7 @@ from typing import Any, LiteralString
 
 from muninn.model.access import SHARED, audience_of, common_audience, visibility_of
 from muninn.model.ids import new_id
-from muninn.model.records import Record
+from muninn.model.records import Record, status_for
 from muninn.model.rows import NO_EMBEDDING, Embedding, Row, State
 from muninn.model.times import NEVER, micros
 from muninn.operations.people.own_versions import Version, has_same_text, metadata_alone, own_version
@@ -296,7 +296,7 @@ def _put(
     origin: int | None = None,
 ) -> Row:
     """Append a row as it was first written, and then give it its state. Those that changed are looked up as such."""
-    first = State("quarantined" if record.trust == "untrusted" else "active", record.trust, *state[2:4])
+    first = State(status_for(record.trust), record.trust, *state[2:4])
     row = writer.append(space, record, first, embedding, generation, origin)
     return writer.restate(row, "replace", **state._asdict())
 
@@ -306,9 +306,7 @@ def _append_as_episode(writer: Writer, sides: Sides, step: _Step, outcome: Row) 
     content = f"{read_routine(step.row.record.content).name}: {outcome.record.content}"
     changes = {"content": content, "tier": "episodic", "derived_from": (), "via": None}
     record = outcome.record.model_copy(update=changes)
-    state = State(
-        "quarantined" if record.trust == "untrusted" else "active", record.trust, outcome.state.audience
-    )
+    state = State(status_for(record.trust), record.trust, outcome.state.audience)
     embedding = Embedding(split_passages(content), None)
     writer.append(sides.writer_of(outcome), record, state, embedding, NOT_EMBEDDED)
     return node_of(record)

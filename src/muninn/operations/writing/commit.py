@@ -7,7 +7,7 @@ from muninn.model.access import SHARED, visibility_of
 from muninn.model.claims import Claim, slot_of
 from muninn.model.errors import Conflict
 from muninn.model.ids import new_id
-from muninn.model.records import TRUST_RANK, Record, Trust, least_trust
+from muninn.model.records import TRUST_RANK, Record, Trust, least_trust, status_for
 from muninn.model.results import Disagreement, Saved
 from muninn.model.rows import NO_EMBEDDING, Row, State
 from muninn.model.times import NEVER, from_micros, micros
@@ -197,9 +197,7 @@ class Commit:
         row = writer.append(
             succession.ended.space if succession else self._spaces[0],
             record,
-            State(
-                "quarantined" if trust == "untrusted" else "active", trust, draft.audience, draft.expires_at
-            ),
+            State(status_for(trust), trust, draft.audience, draft.expires_at),
             draft.embedding,
             NOT_EMBEDDED if draft.waits_for_vectors else self._generation,
         )
