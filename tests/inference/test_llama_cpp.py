@@ -46,7 +46,7 @@ def test_the_model_answers_by_the_schema_and_nothing_that_it_invents_is_stored(c
         return found
 
     monkeypatch.setattr(llm_facts, "proposals", watched)
-    no_facts = ["thanks, that helps", "What is the weather like in Oslo?"]
+    no_facts = ["met a guy last night. works at Google", "What is the weather like in Oslo?"]
     with with_llm(chat_url, most_facts=1) as memory:
         memory.remember(
             "I live in Leeds", facts=[{"subject": "I", "predicate": "lives_in", "object": "Leeds"}]

@@ -232,6 +232,17 @@ def test_a_fact_is_kept_only_if_its_turn_has_the_words(turns, proposed, is_kept)
         assert (objects(memory), states(memory)) == ([proposed["object"]] * is_kept, [])
 
 
+@pytest.mark.parametrize(
+    ("words", "left"), [("nicht mehr", []), (None, ["Porto"]), ("nie", ["Porto"]), ("Porto", ["Porto"])]
+)
+def test_a_fact_ends_only_if_the_llm_quotes_the_words_that_end_it(local, llm, words, left):
+    local.remember("Zuhause", facts=[fact("lives_in", "Porto")], at="2020-01-01")
+    llm.table["Porto"] = fact("lives_in", "Porto", negated=True, negated_by=words)
+    local.remember("Ich wohne nicht mehr in Porto.")
+    local.flush()
+    assert objects(local) == left
+
+
 def test_the_llm_s_own_wording_is_never_stored(local, llm):
     llm.table["Porto"] = fact("lives_in", "Porto", text="The user lives in Lisbon with two cats.")
     local.remember(PORTO)

@@ -42,6 +42,7 @@ Reply with one JSON object and nothing else. Its "facts" is a list of objects wi
 - object: a few words, copied from the turn and not translated.
 - type: one of {", ".join(get_args(FactType))}.
 - negated: true if it does not hold, or no longer does.
+- negated_by: the turn's own words that deny or end it, or null.
 - when_said: the turn's own words for when it happened or began, or null.
 - when: that day as YYYY-MM-DD, counting from the turn's "at", or null.
 
@@ -75,11 +76,12 @@ class Proposal(Frozen):
     predicate: _Short
     object: _Short
     negated: bool | None = None
+    negated_by: _Short | None = None
     type: FactType | None = None
     when_said: _Short | None = None
     when: date | None = None
 
-    @field_validator("type", "when_said", "when", mode="wrap")
+    @field_validator("negated_by", "type", "when_said", "when", mode="wrap")
     @classmethod
     def _or_none(cls, value: Any, check: ValidatorFunctionWrapHandler) -> Any:
         try:
@@ -136,6 +138,7 @@ def reply_schema(numbers: Sequence[int], most: int) -> dict[str, Any]:
         object=text(160),
         type={"type": "string", "enum": list(get_args(FactType))},
         negated={"type": "boolean"},
+        negated_by={"anyOf": [text(60), {"type": "null"}]},
         when_said={"anyOf": [text(60), {"type": "null"}]},
         when={"anyOf": [text(10), {"type": "null"}]},
     )

@@ -39,6 +39,11 @@ class Said:
             self.asked |= _all_terms(sentence) if is_question else set()
         self.all = self.stated | self.asked
 
+    def has(self, quoted: str | None, *, besides: str = "") -> bool:
+        """Whether an LLM's quotation is from this turn, and says more than `besides`."""
+        terms = _all_terms(quoted or "") - _all_terms(besides)
+        return bool(terms) and terms <= self.all
+
 
 def repeats(claim: Claim, other: Claim) -> bool:
     """Whether a fact says no more of its subject than another fact of the same turn, under whatever predicate."""
