@@ -110,16 +110,21 @@ def test_a_context_is_never_over_its_budget(notes, count, requests):
 
 
 @pytest.mark.parametrize(
-    ("text", "most_seen"),
+    ("text", "counted"),
     [
-        ("I moved to Lisbon last year, and I love it here.", 14),
-        ("4111111111111111", 17),
-        ("我的猫叫团团", 12),
+        ("I moved to Lisbon last year, and I love it here.", 13),
+        ("2026-03-14\n[12] user: dentist again 12 jan 9.30, no wait 13th", 27),
+        ("4111111111111111", 6),
+        ("我上个月搬到了成都，房租每个月两千三，离公司很近。", 20),
+        ("Me mudé a Valencia el año pasado y trabajo en una farmacia.", 14),
+        ("Ich wohne seit drei Jahren in Köln und möchte meine Lieferadresse ändern.", 15),
+        ("Я живу в Казани и хочу изменить адрес доставки.", 12),
+        ("저는 부산에 살고 있고 배송지를 바꾸고 싶어요.", 15),
     ],
 )
-def test_the_estimate_is_high_but_not_wild(text, most_seen):
-    """`most_seen` is the highest count of seven tokenizers, from GPT-2 to o200k, Mistral and DeepSeek."""
-    assert most_seen <= estimate_tokens(text) <= 1.6 * most_seen
+def test_the_estimate_is_near_a_real_count_and_not_under_it(text, counted):
+    """`counted` is by the o200k tokenizer. One sentence may be further off than a whole block is."""
+    assert counted <= estimate_tokens(text) <= 1.45 * counted
 
 
 def test_a_tokenizer_comes_from_the_hub_or_a_file():

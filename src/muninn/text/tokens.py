@@ -1,31 +1,55 @@
-"""Counting tokens with no tokenizer. The estimate errs high, so that a text within it fits a real model's budget.
+"""Estimating tokens with no tokenizer.
 
-`whole_words.txt` lists words that common vocabularies hold whole; `benchmarks/tokens.py` makes it, and checks
-the estimate against real tokenizers. Everything else is priced as if it were as hard to split as random letters.
+The estimate follows the large vocabularies of today's models, such as o200k, and errs a little high.
+`benchmarks/tokens.py` checks it against real tokenizers, and makes `whole_words.txt`, the list of English words
+that vocabularies hold whole.
 """
 
 import math
-import re
 from collections.abc import Callable
 from functools import cache
 from pathlib import Path
 
+import regex
+
 from muninn.model.caches import erasable_cache
+from muninn.text.patterns import deferred
 
 Counter = Callable[[str], int]
 
 WHOLE_WORDS = Path(__file__).with_name("whole_words.txt")
 
-_PIECE = re.compile(
-    r"(?P<ending>(?<=[a-z])'(?:s|t|d|m|re|ve|ll)\b)|(?P<word>[A-Z]?[a-z]+|[A-Z]+)|.", re.DOTALL
-)
-_CHEAP_LETTERS = {
-    "…": 1.0,
-    **dict.fromkeys("‘’“”–—", 2.0),
-    **dict.fromkeys(map(chr, range(0x430, 0x450)), 1.5),  # Russian's small letters
-    **dict.fromkeys(map(chr, range(0x3041, 0x30FD)), 2.0),  # kana
+_SCRIPTS = {
+    "han": (r"\p{Han}", 0.92),
+    "kana": (r"\p{Hiragana}\p{Katakana}ー", 0.62),
+    "hangul": (r"\p{Hangul}", 0.74),
+    "cyrillic": (r"\p{Cyrillic}", 0.25),
+    "abjad": (r"\p{Arabic}\p{Hebrew}\p{Greek}\p{Armenian}\p{Georgian}", 0.33),
+    "abugida": (
+        r"\p{Devanagari}\p{Bengali}\p{Gujarati}\p{Tamil}\p{Telugu}\p{Kannada}\p{Malayalam}\p{Thai}",
+        0.42,
+    ),
 }
-"""Any other character outside ASCII costs a token a byte, which no byte-level vocabulary exceeds."""
+"""The characters of each group of scripts, and the tokens that one of them costs in ordinary text."""
+_PIECE = deferred(
+    regex.compile,
+    "|".join(
+        [
+            r"(?P<ending>(?<=[a-z])['’](?:s|t|d|m|re|ve|ll)\b)",
+            r"(?P<word>[\p{Latin}&&\p{Lu}]?[\p{Latin}&&\p{Ll}]+|[\p{Latin}&&\p{Lu}]+)",
+            r"(?P<digits>[0-9]{1,3})",
+            r"(?P<punctuation>[!-/:-@\[-`{-~]+)",
+            *(rf"(?P<{name}>[{characters}]+)" for name, (characters, _) in _SCRIPTS.items()),
+            r"(?P<single>[\p{ASCII}\p{Punctuation}])",
+            ".",
+        ]
+    ),
+    regex.DOTALL | regex.VERSION1,
+)
+_HARD_SPELLING = deferred(regex.compile, r"(?=[bcdfghjklmnpqrstvwxz]{3})|[jkyz]|aa|ii|uu")
+"""Where a word that is not in the list tends to be split: it is random, or far from the best-served languages."""
+_MOST_BYTES = 5
+"""No token is taken to hold more. Smaller vocabularies split long words and other scripts much further."""
 _LONGEST_CACHED = 32
 
 
@@ -36,34 +60,40 @@ def estimate_tokens(text: str) -> int:
         total += 1 + (_cached_cost if len(first) <= _LONGEST_CACHED else _cost)(first, False)
         short = max(map(len, rest), default=0) <= _LONGEST_CACHED
         total += sum(map(_cached_cost if short else _cost, rest))
-    return math.ceil(total) if text else 0
+    return math.ceil(max(total, len(text.encode(errors="surrogatepass")) / _MOST_BYTES)) if text else 0
 
 
 def _cost(chunk: str, spaced: bool = True) -> float:
-    """A word takes in the space before it. For anything else, that space may be a token."""
-    opens_with_word = chunk[:1].isascii() and chunk[:1].isalpha()
-    total = float(spaced and not opens_with_word)
+    """The cost of text that has no space in it. The space before it is a token only if a digit follows."""
+    total = 0.25 if spaced and not chunk else float(spaced and chunk[0].isdigit())
     for piece in _PIECE.finditer(chunk):
-        text = piece[0]
-        if piece.lastgroup == "word":
-            total += _word_cost(text, spaced and not piece.start())
-        elif piece.lastgroup == "ending":
-            total += 2
+        text, kind = piece[0], piece.lastgroup
+        if kind == "word":
+            total += _word_cost(text)
+        elif kind == "punctuation":
+            total += 0.75 + 0.25 * len(text)
+        elif kind in _SCRIPTS:
+            total += max(0.4 + _SCRIPTS[kind][1] * len(text), 1)
+        elif kind == "ending":
+            total += 0.5
         else:
-            total += _CHEAP_LETTERS.get(text) or len(text.encode(errors="surrogatepass"))
+            # Emoji and rare scripts are spelled out almost byte by byte.
+            total += 1 if kind else 0.6 * len(text.encode(errors="surrogatepass"))
     return total
 
 
-def _word_cost(word: str, spaced: bool) -> float:
-    if word in _whole_words():
-        # Small vocabularies split long words all the same.
-        return 1 + 0.1 * max(len(word) - 6, 0) if spaced else 1 + len(word) // 4
-    return len(word) if word.isupper() else min(len(word), 0.6 * len(word) + 0.8)
+def _word_cost(word: str) -> float:
+    lower = word.lower()
+    if lower in _whole_words() and (len(word) < 4 or not word.isupper()):
+        return 1
+    accents = len(word.encode()) - len(word)
+    splits = len(_HARD_SPELLING.findall(lower))
+    return max((0.35 if word.isupper() else 0.2) * len(word) + 0.3 + 0.25 * accents + 0.42 * splits, 1)
 
 
 @cache
 def _whole_words() -> frozenset[str]:
-    return frozenset(WHOLE_WORDS.read_text(encoding="ascii").split())
+    return frozenset(WHOLE_WORDS.read_text(encoding="ascii").lower().split())
 
 
 _cached_cost = erasable_cache(1 << 14)(_cost)
