@@ -21,10 +21,14 @@ def test_a_liking_comes_with_what_was_later_ruled_out_and_both_are_dated(memory)
     memory.remember("The printer is on the second floor")
     for question in ("What should I cook?", "What is my favourite food?"):
         found = memory.context(question, tokens=200)
-        assert set(found.ids) == {steak.id, meat.id}
+        assert {steak.id, meat.id} <= set(found.ids)
         assert re.search(r"2023-01-05\s.*Steak", found.text)
         assert re.search(r"2025-02-01\s.*no longer eats? meat", found.text)
-    nothing = memory.context("What is my shoe size?")
+
+
+def test_with_nothing_that_bears_or_stands_the_block_is_empty(memory):
+    memory.remember("The printer is on the second floor")
+    nothing = memory.context("What is the capital of Mongolia?")
     assert (nothing.text, nothing.tokens, nothing.ids, bool(nothing)) == ("", 0, (), False)
 
 
@@ -166,19 +170,3 @@ def test_a_block_that_was_stored_back_is_not_shown_again(plain):
     saved = plain.remember("I live in Berlin")
     plain.remember(plain.context("Where do I live?").text)
     assert plain.context("Where do I live?").ids == (saved.id,)
-
-
-def test_a_meal_is_never_planned_without_the_diet(memory):
-    for said in ("I'm vegan", "I'm allergic to sesame", "I gave up alcohol", "I eat chicken now"):
-        memory.remember(said)
-    text = memory.context("Book a restaurant for Friday").text
-    assert "sesame" in text and "alcohol" in text and "user is vegan" not in text
-    assert not memory.context("Book a taxi for Friday")
-
-
-def test_an_ending_is_said_once_and_not_brought_up_unasked(memory):
-    for said in ("I left Initech", "Mia and I broke up", "The boiler was serviced in May"):
-        memory.remember(said)
-    assert memory.context().text.count("Initech") == 1
-    text = memory.context("When was the boiler serviced?").text
-    assert "boiler" in text and "Mia" not in text

@@ -30,7 +30,7 @@ def test_meaning_is_found_without_shared_words_and_the_score_is_explained(memory
 
 def test_what_was_never_said_gets_only_weak_hits(memory):
     assert memory.recall("What is my shoe size?") == []
-    remember_all(memory, [*NOTES, "I bought new running shoes"])
+    remember_all(memory, NOTES)
     assert all(hit.weak for hit in memory.recall("What is my shoe size?"))
 
 

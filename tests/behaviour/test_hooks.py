@@ -248,7 +248,7 @@ def test_parts_tools_and_secrets(memory):
     assert saved[1].record.source == "tool:browse"
     assert len(saved[0].masked) == 1
     assert "4111" not in saved[0].record.content
-    assert not memory.hooks.before_run(chat("Is Acme bankrupt?"))
+    assert "Acme" not in memory.hooks.before_run(chat("Is Acme bankrupt?")).text
     assert "Acme" not in memory.hooks.compact().text
 
 
@@ -286,7 +286,7 @@ def test_build_agent_has_identity_and_profile(memory):
     memory.remember("My name is Ana. I want a refund for order 7731.")
     text = memory.hooks.build_agent().text
     assert text.index("billing agent") < text.index("Ana")
-    assert "7731" not in text
+    assert "My name is Ana. I want a refund for order 7731." in text
 
 
 def test_compact_has_the_newest_turns_in_order(memory):

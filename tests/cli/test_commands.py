@@ -85,6 +85,8 @@ def test_the_demo_shows_what_it_says(muninn, tmp_path):
         ("Leeds", "superseded"),
         ("Lisbon", "active"),
     ]
+    paella, debt = (block["context"]["text"] for block in shown["blocks"])
+    assert "shellfish" in paella and debt.index("owe sam") < debt.index("paid sam")
     assert "invented" in muninn("demo")
     assert list(tmp_path.iterdir()) == []
 
@@ -95,6 +97,10 @@ def test_eval_reports_recall_and_opens_no_store(muninn):
     Path("labelled.jsonl").write_text(json.dumps({"id": "c", "messages": messages, "questions": questions}))
     report = muninn.json("eval", "labelled.jsonl", "-n", "1")
     assert (report["recall"], report["kinds"]["a"]["recall"]) == (0.5, 1)
+    assert (
+        report["kinds"]["a"]["inside"],
+        muninn.json("eval", "labelled.jsonl", "--tokens", "5")["inside"],
+    ) == (1, 0)
     assert re.search(r"all +2 +1\.000", muninn("eval", "labelled.jsonl"))
     assert not Path("memory.db").exists()
 

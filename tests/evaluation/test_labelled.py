@@ -34,7 +34,7 @@ def test_a_file_reads_the_same_however_it_was_saved(tmp_path):
     [
         ('"id": "c",', '"id": "c"', "line 2: Invalid JSON"),
         ('"evidence": [1]', '"evidence": [9]', "line 2: questions.0.evidence: no message has the id '9'"),
-        ('"evidence": [1]', '"evidence": []', "line 2: questions.0.evidence"),
+        ('"evidence": [1]', '"evidence": 1', "line 2: questions.0.evidence"),
         ('"id": 2', '"id": 1', "line 2: 2 messages have the id '1'"),
         ("I moved to Lisbon", " ", "line 2: messages.0.text: it is empty"),
         ("2024-01-01", "soon", "line 2: messages.0.at"),

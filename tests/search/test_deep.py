@@ -162,4 +162,4 @@ def test_the_command_line_asks_for_it(tmp_path, read):
     labelled["questions"] = [{"text": "oak", "evidence": ["a"]}]
     (tmp_path / "labelled.jsonl").write_text(json.dumps(labelled))
     assert main(["eval", str(tmp_path / "labelled.jsonl"), "--deep"]) == 0
-    assert read == [NOTES[0]] * 3
+    assert read == [NOTES[0]] * 4

@@ -216,6 +216,6 @@ def test_a_change_to_the_analysis_raises_its_version():
         np.column_stack((passages, counts)),
     )
     assert (analysis.VERSION, zlib.crc32(repr([array.tolist() for array in arrays]).encode())) == (
-        8,
-        3698067644,
+        9,
+        475211596,
     )

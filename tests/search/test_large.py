@@ -21,9 +21,7 @@ from muninn.search.indexing.selection import Selection
 from muninn.search.indexing.vectors import Vectors
 from muninn.search.large import leads, sample
 from muninn.search.ranking import corpus, ranker
-from muninn.search.ranking.near_misses import qualifier_to_embed
 from muninn.search.ranking.ranker import rank, read_ahead
-from muninn.text.question_topic import sought_by
 
 
 @contextmanager
@@ -150,19 +148,6 @@ def test_copies_and_long_texts_do_not_fill_a_pool():
     with as_large(reach=20):
         found = rank([index], asked)
     assert top(found) == top(rank([index], asked))
-
-
-def test_what_is_sought_is_known_to_be_there_even_if_it_is_no_lead():
-    turns = [{"session": "s", "speaker": "AB"[n % 2] * 2, "vector": [1, n / 900]} for n in range(600)]
-    rows = [row(n, f"My name is name{n}", **turn) for n, turn in enumerate(turns)]
-    index = index_of([*rows, row(900, "mum rang about a shoe size", vector=[-1, 0])])
-    mother, shoe = (
-        search(text, vector=[1, 0], sought=sought_by(text))
-        for text in ("What is my mother's name?", "What is my shoe size?")
-    )
-    with as_large(reach=150):
-        found, qualifier = rank([index], mother), qualifier_to_embed([index], shoe)
-    assert (top(found), qualifier) == (top(rank([index], mother)), "")
 
 
 @pytest.mark.parametrize("seed", range(4))

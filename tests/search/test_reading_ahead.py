@@ -6,7 +6,7 @@ from support import sql
 
 from muninn.inference.onnx import OnnxEmbedder
 from muninn.inference.spare_thread import about_to_wait, meanwhile
-from muninn.operations.finding import recall
+from muninn.operations.finding import searching
 
 
 def test_a_write_while_the_model_runs_is_ranked_as_any_other(memory, monkeypatch):
@@ -19,7 +19,7 @@ def test_a_write_while_the_model_runs_is_ranked_as_any_other(memory, monkeypatch
         return embed(), prepared
 
     with monkeypatch.context() as patch:
-        patch.setattr(recall, "meanwhile", prepare_then_write)
+        patch.setattr(searching, "meanwhile", prepare_then_write)
         raced = memory.recall("herons", now="2030-01-01")
     assert raced[0].content == "Herons wade"
     assert raced == memory.recall("herons", now="2030-01-01")

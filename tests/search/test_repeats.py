@@ -9,7 +9,7 @@ from support import OWN_VECTORS, notes, texts, vector
 
 from muninn import Memory
 from muninn.model import times
-from muninn.operations.finding import recall
+from muninn.operations.finding import searching
 
 
 @pytest.fixture
@@ -22,8 +22,8 @@ def clock(monkeypatch):
 
 @pytest.fixture
 def rankings(monkeypatch):
-    made, find = [], recall.find_current
-    monkeypatch.setattr(recall, "find_current", lambda *a, **k: made.append(1) or find(*a, **k))
+    made, find = [], searching.find_current
+    monkeypatch.setattr(searching, "find_current", lambda *a, **k: made.append(1) or find(*a, **k))
     return made
 
 

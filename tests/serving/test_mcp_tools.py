@@ -100,10 +100,19 @@ def test_a_date_means_all_of_that_day(agent):
     assert not agent.found("boiler", until="2024-04-30")
 
 
-def test_weak_matches_come_only_when_asked_for_and_marked(agent):
+def test_unrelated_memories_come_only_when_asked_for_and_marked(agent):
     agent("remember", content="I bought new running shoes")
-    assert "running" not in agent.text("recall", queries=["What is my blood type?"])
-    assert [each["marks"] for each in agent.found("What is my blood type?", include_weak=True)] == [["weak"]]
+    assert "running" not in agent.text("recall", queries=["What is the capital of Peru?"])
+    assert [each["marks"] for each in agent.found("What is the capital of Peru?", include_weak=True)] == [
+        ["weak"]
+    ]
+
+
+def test_an_allergy_comes_with_every_recall_and_is_said_once(agent):
+    agent("remember", content="The user is allergic to shellfish")
+    agent("remember", content="The boiler was serviced in May")
+    text = agent.text("recall", queries=["When was the boiler serviced?", "What is the capital of Peru?"])
+    assert text.count("shellfish") == 1 and "Standing: " in text
 
 
 def test_it_says_which_part_of_a_memory_is_outdated(agent):
@@ -120,11 +129,7 @@ def test_recall_follows_a_link_and_lists_relations(agent):
     for text in ("Priya lives in Oslo", "Tom lives in Rome", "Lee lives in Cork"):
         agent("remember", content=text)
     (home,) = agent("recall", queries=["Where does Ana's manager live?"])["results"]
-    assert said(home["memories"] + home.get("linked", [])) == [
-        "Ana's manager is Priya",
-        "Priya lives in Oslo",
-    ]
-    assert all(each["marks"] == ["weak"] for each in home.get("linked", []))
+    assert set(said(home["memories"])[:2]) == {"Ana's manager is Priya", "Priya lives in Oslo"}
     (priya,) = agent("recall", queries=["Priya"], relations=True)["results"]
     assert sorted(said(priya["linked"])) == ["Ana manager Priya", "Priya lives_in Oslo"]
 

@@ -61,7 +61,7 @@ def test_a_read_leaves_checkpoints_that_the_next_process_uses(writer, open_memor
     writer.close()
     assert stretches(url) == [0, 1]
     built, build = [], Stretch.build
-    monkeypatch.setattr(Stretch, "build", lambda rows: built.append(len(rows)) or build(rows))
+    monkeypatch.setattr(Stretch, "build", lambda rows, *more: built.append(len(rows)) or build(rows, *more))
     assert answers(open_memory()) == expected
     assert built == [10]
 

@@ -9,6 +9,7 @@ from typing import NamedTuple
 from muninn.api.memory import Memory
 from muninn.cli import drawing
 from muninn.cli.output import counted, say
+from muninn.model.context import Context
 from muninn.model.inputs import NewRecord
 from muninn.model.records import Frozen, Record
 from muninn.model.results import Hits
@@ -30,6 +31,20 @@ QUESTIONS = (
     Question("Where does Nadia live?", "A fact that changed", limit=2),
     Question("Where does Nadia live?", "The same, as of 1 March 2025", as_of="2025-03-01"),
 )
+CASUAL = {
+    "2025-02-03": [
+        "veggie for like 6 yrs now. also cant do shellfish, proper allergic",
+        "whats 18% of 64.50",
+    ],
+    "2025-03-11": ["i owe sam 120 quid for the van", "how do i get pen out of a white shirt"],
+    "2025-04-20": ["paid sam back finally", "whats a good show with no hospitals in it"],
+}
+"""What someone said to an assistant, by day."""
+REQUESTS = {
+    "give me a paella recipe": "An indirect request",
+    "do i owe anyone money": "An answer that changed",
+}
+_TOKENS = 90
 FOLLOWED = {"subject": "Nadia", "predicate": "lives_in"}
 _UNEXPLAINED = 0.1
 """The most of a score that is drawn as "others"."""
@@ -42,6 +57,12 @@ class Answer(Frozen):
     hits: Hits
 
 
+class Block(Frozen):
+    request: str
+    point: str
+    context: Context
+
+
 class Demonstration(Frozen):
     turns: int
     sessions: int
@@ -50,6 +71,7 @@ class Demonstration(Frozen):
     seconds_to_store: float
     answers: list[Answer]
     timeline: list[Record]
+    blocks: list[Block]
 
 
 def conversation() -> Iterator[NewRecord]:
@@ -83,7 +105,23 @@ def run(memory: Memory) -> Demonstration:
         seconds_to_store=seconds,
         answers=[_ask(memory, question, now) for question in QUESTIONS],
         timeline=[memory.get(fact.id) for fact in followed],
+        blocks=_blocks(memory),
     )
+
+
+def _blocks(memory: Memory) -> list[Block]:
+    person = memory.person("casual")
+    person.remember_many(
+        [
+            {"content": text, "role": "user", "session": day, "at": day}
+            for day in CASUAL
+            for text in CASUAL[day]
+        ]
+    )
+    return [
+        Block(request=request, point=point, context=person.context(request, tokens=_TOKENS))
+        for request, point in REQUESTS.items()
+    ]
 
 
 def _ask(memory: Memory, question: Question, now: datetime) -> Answer:
@@ -117,5 +155,12 @@ def draw(shown: Demonstration) -> None:
     for fact in shown.timeline:
         until = f"{fact.valid_until:%Y-%m-%d}" if fact.valid_until else "now"
         say("    ", (f"{fact.at:%Y-%m-%d} to {until:<10}", "cyan"), "  ", fact.content)
+    say()
+    say(("Someone else talks to an assistant in casual words. This is what its model is given.", "bold"))
+    for block in shown.blocks:
+        say()
+        say((block.request, "bold magenta"), (f"  {block.point}; {block.context.tokens} tokens", "dim"))
+        for line in block.context.text.splitlines():
+            say("    ", line)
     say()
     say('Try it: muninn remember "I live in Berlin", then muninn recall "Where do I live?" --explain')

@@ -29,7 +29,7 @@ def as_spec(weights: Weights) -> dict[str, float]:
 
 def fit_afresh(study: "Study", limit: int) -> dict[str, Any]:
     """The weights, and figures in which each conversation is judged by weights fitted without it."""
-    held_out = {name: study.fit(without=name) for name in study.histories}
+    held_out = {name: study.fit(name) for name in study.histories}
     configured = resolve_weights(study.settings.retrieval.default_weights)
     before, after = (_asked(study, each, limit) for each in (dict.fromkeys(held_out, configured), held_out))
     files = {

@@ -19,6 +19,7 @@ from muninn.model.weights import Weights
 from muninn.search.indexing.columns import Column
 from muninn.search.indexing.index import Index
 from muninn.search.indexing.segment import Segment
+from muninn.search.learned.classifier import Classifier, classifier_of
 from muninn.search.ranking.ranker import Search, find_candidates, rank, text_to_embed, weigh
 from muninn.search.ranking.shortlist import shortlist, texts_of
 from muninn.text.passages import split_passages
@@ -34,16 +35,21 @@ class History:
     """A message's `seq` is its position in the conversation."""
 
     def __init__(
-        self, conversation: Conversation, embed_passage: Embed, embed_query: Embed, model: str = DEFAULT_MODEL
+        self,
+        conversation: Conversation,
+        embed_passage: Embed,
+        embed_query: Embed,
+        model: str = DEFAULT_MODEL,
+        classifier: Classifier | None = None,
     ) -> None:
-        """`model` is the identity of the embedder."""
-        self._model = model
+        """`model` is the identity of the embedder. `classifier` stands in for the one that suits it."""
+        self._model, self._classifier = model, classifier or classifier_of(model)
         self.conversation, self._embed_passage, self._embed_query = conversation, embed_passage, embed_query
         self._now = conversation.now or _UNDATED
         self.ids = [message.id for message in conversation.messages]
         self.index = Index()
         rows = [self._row(*item) for item in enumerate(conversation.messages)]
-        self.index.add(Segment.build(rows))
+        self.index.add(Segment.build(rows, self._classifier))
         self._records = {(0, row.seq): row.record for row in rows}
 
     def search(self, question: Question, weights: Weights, rerank: Rerank | None = None) -> Search:
@@ -51,6 +57,7 @@ class History:
         search = Search(text=question.text, reader=None, weights=weights, now=self._now, clock=0)
         search.vector = self._embed_query(text_to_embed([self.index], search))
         search.english_vectors, search.cosine_scale = DEFAULT_MODEL in self._model, cosine_scale(self._model)
+        search.classifier = self._classifier
         search.deep = rerank is not None
         if rerank and (texts := texts_of(shortlist([self.index], search), self._records)):
             search.readings = dict(zip(texts, rerank(search.text, [*texts.values()]) or (), strict=False))
@@ -62,7 +69,7 @@ class History:
             return None
         evidence = set(question.evidence)
         found = np.array([self.ids[seq] in evidence for seq in candidates.columns[Column.SEQ]])
-        return example_of(dict(zip(*weigh(candidates), strict=True)), weights, found / len(evidence))
+        return example_of(dict(zip(*weigh(candidates), strict=True)), weights, found / (len(evidence) or 1))
 
     def ask(
         self, question: Question, weights: Weights, limit: int = 10, rerank: Rerank | None = None

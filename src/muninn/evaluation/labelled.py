@@ -43,24 +43,35 @@ class Message(_Labelled):
     speaker: str | None = None
     role: MessageRole | None = None
     at: _Time | None = None
+    labels: list[str] = []
+    """What it tells about its speaker. Only training reads this and the next."""
+    updates: list[str] = []
+    """The ids of the earlier messages that it changes, corrects or settles."""
 
     def fields(self) -> NewRecord:
         """The message as an item for `Memory.remember_many`."""
         return cast(
-            NewRecord, {"content": self.text, **self.model_dump(exclude={"id", "text"}, exclude_none=True)}
+            NewRecord,
+            {
+                "content": self.text,
+                **self.model_dump(exclude={"id", "text", "labels", "updates"}, exclude_none=True),
+            },
         )
 
 
 class Question(_Labelled):
     text: _Text
-    evidence: list[str] = Field(min_length=1)
-    """The ids of the messages that answer it."""
+    evidence: list[str]
+    """The ids of the messages that answer it. There are none if nothing bears on it."""
+    stale: list[str] = []
+    """The ids of the messages that answered it once, and no longer do."""
     kind: str = "all"
 
 
 class StoreQuestion(Question):
     """Its evidence is the ids of records."""
 
+    evidence: list[str] = Field(min_length=1)
     now: _Time | None = None
     """When it is asked."""
 
@@ -77,7 +88,7 @@ class Conversation(_Labelled):
             if count > 1:
                 raise ValueError(f"{count} messages have the id {name!r}")
         for number, question in enumerate(self.questions):
-            if unknown := [name for name in question.evidence if name not in counts]:
+            if unknown := [name for name in question.evidence + question.stale if name not in counts]:
                 raise ValueError(f"questions.{number}.evidence: no message has the id {unknown[0]!r}")
         return self
 

@@ -1,10 +1,24 @@
-"""Recall@k, and how well the weak mark is placed."""
+"""Recall@k, the evidence inside a context, and how well the weak mark is placed."""
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from statistics import fmean
 
 from muninn.evaluation.labelled import Question
+
+_SHINGLE = 4
+_SHOWN_SHARE, _SHOWN_ENOUGH = 0.6, 120
+
+
+def is_shown(message: str, block: str) -> bool:
+    """Whether a block holds 60% of a message's text, or about 120 characters of it."""
+    own, shown = _shingles(message), _shingles(block)
+    return len(own & shown) >= min(_SHOWN_SHARE * len(own), _SHOWN_ENOUGH)
+
+
+def _shingles(text: str) -> set[str]:
+    text = " ".join(text.lower().split())
+    return {text[start : start + _SHINGLE] for start in range(max(len(text) - _SHINGLE + 1, 1))}
 
 
 @dataclass(frozen=True, slots=True)
@@ -17,6 +31,9 @@ class Outcome:
     """The ids of the first k messages, best first."""
     weak: frozenset[str]
     """Those of them that were marked weak."""
+    inside: frozenset[str] = frozenset()
+    """Those of its evidence and its stale messages that the context cites and shows."""
+    context_bytes: int = 0
 
     @property
     def found(self) -> set[str]:
@@ -36,9 +53,34 @@ class Report:
         return len(self.outcomes)
 
     @property
+    def _answerable(self) -> list[Outcome]:
+        return [outcome for outcome in self.outcomes if outcome.question.evidence]
+
+    @property
+    def inside(self) -> float:
+        """The share of a question's evidence that is inside its context, averaged over the questions."""
+        return _mean(_mean(id in each.inside for id in each.question.evidence) for each in self._answerable)
+
+    @property
+    def all_inside(self) -> float:
+        """The share of the questions whose context has all of their evidence."""
+        return _mean(each.inside.issuperset(each.question.evidence) for each in self._answerable)
+
+    @property
+    def only_stale(self) -> float:
+        """Of the questions whose answer has changed, the share whose context has only an old answer."""
+        changed = (each for each in self._answerable if each.question.stale)
+        return _mean(bool(each.inside) and each.inside.isdisjoint(each.question.evidence) for each in changed)
+
+    @property
+    def idle_bytes(self) -> float:
+        """The mean size of the context for the questions on which nothing bears."""
+        return _mean(each.context_bytes for each in self.outcomes if not each.question.evidence)
+
+    @property
     def recall(self) -> float:
         """The share of a question's evidence among its hits, averaged over the questions."""
-        return _mean(outcome.recall for outcome in self.outcomes)
+        return _mean(outcome.recall for outcome in self._answerable)
 
     @property
     def weak_evidence(self) -> float:

@@ -1,7 +1,7 @@
 """Labelled files, prepared once, from which weights can be fitted with any conversation left out."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cache, partial
 from typing import Generic, TypeVar
@@ -10,7 +10,7 @@ from muninn.evaluation.calibration import Sample, fit_confidence, renamed, sampl
 from muninn.evaluation.history import History, Rerank
 from muninn.evaluation.labelled import Conversation, Question
 from muninn.evaluation.softmax import START, Example, fit_signals
-from muninn.inference.embedder import open_embedder
+from muninn.inference.embedder import Embedder, open_embedder
 from muninn.inference.reranker import rerank
 from muninn.model.settings import Settings
 from muninn.model.weights import Weights
@@ -39,20 +39,27 @@ class _Pool(Generic[T]):
         if item is not None:
             self._groups[group, share].append((sources, item))
 
-    def without(self, name: Name | None) -> list[tuple[float, list[T]]]:
+    def without(self, names: Collection[Name]) -> list[tuple[float, list[T]]]:
         return [
-            (share, [item for sources, item in items if name not in sources])
+            (share, [item for sources, item in items if sources.isdisjoint(names)])
             for (_, share), items in self._groups.items()
         ]
 
 
 class Study:
-    """Each file counts the same, whatever its size. Files are taken to be about unrelated things."""
+    """Each file counts by its share, which is 1 by default, whatever its size. Files are taken to be unrelated."""
 
     def __init__(
-        self, files: Mapping[str, Sequence[Conversation]], settings: Settings, *, deep: bool
+        self,
+        files: Mapping[str, Sequence[Conversation]],
+        settings: Settings,
+        *,
+        deep: bool,
+        shares: Mapping[str, float] | None = None,
+        embedder: Embedder | None = None,
     ) -> None:
-        self.settings, embedder = settings, open_embedder(settings.embedding)
+        self.settings, embedder = settings, embedder or open_embedder(settings.embedding)
+        self._shares = shares = dict.fromkeys(files, 1.0) | dict(shares or {})
         remembered = cache(partial(rerank, settings))
         self.reranker: Rerank | None = (
             (lambda query, texts: remembered(query, tuple(texts))) if deep else None
@@ -68,22 +75,24 @@ class Study:
         self._samples: dict[str, _Pool[Sample]] = {mode: _Pool() for mode in COEFFICIENTS}
         for name, history in self.histories.items():
             for question in history.conversation.questions:
-                self._examples.add(name[0], 1, {name}, history.example(question, START))
-                self._examples.add(name[0], BARE_SHARE, {name}, self.bare[name].example(question, START))
+                self._examples.add(name[0], shares[name[0]], {name}, history.example(question, START))
+                bare = self.bare[name].example(question, START)
+                self._examples.add(name[0], shares[name[0]] * BARE_SHARE, {name}, bare)
             for mode in self._samples:
                 self._gather_samples(name, mode)
         self._deep_examples: _Pool[Example] = _Pool()
         # Among notes the reranker has a large share by rule, so they would only blur its weight in conversations.
+        # A file that counts for little is not worth the time that the reranker takes.
         for name, history in self.histories.items():
-            if not deep or _is_notes(history):
+            if not deep or _is_notes(history) or shares[name[0]] < 1:
                 continue
             # Its candidates are chosen as when it is judged, so the reranker reads them only once.
-            weights = replace(self._signals(name), deep={})
+            weights = replace(self._signals((name,)), deep={})
             for question in history.conversation.questions:
                 self._deep_examples.add(name[0], 1, {name}, history.example(question, weights, self.reranker))
 
-    def fit(self, without: Name | None = None) -> Weights:
-        """Weights and a calibration that owe nothing to the conversation `without`."""
+    def fit(self, *without: Name) -> Weights:
+        """Weights and a calibration that owe nothing to the conversations `without`."""
         confidence = dict(START.confidence)
         for mode, pool in self._samples.items():
             if fitted := fit_confidence(pool.without(without)):
@@ -92,9 +101,11 @@ class Study:
         return replace(weights, confidence=confidence)
 
     def unrelated(self, name: Name) -> Iterator[tuple[Question, Name]]:
-        """Each question of a conversation, with one of the other files' conversations. Notes are left out."""
+        """Each question of a conversation, with a conversation of another file that counts in full, but no notes."""
         others = [
-            other for other, one in self.histories.items() if other[0] != name[0] and not _is_notes(one)
+            other
+            for other, one in self.histories.items()
+            if other[0] != name[0] and not _is_notes(one) and self._shares[other[0]] >= 1
         ]
         for n, question in enumerate(self.histories[name].conversation.questions if others else ()):
             yield question, others[(name[1] + n) % len(others)]
@@ -105,20 +116,21 @@ class Study:
             return asked if mode == "vectors" else replace(asked, vector=None)
 
         pool, file, own = self._samples[mode], name[0], self.histories[name]
-        for question in own.conversation.questions:
+        weight = self._shares[file]
+        for question in filter(lambda each: each.evidence, own.conversation.questions):
             if _is_notes(own):
                 for others in SMALL_STORES:
                     found, hopeless = shrunk(own, search(own, question), question, others)
                     pool.add(f"{file} {others} found", 0.7, {name}, found)
                     pool.add(f"{file} {others} hopeless", 0.8, {name}, hopeless)
                 continue
-            for share, history in ((1, own), (BARE_SHARE, self.bare[name])):
+            for share, history in ((weight, own), (weight * BARE_SHARE, self.bare[name])):
                 pool.add(
                     file, share, {name}, sample_of(history, search(history, question), question.evidence)
                 )
         for question, other in self.unrelated(name):
             history = self.histories[other]
-            share = BARE_SHARE if _is_notes(own) else 1
+            share = weight * (BARE_SHARE if _is_notes(own) else 1)
             pool.add(f"{file} unrelated", share, {name, other}, sample_of(history, search(history, question)))
         sibling = (file, (name[1] - 1) % len(self.files[file]))
         history = self.histories[sibling]

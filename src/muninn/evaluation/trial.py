@@ -8,7 +8,7 @@ from muninn.api.memory import Memory
 from muninn.api.scope import Scope
 from muninn.config import Config
 from muninn.evaluation.labelled import Conversation, Question, StoreQuestion
-from muninn.evaluation.measure import Outcome, Report
+from muninn.evaluation.measure import Outcome, Report, is_shown
 from muninn.model.errors import InvalidInput, NotFound
 from muninn.model.weights import WeightSpec
 
@@ -56,26 +56,41 @@ class Trial:
         return [
             Case(self._memory, one.text, self._now, frozenset(ids[name] for name in one.evidence))
             for one in self.conversation.questions
+            if one.evidence
         ]
 
-    def ask(self, question: Question, *, limit: int = 10, **options: Any) -> Outcome:
-        """Recall at the time of the last message. `options` are those of `Memory.recall`."""
+    def ask(
+        self, question: Question, *, limit: int = 10, tokens: int | None = None, **options: Any
+    ) -> Outcome:
+        """Recall at the time of the last message, with the `options` of `Memory.recall`.
+
+        Given `tokens`, it also asks for a context of that size.
+        """
         hits = self._memory.recall(question.text, limit=limit, now=self._now, **options)
         ids = tuple(self._message_ids[hit.id] for hit in hits)
         weak = frozenset(name for name, hit in zip(ids, hits, strict=True) if hit.weak)
-        return Outcome(self.conversation.id, question, ids, weak)
+        if tokens is None:
+            return Outcome(self.conversation.id, question, ids, weak)
+        block = self._memory.context(
+            question.text, tokens=tokens, now=self._now, deep=options.get("deep", False)
+        )
+        cited = {self._message_ids.get(id) for id in block.ids} & {*question.evidence, *question.stale}
+        messages = (each for each in self.conversation.messages if each.id in cited)
+        inside = frozenset(each.id for each in messages if is_shown(each.text, block.text))
+        return Outcome(self.conversation.id, question, ids, weak, inside, len(block.text.encode()))
 
 
 def evaluate(
     conversations: Iterable[Conversation],
     *,
     limit: int = 10,
+    tokens: int = 1000,
     weights: WeightSpec | None = None,
     deep: bool = False,
     config: Config = None,
     progress: Callable[[Conversation], None] | None = None,
 ) -> Report:
-    """Store each conversation in a space of its own, in RAM, and ask it its questions.
+    """Store each conversation in a space of its own, in RAM, and ask its questions for hits and a context.
 
     `config` is as for `Memory`, but the store that it names is not opened. `progress` is called as each
     conversation is done.
@@ -83,9 +98,12 @@ def evaluate(
     outcomes: list[Outcome] = []
     with Memory(":memory:", config=config, background=False) as memory:
         for number, conversation in enumerate(conversations):
-            trial = Trial(memory.tenant(f"conversation-{number}"), conversation)
+            tenant = memory.tenant(f"conversation-{number}")
+            if weights is not None:  # A context takes the agent's weights.
+                tenant.admin.set_weights(weights if isinstance(weights, str) else dict(weights))
+            trial = Trial(tenant, conversation)
             outcomes += [
-                trial.ask(one, limit=limit, weights=weights, deep=deep) for one in conversation.questions
+                trial.ask(one, limit=limit, tokens=tokens, deep=deep) for one in conversation.questions
             ]
             if progress:
                 progress(conversation)

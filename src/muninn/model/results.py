@@ -49,6 +49,10 @@ class Hit(Frozen):
     """The cosine between the query's vector and its own, unweighted. 0 if either has none."""
     keyword_match: float = 0.0
     """Its BM25 score, unweighted, from 0 to 1 for the best match."""
+    updated_by: tuple[str, ...] = ()
+    """The ids of the later hits that change, correct or settle it."""
+    standing: bool = False
+    """With `for_prompt`: it bears on every request, as an allergy, a standing instruction or a pinned record does."""
 
 
 class Saved(Frozen):

@@ -48,7 +48,7 @@ class Weights:
         return {name: weight * self.deep.get(f"deep.{name}", 1) for name, weight in self.signals.items()}
 
 
-# `muninn fit --afresh --deep` writes this file.
+# `make fit` writes this file.
 _FITTED = json.loads(files("muninn.model").joinpath("fitted.json").read_text(encoding="utf-8"))
 _CONFIDENCE = {name: value for name, value in _FITTED.items() if name.startswith("weak.")}
 _DEEP = {name: value for name, value in _FITTED.items() if name.startswith("deep.")}

@@ -1,6 +1,8 @@
 """Fitting entries into a number of tokens."""
 
 from collections import Counter as Tally
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 
 from muninn.model.context import Context
@@ -33,6 +35,19 @@ class Budget:
     @property
     def cites(self) -> bool:
         return any(entry.id for entry, _ in self._entries.values())
+
+    def price_of(self, key: object) -> int:
+        return self._entries[key][1] if key in self._entries else 0
+
+    @contextmanager
+    def at_most(self, tokens: float) -> Iterator[None]:
+        """Spend no more than this inside the block."""
+        withheld = max(self.left - max(int(tokens), 0), 0)
+        self.left -= withheld
+        try:
+            yield
+        finally:
+            self.left += withheld
 
     def put(self, key: object, entry: Entry, *, at_most: float | None = None) -> int:
         """Add an entry, or replace the one with this key. Returns what it costs, or 0 if it does not fit."""

@@ -16,6 +16,15 @@ _LETTERS = str.maketrans(
     | dict.fromkeys("’‘ʼ", "'")
     | dict.fromkeys("‐‑‒–−", "-")
 )
+_PUNCTUATION = regex.compile(r"""[,;:.!](?!\d)|(?<!\d)[,;:!]|[。、…"“”]""")
+"""What people type or leave out without changing the meaning. A question mark does change it."""
+_SPACE_THAT_PARTS_NOTHING = regex.compile(r"['’]| (?=[?\p{Han}])|(?<=\p{Han}) ")
+
+
+def plain_wording(text: str) -> str:
+    """The text less its case, spacing and punctuation, so that a sentence that is typed twice compares equal."""
+    spaced = " ".join(_PUNCTUATION.sub(" ", unicodedata.normalize("NFKC", text).casefold()).split())
+    return _SPACE_THAT_PARTS_NOTHING.sub("", spaced) or text.strip()
 
 
 def fold(text: str) -> str:

@@ -56,6 +56,8 @@ _QUANTITY = deferred(
     | (?:[a-z]+-?)?[0-9]{1,3}(?:\.[0-9]{1,3}){1,2}                            # versions
     | [0-9]{1,2}[-/][0-9]{1,2} | [0-9]+0[-/][0-9]+0 | [0-9]+x[0-9]+           # scores, ranges and sizes
     | [a-z]+://.*                                                             # links, often cut short
+    | .*\.[a-z]{1,5}(?::[0-9]+){1,2} | [^@]*[/\\][^/\\]*\.[a-z]{1,5}              # places in source code
+    | 0x[0-9a-f]{6,}                                                          # addresses in memory
     """,
     re.VERBOSE,
 )
@@ -70,13 +72,37 @@ _LETTER_CODE = deferred(
     """,
     re.VERBOSE | re.ASCII,
 )
+_LINE_NUMBER = deferred(re.compile, r"\b(?:line|ln|col|column|pid):? ?[0-9]+\b")
+"""These differ each time that one error is printed."""
+_HASH = deferred(re.compile, r"(?=[0-9]*[a-f])(?=[a-f]*[0-9])[0-9a-f]{12,64}")
+_ABBREVIATIONS = range(7, 13)
+"""The lengths to which Git abbreviates a commit."""
+_CAMEL_CASE = deferred(re.compile, r"\b[A-Za-z][A-Za-z0-9]{0,60}?[a-z][A-Z][A-Za-z0-9]{0,60}\b")
+_HUMP = deferred(re.compile, r"(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])")
+_HAS_HUMP = deferred(re.compile, r"[a-z][A-Z]")
 _LONGEST = 200
 _NATIONAL_DIGITS = 10
 
 
 def find_identifiers(folded: str) -> list[Identifier]:
     """The identifiers that a folded text spells out, each whole."""
-    return [*map(_identifier, _compounds(folded)), *_spaced(folded)] if _HINT.search(folded) else []
+    if not _HINT.search(folded):
+        return []
+    folded = _LINE_NUMBER.sub(" ", folded)
+    compounds = _compounds(folded)
+    abbreviated = [compound[: _ABBREVIATIONS[0]] for compound in compounds if _HASH.fullmatch(compound)]
+    return [
+        *map(_identifier, compounds),
+        *(Identifier(key, "", True) for key in abbreviated),
+        *_spaced(folded),
+    ]
+
+
+def with_snake_case(text: str) -> str:
+    """Append `get_order_totals` to a text that has `getOrderTotals`, so that either spelling finds the other."""
+    if not _HAS_HUMP.search(text):
+        return text
+    return " ".join([text, *(_HUMP.sub("_", name) for name in dict.fromkeys(_CAMEL_CASE.findall(text)))])
 
 
 def find_inner_identifiers(folded: str) -> list[Identifier]:
@@ -91,6 +117,9 @@ def find_inner_identifiers(folded: str) -> list[Identifier]:
             *(found for rule in _EMBEDDED for found in rule.findall(compound)),
         }
         if piece != compound and _HINT.search(piece)
+    ]
+    pieces += [
+        each[:length] for each in _compounds(folded) if _HASH.fullmatch(each) for length in _ABBREVIATIONS
     ]
     numbers = (one.key for one in find_identifiers(folded) if one.key.isdigit())
     pieces += [key[-_NATIONAL_DIGITS:] for key in numbers if 0 < len(key) - _NATIONAL_DIGITS <= 3]

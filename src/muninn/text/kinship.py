@@ -20,24 +20,18 @@ class Kin(NamedTuple):
     own: tuple[str, ...]
     general: tuple[str, ...]
     """Those that may mean it, as "parents" does a mother."""
-    rivals: tuple[str, ...]
-    """Those of the others that `general` may mean."""
-    is_pet: bool
-    """A pet can be told of by its breed, so the lack of these words proves nothing."""
 
 
 def _kin_by_word() -> dict[str, Kin]:
     table: dict[str, Kin] = {}
     for general, members in (line.split(":") for line in _FAMILIES.strip().splitlines()):
-        kinds = [tuple(member.split()) for member in members.split(",")]
-        for own in kinds:
-            rivals = tuple(word for other in kinds if other != own for word in other)
-            table |= dict.fromkeys(own, Kin(own, tuple(general.split()), rivals, "pet" in general))
+        for own in (tuple(member.split()) for member in members.split(",")):
+            table |= dict.fromkeys(own, Kin(own, tuple(general.split())))
     return table
 
 
 KIN = _kin_by_word()
-PETS = frozenset(word for word, kin in KIN.items() if kin.is_pet)
+PETS = frozenset(word for word, kin in KIN.items() if "pet" in kin.general)
 SPOUSES = frozenset({"wife", "husband", "hubby", "spouse"})
 PARTNERS = frozenset({"partner", "girlfriend", "boyfriend", "fiance", "fiancee", "fiancé", "fiancée"})
 GROUPS = frozenset({"parents", "kids", "children", "family"})

@@ -5,7 +5,6 @@ from typing import Annotated, NotRequired
 from pydantic import AliasChoices, Field, WithJsonSchema
 from typing_extensions import TypedDict
 
-from muninn.model.results import Hits
 from muninn.text.quoting import literal
 from muninn.tools.declaration import LOOSE_LIST, Arguments, Reply, tool
 from muninn.tools.entries import NOTE, Entry, entry_of, entry_of_hit, fenced, line
@@ -17,7 +16,6 @@ MAX_HITS = 50
 MAX_TOKENS = 20_000
 NOTHING = "Memory has nothing on this."
 _LONGEST_HEADING = 200
-_MOST_LINKED = 3
 _AS_OF = "What was true at this time, in ISO 8601."
 
 
@@ -31,9 +29,7 @@ class Recall(Arguments):
     since: Start | None = Field(None, description="Only memories from this time on.")
     until: End | None = Field(None, description="Only memories up to this time.")
     relations: bool = Field(False, description="Also list what is linked to the people and things named.")
-    include_weak: bool = Field(
-        False, description="Also give poor matches, marked weak. They are not answers."
-    )
+    include_weak: bool = Field(False, description="Give the nearest memories even if none seems to bear.")
     deep: bool = Field(
         False, description="Search more carefully, which is slower. Use it if a first try fails."
     )
@@ -52,7 +48,11 @@ class Answer(TypedDict):
     linked: NotRequired[
         Annotated[list[_Hit], Field(description="One link away, and not known to be answers.")]
     ]
-    weak_left_out: NotRequired[int]
+    standing: NotRequired[
+        Annotated[
+            list[_Hit], Field(description="Allergies, conditions, diet, standing instructions and pins.")
+        ]
+    ]
 
 
 class Recalled(TypedDict):
@@ -66,8 +66,9 @@ def recall(place: Place, asked: Recall) -> Reply:
     Ana's manager live?". Use it before you answer from, or ask again about, anything that may have been said
     before. Put all your questions in one call. For all that is known of the user, use context.
 
-    Memories come best first, each with an id to cite and a date. "outdated" has since been replaced;
-    "untrusted" is from an unchecked source; "weak" is probably no answer. If there are none, say that you do not know.
+    Memories come best first, each with an id to cite and a date. Where two disagree, the later one holds.
+    "outdated" has since been replaced; "untrusted" is from an unchecked source; "weak" may not bear, so judge by
+    its words. "Standing" ones may matter whatever is asked. If none answers, say that you do not know.
     """
     answers: list[Answer] = []
     degraded = False
@@ -79,23 +80,19 @@ def recall(place: Place, asked: Recall) -> Reply:
             since=asked.since,
             until=asked.until,
             deep=asked.deep,
+            for_prompt=not asked.include_weak,
             include_workspace=place.include_workspace,
         )
         degraded |= hits.degraded
-        shown = [entry_of_hit(hit) for hit in hits if asked.include_weak or not hit.weak]
-        answers.append(answer := Answer(query=query, memories=shown))
-        if hits and not shown:
-            answer["weak_left_out"] = len(hits)
-        linked = _reached_by_hop(hits) if shown and not asked.include_weak else []
-        if linked := linked + (_relations(place, query, asked.as_of) if asked.relations else []):
+        standing = [hit for hit in hits if hit.standing and hit.weak]
+        answer = Answer(query=query, memories=[entry_of_hit(hit) for hit in hits if hit not in standing])
+        if standing:
+            answer["standing"] = [entry_of_hit(hit.model_copy(update={"weak": False})) for hit in standing]
+        if asked.relations and (linked := _relations(place, query, asked.as_of)):
             answer["linked"] = linked
+        answers.append(answer)
     warning = "\nSome of this search was by keyword only, so try other words too." if degraded else ""
     return Reply(fenced(_lines(answers)) + warning, Recalled(note=NOTE + warning, results=answers))
-
-
-def _reached_by_hop(hits: Hits) -> list[Entry]:
-    """Such a hit shares few words with the query, so it is often weak and yet what the model needs next."""
-    return [entry_of_hit(hit) for hit in hits if hit.weak and hit.breakdown.get("related")][:_MOST_LINKED]
 
 
 def _relations(place: Place, query: str, as_of: str | None) -> list[Entry]:
@@ -116,14 +113,14 @@ def _lines(answers: list[Answer]) -> list[str]:
             lines.append(f"[{entry['id']}] as above" if text in written else text)
             written.add(text)
         if not answer["memories"]:
-            weak = answer.get("weak_left_out")
-            lines.append(f"{NOTHING} Weak matches left out: {weak}." if weak else NOTHING)
+            lines.append(NOTHING)
         lines += [f"Linked: {line(entry)}" for entry in answer.get("linked", ())]
-    return lines
+    standing = dict.fromkeys(line(entry) for answer in answers for entry in answer.get("standing", ()))
+    return lines + [f"Standing: {text}" for text in standing if text not in written]
 
 
 class Brief(Arguments):
-    query: str | None = Field(None, description="The task or the user's message. Without it, the key facts.")
+    query: str | None = Field(None, description="The task or the user's message. Without it, a profile.")
     tokens: int | None = Field(None, ge=1, le=MAX_TOKENS, description="The most tokens to spend.")
     as_of: End | None = Field(None, description=_AS_OF)
 
@@ -137,7 +134,7 @@ class Briefing(TypedDict):
 @tool("Get context", Briefing)
 def context(place: Place, asked: Brief) -> Reply:
     """Get a dated briefing within a token budget. Call it at the start of a conversation with no query, to learn
-    who the user is and what they prefer; or with a task as the query, for all that bears on it. It leaves out
+    who the user is and what they prefer; or with a task as the query, for what may bear on it. It leaves out
     untrusted memories. For specific questions, and for ids, use recall.
     """
     found = place.memory.context(

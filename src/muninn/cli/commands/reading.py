@@ -39,6 +39,7 @@ def recall(
     vector: Annotated[str | None, Option(metavar="JSON", help="The query's vector, as a JSON array.")] = None,
     include_workspace: WithWorkspace = False,
     deep: Deep = False,
+    for_prompt: Annotated[bool, Option("--for-prompt", help="Choose the hits as a context does.")] = False,
 ) -> None:
     """Find the memories that answer a question.
 
@@ -49,7 +50,10 @@ def recall(
     )
     options |= given(known_at=known_at, now=now, min_score=min_score, include_workspace=include_workspace)
     options |= given(
-        weights=parsing.weights(weights), vector=parsing.json_option("--vector", vector), deep=deep
+        weights=parsing.weights(weights),
+        vector=parsing.json_option("--vector", vector),
+        deep=deep,
+        for_prompt=for_prompt,
     )
     found = run.scope().recall(parsing.text_or_stdin(query), **options)
     run.show(found, lambda hits: drawing.hits(hits, explain=explain))

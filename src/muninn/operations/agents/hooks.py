@@ -18,9 +18,10 @@ _QUERY_ENDS = MAX_QUERY_CHARACTERS // 64
 
 @operation("reader", "hooks")
 def build_agent(call: Call, *, tokens: Tokens | None = None, include_workspace: bool = False) -> Context:
-    """An addition to the system prompt: the agent's identity, and the user's profile and preferences."""
+    """An addition to the system prompt: the agent's identity, and a briefing on the user in their own words."""
     composition = Composition(Material(call, include_workspace=include_workspace), tokens, None)
     composition.add_identity()
+    composition.add_briefing()
     return composition.finish()
 
 
@@ -44,7 +45,7 @@ def before_run(
         long = len(query) > 2 * _QUERY_ENDS
         # Masked whole, since a cut could hide a secret from the masker.
         text = call.policy.masker.text(query)[0] if long else query
-        composition.add_answers(f"{text[-_QUERY_ENDS:]}\n{text[:_QUERY_ENDS]}" if long else text)
+        composition.add_answers(f"{text[:_QUERY_ENDS]}\n{text[-_QUERY_ENDS:]}" if long else text)
     return composition.finish()
 
 
@@ -83,5 +84,5 @@ def compact(
 ) -> Context:
     """An addition to a compaction prompt: the newest journaled turns, of one session or of all."""
     composition = Composition(Material(call), tokens, None)
-    composition.add_newest(limit, session=session, turns_only=True)
+    composition.add_turns(limit, session)
     return composition.finish()

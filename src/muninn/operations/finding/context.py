@@ -30,10 +30,11 @@ def context(
     include_quarantined: bool = False,
     deep: bool = False,
 ) -> Context:
-    """What bears on `query`, dated and cited, in `tokens` at most. It is empty if nothing does.
+    """What bears on `query`, dated and cited, in `tokens` at most. It is shorter if it is unlikely that anything does.
 
-    With no query, it has the most salient facts. `channel` says how it is written, `session` adds that
-    session's working memory, and `type` keeps only facts of one type. Quarantined records are left out, or with
+    Allergies, conditions, diet, standing instructions and pinned records are always there. With no query, it is
+    a briefing in the person's own words. `channel` says how it is written, `session` adds that session's working
+    memory, and `type` keeps only facts of one type. Quarantined records are left out, or with
     `include_quarantined` marked as untrusted. `deep` is as for `recall`.
     """
     material = Material(call, where, as_of, now, include_workspace, include_quarantined, deep)
@@ -41,7 +42,7 @@ def context(
     if session is not None:
         composition.add_working_memory(session)
     if query is None:
-        composition.add_salient(type)
+        composition.add_briefing(type)
     else:
         composition.add_answers(query, type=type, vector=vector)
     return composition.finish()

@@ -1,19 +1,19 @@
 """What a context is made from: the hits, facts and latest episodes that one caller may have."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice
 from typing import Any, NamedTuple
 
 from muninn.model.filters import Filter, parse_filter
-from muninn.model.records import Record, Tier
+from muninn.model.records import Record
 from muninn.model.results import Hit
-from muninn.model.rows import Row
+from muninn.model.rows import Place, Row
 from muninn.model.times import Moment
 from muninn.model.validity import Assertion
 from muninn.model.weights import resolve_weights
 from muninn.operations.call import Call
-from muninn.operations.finding.recall import recall
+from muninn.operations.finding.searching import Options, Result, find_hits
 from muninn.operations.reading import fetch, knowledge_of
 from muninn.operations.visible import present
 from muninn.search.facts.knowledge import Knowledge
@@ -31,12 +31,15 @@ class Fact(NamedTuple):
     cites: str
     """The id of its episode, or its own if it has none that the caller may see."""
     outdated: bool = False
+    origin: Place | None = None
+    """Of its episode."""
 
 
 class Episode(NamedTuple):
     record: Record
     ended: list[bool]
     """For each fact that it states, whether that is outdated."""
+    seq: int
 
 
 @dataclass
@@ -54,24 +57,30 @@ class Material:
         self._as_of, now = self.call.micros("as_of", self.as_of), self.call.micros("now", self.now)
         self._moment = now if self._as_of is None else self._as_of
         self._spaces = self.call.spaces(include_workspace=self.include_workspace)
+        self._own_spaces = self.call.space_ids()
 
-    def hits(self, query: str, limit: int, vector: list[float] | None, tier: Tier | None = None) -> list[Hit]:
-        found = recall.function(
-            self.call,
-            query,
-            limit=limit,
-            tiers=tier and [tier],
+    def search(self, query: str, **options: Any) -> Result:
+        """`options` are further fields of `Options`. The hits may include some that `admits` refuses."""
+        shared = Options(
             where=self.where,
             as_of=self.as_of,
             now=self.now,
-            vector=vector,
             include_workspace=self.include_workspace,
             deep=self.deep,
         )
-        return [hit for hit in found if self.admits(hit.record) and not is_block(hit.record.content)]
+        return find_hits(self.call, query, replace(shared, **options))
+
+    def matching_facts(self, query: str, limit: int, vector: list[float] | None) -> list[Hit]:
+        found = self.search(query, limit=limit, vector=vector, tiers=["semantic"])
+        return [hit for hit in found.hits.values() if self.admits(hit.record)]
+
+    def is_own(self, place: Place) -> bool:
+        """False for the workspace's rows in a person's context: its "user" is someone else."""
+        return place[0] in self._own_spaces
 
     def admits(self, record: Record) -> bool:
-        return self.include_quarantined or not (record.status == "quarantined" or record.trust == "untrusted")
+        trusted = not (record.status == "quarantined" or record.trust == "untrusted")
+        return (trusted or self.include_quarantined) and not is_block(record.content)
 
     def has_lent_facts(self) -> bool:
         """Whether another agent may have shared facts and kept their episodes, which a plain recall misses."""
@@ -79,23 +88,10 @@ class Material:
             agent = self.call.caller.agent
             return any(not mirror.person and shared_by_others(mirror.ledger, agent) for mirror in mirrors)
 
-    def salient(
-        self,
-        groups: Sequence[Group],
-        limit: int,
-        *,
-        own: bool = False,
-        only: Callable[[Assertion], bool] = bool,
-    ) -> list[Fact]:
-        """With `own`, not from the workspace of a person, whose "user" is someone else."""
-        with self.call.mirrors(self.call.spaces() if own else self._spaces) as mirrors:
+    def salient(self, groups: Sequence[Group], limit: int) -> list[Fact]:
+        with self.call.mirrors(self._spaces) as mirrors:
             knowledge = dict.fromkeys(knowledge_of(self.call, mirrors, self._moment))
-            passes = _passing(mirrors, self._filter)
-            facts = most_salient(
-                knowledge,
-                groups,
-                lambda fact: only(fact) and passes(fact),
-            )
+            facts = most_salient(knowledge, groups, _passing(mirrors, self._filter))
             places = [fact.place for fact in islice(facts, limit)]
         fetched = fetch(self.call, places)
         return self._cited([fetched[place] for place in places if place in fetched])
@@ -126,16 +122,27 @@ class Material:
         )
         with call.mirrors(call.spaces()) as mirrors:
             places = newest(mirrors, search, session=session, turns_only=turns_only)
+        return [each for each in self._episodes(places) if self.admits(each.record)]
+
+    def episodes_of(self, facts: Sequence[Fact]) -> dict[str, Episode]:
+        """The episodes that these facts were found in, by id."""
+        found = self._episodes([*dict.fromkeys(fact.origin for fact in facts if fact.origin)])
+        return {each.record.id: each for each in found}
+
+    def _episodes(self, places: Sequence[Place]) -> list[Episode]:
+        with self.call.mirrors(self._spaces) as mirrors:
+            knowledge = knowledge_of(self.call, mirrors, self._moment)
             known = {
-                mirror.space: (mirror.ledger, knowledge)
-                for mirror, knowledge in zip(mirrors, knowledge_of(call, mirrors, self._moment), strict=True)
+                mirror.space: (mirror.ledger, each) for mirror, each in zip(mirrors, knowledge, strict=True)
             }
             ended = {place: _ended(*known[place[0]], place[1]) for place in places}
-        fetched = fetch(call, places)
-        return [Episode(present(fetched[place]), ended[place]) for place in places if place in fetched]
+        fetched = fetch(self.call, places)
+        return [
+            Episode(present(fetched[place]), ended[place], place[1]) for place in places if place in fetched
+        ]
 
     def last_seen(self) -> Seen | None:
-        return next((Seen(record.at, record.channel) for record, _ in self.newest(1)), None)
+        return next((Seen(record.at, record.channel) for record, *_ in self.newest(1)), None)
 
     def _cited(self, found: list[Row]) -> list[Fact]:
         agent = self.call.caller.agent
@@ -147,6 +154,7 @@ class Material:
                 row.record.derived_from[0]
                 if row.origin and (row.space, row.origin) not in hidden
                 else row.record.id,
+                origin=(row.space, row.origin) if row.origin else None,
             )
             for row in found
         ]

@@ -1,7 +1,7 @@
 """Storing indexes, so that the next start is quick."""
 
 from muninn.operations.call import Call
-from muninn.search.indexing.mirror import Checkpoint
+from muninn.search.indexing.mirror import Checkpoint, classifier_for
 from muninn.search.indexing.stretch import Stretch
 from muninn.store.tables import checkpoints, rows, spaces
 from muninn.store.tables.checkpoints import STRETCH
@@ -19,6 +19,7 @@ def build_checkpoints(call: Call) -> int:
             found = rows.between(call.reader, space.id, number * STRETCH, (number + 1) * STRETCH, generation)
             if not found:
                 continue
-            if call.write(Checkpoint(space, number, generation, Stretch.build(found).to_bytes()).save):
+            stretch = Stretch.build(found, classifier_for(call.reader))
+            if call.write(Checkpoint(space, number, generation, stretch.to_bytes()).save):
                 return 1
     return 0

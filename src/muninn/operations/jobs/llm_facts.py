@@ -231,7 +231,7 @@ def _known(call: Call, episodes: Sequence[Row], audience: str) -> list[Row]:
     )
     owner = Call(call.runtime, replace(call.caller, agent=first.record.agent))
     with owner.mirrors(spaces.survey(call.reader, space.name).spaces) as mirrors:
-        found, _ = find_current(mirrors, knowledge_of(owner, mirrors), search, dated=True)
+        found = find_current(mirrors, knowledge_of(owner, mirrors), search, dated=True).found
     own = {row.place for row in episodes}
     return [
         row
@@ -255,6 +255,10 @@ def _turn(call: Call, row: Row, number: int | None, facts: Sequence[Row]) -> Tur
 
 def _claims(call: Call, drafting: Drafting, episode: Row, proposal: Proposal, said: Said) -> Iterator[Claim]:
     """A proposal takes the path of a fact that a caller states, and so is masked."""
+    if proposal.negated and not said.has(
+        proposal.negated_by, besides=f"{proposal.predicate} {proposal.object}"
+    ):
+        return  # It would end a fact, which needs more evidence than adding one.
     record = episode.record
     is_speaker = record.role != "assistant" and proposal.subject.casefold() in _SPEAKER
     fact = StatedFact(
@@ -264,9 +268,8 @@ def _claims(call: Call, drafting: Drafting, episode: Row, proposal: Proposal, sa
         type=proposal.type,
         negated=bool(proposal.negated),
     )
-    is_dated = (time := terms_of(proposal.when_said or "")) and time <= said.all
     fields = Fields(facts=[fact], speaker=speaker_of(call, episode), at=record.at)
     for claim in drafting.draft(proposal.object, fields).claims:
         if is_believed(claim, record.role, record.speaker or USER):
-            when = proposal.began(record.at) if is_dated else None
+            when = proposal.began(record.at) if said.has(proposal.when_said) else None
             yield replace(claim, when=when, salience=salience(claim.text, type=claim.type))

@@ -6,11 +6,11 @@ from typing import NamedTuple
 
 from muninn.model.caches import erasable_cache
 from muninn.text.cues import Cue, asks_unmarked, cues_of
-from muninn.text.folding import fold
-from muninn.text.identifiers import find_identifiers, find_inner_identifiers
+from muninn.text.folding import fold, plain_wording
+from muninn.text.identifiers import find_identifiers, find_inner_identifiers, find_letter_codes
 from muninn.text.terms import is_stop_word, stem, topics_of, words
 
-VERSION = 8
+VERSION = 9
 """Raise it with any change to the keys or cues of a text, or to a segment's layout. Checkpoints then rebuild."""
 
 WHOLE = 2
@@ -34,6 +34,11 @@ def key_of(text: str, kind: str = "term") -> int:
     return int.from_bytes(digest) >> 2
 
 
+def digest_of(text: str) -> int:
+    """The key of a whole text, which its copies share however they are typed."""
+    return key_of(plain_wording(text), "text")
+
+
 def analyse(folded: str) -> Analysis:
     found = _join(
         _cached_chunk(chunk) if len(chunk) <= _LONGEST_CACHED else _chunk(chunk) for chunk in folded.split()
@@ -41,11 +46,17 @@ def analyse(folded: str) -> Analysis:
     return found._replace(cues=found.cues | Cue.QUESTION) if asks_unmarked(folded) else found
 
 
-def identifier_keys(folded: str) -> dict[int, int]:
+ANY_CODE, LETTER_CODE = key_of("", "code"), key_of("", "family")
+"""The key of every text that has a strict identifier, and the family of the codes that have no digit."""
+
+
+def identifier_keys(text: str, folded: str) -> dict[int, int]:
     """The keys of a text's identifiers and their families, each with `WHOLE`, or 1 if it is inside another."""
     whole = find_identifiers(folded)
     inner = find_inner_identifiers(folded) if whole else []
-    keys = {key_of(one.key, "identifier"): 1 for one in inner}
+    keys = {ANY_CODE: 1, LETTER_CODE: 1} if find_letter_codes(text) else {}
+    keys |= {ANY_CODE: 1} if any(one.strict for one in whole) else {}
+    keys |= {key_of(one.key, "identifier"): 1 for one in inner}
     keys |= {key_of(one.key, "identifier"): WHOLE for one in whole}
     return keys | {key_of(family, "family"): 1 for family in {one.family for one in whole + inner} if family}
 

@@ -50,6 +50,19 @@ class Column(IntEnum):
     ORIGIN = 18
     FIRST_PASSAGE = 19
     PASSAGES = 20
+    LABELS = 21
+    MORE_LABELS = 22
+    """Together they hold a byte for each `Label`, and a last one that is set if the record is pinned."""
+    WORDS = 23
+    WORDS_2 = 24
+    WORDS_3 = 25
+    WORDS_4 = 26
+    """Together they hold 16-bit hashes of the first 16 terms that are no stop words, and then zeros."""
+    SUBJECT = 27
+    SUBJECT_2 = 28
+    SUBJECT_3 = 29
+    SUBJECT_4 = 30
+    """Together they hold the classifier's vector of what it is about, a byte to a number."""
 
 
 class Passage(IntEnum):
@@ -72,6 +85,26 @@ class Kind(NamedTuple):
 
 
 STATE_COLUMNS = slice(Column.TRUST, Column.VALID_UNTIL + 1)
+LABEL_COLUMNS = slice(Column.LABELS, Column.MORE_LABELS + 1)
+WORD_COLUMNS = slice(Column.WORDS, Column.WORDS_4 + 1)
+SUBJECT_COLUMNS = slice(Column.SUBJECT, Column.SUBJECT_4 + 1)
+PINNED = 15
+"""The position of that byte among the labels."""
+
+
+def packed(lines: NDArray[Any]) -> Ints:
+    """Lines of small integers, one line a row, as columns of the table."""
+    return np.ascontiguousarray(lines).view(np.int64).T
+
+
+def unpacked(columns: Ints, dtype: type[np.integer[Any]]) -> NDArray[Any]:
+    """The reverse of `packed`."""
+    return np.ascontiguousarray(columns.T).view(dtype)
+
+
+def labels_in(columns: Ints) -> Floats:
+    """The `LABEL_COLUMNS` of some rows, as a line of probabilities for each row."""
+    return np.asarray(unpacked(columns, np.uint8) * np.float32(1 / 255))
 
 
 def state_columns(state: State) -> tuple[int, int, int, int]:
@@ -98,6 +131,13 @@ def distinct(numbers: Ints) -> Ints:
     first = np.empty(len(ordered), np.bool_)
     first[:1], first[1:] = True, ordered[1:] != ordered[:-1]
     return ordered[first]
+
+
+def greatest(values: Floats, count: int) -> Ints:
+    """The positions of the `count` greatest values above 0. Of those that tie, the last."""
+    least = np.partition(values, -count)[-count] if len(values) > count else 0
+    (found,) = (values >= least if least > 0 else values > 0).nonzero()
+    return found.take(values.take(found).argsort(kind="stable")[-count:])
 
 
 def with_room(table: NDArray[Any], size: int, needed: int) -> NDArray[Any]:

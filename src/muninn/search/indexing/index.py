@@ -135,6 +135,13 @@ class Index:
             self.vectors.put(passages.start, fit_to_passages(embedding, self.passages[:, passages]))
         self._note_change(row)
 
+    def relabel(self, segment: Segment) -> None:
+        """Take what the classifier says of rows that are held already, and were read before they had vectors."""
+        for position, seq in enumerate(segment.rows[Column.SEQ].tolist()):
+            if (row := self.row_of(seq)) is not None:
+                self.rows[Column.LABELS :, row] = segment.rows[Column.LABELS :, position]
+        self._subsets.clear()
+
     def row_of(self, seq: int) -> int | None:
         row = int(self.rows[Column.SEQ].searchsorted(seq))
         held = row < len(self) and self.rows[Column.SEQ, row] == seq and self.rows[Column.KIND, row]

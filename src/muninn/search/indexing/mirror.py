@@ -1,5 +1,6 @@
 """One space's index and ledger, kept equal to the store by following the space's log."""
 
+import json
 import threading
 from collections.abc import Callable
 from contextlib import suppress
@@ -9,11 +10,13 @@ from muninn.model.errors import Damaged
 from muninn.model.rows import State
 from muninn.search.facts.ledger import Ledger
 from muninn.search.indexing.index import Index
+from muninn.search.indexing.segment import Segment
 from muninn.search.indexing.stretch import Stretch
 from muninn.search.indexing.vectors import Vectors
 from muninn.search.large.hnsw import Builder
+from muninn.search.learned.classifier import Classifier, classifier_of
 from muninn.store.reader import Reader
-from muninn.store.tables import checkpoints, log, rows, spaces
+from muninn.store.tables import checkpoints, log, models, rows, spaces
 from muninn.store.tables.checkpoints import STRETCH
 from muninn.store.tables.spaces import Space
 from muninn.store.writer import Writer
@@ -70,6 +73,7 @@ class Mirror:
         self.index = Index(outside or Vectors(self._graphs))
         self.ledger = Ledger()
         self._removed = 0
+        self._classifier: Classifier | None = None
         self.unembedded: set[int] = set()
 
     @property
@@ -113,10 +117,18 @@ class Mirror:
                 embedded.add(entry.target)
             elif entry.action in log.RESTATEMENTS:
                 self._restate(entry.target, log.described(entry.detail)[1])
-        for row in rows.at(snapshot, self.space, embedded, generation):
+        found = sorted(rows.at(snapshot, self.space, embedded, generation), key=lambda row: row.seq)
+        for row in found:
             self.index.set_embedding(row.seq, row.embedding)
             if row.embedding.vectors is not None:
                 self.unembedded.discard(row.seq)
+        if found and len(self.index) and (classifier := self._classifier_for(snapshot)).with_vector:
+            self.index.relabel(Segment.build(found, classifier))
+
+    def _classifier_for(self, snapshot: Reader) -> Classifier:
+        """A store that has rows has its model, and keeps it until the mirror is cleared for a new generation."""
+        self._classifier = self._classifier or classifier_for(snapshot)
+        return self._classifier
 
     def _extend(
         self, snapshot: Reader, space: Space, after: int, generation: int, built: Callable[[Checkpoint], None]
@@ -130,7 +142,7 @@ class Mirror:
                 self._add(stretch)
                 loaded = True
             elif found := rows.between(snapshot, space.id, after, through, generation):
-                self._add(stretch := Stretch.build(found))
+                self._add(stretch := Stretch.build(found, self._classifier_for(snapshot)))
                 if whole:
                     built(Checkpoint(space, number, generation, stretch.to_bytes()))
             after = through
@@ -147,6 +159,12 @@ class Mirror:
     def _restate(self, seq: int, state: State) -> None:
         self.index.restate(seq, state)
         self.ledger.restate(seq, state)
+
+
+def classifier_for(reader: Reader) -> Classifier:
+    """The classifier that suits the store's embedding model."""
+    description, _ = models.current(reader)
+    return classifier_of(json.loads(description)["identity"]) if description else classifier_of()
 
 
 def stored_stretch(reader: Reader, space: int, number: int, generation: int) -> Stretch | None:

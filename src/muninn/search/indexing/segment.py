@@ -5,6 +5,7 @@ import json
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import islice
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,27 +14,38 @@ from muninn.model.records import Record
 from muninn.model.rows import Row
 from muninn.model.times import micros
 from muninn.search.indexing import analysis
-from muninn.search.indexing.analysis import analyse, identifier_keys, key_of
+from muninn.search.indexing.analysis import Analysis, analyse, digest_of, identifier_keys, key_of
 from muninn.search.indexing.columns import (
+    LABEL_COLUMNS,
     NO_ORIGIN,
     NO_SESSION,
+    PINNED,
     ROLES,
+    SUBJECT_COLUMNS,
     UNIT,
+    WORD_COLUMNS,
     Column,
+    Floats,
     Ints,
     Kind,
     Passage,
+    packed,
     state_columns,
 )
 from muninn.search.indexing.postings import Run
 from muninn.search.indexing.vectors import stack_vectors
+from muninn.search.learned.classifier import Classifier, Label, classifier_of
 from muninn.text.dates import find_dates
 from muninn.text.folding import fold
+from muninn.text.identifiers import with_snake_case
 from muninn.text.terms import STEMMER_VERSION
 
-_LAYOUT = 2
-"""Raise it with any change to the arrays. Checkpoints of another layout are built again."""
+_LAYOUT = 3
+"""Raise it with any change to the arrays or to the trained classifiers. Checkpoints are then built again."""
 _ARRAYS = 7
+_WORDS = 16
+_LONGEST_STANDING = 3
+"""In passages. A longer text is a document, whose imperatives and ailments are seldom its writer's own."""
 _READ_FOR_DATES = 500
 """In characters. A date further into a long text says little about the whole."""
 
@@ -54,16 +66,27 @@ class Segment:
         return len(self.metadata)
 
     @classmethod
-    def build(cls, rows: Sequence[Row]) -> "Segment":
-        """Analyse `rows`, which are in ascending order of `seq`."""
+    def build(cls, rows: Sequence[Row], classifier: Classifier | None = None) -> "Segment":
+        """Analyse `rows`, which are in ascending order of `seq`. By default they are labelled by their words."""
         builder = _Builder()
         for row in rows:
             builder.add(row)
         holders = np.arange(len(builder.passages), dtype=np.int32).repeat(builder.sizes)
+        table = np.zeros((len(Column), len(rows)), np.int64)
+        vectors = stack_vectors([row.embedding for row in rows])
+        if rows:
+            table[: Column.LABELS] = np.array(builder.rows, np.int64).T
+            reading = (classifier or classifier_of()).read(builder.analyses, vectors)
+            firsts = table[Column.FIRST_PASSAGE]
+            table[LABEL_COLUMNS] = _labels(rows, np.maximum.reduceat(reading.labels, firsts))
+            table[SUBJECT_COLUMNS] = packed(
+                np.rint(reading.subject.take(firsts, axis=0) * 127).astype(np.int8)
+            )
+            table[WORD_COLUMNS] = packed(np.array(builder.words, np.uint16))
         return cls(
-            rows=np.array(builder.rows, np.int64).reshape(-1, len(Column)).T,
+            rows=table,
             passages=np.array(builder.passages, np.int64).reshape(-1, len(Passage)).T,
-            vectors=stack_vectors([row.embedding for row in rows]),
+            vectors=vectors,
             postings=Run.sort(np.array(builder.keys, np.int64), holders, np.array(builder.counts, np.int64)),
             kinds=list(builder.kinds),
             speakers=list(builder.speakers),
@@ -107,17 +130,21 @@ class _Builder:
         self.sizes: list[int] = []
         self.kinds: dict[Kind, int] = {}
         self.speakers: dict[str, int] = {}
+        self.analyses: list[Analysis] = []
+        self.words: list[list[int]] = []
 
     def add(self, row: Row) -> None:
         record, state, first = row.record, row.state, len(self.passages)
-        digest = key_of(record.content.strip(), "text")
+        digest = digest_of(record.content)
         cues = length = 0
         for start, end in row.embedding.spans:
-            folded = fold(record.content[start:end])
-            found = analyse(folded)
-            counts = dict.fromkeys(found.topics, 1) | Counter(found.terms) | identifier_keys(folded)
+            folded = fold(with_snake_case(passage := record.content[start:end]))
+            self.analyses.append(found := analyse(folded))
+            counts = dict.fromkeys(found.topics, 1) | Counter(found.terms) | identifier_keys(passage, folded)
             if len(self.passages) == first:
                 counts[digest] = 1
+                words = [key % 0xFFFF + 1 for key in islice(dict.fromkeys(found.content), _WORDS)]
+                self.words.append(words + [0] * (_WORDS - len(words)))
             self.keys += counts
             self.counts += counts.values()
             self.sizes.append(len(counts))
@@ -151,6 +178,24 @@ class _Builder:
                 len(row.embedding.spans),
             )
         )
+
+
+def _labels(rows: Sequence[Row], chances: Floats) -> Ints:
+    labels = np.zeros((len(rows), PINNED + 1), np.uint8)
+    labels[:, : len(Label)] = np.ceil(chances * 255)
+    for line, row in zip(labels, rows, strict=True):
+        record = row.record
+        # What an assistant stores outside any session is its note on the user, and no turn of its own.
+        is_personal = record.role in (None, "user") or (record.role == "assistant" and not record.session)
+        if record.tier in ("procedural", "data"):  # These have versions, and are nobody's statements.
+            line[:] = 0
+        elif record.entity:
+            line[Label.CHANGE] = 0
+        if record.pinned:
+            line[PINNED] = 255
+        elif record.pinned is False or not is_personal or len(row.embedding.spans) > _LONGEST_STANDING:
+            line[Label.STANDING] = 0
+    return packed(labels)
 
 
 def _told(record: Record) -> tuple[int, int]:

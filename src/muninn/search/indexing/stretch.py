@@ -10,6 +10,7 @@ from muninn.model.rows import Row
 from muninn.model.validity import Assertion
 from muninn.search.facts.ledger import Ledger
 from muninn.search.indexing.segment import Segment
+from muninn.search.learned.classifier import Classifier
 
 _LAYOUT = b"stretch 3\n"
 """Change it when the layout or `Assertion` changes: checkpoints of another layout are then built again."""
@@ -29,9 +30,9 @@ class Stretch:
     unembedded: list[int]
 
     @classmethod
-    def build(cls, rows: Sequence[Row]) -> "Stretch":
+    def build(cls, rows: Sequence[Row], classifier: Classifier) -> "Stretch":
         unembedded = [row.seq for row in rows if row.embedding.vectors is None and row.origin is None]
-        return cls(Segment.build(rows), Ledger.assertions_in(rows), unembedded)
+        return cls(Segment.build(rows, classifier), Ledger.assertions_in(rows), unembedded)
 
     def to_bytes(self) -> bytes:
         listing = _listing().dump_json((self.assertions, self.unembedded), exclude_defaults=True)

@@ -14,7 +14,6 @@ from muninn.search.large.sample import Sample
 from muninn.search.ranking.corpus import Corpus
 from muninn.search.ranking.keyword_stage import Wording
 from muninn.search.ranking.keywords import Keywords, gains
-from muninn.search.ranking.near_misses import sought_terms
 from muninn.search.ranking.request import Search
 from muninn.search.ranking.scan import NOTICEABLE, during, recency_weight
 
@@ -40,12 +39,9 @@ class Leads(Wording):
         self.words = [Words(corpus, *pair, self.keywords) for pair in pairs]
         self.groups = [[*self._groups(corpus, position, search)] for position in range(len(pairs))]
         """Of each index. The rows of a group ascend, and may not all be searchable."""
-        keys = [
-            *(code.key for code in self.query.codes),
-            *(sought_terms(search.sought) if search.sought else ()),
-        ]
+        keys = [code.key for code in self.query.codes]
         self.witnesses = [_holders(*pair, keys) for pair in pairs]
-        """Rows that show that the corpus has what the query asks after, for whatever asks if any row does."""
+        """Rows that hold the query's identifiers, which show that the corpus has them."""
 
     def holds_for(self, corpus: Corpus) -> bool:
         return all(own is other.derived for own, other in zip(self._states, corpus.selections, strict=True))

@@ -11,21 +11,27 @@ from functools import partial
 import numpy as np
 
 from muninn.model.rows import quantize
-from muninn.search.indexing.columns import Ints, Mask, distinct
+from muninn.search.indexing.columns import Column, Ints, Mask, distinct
+from muninn.search.indexing.index import Index
+from muninn.search.indexing.selection import Selection
 from muninn.search.indexing.view import PartView
 from muninn.search.large.leads import Leads, reach_of
+from muninn.search.learned.classifier import Asks, Label
+from muninn.search.ranking import unasked
 from muninn.search.ranking.candidates import OWN
 from muninn.search.ranking.corpus import Corpus
 from muninn.search.ranking.exact import match_identifiers
 from muninn.search.ranking.keyword_stage import Wording
 from muninn.search.ranking.keywords import match_keywords
 from muninn.search.ranking.request import Search
-from muninn.search.ranking.scan import NEIGHBOURS, Scan
+from muninn.search.ranking.scan import NEIGHBOURS, NOTICEABLE, Scan, reading_of, unasked_rows
 
 _REACH = 3
 """Each lead gives at least this many times as many passages as there are to be seeds."""
 _DEARER = 4
 """A passage costs far more to find by meaning than by words, so that lead gives this many times fewer."""
+_MOST_LASTING = 50_000
+"""A profile is drawn from this many of the lasting statements, those written last."""
 _WELL_SERVED = 8
 """A group with one in this many of a lead's best rows needs no search of its own."""
 
@@ -99,16 +105,33 @@ class _Pool:
         yield self._leads.samples[position].rows[:1]
         if selection.count <= reach:
             yield selection.searchable.nonzero()[0]
+        groups = self._leads.groups[position]
+        if self._search.tokens is not None:
+            yield from self._unasked(index, selection, count)
+            groups = [*groups, index.subset("lasting", _is_lasting)]
         leads = [(self._by_words, reach)]
         if self._vector is not None:
             leads.append((self._by_meaning, max(reach // _DEARER, _REACH * count)))
         for lead, reach in leads:
             yield (best := _enough(partial(lead, position, None), reach, count))
-            for group in self._leads.groups[position]:
+            for group in groups:
                 if np.count_nonzero(_within(group, best)) < max(count, reach // _WELL_SERVED):
                     rows = group[selection.searchable.take(group)]
                     few = len(rows) <= reach // 2
                     yield rows if few else _enough(partial(lead, position, rows), reach // 2, count)
+
+    def _unasked(self, index: Index, selection: Selection, count: int) -> Iterator[Ints]:
+        """Only a request for an overview or for the latest looks beyond the rows that may stand."""
+        request = reading_of(self._search, self._leads.query).request[0]
+        rows = index.subset("standing", unasked.may_stand)
+        if request[[Asks.OVERVIEW, Asks.LATELY]].max() > NOTICEABLE:
+            rows = distinct(np.concatenate((rows, index.subset("lasting", _is_lasting)[-_MOST_LASTING:])))
+        rows = rows[selection.searchable.take(rows)]
+
+        def column(name: Column) -> Ints:
+            return np.asarray(index.rows[name].take(rows))
+
+        return map(rows.take, unasked_rows(unasked.labels_of(column), column, request, count))
 
     def _by_words(self, position: int, rows: Ints | None, reach: int) -> Ints:
         index = self._corpus.indexes[position]
@@ -144,6 +167,11 @@ class _Pool:
             index, selection, np.concatenate((rows[turns], rows[~turns])), int(np.count_nonzero(turns))
         )
         return view, _within(seeds, view.rows).nonzero()[0]
+
+
+def _is_lasting(table: Ints) -> Mask:
+    labels = unasked.labels_of(table.__getitem__)
+    return np.asarray(np.maximum(labels[:, Label.LASTING], labels[:, Label.CHANGE]) > 0.5)
 
 
 def _rows_at(corpus: Corpus, position: int, places: Ints) -> Ints:

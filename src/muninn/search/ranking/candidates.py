@@ -7,6 +7,7 @@ import numpy as np
 from muninn.search.indexing.columns import DAY, NO_SESSION, Column, Floats, Ints, Mask, anywhere
 from muninn.search.ranking.request import RowId
 from muninn.search.ranking.scan import Scan
+from muninn.search.ranking.updates import Statements
 from muninn.text.cues import Cue
 
 OWN = 4
@@ -55,6 +56,18 @@ class Candidates:
     def row_at(self, place: int) -> RowId:
         corpus = self.scan.corpus
         return corpus.position(place), corpus.values(Column.SEQ, np.array([place])).item()
+
+    @cached_property
+    def statements(self) -> Statements:
+        search = self.scan.search
+        width = search.dimension if search.vector is None else len(search.vector)
+        vectors = self.scan.corpus.vectors(self.places, width) if width else np.zeros((len(self.places), 0))
+        return Statements(self.columns, vectors)
+
+    @cached_property
+    def same_subject(self) -> Floats:
+        """The cosine of each one's subject with the query's, by the classifier."""
+        return np.asarray(self.statements.subjects @ self.scan.reading.subject[0].astype(np.float32))
 
     @cached_property
     def prompts(self) -> Mask:

@@ -7,7 +7,6 @@ import numpy as np
 from muninn.model.weights import Weights
 from muninn.search.indexing.columns import Column, Floats, Ints, Mask, anywhere
 from muninn.search.ranking.candidates import OWN, Candidates
-from muninn.search.ranking.near_misses import near_misses
 
 CLUES = ("bias", "cosine", "terms", "term_count", "rarity", "known_terms", "size", "chat_size", "speaker")
 COEFFICIENTS = {mode: [f"weak.{mode}.{clue}" for clue in CLUES] for mode in ("vectors", "keywords")}
@@ -76,8 +75,6 @@ def weak(c: Candidates, best: Ints) -> Mask:
         marked &= c.logits.take(best) + max(scan.search.readings.values()) < _CONVINCED
     if scan.related is not None:  # it is about what the graph points to, and about what is asked of that
         marked &= (scan.related.by_place.take(places) == 0) | ~_held(c, best).any(axis=0)
-    if scan.search.sought:
-        marked |= near_misses(c, best, scan.search.sought)
     marked &= scan.term_shares @ _held(c, best) < _ALL
     if scan.exact is not None:
         if scan.exact.codes is not None:

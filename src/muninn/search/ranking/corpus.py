@@ -70,13 +70,6 @@ class Corpus:
         part.size = part.starts[-1]
         return part
 
-    def holding(self, keys: Sequence[int]) -> "Corpus":
-        """A corpus with every row that holds one of `keys`, and perhaps others, in no order."""
-        if not self.is_large:
-            return self
-        pairs = enumerate(zip(self.indexes, self.selections, strict=True))
-        return self.part([PartView(*pair, self.rows_holding(position, keys)) for position, pair in pairs])
-
     def rows_holding(self, position: int, keys: Sequence[int]) -> Ints:
         """The searchable rows of one index that hold one of `keys`, whether or not this is a part with them."""
         index = self.indexes[position]
@@ -151,18 +144,6 @@ class Corpus:
             return self.views[0].cosines(query)
         by_passage, by_place = zip(*(view.cosines(query) for view in self.views), strict=True)
         return _join(by_passage), _join(by_place)
-
-    def measure(self, query: NDArray[np.int8], places: Ints) -> Floats:
-        """The cosines at `places`."""
-        cosines = np.empty(len(places), np.float32)
-        for index, selection, view, start in zip(
-            self.indexes, self.selections, self.views, self.starts, strict=False
-        ):
-            if (here := (places >= start) & (places < start + len(view.rows))).any():
-                cosines[here] = PartView(index, selection, view.rows.take(places[here] - start)).cosines(
-                    query
-                )[1]
-        return cosines
 
     def vectors(self, places: Ints, width: int) -> NDArray[np.int8]:
         """The vector of the first passage at each of `places`, which are in order; zeros if it has none."""

@@ -17,7 +17,7 @@ from muninn.search.indexing.index import Index
 from muninn.search.indexing.mirror import Mirror
 from muninn.search.indexing.selection import Selection
 from muninn.search.ranking.keyword_stage import Wording
-from muninn.search.ranking.ranker import rank
+from muninn.search.ranking.ranker import MARGIN, rank
 from muninn.search.ranking.request import Match, Search
 from muninn.text.dates import asks_about_past
 from muninn.text.folding import fold
@@ -26,7 +26,6 @@ _FORMER = re.compile(
     r"\b(?:used? to|previous|former|original|initial|at first|before|prior|old\b)", re.IGNORECASE
 )
 """In a question about the past, these ask for the very thing that has been replaced."""
-_MARGIN = 1e-6
 
 _Place = tuple[int, int]
 """A space and a seq."""
@@ -41,11 +40,20 @@ class Found(NamedTuple):
     """Each with the assertion that has displaced it."""
     duplicates: list[_Place]
     outdated: bool
+    updated_by: list[_Place]
 
     def places(self) -> Iterator[_Place]:
         yield self.place
         yield from (place for place, _ in self.facts)
         yield from self.duplicates
+
+
+class Findings(NamedTuple):
+    found: list[Found]
+    candidates: int
+    """How many rows were scored."""
+    anything: float
+    """In a search for a prompt, the chance that anything bears on it."""
 
 
 def find_current(
@@ -55,8 +63,8 @@ def find_current(
     *,
     dated: bool,
     wording: Wording | None = None,
-) -> tuple[list[Found], int]:
-    """The best matches, and how many rows were scored. `knowledge` has that of each mirror.
+) -> Findings:
+    """The best matches. `knowledge` has that of each mirror.
 
     A `dated` search is about one moment, whatever its words say of the past.
     """
@@ -70,9 +78,8 @@ def find_current(
             matches = rank(indexes, search).matches
     elif search.weights.profile != "classic":
         matches = _reorder(mirrors, knowledge, search, matches, dated=dated)
-    return [
-        _describe(mirrors, knowledge[match.index], match, search) for match in matches
-    ], ranking.candidates
+    found = [_describe(mirrors, knowledge[match.index], match, search) for match in matches]
+    return Findings(found, ranking.candidates, ranking.anything)
 
 
 def _stale(
@@ -129,11 +136,15 @@ def _reorder(
             if row in numbers and fact < truth:
                 matches[number] = _lifted(stale, matches[numbers[row]], "former")
         else:
-            if row not in numbers and not stale.weak and (extra := _as_match(mirrors, row, truth, search)):
+            wanted = search.tokens is not None or not stale.weak
+            if row not in numbers and wanted and (extra := _as_match(mirrors, row, truth, search)):
                 numbers[row] = len(matches)
                 matches.append(extra)
             if row in numbers:
                 matches[numbers[row]] = _lifted(matches[numbers[row]], stale, "current")
+                matches[number] = replace(stale, updated_by=(*stale.updated_by, row))
+    if search.tokens is not None:
+        return matches
     return sorted(matches, key=lambda match: -match.score)[: search.limit]
 
 
@@ -183,7 +194,7 @@ def _occurrences(index: Index, row: int, terms: list[int]) -> list[tuple[int, in
 def _lifted(match: Match, over: Match, signal: str) -> Match:
     if match.score > over.score:
         return match
-    score = over.score + _MARGIN
+    score = over.score + MARGIN
     breakdown = {**match.breakdown, signal: match.breakdown.get(signal, 0.0) + score - match.score}
     return replace(match, score=score, breakdown=breakdown, weak=match.weak and over.weak)
 
@@ -222,4 +233,5 @@ def _describe(mirrors: Sequence[Mirror], known: Knowledge, match: Match, search:
             facts.append((fact.place, known.successor(fact)))
             outdated |= known.is_outdated(fact) and not _is_beside_the_point(mirror, match, fact, search)
     duplicates = [(mirrors[position].space, seq) for position, seq in _copies(match)]
-    return Found((mirror.space, match.seq), match, facts, duplicates, outdated)
+    updated_by = [(mirrors[position].space, seq) for position, seq in dict.fromkeys(match.updated_by)]
+    return Found((mirror.space, match.seq), match, facts, duplicates, outdated, updated_by)

@@ -5,12 +5,14 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from muninn.search.indexing.analysis import WHOLE
+from muninn.search.indexing.analysis import ANY_CODE, WHOLE
 from muninn.search.indexing.columns import Floats, Ints, Mask, anywhere
 from muninn.search.ranking.corpus import Corpus
 from muninn.search.ranking.query import Query
 
 _MOST_CODES = 64
+_PASTED = 24
+"""A query of more terms is pasted output, whose ids and numbers differ each time. They rule nothing out."""
 
 
 class Exact(NamedTuple):
@@ -23,7 +25,7 @@ class Exact(NamedTuple):
     barred: Mask
     """It must not be offered: it has a look-alike in place of a strict identifier."""
     doubtful: Mask
-    """It may be offered, but is not about what was asked for."""
+    """It may be offered, but has another identifier than the one that was asked for."""
     passages: Ints
     """Those that hold one of the identifiers."""
 
@@ -45,11 +47,16 @@ def match_identifiers(corpus: Corpus, query: Query) -> Exact | None:
     present, lacking = anywhere(same, 1), ~anywhere(same)
     look_alike = lacking & anywhere(alike)
     absent = strict.any() and not present[strict].any()
+    if len(query.terms) > _PASTED:
+        look_alike[:], absent = False, False
+    doubtful = look_alike.copy()
+    if absent:
+        doubtful[corpus.find([ANY_CODE]).place] = True
     return Exact(
         codes=_share(same[strict & present]),
         mentions=_share(same[~strict & present]),
         barred=lacking if absent and query.only_codes else look_alike & strict.any(),
-        doubtful=lacking if absent else look_alike,
+        doubtful=doubtful & lacking,
         passages=found.passage[found.key % 2 == 0],
     )
 

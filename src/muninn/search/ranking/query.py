@@ -9,11 +9,11 @@ import regex
 
 from muninn.model.records import MessageRole
 from muninn.model.times import micros
-from muninn.search.indexing.analysis import analyse, key_of, terms_of_chunk
+from muninn.search.indexing.analysis import LETTER_CODE, Analysis, analyse, key_of, terms_of_chunk
 from muninn.text.cues import Cue
-from muninn.text.dates import find_dates
+from muninn.text.dates import find_asked_dates
 from muninn.text.folding import fold
-from muninn.text.identifiers import find_identifiers, find_letter_codes
+from muninn.text.identifiers import find_identifiers, find_letter_codes, with_snake_case
 from muninn.text.terms import stem
 
 _ASKS_FOR = {
@@ -48,6 +48,7 @@ class Code:
 
 @dataclass(frozen=True, slots=True)
 class Query:
+    analysis: Analysis
     terms: list[int]
     """Each once, and without stop words unless there is nothing else."""
     codes: list[Code]
@@ -66,15 +67,19 @@ class Query:
 
 
 def understand(text: str, now: datetime) -> Query:
-    folded = fold(text)
+    folded = fold(with_snake_case(text))
     analysis = analyse(folded)
     identifiers = dict.fromkeys(find_identifiers(folded))
     strict = "".join(one.key for one in identifiers if one.strict)
-    dates = find_dates(text, now)
-    codes = [Code(key_of(key, "identifier"), key_of(family, "family"), s) for key, family, s in identifiers]
+    dates = find_asked_dates(text, now)
+    codes = [
+        Code(key_of(key, "identifier"), key_of(family or "none", "family"), s)
+        for key, family, s in identifiers
+    ]
     # The index has these as words.
-    codes += [Code(key_of(stem(code)), key_of("", "family"), True) for code in find_letter_codes(text)]
+    codes += [Code(key_of(stem(code)), LETTER_CODE, True) for code in find_letter_codes(text)]
     return Query(
+        analysis=analysis,
         terms=list(dict.fromkeys(analysis.content or analysis.terms)),
         codes=codes,
         periods=[*dict.fromkeys((micros(date.since), micros(date.until)) for date in dates)][-_MOST_PERIODS:],

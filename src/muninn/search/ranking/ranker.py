@@ -8,6 +8,8 @@ from muninn.model.rows import Span
 from muninn.search.indexing.columns import UNIT, Column, Floats, Ints, Passage
 from muninn.search.indexing.index import Index
 from muninn.search.large.pool import first_pass, read_words
+from muninn.search.learned.network import networks
+from muninn.search.ranking import prompt
 from muninn.search.ranking.candidates import Candidates
 from muninn.search.ranking.confidence import weak
 from muninn.search.ranking.corpus import Corpus
@@ -16,12 +18,20 @@ from muninn.search.ranking.query import without_terms
 from muninn.search.ranking.request import Match, Ranking, Search
 from muninn.search.ranking.scan import Scan
 from muninn.search.ranking.signals import SIGNALS, theme, weights_for
+from muninn.search.ranking.updates import Updates
+from muninn.text.dates import asks_about_past
 
 __all__ = ["Match", "Ranking", "Search", "rank", "read_ahead", "text_to_embed"]
 
 SEEDS = 48
 """How many rows the scan chooses. Their neighbours make the candidates about three times as many."""
 DEEP_SEEDS = 96
+_FOLLOWED = 5
+"""Updates are looked for of this many of the first hits."""
+MARGIN = 1e-6
+"""How far a statement is ranked above the one that it replaces."""
+_TOKENS_FOR_A_SEED = 40
+_MOST_SEEDS = 400
 
 
 def rank(indexes: Sequence[Index], search: Search, wording: Wording | None = None) -> Ranking:
@@ -31,8 +41,62 @@ def rank(indexes: Sequence[Index], search: Search, wording: Wording | None = Non
         return Ranking([], 0)
     names, shares = weigh(candidates)
     scores = shares.sum(axis=0)
+    if search.tokens is not None:
+        return _for_prompt(candidates, scores, names, shares)
     best = pick(candidates, scores, search)
-    return Ranking(_describe(candidates, best, scores, names, shares) if len(best) else [], len(scores))
+    updates = _updates(candidates, best[:_FOLLOWED]) if _is_about_now(candidates) else {}
+    if updates:
+        lifted = _lifted(scores, _as_exact(candidates, updates))
+        names, shares, scores = [*names, "current"], np.vstack((shares, lifted - scores)), lifted
+        best = pick(candidates, scores, search)
+    return Ranking(_describe(candidates, best, scores, names, shares, updates), len(scores))
+
+
+def _for_prompt(candidates: Candidates, scores: Floats, names: list[str], shares: Floats) -> Ranking:
+    """A match's score is then its share of the chance. Its breakdown keeps the proportions of the signals."""
+    choice = prompt.choose(candidates, scores)
+    updates = _updates(candidates, prompt.followed(choice))
+    chances = np.minimum(_lifted(choice.shares, updates), 1)
+    later = (each for some in updates.values() for each in some)
+    best = np.array([*dict.fromkeys([*choice.best.tolist(), *later])], np.int64)
+    matches = _describe(
+        candidates, best, chances, names, shares * chances / np.maximum(scores, 1e-9), updates
+    )
+    for match, standing in zip(matches, choice.standing.take(best).tolist(), strict=True):
+        match.standing = standing
+    return Ranking(matches, len(scores), choice.anything)
+
+
+def _is_about_now(c: Candidates) -> bool:
+    search = c.scan.search
+    return not (search.weights.profile == "classic" or c.query.periods or asks_about_past(search.text))
+
+
+def _updates(c: Candidates, some: Ints) -> Updates:
+    """A row that has another identifier in place of the query's is about something else, however it reads."""
+    found = c.statements.likely_updates(some, networks().updates)
+    if (exact := c.scan.exact) is None:
+        return found
+    other = exact.doubtful.take(c.places)
+    return {earlier: [each for each in later if not other[each]] for earlier, later in found.items()}
+
+
+def _as_exact(c: Candidates, updates: Updates) -> Updates:
+    """What has the query's identifier comes first, so only an update that has it too may be lifted over it."""
+    if (exact := c.scan.exact) is None:
+        return updates
+    held = sum(
+        (each.take(c.places) for each in (exact.codes, exact.mentions) if each is not None), 0 * c.match
+    )
+    return {old: [each for each in later if held[each] >= held[old]] for old, later in updates.items()}
+
+
+def _lifted(scores: Floats, updates: Updates) -> Floats:
+    """The scores, with each update just above what it updates."""
+    lifted = scores.copy()
+    for earlier, later in updates.items():
+        lifted[later] = np.maximum(lifted[later], lifted[earlier] + MARGIN)
+    return lifted
 
 
 def text_to_embed(indexes: Sequence[Index], search: Search) -> str:
@@ -61,6 +125,8 @@ def find_candidates(
         return None
     choose = first_pass(corpus, search, wording)
     count = max(DEEP_SEEDS if search.deep else SEEDS, 2 * search.limit)
+    if search.tokens is not None:
+        count = max(count, min(search.tokens // _TOKENS_FOR_A_SEED, _MOST_SEEDS))
     scan, places = choose(count)
     # Copies of one text fold into one match, so many of them could crowd out the rest.
     while count <= len(places) < corpus.size and _mostly_copies(scan.corpus, places, count):
@@ -119,8 +185,10 @@ def _mostly_copies(corpus: Corpus, places: Ints, count: int) -> bool:
 
 
 def _describe(
-    candidates: Candidates, best: Ints, scores: Floats, names: list[str], shares: Floats
+    candidates: Candidates, best: Ints, scores: Floats, names: list[str], shares: Floats, updates: Updates
 ) -> list[Match]:
+    if not len(best):
+        return []
     corpus, columns = candidates.scan.corpus, candidates.columns.take(best, axis=1).tolist()
     places = candidates.places.take(best).tolist()
     positions = [corpus.position(place) for place in places]
@@ -136,7 +204,15 @@ def _describe(
         _measures(candidates, best),
         strict=True,
     )
-    return [Match(*fields, *copies, *measures) for *fields, copies, measures in described]
+    matches = [Match(*fields, *copies, *measures) for *fields, copies, measures in described]
+    by_position = dict(zip(best.tolist(), matches, strict=True))
+    for earlier, later in updates.items():
+        if match := by_position.get(earlier):
+            updating = [by_position[each] for each in later if each in by_position]
+            match.updated_by = tuple((each.index, each.seq) for each in updating)
+            for each in updating:
+                each.weak &= match.weak
+    return matches
 
 
 def _measures(candidates: Candidates, best: Ints) -> list[tuple[float, float]]:

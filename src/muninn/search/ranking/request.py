@@ -11,7 +11,7 @@ from muninn.model.filters import Filter
 from muninn.model.records import Tier
 from muninn.model.rows import Span
 from muninn.model.weights import Weights
-from muninn.text.question_topic import Sought
+from muninn.search.learned.classifier import Classifier
 
 RowId = tuple[int, int]
 """A position in the indexes, and a seq."""
@@ -30,6 +30,8 @@ class Search:
     """
     cosine_scale: float = 1.0
     """For the weak mark, if the model's cosines run higher or lower than those of the default."""
+    dimension: int = 0
+    """Of the stored vectors. It is needed only if there is no `vector`."""
     reader: str | None
     weights: Weights
     now: datetime
@@ -49,13 +51,16 @@ class Search:
     """Rows to leave out."""
     related: str = ""
     """More words to look for, which count for little."""
-    sought: Sought | None = None
-    qualifier_vector: NDArray[np.float32] | None = None
-    """Of `sought.qualifier` by itself."""
     deep: bool = False
     """Whether to weigh more candidates."""
     readings: Mapping[RowId, float] | None = None
     """The reranker's logit for each row that it has read."""
+    tokens: int | None = None
+    """The budget, if the search is for a prompt. Matches are then chosen by their chance of bearing on it."""
+    leave_out: Set[int] = frozenset()
+    """The digests of texts that the prompt has already."""
+    classifier: Classifier | None = None
+    """The classifier that suits `vector`. By default, the one that reads only words."""
 
 
 @dataclass(slots=True)
@@ -75,6 +80,10 @@ class Match:
     """The same in the other indexes, each as a position and a seq."""
     similarity: float = 0.0
     keyword_match: float = 0.0
+    standing: float = 0.0
+    """In a search for a prompt, its claim to be there whatever is asked."""
+    updated_by: tuple[RowId, ...] = ()
+    """The later matches that change, correct or settle it."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -82,3 +91,5 @@ class Ranking:
     matches: list[Match]
     candidates: int
     """How many rows were scored."""
+    anything: float = 1.0
+    """In a search for a prompt, the chance that anything bears on it."""

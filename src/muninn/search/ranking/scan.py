@@ -1,13 +1,16 @@
 """The first pass: how every searchable row matches the query, and which few deserve the signals."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from functools import cached_property
 
 import numpy as np
 
 from muninn.model.rows import quantize
 from muninn.model.times import micros
 from muninn.model.weights import Weights
-from muninn.search.indexing.columns import DAY, UNIT, Column, Floats, Ints, Mask, distinct
+from muninn.search.indexing.columns import DAY, UNIT, Column, Floats, Ints, Mask, distinct, greatest
+from muninn.search.learned.classifier import TOPICS, Asks, Label, Reading, classifier_of
+from muninn.search.ranking import unasked
 from muninn.search.ranking.corpus import Corpus
 from muninn.search.ranking.keyword_stage import Wording
 from muninn.search.ranking.keywords import K1
@@ -21,6 +24,12 @@ _LEAST_SHARE = 0.5
 """Of the query's terms. A row with less does not get the full keyword score, even if it is the best."""
 _FOREIGN = 0.2
 """How much an English model's cosine counts for a query in another script."""
+_UNMATCHED = 0.2
+"""Added to the match of a statement, which may bear on a request that it does not resemble."""
+_ASKS = 0.4
+"""From this chance on, a query is taken to ask for an overview or for the latest."""
+MOST_STANDING = 32
+"""More standing statements than fit in their share of any usual budget."""
 NOTICEABLE = 0.05
 """A smaller weight cannot bring a row into the results by itself."""
 NEIGHBOURS = np.arange(-1, 3)[:, None]
@@ -75,6 +84,21 @@ class Scan:
         """Cosines from 0, for an average row, to 1, for the best. That suits any embedding model."""
         return np.maximum((cosines - self._floor) / self._spread, 0)
 
+    def nearness(self, cosines: Floats) -> Floats:
+        """Cosines from 0, for an average row, to 1, for the query's own text. Unlike `relevance`, it is absolute."""
+        return (cosines - self._floor) / (1 - self._floor)
+
+    @cached_property
+    def reading(self) -> Reading:
+        return reading_of(self.search, self.query)
+
+    @property
+    def request(self) -> Floats:
+        return np.asarray(self.reading.request[0], np.float32)
+
+    def asks(self, kind: Asks) -> bool:
+        return bool(self.request[kind] > _ASKS)
+
     def match(self, cosines: Floats, bm25: Floats) -> Floats:
         return self.relevance(cosines) * self.meaning_share + bm25 * (self.keyword_share / self.top_keyword)
 
@@ -99,7 +123,20 @@ class Scan:
         if len(seeds) > 2 * count:
             ties = corpus.values(Column.SEQ, seeds), corpus.values(Column.AT, seeds)
             seeds = seeds[np.lexsort((*ties, promise[seeds]))[-2 * count :]]
-        return seeds
+        if self.search.tokens is None:
+            return seeds
+        return distinct(np.concatenate((seeds, *self._statements(promise, count))))
+
+    def _statements(self, promise: Floats, count: int) -> Iterator[Ints]:
+        """More seeds for a prompt: the best lasting statements and changes, and those that stand in every prompt."""
+        column = self.corpus.column
+        labels = unasked.labels_of(column)
+        if self.search.text:
+            match = np.maximum(promise / (promise.max() or 1), 0) + _UNMATCHED
+            telling = labels[:, Label.LASTING] + labels[:, TOPICS] @ self.request[TOPICS]
+            yield greatest(match * telling, count * 3 // 4)
+            yield greatest(match * labels[:, Label.CHANGE], count // 3)
+        yield from unasked_rows(labels, column, self.request, count)
 
     def with_neighbours(self, seeds: Ints) -> Ints:
         """In order, and less those that are barred."""
@@ -148,6 +185,24 @@ class Scan:
                 promise += self.exact.mentions * weights["mention"]
             promise[self.exact.barred] = 0
         return promise
+
+
+def reading_of(search: Search, query: Query) -> Reading:
+    """What the classifier makes of the query. A prompt with no query asks for an overview."""
+    vectors = None if search.vector is None else search.vector[None]
+    reading = (search.classifier or classifier_of()).read([query.analysis], vectors)
+    if search.tokens is not None and not search.text:
+        reading.request[0] = np.arange(reading.request.shape[1]) == Asks.OVERVIEW
+    return reading
+
+
+def unasked_rows(labels: Floats, columns: unasked.Columns, request: Floats, count: int) -> Iterator[Ints]:
+    """The rows that a prompt may get although they do not match its query."""
+    yield greatest(unasked.standing(labels, columns), MOST_STANDING)
+    if request[Asks.OVERVIEW] > _ASKS:
+        yield greatest(unasked.profile(labels, columns), count)
+    if request[Asks.LATELY] > _ASKS:
+        yield greatest(unasked.latest(labels, columns), count)
 
 
 def during(column: Callable[[Column], Ints], since: int, until: int) -> Mask:

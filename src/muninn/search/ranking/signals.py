@@ -12,7 +12,7 @@ import numpy as np
 from muninn.model.times import micros
 from muninn.model.weights import Weights
 from muninn.search.indexing.columns import DAY, NO_SESSION, ROLES, UNIT, Column, Floats
-from muninn.search.indexing.vectors import squared_lengths
+from muninn.search.learned.classifier import Label
 from muninn.search.ranking.candidates import OWN, Candidates
 from muninn.text.cues import Cue
 
@@ -156,6 +156,21 @@ def focus(c: Candidates) -> Values:
     return np.where(c.in_conversation, (2 * np.sqrt(c.match) + np.sqrt(c.nearby)) * trust / 3, c.match)
 
 
+def lasting(c: Candidates) -> Values:
+    """It tells something lasting about its speaker, unlike small talk and one-off tasks."""
+    if c.query.about == "assistant":
+        return None
+    told = c.statements.labels[:, Label.LASTING] * (c.columns[Column.ROLE] != ROLES["assistant"])
+    return np.where(c.in_conversation, told * np.sqrt(c.nearby), c.match)
+
+
+def topic(c: Candidates) -> Values:
+    """It is on the query's subject by the classifier, which knows that an allergy bears on a recipe."""
+    if not c.scan.has_vectors or not c.query.terms:
+        return None
+    return np.maximum(c.same_subject, 0) * np.sqrt(c.nearby)
+
+
 def identifier(c: Candidates) -> Values:
     if c.scan.exact is None or c.scan.exact.codes is None:
         return None
@@ -201,14 +216,10 @@ def theme(c: Candidates, scores: Floats) -> Values:
     vector = c.scan.search.vector
     if vector is None or not c.scan.trusts_vectors or len(scores) < _FEWEST_FOR_THEME:
         return None
-    whole = c.scan.corpus.vectors(c.places, len(vector))
-    vectors, scales = (
-        whole.astype(np.float32),
-        1 / np.sqrt(np.maximum(squared_lengths(whole), 1), dtype=np.float32),
-    )
+    vectors = c.statements.unit_vectors
     mix = np.zeros(len(scores), np.float32) - _LEADERS_TOTAL / len(scores)
     mix[np.lexsort((-scores,))[: len(_LEADERS)]] += _LEADERS
-    nearness = vectors @ (mix * scales @ vectors) * scales
+    nearness = vectors @ (mix @ vectors)
     nearness -= nearness.sum() / len(scores)
     return np.maximum(nearness, 0) / max(nearness.max(), 1)
 
@@ -242,8 +253,8 @@ def _decay(c: Candidates) -> Values:
 
 
 _MATCH = (relevance, keyword, complete, identifier, mention, related, reading, reading_nearby)
-_CONVERSATION = (stretch, opening, before, after, answer, session, personal, focus)
-_ROW = (speaker, role, subject, date, answer_type, latest, recency, importance)
+_CONVERSATION = (stretch, opening, before, after, answer, session, personal, focus, lasting)
+_ROW = (speaker, role, subject, topic, date, answer_type, latest, recency, importance)
 
 SIGNALS: dict[str, dict[str, Callable[[Candidates], Values]]] = {
     "default": {signal.__name__: signal for signal in (*_MATCH, *_CONVERSATION, *_ROW)},

@@ -14,7 +14,7 @@ from muninn.tools.tracing import in_full
 MIME_TYPE = "text/plain"
 _ROOT = "muninn://"
 _PEOPLE = "people/"
-_PROFILE = "The most important facts that hold now."
+_PROFILE = "A dated profile, mostly in the person's own words."
 _MEMORY = "The whole text of one memory."
 
 

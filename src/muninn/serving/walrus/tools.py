@@ -56,9 +56,9 @@ def recall(memory: Memory, arguments: Recall, connections: int | None, unsaid: C
     queries, limit = [query for query in arguments.queries if query.strip()], arguments.limit
     sections = []
     for found in memory.graph.recall(queries, limit=limit, connections=connections):
-        hits = memory.recall(found.query, limit=2 * limit, tiers=["episodic"])
-        said = [hit for hit in hits if not (hit.weak or hit.id in unsaid or hit.record.trust == "untrusted")]
-        lines = [*_lines(found), *map(_journal_line, said[:limit])]
+        hits = memory.recall(found.query, limit=limit, tiers=["episodic"], for_prompt=True)
+        said = [hit for hit in hits if not (hit.id in unsaid or hit.record.trust == "untrusted")]
+        lines = [*_lines(found), *map(_journal_line, said)]
         sections.append("\n".join([f"## {inert(found.query)}", *(lines or ["no results found"])]))
     return "\n\n".join(sections) or "no results found"
 

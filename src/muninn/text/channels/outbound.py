@@ -45,8 +45,8 @@ class Entry:
     speaker: str | None = None
     marks: tuple[str, ...] = ()
     """Our own words about it, such as "outdated"."""
-    order: int = 0
-    """Among entries of the same time."""
+    order: tuple[int, int] = (0, 0)
+    """Among entries of the same time: when it was stored, and its position in the log."""
 
     @property
     def day(self) -> date:
@@ -101,11 +101,11 @@ def layout_of(channel: Channel | None, seen: Callable[[], Seen | None] = lambda:
     return layout._replace(opening=_last_seen(seen())) if layout.opens_with_last_seen else layout
 
 
-def _order(entry: Entry) -> tuple[int, float, int]:
+def _order(entry: Entry) -> tuple[int, float, tuple[int, int]]:
     """Facts keep the order in which they were chosen. What was said reads in the order in which it was."""
     kind = _KINDS.index(entry.kind)
     if entry.kind not in ("episode", "working"):
-        return kind, 0, 0
+        return kind, 0, (0, 0)
     return kind, entry.at.timestamp(), entry.order
 
 

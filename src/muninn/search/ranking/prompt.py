@@ -1,0 +1,102 @@
+"""Choosing the candidates for a prompt: those that are likeliest to bear on it for the tokens that they take."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from muninn.search.indexing.columns import Column, Floats, Ints, greatest
+from muninn.search.learned.classifier import Asks, Label
+from muninn.search.learned.network import networks
+from muninn.search.ranking import signals, unasked
+from muninn.search.ranking.bearing import Bearing
+from muninn.search.ranking.candidates import Candidates
+from muninn.search.ranking.scan import MOST_STANDING
+from muninn.text.cues import Cue
+
+_LINE, _LONGEST_EXCERPT = 10, 45
+"""Roughly the tokens of a line's date, citation and speaker; and of the excerpt that stands for a long text."""
+_SPARE = 1.3
+"""More are chosen than seem to fit, since their real cost is known only once their text is fetched."""
+_FAINTEST = 0.0005
+"""A smaller share of the chance is not worth a line, however much room there is."""
+_BEST_HITS = np.array([0.15, 0.03, 0.015])
+"""The least shares of what `recall` ranks first, second and third."""
+_IN_PERIOD = 0.3
+"""The share that is added to what is from a period that the query names."""
+_FOLLOWED = 12
+"""Updates are looked for of this many standing statements, and of as many others."""
+
+
+class Choice(NamedTuple):
+    best: Ints
+    """Positions in the candidates: the most worth their tokens first, and then the other standing ones."""
+    shares: Floats
+    """Each candidate's share of the chance, if anything bears."""
+    standing: Floats
+    """Each candidate's claim to be there whatever is asked."""
+    anything: float
+    """The chance that anything bears."""
+
+
+def choose(c: Candidates, scores: Floats) -> Choice:
+    search, labels, column = c.scan.search, c.statements.labels, c.columns.__getitem__
+    assert search.tokens is not None
+    shares, anything = _by_match(c, scores) if search.text else (np.zeros(len(scores)), 0.0)
+    for kind, claims_of in ((Asks.OVERVIEW, unasked.profile), (Asks.LATELY, unasked.latest)):
+        if c.scan.asks(kind):
+            shares, anything = shares / 2 + _normalised(claims_of(labels, column)), 1.0
+    standing = unasked.standing(labels, column)
+    if search.leave_out:
+        wanted = [digest not in search.leave_out for digest in c.columns[Column.DIGEST].tolist()]
+        shares, standing = shares * wanted, standing * wanted
+    costs = np.minimum(c.columns[Column.LENGTH] * 1.2, _LONGEST_EXCERPT) + _LINE
+    order = _one_of_each_text(c, shares / costs * (shares >= _FAINTEST))
+    order = order[: int(costs.take(order).cumsum().searchsorted(_SPARE * search.tokens)) + 3]
+    stand = _one_of_each_text(c, standing)[:MOST_STANDING]
+    chosen = set(c.columns[Column.DIGEST].take(order).tolist())
+    more = [each for each in stand.tolist() if c.columns.item(Column.DIGEST, each) not in chosen]
+    return Choice(np.concatenate((order, more)).astype(np.int64), shares, standing, anything)
+
+
+def followed(choice: Choice) -> Ints:
+    """The chosen candidates whose updates are looked for."""
+    best = choice.best
+    stand = best.take(greatest(choice.standing.take(best), _FOLLOWED))
+    return np.array([*dict.fromkeys([*best[: 2 * _FOLLOWED].tolist(), *stand.tolist()])], np.int64)
+
+
+def _by_match(c: Candidates, scores: Floats) -> tuple[Floats, float]:
+    """The networks' judgement, and what is certain without it."""
+    scan = c.scan
+    bearing = Bearing(c, scores, networks())
+    shares, anything = bearing.shares.copy(), bearing.anything
+    first = greatest(scores, len(_BEST_HITS))[::-1]
+    shares[first] = np.maximum(shares.take(first), _BEST_HITS[: len(first)])
+    if scan.exact is not None:
+        shares[scan.exact.doubtful.take(c.places)] = 0
+    if scan.exact is not None and scan.exact.codes is not None:
+        shares, anything = shares + _normalised(scan.exact.codes.take(c.places)), 1.0
+    if (dates := signals.date(c)) is not None and dates.max() > 0.9:
+        telling = 0.2 + c.statements.labels[:, Label.LASTING] + 10 * bearing.shares
+        shares, anything = shares + _IN_PERIOD * _normalised((dates > 0.9) * telling), 1.0
+    if c.query.cues & Cue.RECENT:
+        shares += _IN_PERIOD / 3 * _normalised(unasked.latest(c.statements.labels, c.columns.__getitem__))
+    return shares, anything
+
+
+def _normalised(claims: Floats) -> Floats:
+    return np.asarray(claims / (claims.sum() or 1))
+
+
+def _one_of_each_text(c: Candidates, worth: Floats) -> Ints:
+    """The candidates that have any worth, best first. Of copies of one text, the newest stands for them all."""
+    (order,) = worth.nonzero()
+    order = order.take(np.lexsort((c.statements.sequence.take(order), worth.take(order).astype(np.float32))))[
+        ::-1
+    ]
+    sequence, newest = c.statements.sequence.tolist(), dict[int, int]()
+    for position, digest in zip(order.tolist(), c.columns[Column.DIGEST].take(order).tolist(), strict=True):
+        if digest not in newest or sequence[position] > sequence[newest[digest]]:
+            worth[position] = worth[newest.get(digest, position)]
+            newest[digest] = position
+    return np.array([*newest.values()], np.int64)

@@ -1,0 +1,105 @@
+"""The statements that a prompt gets without their matching its query: standing ones, the profile and the latest.
+
+Each function gives every row a claim, from 0 for none.
+"""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from muninn.model.records import TRUST_MULTIPLIER
+from muninn.search.indexing.columns import (
+    NO_SESSION,
+    PINNED,
+    ROLES,
+    UNIT,
+    Column,
+    Floats,
+    Ints,
+    Mask,
+    labels_in,
+)
+from muninn.search.learned.classifier import TOPICS, Label
+
+Columns = Callable[[Column], Ints]
+"""Gives a column of some rows."""
+
+STANDS = 0.35
+"""A statement stands from this chance on. It is below a half, since a missed allergy costs more than an idle line."""
+PIN = 2.0
+"""The least claim of a pinned record. No other has more than 1."""
+_HARM = {Label.ALLERGY: 1.0, Label.DIET: 0.45, Label.INSTRUCTION: 0.3, Label.CONDITION: 0.3}
+"""Roughly what it costs to overlook each kind. It decides which are shown when not all fit."""
+_PROFILE = {
+    Label.ALLERGY: (1.5, 0.1),
+    Label.CONDITION: (0.8, 0.2),
+    Label.DIET: (1.0, 0.3),
+    Label.INSTRUCTION: (0.6, 0.1),
+    Label.NAME: (4.0, 0.3),
+    Label.HOME: (1.2, 0.2),
+    Label.WORK: (1.2, 0.15),
+    Label.FAMILY: (0.7, 0.12),
+    Label.HABIT: (0.25, 0.2),
+    Label.PREFERENCE: (0.45, 0.1),
+    Label.POSSESSION: (0.2, 0.2),
+    Label.MATTER: (0.35, 0.35),
+}
+"""For each topic, its worth in a profile, and how much of that each newer statement on it takes from the older."""
+_WORTH, _TAKEN = np.array([*_PROFILE.values()], np.float32).T
+_LATELY = 20
+"""The claim of what was said lately falls to a third over this many statements."""
+
+
+def labels_of(columns: Columns) -> Floats:
+    return labels_in(np.array([columns(Column.LABELS), columns(Column.MORE_LABELS)]))
+
+
+def may_stand(table: Ints) -> Mask:
+    """Which rows of an index's table could have a claim by `standing`."""
+    labels = labels_of(table.__getitem__)
+    return np.asarray((labels[:, Label.STANDING] >= STANDS) | (labels[:, PINNED] > 0))
+
+
+def standing(labels: Floats, columns: Columns) -> Floats:
+    """Allergies, conditions, diet, standing instructions and pinned records bear on every request."""
+    claims = np.zeros(len(labels), np.float32)
+    (rows,) = ((labels[:, Label.STANDING] >= STANDS) | (labels[:, PINNED] > 0)).nonzero()
+    some = labels.take(rows, axis=0)
+    harm = (np.sqrt(some[:, [*_HARM]]) * np.array([*_HARM.values()], np.float32)).max(axis=1)
+    claims[rows] = (some[:, Label.STANDING] * harm + PIN * some[:, PINNED]) * _trusted(columns, rows)
+    return claims
+
+
+def profile(labels: Floats, columns: Columns) -> Floats:
+    """The lasting statements about the person, with the newest on each topic first."""
+    claims, rows = np.zeros(len(labels), np.float32), _own_words(columns)
+    topics = labels.take(rows, axis=0)[:, TOPICS]
+    # The powers keep the many faint chances of small talk from adding up to a statement.
+    left = 1 - topics**2 * _TAKEN
+    claims[rows] = (topics**1.5 * left.cumprod(axis=0) / left) @ _WORTH
+    return claims
+
+
+def latest(labels: Floats, columns: Columns) -> Floats:
+    """What the person has said lately, and the more so if it is no small talk."""
+    claims, rows = np.zeros(len(labels), np.float32), _own_words(columns)[: 10 * _LATELY]
+    claims[rows] = np.exp(np.arange(len(rows)) / -_LATELY) * (0.2 + labels[rows, Label.LASTING])
+    return claims
+
+
+def _own_words(columns: Columns) -> Ints:
+    """The rows that are the person's turns or someone's notes, newest first."""
+    roles = columns(Column.ROLE)
+    is_note = (roles == ROLES[None]) | (
+        (roles == ROLES["assistant"]) & (columns(Column.SESSION) == NO_SESSION)
+    )
+    (rows,) = (is_note | (roles == ROLES["user"])).nonzero()
+    rows = rows[_trusted(columns, rows)]
+    oldest_first: Ints = rows.take(
+        np.lexsort((columns(Column.SEQ).take(rows), columns(Column.AT).take(rows)))
+    )
+    return oldest_first[::-1]
+
+
+def _trusted(columns: Columns, rows: Ints) -> Mask:
+    return np.asarray(columns(Column.TRUST).take(rows) > TRUST_MULTIPLIER["untrusted"] * UNIT)
