@@ -6,7 +6,7 @@ PYTHON ?= $(shell for name in python3 python3.13 python3.12 python3.11 python3.1
 BIN = .venv/bin
 INSTALL = $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
 
-.PHONY: demo test test-remote test-slow faults fuzz bench docs lint format protos graph pins
+.PHONY: demo test test-remote test-slow faults fuzz bench fit docs lint format protos graph pins
 
 demo: .venv/installed
 	$(BIN)/muninn demo
@@ -40,6 +40,11 @@ WORK ?= .bench
 bench: .venv/installed-dev
 	@test -n "$(DATA)" || { echo "Name the folder of the data sets: make bench DATA=/path/to/data"; exit 1; }
 	$(BIN)/python benchmarks/run.py "$(DATA)" "$(WORK)" $(ARGS)
+
+# Train the classifier, the weights and the networks that Muninn comes with. See docs/ranking.md.
+fit: .venv/installed-dev
+	@test -n "$(DATA)" || { echo "Name the folder of the data sets: make fit DATA=/path/to/data"; exit 1; }
+	$(BIN)/python benchmarks/train.py "$(DATA)" "$(WORK)" $(ARGS)
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .

@@ -1,23 +1,23 @@
 """Recall@10 and the weak mark, through `Memory`, each conversation with weights fitted without it.
 
-    python benchmarks/recall.py recall-locomo.jsonl.gz recall-beam.jsonl.gz --deep
+    python benchmarks/recall.py DATA_DIR WORK_DIR --deep
 
-The files must be about unrelated things, since each one's questions are also asked of the other's histories.
+The weights are fitted as `train.py` fits them. Each set's questions are also asked of the other's histories.
 """
 
-import json
 import re
 from collections import defaultdict
 from dataclasses import replace
 from pathlib import Path
 
 from common.script import parser_for
+from training import ranking
+from training.data import Vectors
 
 from muninn import Memory
 from muninn.evaluation import Report, Trial
-from muninn.evaluation.defaults import as_spec, open_study
+from muninn.evaluation.defaults import as_spec
 
-NOTES = Path(__file__).with_name("notes.jsonl")
 ALONE = {"profile": "classic", "relevance": 0, "keyword": 0, "recency": 0, "importance": 0}
 BASELINES = {"BM25 alone": ALONE | {"keyword": 1}, "embedder alone": ALONE | {"relevance": 1}}
 SENTENCE_END = re.compile(r"(?<=[.!?])\s+")
@@ -61,7 +61,7 @@ def measure(study, memory, files, deep):
     }
     outcomes = {file: defaultdict(list) for file in files}
     for n, name in enumerate(names):
-        weights, found, trial = as_spec(study.fit(without=name)), outcomes[name[0]], stored[name]
+        weights, found, trial = as_spec(study.fit(name)), outcomes[name[0]], stored[name]
         others = {
             title: Trial(memory.tenant(f"variant-{n}-{m}"), conversation)
             for m, (title, conversation) in enumerate(variants(trial.conversation))
@@ -106,16 +106,14 @@ def figures(reports):
 
 def main():
     parser = parser_for(__doc__)
-    parser.add_argument("files", nargs="+", type=Path)
+    parser.add_argument("data", type=Path)
+    parser.add_argument("work", type=Path)
     parser.add_argument("--deep", action="store_true", help="also fit and measure deep recall")
-    parser.add_argument("--output", type=Path, help="where to write the weights that all the files give")
     options = parser.parse_args()
-    study = open_study([*options.files, NOTES], deep=options.deep)
-    if options.output:
-        options.output.write_text(json.dumps(as_spec(study.fit()), indent=2) + "\n")
+    study = ranking.study(options.data, Vectors(options.work), deep=options.deep)
     with Memory(":memory:", background=False) as memory:
-        for file, reports in measure(study, memory, [*map(str, options.files)], options.deep).items():
-            print(Path(file).name)
+        for file, reports in measure(study, memory, ["recall-locomo", "recall-beam"], options.deep).items():
+            print(file)
             for title, value in figures(reports):
                 print(f"  {value:.3f}  {title}")
 

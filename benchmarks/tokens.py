@@ -3,8 +3,8 @@
     python benchmarks/tokens.py DATA_DIR [TOKENIZER ...]
     python benchmarks/tokens.py --write-words
 
-A TOKENIZER is a tokenizer.json or a name on the Hugging Face hub. DATA_DIR holds recall-locomo.jsonl.gz and
-recall-beam.jsonl.gz, as for benchmarks/context.py.
+A TOKENIZER is a tokenizer.json, a name on the Hugging Face hub, or one of tiktoken's encodings, such as the default
+o200k_base, for which run `pip install tiktoken`. DATA_DIR holds recall-locomo.jsonl.gz and recall-beam.jsonl.gz.
 """
 
 import base64
@@ -14,31 +14,28 @@ import textwrap
 from collections.abc import Iterator
 from pathlib import Path
 
+import regex
 from common.script import parser_for
 from tokenizers import Tokenizer
+from training.data import labelled_lines, own_histories
 
 from muninn.evaluation.labelled import read_conversations
 from muninn.inference.tokenizer import counter_of, tokenizer_file
 from muninn.text.tokens import WHOLE_WORDS, Counter, estimate_tokens
 
 SOURCES = ["openai-community/gpt2", "HuggingFaceTB/SmolLM2-135M-Instruct", "Xenova/all-MiniLM-L6-v2"]
-LANGUAGES = [
-    "Ich wohne seit drei Jahren in Köln und möchte meine Lieferadresse ändern.",
-    "Asun Jyväskylässä ja haluaisin peruuttaa viime viikolla tekemäni tilauksen.",
-    "Ninaishi Mombasa na ningependa kubadilisha anwani yangu ya kupokea mizigo.",
-    "Chciałbym zmienić adres dostawy, ponieważ przeprowadziłem się do Szczecina.",
-    "Tôi sống ở Đà Nẵng và muốn đổi địa chỉ giao hàng.",
-    "Rwy'n byw yng Nghaerdydd ac eisiau newid fy nghyfeiriad.",
-    "Я живу в Казани и хочу изменить адрес доставки.",
-    "Μένω στην Πάτρα και θέλω να αλλάξω διεύθυνση.",
-    "أعيش في عمّان وأريد تغيير عنوان التوصيل.",
-    "मैं जयपुर में रहती हूँ और अपना पता बदलना चाहती हूँ।",
-    "ฉันอาศัยอยู่ที่เชียงใหม่และต้องการเปลี่ยนที่อยู่",
-    "我住在成都，我的猫叫团团。",
-    "わたしはさっぽろにすんでいて、ラーメンがすきです。",
-    "저는 부산에 살고 있고 배송지를 바꾸고 싶어요.",
-    "🎉👩‍👩‍👧🦩🇵🇹🫠",
-]
+CHATS = {
+    "English chat": "trucker",
+    "a coding agent": "dataeng",
+    "Chinese": "mama_zh",
+    "French": "musicienne",
+    "German": "illustratorin_de",
+    "Russian": "buhgalter",
+    "Spanish": "funcionario_es",
+}
+"""Each is one of our own histories."""
+SCRIPTS = {"Arabic": "Arabic", "Hindi": "Devanagari", "Japanese": "Hiragana", "Korean": "Hangul"}
+"""Each is the labelled statements that have this script."""
 
 
 def write_words() -> None:
@@ -56,7 +53,11 @@ def samples(data: Path) -> Iterator[tuple[str, list[str]]]:
     for name in ("locomo", "beam"):
         conversations = read_conversations(data / f"recall-{name}.jsonl.gz")
         yield name, [message.text[:1000] for each in conversations for message in each.messages[::4]]
-    yield "15 other languages and scripts", LANGUAGES
+    histories = {history.id: history for history in own_histories()}
+    yield from ((kind, [message.text for message in histories[id].messages]) for kind, id in CHATS.items())
+    statements = [text for _, text in labelled_lines("statements.txt")]
+    for kind, script in SCRIPTS.items():
+        yield kind, [text for text in statements if regex.search(rf"\p{{{script}}}", text)]
     draw = random.Random(0)
     alphabets = (string.ascii_lowercase + "    ", string.ascii_letters, string.hexdigits, string.printable)
     noise = ["".join(draw.choices(alphabet, k=300)) for alphabet in alphabets for _ in range(50)]
@@ -65,6 +66,7 @@ def samples(data: Path) -> Iterator[tuple[str, list[str]]]:
 
 def check(data: Path, counters: dict[str, Counter]) -> None:
     for kind, texts in samples(data):
+        texts = ["\n".join(texts[start : start + 10]) for start in range(0, len(texts), 10)]  # as in a block
         estimates = [estimate_tokens(text) for text in texts]
         for name, count in counters.items():
             pairs = list(zip(estimates, map(count, texts), strict=True))
@@ -75,16 +77,24 @@ def check(data: Path, counters: dict[str, Counter]) -> None:
             )
 
 
+def real_counter(name: str) -> Counter:
+    if not name.endswith("k_base"):
+        return counter_of(name)
+    import tiktoken
+
+    return counter_of(tiktoken.get_encoding(name).encode_ordinary)
+
+
 def main() -> None:
     parser = parser_for(__doc__)
     parser.add_argument("data", type=Path, nargs="?")
-    parser.add_argument("tokenizers", nargs="*", default=SOURCES)
+    parser.add_argument("tokenizers", nargs="*", default=["o200k_base"])
     parser.add_argument("--write-words", action="store_true")
     options = parser.parse_args()
     if options.write_words:
         write_words()
     elif options.data:
-        check(options.data, {name: counter_of(name) for name in options.tokenizers})
+        check(options.data, {name: real_counter(name) for name in options.tokenizers})
     else:
         parser.error("give DATA_DIR or --write-words")
 

@@ -2,7 +2,7 @@
 
     python benchmarks/run.py DATA_DIR WORK_DIR [PART ...]
 
-DATA_DIR holds recall-locomo.jsonl.gz and recall-beam.jsonl.gz. WORK_DIR keeps what is slow and not timed.
+DATA_DIR holds the public sets that docs/ranking.md names. WORK_DIR keeps what is slow and not timed.
 A part that is run replaces its earlier results, and the others' stay.
 """
 
@@ -13,7 +13,7 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-from suite import charts, largest, matrix, race, results, scores, tables
+from suite import charts, inside, largest, matrix, race, results, scores, tables
 from suite.cache import note
 from suite.contenders.own import MUNINN
 from suite.contenders.peers import PEERS
@@ -65,6 +65,7 @@ def plan(data, options):
             Part(partial(largest.measure, data, memories), (partial(largest.fill, data, memories),)),
         )
     yield "scores", Part(scored := partial(scores.scores, data, peers), (scored,))
+    yield "context", Part(scored := partial(inside.scores, data, peers), (scored,))
 
 
 def parsed():

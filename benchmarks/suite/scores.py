@@ -25,8 +25,8 @@ WORDINGS = {"text": "{text}", "speaker and text": "{speaker}: {text}"}
 """A peer ranks by text alone, so it is also tried with the speaker's name in the text."""
 
 
-def peer_score(data, name, file, wording):
-    conversations, shares = corpus.read(file), []
+def peer_hits(data, name, conversations, wording, limit=10):
+    """For each question of each conversation, the ids and the texts that the peer finds."""
     vectors = iter(
         vectors_of(data.work, [wording.format(**each) for one in conversations for each in one["messages"]])
     )
@@ -34,14 +34,22 @@ def peer_score(data, name, file, wording):
         records = [{"id": each["id"], "content": wording.format(**each)} for each in conversation["messages"]]
         with data.scratch() as folder, started(name, folder, data.work) as peer:
             peer.fill(records, [next(vectors) for _ in records])
-            found = peer.each("search_well", [[question["text"]] for question in conversation["questions"]])
-        for question, (_, hits) in zip(conversation["questions"], found, strict=True):
+            found = peer.each(
+                "search_well", [[question["text"], limit] for question in conversation["questions"]]
+            )
+        yield [hits for _, hits in found]
+
+
+def peer_score(data, name, file, wording):
+    conversations, shares = corpus.read(file), []
+    for conversation, found in zip(conversations, peer_hits(data, name, conversations, wording), strict=True):
+        for question, hits in zip(conversation["questions"], found, strict=True):
             evidence = set(question["evidence"])
-            shares.append(len(evidence.intersection(id for id, _ in hits[:10])) / len(evidence))
+            shares.append(len(evidence.intersection(id for id, _ in hits)) / len(evidence))
     return fmean(shares)
 
 
-def _kept(folder, inputs, compute):
+def kept(folder, inputs, compute):
     def build(folder):
         (folder / "scores.json").write_text(json.dumps(compute()))
 
@@ -57,25 +65,25 @@ def peer_scores(data, name):
         return {title: peer_score(data, name, file, wording) for title, wording in tried}
 
     return {
-        title: _kept(data.work / f"scores-{name}-{title}", [file, WORDINGS, *RECIPE], partial(compute, file))
+        title: kept(data.work / f"scores-{name}-{title}", [file, WORDINGS, *RECIPE], partial(compute, file))
         for title, file in data.files.items()
     }
 
 
 def muninn_scores(data):
-    """What recall.py prints: under each file's name, a figure and its title on each line."""
+    """What recall.py prints: under each set's name, a figure and its title on each line."""
 
     def compute():
-        command = [sys.executable, HELD_OUT, *data.files.values(), "--deep"]
-        names, found = {file.name: title for title, file in data.files.items()}, {}
+        command = [sys.executable, HELD_OUT, data.source.parent, data.work, "--deep"]
+        found = {}
         for line in subprocess.check_output(command, text=True).splitlines():
-            if line in names:
-                figures = found[names[line]] = {}
+            if line in data.files:
+                figures = found[line] = {}
             elif figure := re.fullmatch(r" +(\d\.\d+) +(.+)", line):
                 figures[figure[2]] = float(figure[1])
         return found
 
-    return _kept(data.work / f"scores-{MUNINN}", [HELD_OUT, *data.files.values(), SOURCE], compute)
+    return kept(data.work / f"scores-{MUNINN}", [HELD_OUT, *data.files.values(), SOURCE], compute)
 
 
 def scores(data, peers):

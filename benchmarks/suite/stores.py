@@ -18,7 +18,9 @@ from suite.vectors import vectors_of
 
 SOURCE = digest(
     *sorted(
-        each for each in Path(muninn.__file__).parent.rglob("*") if each.suffix in (".py", ".json", ".sql")
+        each
+        for each in Path(muninn.__file__).parent.rglob("*")
+        if each.suffix in (".py", ".json", ".npz", ".sql")
     )
 )
 FILE = "memory.db"

@@ -107,6 +107,29 @@ def _scores(parts):
         yield _table(["System", *sets], [row for row in rows if any(row[1:])])
 
 
+def _context(parts):
+    if "context" in parts:
+        found = parts["context"]["results"]
+        sets = list(found[MUNINN])
+        yield "## Evidence inside the context"
+        yield _table(
+            ["System", *sets],
+            [[name, *(f"{found[name][each]['inside']:.3f}" for each in sets)] for name in found],
+        )
+        everyday = [each for each in sets if found[MUNINN][each]["idle_bytes"]]
+        yield _table(
+            ["System", *(f"{each}: {title}" for each in everyday for title in ("only stale", "idle bytes"))],
+            [
+                [name, *(cell for each in everyday for cell in _stale_and_idle(found[name][each]))]
+                for name in found
+            ],
+        )
+
+
+def _stale_and_idle(figures):
+    return f"{figures['only_stale']:.3f}", f"{figures['idle_bytes']:,.0f}"
+
+
 def _writes(parts):
     if "writes" in parts:
         found = parts["writes"]["results"]
@@ -218,7 +241,19 @@ def _runs(parts):
     yield "\n".join(f"{number}. {each}" for number, each in enumerate(machines, 1))
 
 
-SECTIONS = (_goals, _recall, _million, _scores, _writes, _reference, _opening, _operations, _growth, _runs)
+SECTIONS = (
+    _goals,
+    _context,
+    _recall,
+    _million,
+    _scores,
+    _writes,
+    _reference,
+    _opening,
+    _operations,
+    _growth,
+    _runs,
+)
 
 
 def page(parts):

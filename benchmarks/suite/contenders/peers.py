@@ -44,8 +44,8 @@ class Chroma:
     def write_many(self, records):
         self._add(records, self._embedder.many(_column(records, "content")))
 
-    def search(self, query):
-        found = self._collection.query([self._embedder.one(query)], n_results=10)
+    def search(self, query, limit=10):
+        found = self._collection.query([self._embedder.one(query)], n_results=limit)
         return list(zip(found["ids"][0], found["documents"][0], strict=True))
 
     search_well = search
@@ -91,9 +91,9 @@ class LanceDB:
     def write_many(self, records):
         self._add(records, self._embedder.many(_column(records, "content")))
 
-    def search(self, query):
+    def search(self, query, limit=10):
         search = self._table.search(query_type="hybrid").vector(self._embedder.one(query)).text(query)
-        found = search.distance_type("cosine").select(["id", "content"]).limit(10).to_list()
+        found = search.distance_type("cosine").select(["id", "content"]).limit(limit).to_list()
         return [(each["id"], each["content"]) for each in found]
 
     search_well = search
@@ -154,9 +154,9 @@ class Mem0:
     def search(self, query, top_k=10):
         return [(each["metadata"]["place"], each["memory"]) for each in self._search(query, top_k=top_k)]
 
-    def search_well(self, query):
+    def search_well(self, query, limit=10):
         """Its BM25 only rescores what the vectors found, so it finds most when it is asked for many."""
-        return self.search(query, top_k=200)[:10]
+        return self.search(query, top_k=200)[:limit]
 
     def count(self):
         store = self._memory.vector_store

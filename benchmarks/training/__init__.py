@@ -1,0 +1,1 @@
+"""Training the models in `muninn.search.learned`, for `train.py`. docs/ranking.md gives the method."""
