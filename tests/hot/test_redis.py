@@ -356,7 +356,7 @@ def test_nodes_share_rate_limits_and_keep_their_own_while_redis_is_down(redis):
         redis.stop()
         assert await admitted(nodes, Limit("other", 0.01, 500)) == 10
         redis.start()
-        eventually(lambda: not any(each._link._failures for each in nodes))
+        eventually(lambda: not any(each._link.breaker.is_open for each in nodes))
         assert await admitted(nodes, Limit("third", 0.01, 500)) == 5
         for each in nodes:
             await each.close()

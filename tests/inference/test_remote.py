@@ -10,9 +10,9 @@ import pytest
 from support.loopback import DROP, HANG, LoopbackServer, Reply, error, vector_of
 
 from muninn.inference import endpoint
-from muninn.inference.breaker import CircuitBreaker
 from muninn.inference.embedder import open_embedder
 from muninn.inference.llm import TooMuch, open_llm
+from muninn.model.breaker import CircuitBreaker
 from muninn.model.errors import InvalidInput, Unavailable
 from muninn.model.settings import EmbeddingSettings, LlmSettings
 

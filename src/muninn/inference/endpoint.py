@@ -10,8 +10,8 @@ from math import inf
 from time import sleep, time
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from muninn.inference.breaker import CircuitBreaker
 from muninn.inference.per_process import Shared
+from muninn.model.breaker import CircuitBreaker
 from muninn.model.errors import InvalidInput, Unavailable, missing_extra
 from muninn.model.settings.section import EndpointSettings
 
@@ -60,7 +60,6 @@ class Endpoint:
         self._breaker = CircuitBreaker(settings.breaker_failures, settings.breaker_cooldown)
         self._address = settings.base_url or os.environ.get("OPENAI_BASE_URL") or _OPENAI
         self._name = f"The {section} service at {self._address.rpartition('@')[2].partition('?')[0]}"
-        self._last_cause = ""
 
     def post(self, path: str, body: Mapping[str, Any], parse: Callable[[bytes], T]) -> T:
         """Send `body`, and return what `parse` makes of the reply. It raises ValueError for a malformed one.
@@ -75,8 +74,7 @@ class Endpoint:
             try:
                 result = self._attempt(client, path, body, parse)
             except _Failure as failure:
-                self._breaker.failed()
-                self._last_cause = str(failure)
+                self._breaker.failed(str(failure))
                 last = attempt == self._settings.retries or self._breaker.is_open
                 if last or failure.retry_after > self._settings.timeout:
                     break
@@ -85,7 +83,7 @@ class Endpoint:
                 self._breaker.succeeded()
                 return result
         paused = f" It is tried once every {self._settings.breaker_cooldown:g} s until it answers."
-        raise Unavailable(f"{self._name} {self._last_cause}.{paused if self._breaker.is_open else ''}")
+        raise Unavailable(f"{self._name} {self._breaker.cause}.{paused if self._breaker.is_open else ''}")
 
     def _attempt(
         self, client: "OpenAI", path: str, body: Mapping[str, Any], parse: Callable[[bytes], T]

@@ -4,7 +4,6 @@ Each space also has a *mark*: a point with no vector, which names the furthest l
 """
 
 import os
-import time
 import uuid
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
@@ -16,6 +15,7 @@ from qdrant_client import QdrantClient, models
 from qdrant_client.common.client_exceptions import QdrantException
 from qdrant_client.http.exceptions import ApiException, UnexpectedResponse
 
+from muninn.model.breaker import CircuitBreaker
 from muninn.model.errors import Unavailable
 from muninn.model.rows import Embedding
 from muninn.model.settings import QdrantSettings
@@ -40,12 +40,8 @@ class Qdrant:
     def __init__(self, settings: QdrantSettings) -> None:
         self._settings = settings
         self._clients: dict[tuple[int, float], QdrantClient] = {}
-        self._failed_at = -settings.cooldown
-
-    @property
-    def resting(self) -> bool:
-        """It failed a moment ago, so a recall should not wait for it."""
-        return time.monotonic() < self._failed_at + self._settings.cooldown
+        self.breaker = CircuitBreaker(1, settings.cooldown)
+        """A recall asks it before it queries. Upkeep does not, since nobody waits for upkeep."""
 
     def name(self, collection: str) -> str:
         return f"{self._settings.prefix}-{collection}"
@@ -85,6 +81,7 @@ class Qdrant:
                 limit=limit,
                 with_payload=False,
             )
+        self.breaker.succeeded()
         return [uuid.UUID(str(point.id)).int >> 20 & (1 << 44) - 1 for point in found.points]
 
     def begin(self, feed: Feed, dimension: int) -> None:
@@ -161,7 +158,7 @@ class Qdrant:
         except (ApiException, QdrantException, ValueError) as error:
             if may_lack and _lacks_collection(error):
                 return
-            self._failed_at = time.monotonic()
+            self.breaker.failed(_cause(error))
             raise Unavailable(f"Qdrant at {settings.url} {_cause(error)}.") from None
 
 

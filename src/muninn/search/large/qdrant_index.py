@@ -179,7 +179,7 @@ class OutsideVectors:
     ) -> tuple[Feed, list[int], bool]:
         """The feed, the rows, and whether none is missed. It touches nothing that the mirror's lock guards."""
         found: list[int] = []
-        if not (qdrant := self._outside.qdrant).resting:
+        if (qdrant := self._outside.qdrant).breaker.allows():
             try:
                 found = _nearest(qdrant, feed, query, seqs, wanted, count)
                 # Asked afterwards, this also shows a rebuild that began during the query.

@@ -127,7 +127,7 @@ class News:
                 for message in self._messages(heard):
                     try:
                         if message["type"] == "subscribe":
-                            self._link.take_as_up()
+                            self._link.mark_up()
                             on_connect()
                         elif message["type"] == "message":
                             hear(message["data"].decode().split())

@@ -1,8 +1,6 @@
 """The way to Redis: short timeouts, no retries, and no waiting for a server that has just failed."""
 
 import logging
-import os
-import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from hashlib import blake2b
@@ -11,6 +9,7 @@ from typing import Any
 
 import redis
 
+from muninn.model.breaker import CircuitBreaker
 from muninn.model.errors import InvalidInput
 from muninn.model.settings import RedisSettings
 from muninn.store.hot.tier import HotTierDown
@@ -32,9 +31,8 @@ def digest(*parts: object, key: bytes = b"") -> str:
 class Link:
     def __init__(self, settings: RedisSettings) -> None:
         self.settings = settings
-        self._failures: dict[int, str] = {}
-        """By process, since the thread that ends one does not survive a fork."""
-        self._closed = threading.Event()
+        self.breaker = CircuitBreaker(1, COOLDOWN, probe=self._probe)
+        self._is_closed = False
         self.on_return: Callable[[], None] = lambda: None
         self.on_demotion: Callable[[], None] = lambda: None
         """Must drop the connections. After a failover they lead to a replica, and new ones to the primary."""
@@ -62,9 +60,9 @@ class Link:
 
     @contextmanager
     def trying(self) -> Iterator[None]:
-        """Around each use. After a failure, all fail at once until a thread of its own hears from Redis again."""
-        if self._failures and (cause := self._failures.get(os.getpid())):
-            raise _down(cause)
+        """Wrap each use of Redis. After a failure, uses fail at once until the breaker's probe gets an answer."""
+        if not self.breaker.allows():
+            raise _down(self.breaker.cause)
         try:
             yield
         except redis.ResponseError as error:  # it is up, and a deletion may work where this did not
@@ -75,27 +73,24 @@ class Link:
             raise _down(f"refused a command ({_cause_of_refusal(error)})") from None
         except (redis.RedisError, OSError) as error:
             cause = self._cause(error)
-            if os.getpid() not in self._failures and not self._closed.is_set():
-                self._failures[os.getpid()] = cause
+            if self.breaker.failed(cause) and not self._is_closed:
                 _log.warning("Redis %s. Until it is back, there is no working memory.", cause)
-                threading.Thread(target=self._await_return, name="muninn-redis", daemon=True).start()
             raise _down(cause) from None
 
-    def take_as_up(self) -> None:
-        if self._failures.pop(os.getpid(), None):
+    def mark_up(self) -> None:
+        if self.breaker.succeeded():
             _log.warning("Redis is back.")
 
     def close(self) -> None:
-        """Its clients are their users' to close."""
-        self._closed.set()
+        """Whoever got a client from `connect` closes that client."""
+        self._is_closed = True
+        self.breaker.stop_probing()
 
-    def _await_return(self) -> None:
-        while not self._closed.wait(COOLDOWN) and os.getpid() in self._failures:
-            with suppress(redis.RedisError, OSError), self.connect() as client:
-                client.ping()
-                self.take_as_up()
-                self.on_return()
-                return
+    def _probe(self) -> None:
+        with suppress(redis.RedisError, OSError), self.connect() as client:
+            client.ping()
+            self.mark_up()
+            self.on_return()
 
     def _cause(self, error: Exception) -> str:
         """Clients of a server read it, so it names no address."""
