@@ -59,6 +59,14 @@ def test_reads_are_counted_and_listings_are_not(open_memory):
     assert summary(memory, kind="read") == []
 
 
+def test_a_preview_is_audited_and_is_no_use(memory):
+    id = memory.remember("The boiler is serviced in May.").id
+    assert memory.recall("boiler", preview=True)[0].id == id
+    assert memory.context("boiler", preview=True).text == memory.context("boiler").text != ""
+    assert memory.usage(id).count == 1
+    assert [entry.detail.get("preview") for entry in memory.admin.audit(kind="read")] == [True, True, None]
+
+
 def test_a_tenant_chooses_how_long_reads_are_kept(memory, wait):
     id = memory.remember("A note").id
     memory.get(id)

@@ -28,6 +28,29 @@ def test_meaning_is_found_without_shared_words_and_the_score_is_explained(memory
         assert sum(hit.breakdown.values()) == pytest.approx(hit.score)
 
 
+@pytest.mark.parametrize(
+    ("text", "query", "matched"),
+    [
+        ("The CAFÉ's refunds were refunded.", "the cafe refund", ("CAFÉ", "refunds", "refunded")),
+        ("Order KTR-5093 shipped.", "ktr5093", ("KTR", "5093")),
+        ("我住在北京朝阳区", "北京", ("北京",)),
+    ],
+)
+def test_a_preview_has_the_words_that_matched(memory, text, query, matched):
+    memory.remember(text)
+    assert memory.recall(query, preview=True)[0].matched_words == matched
+
+
+def test_a_hit_says_whether_it_is_in_a_conversation(memory):
+    memory.remember("The boiler is in the cellar.", at="2024-01-01")
+    memory.remember("Where is the boiler?", role="user", session="s")
+    memory.remember("Downstairs.", role="assistant", session="s")
+    assert {hit.record.session: hit.in_conversation for hit in memory.recall("boiler")} == {
+        None: False,
+        "s": True,
+    }
+
+
 def test_what_was_never_said_gets_only_weak_hits(memory):
     assert memory.recall("What is my shoe size?") == []
     remember_all(memory, NOTES)

@@ -49,6 +49,10 @@ class Hit(Frozen):
     """The cosine between the query's vector and its own, unweighted. 0 if either has none."""
     keyword_match: float = 0.0
     """Its BM25 score, unweighted, from 0 to 1 for the best match."""
+    in_conversation: bool = False
+    """If it is not, each signal of conversation in its `breakdown` measures only its own match."""
+    matched_words: tuple[str, ...] = ()
+    """With `preview`: the words of `content` that match one of the query's, as they are spelled there."""
     updated_by: tuple[str, ...] = ()
     """The ids of the later hits that change, correct or settle it."""
     standing: bool = False

@@ -25,7 +25,7 @@ OPERATIONS: dict[str, "Operation[..., Any]"] = {}
 """Every operation that has been imported, by name."""
 
 _USES = {"recall", "context", "get", "items.get", "items.search"}
-"""The operations whose results count as used. A listing does not."""
+"""The operations whose results count as used. A listing does not, and nor does a `preview`."""
 
 _EXPORTS = {"admin.export", "person.export"}
 
@@ -54,7 +54,9 @@ class Operation(Generic[P, R]):
         shown = result if self.role == "reader" else _nearest_in(result)
         if self._audited and (ids := ids_in(shown)):
             kind: AuditKind | None = "read" if call.settings.audit.reads else None
-            self._note(call, kind, {"ids": ids, **_whose(call)}, ids if self.name in _USES else ())
+            preview = {"preview": True} if kwargs.get("preview") else {}
+            used = ids if self.name in _USES and not preview else ()
+            self._note(call, kind, {"ids": ids, **preview, **_whose(call)}, used)
         elif self._audited and self.role in ("admin", "operator"):
             # Which retraction or hold it was; and a preview must not read as a change.
             which = {"subject": getattr(result, "id", None), "dry_run": bool(kwargs.get("dry_run"))}

@@ -18,6 +18,7 @@ _WORD = regex.compile(
     r"|(?P<word>[0-9]{1,3}(?:,[0-9]{3})+\b|[0-9]+|\p{So})",
     regex.VERSION1,
 )
+_AS_WRITTEN = regex.compile(rf"(?=({_UNSPACED}{{1,2}}))|({_LETTER}+|\d+)", regex.VERSION1)
 _CHARACTER = regex.compile(r".\p{M}*")
 _WORD_BY_ITSELF = regex.compile(r"[\p{Han}\p{Hangul}]")
 _ARTICLE = regex.compile(r"^(?:[وبفك]?ال|لل)(?=..)")
@@ -79,3 +80,14 @@ def stem(word: str) -> str:
 def stems_of(text: str) -> list[str]:
     """Those of a text's words that are no stop words, in order."""
     return [stem(word) for word in words(fold(text)) if not is_stop_word(word)]
+
+
+def matching_words(query: str, text: str) -> tuple[str, ...]:
+    """The words of `text` that the query's words would find, each once, and spelled as they are there."""
+    asked = set(stems_of(query))
+
+    def matches(written: str) -> bool:
+        whole = [word for word in words(fold(written))[:1] if not is_stop_word(word)]
+        return any(stem(form) in asked for word in whole for form in (word, *topics_of(word)))
+
+    return tuple(filter(matches, dict.fromkeys(pair or word for pair, word in _AS_WRITTEN.findall(text))))

@@ -29,13 +29,15 @@ def context(
     include_workspace: bool = False,
     include_quarantined: bool = False,
     deep: bool = False,
+    preview: bool = False,
 ) -> Context:
     """What bears on `query`, dated and cited, in `tokens` at most. It is shorter if it is unlikely that anything does.
 
     Allergies, conditions, diet, standing instructions and pinned records are always there. With no query, it is
     a briefing in the person's own words. `channel` says how it is written, `session` adds that session's working
     memory, and `type` keeps only facts of one type. Quarantined records are left out, or with
-    `include_quarantined` marked as untrusted. `deep` is as for `recall`.
+    `include_quarantined` marked as untrusted. `deep` is as for `recall`. What a `preview` shows does not count
+    as used.
     """
     material = Material(call, where, as_of, now, include_workspace, include_quarantined, deep)
     composition = Composition(material, tokens, channel)

@@ -8,6 +8,7 @@ from muninn.model.times import Moment
 from muninn.operations.call import Call
 from muninn.operations.declaration import operation
 from muninn.operations.finding.searching import CLEARLY_NOTHING, Options, Result, find_hits, with_updates
+from muninn.text.terms import matching_words
 
 _WHEN_UNSURE = _STANDING_HITS = 3
 """With `for_prompt`: the fewest hits unless clearly nothing bears, and the most that stand without a pin."""
@@ -33,6 +34,7 @@ def recall(
     include_workspace: bool = False,
     deep: bool = False,
     for_prompt: bool = False,
+    preview: bool = False,
 ) -> Hits:
     """The memories that best answer `query`, best first. Every filter applies before `limit`.
 
@@ -42,6 +44,8 @@ def recall(
 
     `for_prompt` chooses as `context` does: fewer hits the less likely it is that any bears, and besides `limit`
     what has updated them and the standing statements, such as allergies.
+
+    A `preview` is for a person who looks: its hits do not count as used, and they have their `matched_words`.
     """
     limit = limit or call.settings.retrieval.max_results
     options = Options(
@@ -62,6 +66,8 @@ def recall(
     )
     result = find_hits(call, query, options)
     hits = _prompt_hits(result, limit) if for_prompt else result.hits.values()
+    if preview:
+        hits = [hit.model_copy(update={"matched_words": matching_words(query, hit.content)}) for hit in hits]
     return Hits(tuple(hits), result.degraded, result.candidates)
 
 

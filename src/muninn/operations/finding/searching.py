@@ -279,6 +279,7 @@ def _hit(found: Found, fetched: dict[Place, Row]) -> Hit:
         weak=match.weak,
         similarity=match.similarity,
         keyword_match=match.keyword_match,
+        in_conversation=match.in_conversation,
         outdated=found.outdated,
         facts=facts,
         duplicates=tuple(fetched[place].record.id for place in found.duplicates if place in fetched),

@@ -215,12 +215,13 @@ def _describe(
     return matches
 
 
-def _measures(candidates: Candidates, best: Ints) -> list[tuple[float, float]]:
-    """Each one's cosine and keyword score, before any weight."""
+def _measures(candidates: Candidates, best: Ints) -> list[tuple[float, float, bool]]:
+    """Each one's cosine and keyword score, before any weight, and whether it is in a conversation."""
     scan, cosines = candidates.scan, candidates.cosines.take(best)
     if len(scan.blind):  # whose cosines are stand-ins
         cosines[np.isin(candidates.places.take(best), scan.blind)] = 0
-    return list(zip(cosines.tolist(), (candidates.bm25.take(best) / scan.top_keyword).tolist(), strict=True))
+    keywords, linked = candidates.bm25.take(best) / scan.top_keyword, candidates.in_conversation.take(best)
+    return list(zip(cosines.tolist(), keywords.tolist(), linked.tolist(), strict=True))
 
 
 def best_span(scan: Scan, position: int, passage: int, count: int) -> Span:

@@ -80,6 +80,7 @@ class Match:
     """The same in the other indexes, each as a position and a seq."""
     similarity: float = 0.0
     keyword_match: float = 0.0
+    in_conversation: bool = False
     standing: float = 0.0
     """In a search for a prompt, its claim to be there whatever is asked."""
     updated_by: tuple[RowId, ...] = ()
