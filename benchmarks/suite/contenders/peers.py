@@ -92,7 +92,8 @@ class LanceDB:
         self._add(records, self._embedder.many(_column(records, "content")))
 
     def search(self, query, limit=10):
-        search = self._table.search(query_type="hybrid").vector(self._embedder.one(query)).text(query)
+        words = query.replace('"', " ")  # Quotes would ask for a phrase, which its default index refuses.
+        search = self._table.search(query_type="hybrid").vector(self._embedder.one(query)).text(words)
         found = search.distance_type("cosine").select(["id", "content"]).limit(limit).to_list()
         return [(each["id"], each["content"]) for each in found]
 

@@ -37,6 +37,8 @@ _FAINT = 0.1
 """A row that is less likely than this to tell anything lasting, or any change, updates nothing."""
 _SOUNDS_LIKE_A_CHANGE = 0.15
 _PLAIN_CHANGE, _PLAINLY_NEAR = 0.5, 0.45
+_ONE_STATEMENT = 40
+"""In terms. A longer text says many things, so it neither replaces another nor is replaced as a whole."""
 _ENOUGH_FOR_A_MEDIAN = 12
 _LONGEST_CHAIN, _MOST_UPDATES = 4, 3
 
@@ -77,12 +79,15 @@ class Statements:
         """The likely updates of the rows `earlier`, and theirs in turn."""
         found: Updates = {}
         asked: set[int] = set()
+        short = self.columns[Column.LENGTH] <= _ONE_STATEMENT
+        # Notes that merely resemble each other, as a list of orders does, say nothing of a change.
+        may_update = short & (self.labels[:, Label.CHANGE] >= _SOUNDS_LIKE_A_CHANGE)
+        earlier = earlier[short.take(earlier)]
         for _ in range(_LONGEST_CHAIN):
             if not len(earlier):
                 break
             asked.update(earlier.tolist())
-            # Notes that merely resemble each other, as a list of orders does, say nothing of a change.
-            chances = self.updates(earlier, network) * (self.labels[:, Label.CHANGE] >= _SOUNDS_LIKE_A_CHANGE)
+            chances = self.updates(earlier, network) * may_update
             for line in (chances.max(axis=1) >= LIKELY).nonzero()[0].tolist():
                 later = greatest(chances[line] * (chances[line] >= LIKELY), _MOST_UPDATES)
                 found[earlier.item(line)] = later.tolist()
