@@ -4,20 +4,19 @@ import re
 from typing import Any
 
 from manual.entries import Reference
-from muninn.cli.declaration import COMMANDS, GROUPS, discover
+from muninn.cli.declaration import COMMANDS, GROUPS
 from muninn.cli.dispatch import parser_of
-from muninn.cli.options import SHARED
+from muninn.cli.options import SHARED, flag_of
 
 
 def reference() -> Reference:
-    discover()
     page = Reference()
     page.add("### Shared options", "These may stand before or after the command's name.")
     page.table(
         ("Option", "Meaning"),
         [
             (
-                f"`{' '.join((', '.join(each.flags), each.metavar or '')).strip()}`",
+                f"`{' '.join((flag_of(name), each.metavar or '')).strip()}`",
                 page.described(name, each.help),
             )
             for name, each in SHARED.items()
@@ -44,4 +43,4 @@ def _command(page: Reference, name: str, parser: Any) -> None:
         rows.append((f"`{spelling}`", page.described(f"{name} {each.name}", each.help and meaning)))
     page.table(("Argument or option", "Meaning"), rows)
     if any(each.name == "phone" for each in shared):
-        page.add("It takes `--person` and its kin.")
+        page.add("It takes `--person` and the other identifiers.")

@@ -32,12 +32,12 @@ _LINE = 100
 
 def reference() -> Reference:
     page, types = Reference(), {}
-    page.add("### Memory and Person", page.described("Scope", inspect.getmodule(Scope).__doc__))
+    page.add("### Memory and Person", page.described("Scope", Scope.__doc__))
     _members(page, types, "", Scope)
     _calls(page, types, "Memory", muninn.Memory, without=Scope)
     _calls(page, types, "Person", muninn.Person, without=Scope)
     for prefix, namespace in _namespaces():
-        page.add(f"### `.{prefix}`", page.described(prefix, inspect.getmodule(namespace).__doc__))
+        page.add(f"### `.{prefix}`", page.described(prefix, namespace.__doc__))
         _members(page, types, f"{prefix}.", namespace)
     page.add("### AsyncMemory", page.described("AsyncMemory", muninn.AsyncMemory.__doc__))
     page.add("### Exceptions")

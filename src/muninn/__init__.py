@@ -18,7 +18,7 @@ from muninn.model.errors import (
 
 if TYPE_CHECKING:
     from muninn.api.memory import AsyncMemory, Memory
-    from muninn.api.person import Person
+    from muninn.api.scope import Person
     from muninn.model.records import Record
     from muninn.model.results import Hit, Hits, Saved
 
@@ -41,7 +41,7 @@ __all__ = [
     "Unavailable",
 ]
 
-_HOMES = ("model.records", "model.results", "api.person", "api.memory")
+_HOMES = ("model.records", "model.results", "api.scope", "api.memory")
 
 
 def __getattr__(name: str) -> Any:

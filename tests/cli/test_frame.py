@@ -11,9 +11,9 @@ import pytest
 from support import OWN_VECTORS, notes, python
 
 from muninn import Memory
-from muninn.cli.declaration import COMMANDS, discover
+from muninn.cli.declaration import COMMANDS
+from muninn.cli.dispatch import parser_of
 
-discover()
 MUNINN = [sys.executable, "-m", "muninn"]
 HOSTILE = "\x1b]0;title\x07\x1b[2J\x9b31m [bold red]x[/] :smile: \u202eab\rcd\nline"
 
@@ -22,6 +22,20 @@ def test_every_command_has_help_and_json(muninn):
     for words, command in COMMANDS.items():
         assert command.summary and "--json" in muninn(*words, "--help")
         assert re.search(rf"^  {words[-1]} +\w", muninn(*words[:-1]), re.MULTILINE)
+
+
+def test_every_option_has_help():
+    """A new parameter of an operation is an option at once. Describe it in the command, or in `options.COMMON`."""
+    assert [
+        (words, each.name) for words in COMMANDS for each in parser_of(words).params if not each.help
+    ] == []
+
+
+def test_an_option_takes_its_choices_and_default_from_the_operation(muninn):
+    shown = " ".join(muninn("graph", "neighbours", "--help").split())
+    assert "--direction WAY Which way the relations point. One of: out, in, both. Default: both." in shown
+    first, second = muninn("remember", "First"), muninn("remember", "Second")
+    assert [each["id"] for each in muninn.json("list", "--newest-first")] == [second, first]
 
 
 def test_help_imports_nothing_heavy():

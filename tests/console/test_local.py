@@ -12,8 +12,8 @@ from support import contents
 from support.servers import eventually
 
 from muninn import InvalidInput, Memory, Unavailable
-from muninn.cli import Invocation
-from muninn.cli.commands.console import ui as command
+from muninn.cli.commands.serving import ui as command
+from muninn.cli.invocation import Invocation
 from muninn.model.keys import hashed, new_secret
 
 from .local import Ui

@@ -5,7 +5,7 @@ import re
 import pytest
 
 from muninn.cli import main
-from muninn.cli.declaration import COMMANDS, discover
+from muninn.cli.declaration import COMMANDS
 from muninn.config.environment import CONFIG_VARIABLE, VARIABLES
 from muninn.config.keys import KEYS, SECTIONS
 
@@ -16,7 +16,6 @@ def page(request, root):
 
 
 def test_commands_and_their_options_exist(page, capsys):
-    discover()
     lines = re.findall(r"(?:^|`|-- |exec \S+ )muninn ([a-z][^`#\n]*)", page, re.M)
     lines += re.findall(r"run --rm node-1 (.*)", page)
     assert lines

@@ -13,14 +13,12 @@ import pytest
 from support.manual_examples import PAGES, ROOT, examples, pages_with
 
 from muninn import Memory
-from muninn.cli.declaration import COMMANDS, discover
+from muninn.cli.declaration import COMMANDS
 from muninn.cli.dispatch import parser_of
 from muninn.config import load_settings
 from muninn.config.environment import CONFIG_VARIABLE, VARIABLES
 from muninn.evaluation.labelled import read_conversations
 from muninn.model.settings import Settings
-
-discover()
 
 
 def by_name(value):

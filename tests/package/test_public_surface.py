@@ -15,9 +15,9 @@ from typing_extensions import is_typeddict
 import muninn
 from muninn import types
 from muninn.api.handle import Handle
-from muninn.cli.declaration import COMMANDS, discover
+from muninn.cli.declaration import COMMANDS
 from muninn.cli.dispatch import parser_of
-from muninn.cli.options import SHARED
+from muninn.cli.options import SHARED, flag_of
 from muninn.config.keys import FIELDS
 from muninn.model.results import Page
 from muninn.serving.rest.endpoints import SHAPED, generated
@@ -96,11 +96,13 @@ def surface():
     for route in (*SHAPED, *generated()):
         if route.operation.is_public:
             yield f"route {route.method} {route.path}: {route.operation.role}"
-    discover()
-    yield f"command muninn: {' '.join(sorted(flag for each in SHARED.values() for flag in each.flags))}"
+    yield f"command muninn: {' '.join(sorted(map(flag_of, SHARED)))}"
     for words in sorted(COMMANDS):
         own = [each for each in parser_of(words).params if each.name not in SHARED]
-        yield f"command muninn {' '.join(words)}: {' '.join(flag for each in own for flag in each.opts)}".strip()
+        names = [name for each in own for name in each.opts]
+        # The order of arguments is promised, and that of options is not.
+        names.sort(key=lambda name: name if name.startswith("-") else "")
+        yield f"command muninn {' '.join(words)}: {' '.join(names)}".strip()
     for name in TOOLS:
         yield f"tool {name}"
     for key in sorted(FIELDS):
@@ -126,12 +128,6 @@ def test_a_call_and_its_route_have_one_name():
     bound = {name.removeprefix("memory.").rstrip("_"): each.__name__ for name, each in calls().items()}
     public = {route.operation.name for route in generated() if route.operation.is_public}
     assert {name for name, operation in bound.items() if name == operation} >= public
-
-
-def test_no_two_modules_of_operations_share_a_name():
-    """`api.deferred` finds each by its name alone."""
-    names = [file.stem for file in Path(muninn.__file__).parent.glob("operations/*/[a-z]*.py")]
-    assert sorted(names) == sorted(set(names))
 
 
 if __name__ == "__main__":

@@ -6,8 +6,7 @@ from typing import Any, TypeVar
 
 from muninn.api.handle import Awaited, Blocking
 from muninn.api.memory import Memory
-from muninn.api.person import Person
-from muninn.api.scope import Scope
+from muninn.api.scope import Person, Scope
 from muninn.model.errors import InvalidInput
 
 C = TypeVar("C")

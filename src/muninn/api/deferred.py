@@ -1,40 +1,33 @@
-"""The modules of `muninn.operations`, each imported when one of its methods is first used.
+"""The modules that declare operations, each imported when one of its operations is first used.
 
-Importing them all takes as long as loading the model, and most programs call only a few.
+Importing them all takes as long as loading the model, and most programs call only a few. So at run time a name
+such as `recall.recall` gives a `Reference`, while type checkers see the operation itself.
 """
 
+from __future__ import annotations
+
 from collections.abc import Mapping
-from functools import cache
 from importlib import import_module
-from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from muninn import operations
-from muninn.operations.declaration import OPERATIONS, Operation
-
-
-class Reference(NamedTuple):
-    """Stands for an operation."""
-
-    module: str
-    name: str
-
-
-class _Module:
-    def __init__(self, name: str) -> None:
-        self.__name = name
-
-    def __getattr__(self, name: str) -> Reference:
-        if name.startswith("_"):
-            raise AttributeError(name)
-        _REFERENCES.append(reference := Reference(self.__name, name))
-        return reference
-
-
-_REFERENCES: list[Reference] = []
+# A module with operations is named twice: in this table, and in the imports below for type checkers.
+MODULES = {
+    "agents": ("hooks", "items", "procedures", "transcripts", "working"),
+    "entities": ("graph", "graph_changes"),
+    "exchange": ("exporting", "foreign_documents", "foreign_graph", "foreign_records", "importing"),
+    "finding": ("context", "facts", "lookup", "recall"),
+    "jobs": ("embedding", "extraction_queue", "qdrant_feed", "rereading", "retention", "upkeep"),
+    "oversight": ("audit", "configuring", "directory", "events", "inspection", "keys"),
+    "people": ("candidates", "identity", "ingesting", "linking", "person_export", "timeline"),
+    "privacy": ("encryption", "erasure", "holds", "receipts", "replay"),
+    "trust": ("lineage", "quarantine", "retraction"),
+    "writing": ("forget", "remember", "supersede", "update"),
+}
+_PATHS = {name: f"muninn.operations.{folder}.{name}" for folder, names in MODULES.items() for name in names}
 
 if TYPE_CHECKING:
     from muninn.operations.agents import hooks, items, procedures, transcripts, working
+    from muninn.operations.declaration import Operation
     from muninn.operations.entities import graph, graph_changes
     from muninn.operations.exchange import (
         exporting,
@@ -45,7 +38,7 @@ if TYPE_CHECKING:
     )
     from muninn.operations.finding import context, facts, lookup, recall
     from muninn.operations.jobs import embedding, extraction_queue, qdrant_feed, rereading, retention, upkeep
-    from muninn.operations.oversight import audit, configuring, directory, inspection, keys
+    from muninn.operations.oversight import audit, configuring, directory, events, inspection, keys
     from muninn.operations.people import candidates, identity, ingesting, linking, person_export, timeline
     from muninn.operations.privacy import encryption, erasure, holds, receipts, replay
     from muninn.operations.trust import lineage, quarantine, retraction
@@ -53,18 +46,30 @@ if TYPE_CHECKING:
 else:
 
     def __getattr__(name: str) -> _Module:
-        if name not in _homes():
+        if name not in _PATHS:
+            raise AttributeError(f"{name!r} is not listed in {__name__}.MODULES")
+        return _Module(_PATHS[name])
+
+
+class Reference(NamedTuple):
+    """Where to find an operation that may not have been imported yet."""
+
+    module: str
+    name: str
+
+
+class _Module:
+    def __init__(self, path: str) -> None:
+        self._path = path
+
+    def __getattr__(self, name: str) -> Reference:
+        if name.startswith("_"):
             raise AttributeError(name)
-        return _Module(_homes()[name])
-
-
-@cache
-def _homes() -> dict[str, str]:
-    files = Path(operations.__file__).parent.glob("*/[a-z]*.py")
-    return {file.stem: f"{operations.__name__}.{file.parent.name}.{file.stem}" for file in files}
+        return Reference(self._path, name)
 
 
 def resolved(operation: Operation[..., Any] | Reference) -> Operation[..., Any]:
+    """The operation itself, imported if need be."""
     if isinstance(operation, Reference):
         found: Operation[..., Any] = getattr(import_module(operation.module), operation.name)
         return found
@@ -72,8 +77,9 @@ def resolved(operation: Operation[..., Any] | Reference) -> Operation[..., Any]:
 
 
 def every_operation() -> Mapping[str, Operation[..., Any]]:
-    """By name, for a server."""
-    import_module("muninn.api.memory")
-    for reference in _REFERENCES:
-        resolved(reference)
+    """Import all operations, and return them by name."""
+    from muninn.operations.declaration import OPERATIONS
+
+    for path in _PATHS.values():
+        import_module(path)
     return OPERATIONS

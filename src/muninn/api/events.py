@@ -1,4 +1,4 @@
-"""`memory.events`: what changes, as it happens."""
+"""Following the feed of changes, from a thread or from an event loop."""
 
 import threading
 import time
@@ -16,6 +16,8 @@ LEAST_PAUSE = 0.01
 
 
 class EventFeed(Handle[Mode]):
+    """`memory.events`: what changes, as it happens."""
+
     cursor = Method(events.cursor)
     read = Method(events.read)
 

@@ -4,12 +4,10 @@ import os
 from dataclasses import replace
 from typing import Self
 
-from muninn.api.admin import Admin
 from muninn.api.deferred import configuring, directory, inspection, upkeep
 from muninn.api.handle import Awaited, Blocking, Method, Mode
-from muninn.api.people import People
-from muninn.api.person import Person
-from muninn.api.scope import Scope
+from muninn.api.namespaces import Admin, People
+from muninn.api.scope import Person, Scope
 from muninn.api.transport import connect
 from muninn.config import Config
 from muninn.inference.llm import LlmFunction

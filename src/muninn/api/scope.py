@@ -1,32 +1,37 @@
-"""What can be done both in the workspace and in a person's memory."""
+"""The methods of the workspace and of a person's memory."""
 
 from dataclasses import replace
 from typing import Self
 
 from muninn.api.deferred import (
     audit,
+    candidates,
     configuring,
     context,
+    erasure,
     facts,
     forget,
+    identity,
+    ingesting,
     lineage,
+    linking,
     lookup,
+    person_export,
     recall,
     remember,
     supersede,
+    timeline,
     update,
 )
 from muninn.api.events import EventFeed
-from muninn.api.graph import Graph
 from muninn.api.handle import Handle, Iterating, Method, Mode
-from muninn.api.hooks import Hooks
-from muninn.api.imports import Imports
-from muninn.api.items import Items, Transcripts
-from muninn.api.tiers import Procedures, Working
+from muninn.api.namespaces import Graph, Hooks, Imports, Items, Procedures, Transcripts, Working
 from muninn.model.inputs import checked_name
 
 
 class Scope(Handle[Mode]):
+    """What can be done both in the workspace and in a person's memory."""
+
     remember_many = Method(remember.remember_many)
     remember = Method(remember.remember)
     recall = Method(recall.recall)
@@ -78,3 +83,18 @@ class Scope(Handle[Mode]):
     def agent(self, name: str) -> Self:
         """The same memory, as another agent."""
         return self._like(self, replace(self._caller, agent=checked_name("agent", name)))
+
+
+class Person(Scope[Mode]):
+    """From `memory.person(...)`. What is written here is shared with the tenant's agents by default."""
+
+    resolve = Method(identity.resolve)
+    describe = Method(identity.describe)
+    link = Method(linking.link)
+    unlink = Method(linking.unlink)
+    match = Method(candidates.match)
+    candidates = Iterating(candidates.candidates_)
+    ingest = Method(ingesting.ingest)
+    timeline = Iterating(timeline.timeline)
+    export = Method(person_export.export)
+    erase = Method(erasure.erase_)

@@ -12,8 +12,9 @@ from typing import Any
 
 import typer
 
-from muninn.cli import options
-from muninn.cli.declaration import COMMANDS, GROUPS, Command, discover
+from muninn.api.deferred import resolved
+from muninn.cli import commands, options  # noqa: F401 - importing the commands declares them
+from muninn.cli.declaration import COMMANDS, GROUPS, Command
 from muninn.cli.invocation import Invocation
 from muninn.cli.output import note
 from muninn.model.errors import Damaged, MuninnError, suggest
@@ -33,7 +34,6 @@ def main(arguments: Sequence[str] | None = None) -> int:
         sys.stdout.reconfigure(errors="backslashreplace")
     words: Words = ()
     try:
-        discover()
         words, rest = _split(arguments)
         status = _run(words, rest)
         sys.stdout.flush()
@@ -73,8 +73,8 @@ def _pipe_closed() -> int:
 
 def _split(arguments: Sequence[str]) -> tuple[Words, list[str]]:
     """The words that name a command, and all the other arguments, shared options from before it included."""
-    valued = {flag for shared in options.SHARED.values() if shared.metavar for flag in shared.flags}
-    flags = {"-h", "--help", "--version"}.union(*(shared.flags for shared in options.SHARED.values()))
+    valued = {options.flag_of(name) for name, shared in options.SHARED.items() if shared.metavar}
+    flags = {"-h", "--help", "--version", *map(options.flag_of, options.SHARED)}
     words: Words = ()
     before: list[str] = []
     rest = list(arguments)
@@ -118,7 +118,7 @@ def parser_of(words: Words) -> Any:
     if words in COMMANDS:
         app.command(help=inspect.getdoc(COMMANDS[words].function))(_callback(COMMANDS[words]))
     else:
-        shared = [each.parameter(name) for name, each in (options.STORE | options.ALWAYS).items()]
+        shared = [options.shared_parameter(name) for name in options.STORE | options.ALWAYS]
         app.callback(help=GROUPS[words])(_with_parameters(lambda **_: None, shared))
         for name, summary in _below(words).items():
             app.command(name, short_help=summary)(lambda: None)
@@ -126,23 +126,29 @@ def parser_of(words: Words) -> Any:
 
 
 def _callback(command: Command) -> Callable[..., Any]:
-    """The command as typer calls it. A parameter of its own hides the shared option of that name."""
-    _, *own = inspect.signature(command.function, eval_str=True).parameters.values()
+    """The command as typer calls it. Its own parameters hide derived options, and both hide shared ones."""
+    _, *declared = inspect.signature(command.function, eval_str=True).parameters.values()
+    own = {each.name: each for each in declared if each.kind is not each.VAR_KEYWORD}
+    derivable = options.derive(resolved(command.options_of), command.described) if command.options_of else ()
+    derived = {each.parameter.name: each for each in derivable if each.parameter.name not in own}
     offered = (options.STORE if command.store else {}) | (options.PERSON if command.person else {})
-    shared = {
-        name: each for name, each in (offered | options.ALWAYS).items() if name not in {p.name for p in own}
-    }
+    shared = [name for name in offered | options.ALWAYS if name not in own and name not in derived]
 
     def call(**given: Any) -> int:
+        arguments = {name: given[name] for name in own}
+        for name, option in derived.items():
+            if (value := given[name]) is not None:
+                arguments[option.keyword] = option.parse(value) if option.parse else value
         # Typer would turn a closed pipe into the status of a failure.
         try:
-            with closing(Invocation(**{name: given.pop(name) for name in shared})) as invocation:
-                command.function(invocation, **given)
+            with closing(Invocation(**{name: given[name] for name in shared})) as invocation:
+                command.function(invocation, **arguments)
         except BrokenPipeError:
             return _pipe_closed()
         return 0
 
-    return _with_parameters(call, [*own, *(each.parameter(name) for name, each in shared.items())])
+    parameters = [*own.values(), *(each.parameter for each in derived.values())]
+    return _with_parameters(call, [*parameters, *map(options.shared_parameter, shared)])
 
 
 def _with_parameters(function: Callable[..., Any], parameters: list[inspect.Parameter]) -> Callable[..., Any]:

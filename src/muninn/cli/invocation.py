@@ -14,8 +14,7 @@ from muninn.model.errors import InvalidInput, NotFound
 if TYPE_CHECKING:
     from muninn.api.handle import Blocking
     from muninn.api.memory import Memory
-    from muninn.api.person import Person
-    from muninn.api.scope import Scope
+    from muninn.api.scope import Person, Scope
     from muninn.model.settings import Settings
 
 T = TypeVar("T")

@@ -50,6 +50,11 @@ def pairs(flag: str, items: Iterable[str] | None) -> dict[str, Any] | None:
     return found
 
 
+def facts(items: list[str]) -> list[Any]:
+    """Each item is a sentence, or a JSON object."""
+    return [json_option("--fact", item) if item.startswith("{") else item for item in items]
+
+
 def where(items: list[str] | None) -> dict[str, Any] | None:
     """All must hold, even two about one name."""
     return {"and": [pairs("--where", [item]) for item in items]} if items else None

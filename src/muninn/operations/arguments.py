@@ -43,6 +43,14 @@ class Arguments:
         whole = inspect.signature(self.function)
         return whole.replace(parameters=list(whole.parameters.values())[1:])
 
+    def keywords(self) -> Iterator[tuple[str, Any, Any]]:
+        """The name, type and default of each keyword-only parameter, with those of an unpacked typed dict."""
+        for name, each in self.signature.parameters.items():
+            if each.kind is each.KEYWORD_ONLY:
+                yield name, each.annotation, each.default
+            elif get_origin(each.annotation) is Unpack:
+                yield from ((str(key), hint, None) for key, hint in _fields(each.annotation).items())
+
     @cached_property
     def _validator(self) -> Any:
         def collect(*args: Any, **kwargs: Any) -> Any:

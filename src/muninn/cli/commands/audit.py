@@ -3,14 +3,17 @@
 from __future__ import annotations
 
 from collections import deque
+from itertools import islice
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
 
-from muninn.cli import Invocation, command, output
-from muninn.cli.invocation import given
-from muninn.cli.parameters import Since
+from muninn.api import deferred
+from muninn.cli import output
+from muninn.cli.declaration import command
+from muninn.cli.invocation import Invocation
+from muninn.cli.options import Described
 from muninn.model.errors import InvalidInput
 
 if TYPE_CHECKING:
@@ -19,25 +22,26 @@ if TYPE_CHECKING:
 _IDS_SHOWN = 3
 
 
-@command("audit")
+@command(
+    "audit",
+    options_of=deferred.audit.audit_,
+    described={
+        "kind": "Only entries of this kind.",
+        "actor": Described("Only what this agent did.", "AGENT"),
+        "key": Described("Only what this API key did.", "ID", ("--key-id",)),
+        "person": Described("Only the reads, exports and links of this person.", "ID", ("--about",)),
+        "id": Described("Only what concerns this record.", "ID"),
+    },
+)
 def audit(
     run: Invocation,
-    kind: Annotated[
-        str | None, Option(metavar="NAME", help="change, read, refusal, admin or erasure.")
-    ] = None,
-    actor: Annotated[str | None, Option(metavar="AGENT", help="Only what this agent did.")] = None,
-    key_id: Annotated[str | None, Option(metavar="ID", help="Only what this API key did.")] = None,
-    about: Annotated[
-        str | None, Option(metavar="ID", help="Only the reads, exports and links of this person.")
-    ] = None,
-    id: Annotated[str | None, Option("--id", metavar="ID", help="Only what concerns this record.")] = None,
-    since: Since = None,
     last: Annotated[
         int | None, Option("--last", "-n", metavar="N", min=1, help="Only the last so many.")
     ] = None,
     verify: Annotated[bool, Option("--verify", help="Verify every chain and record instead.")] = False,
     heads: Annotated[Path | None, Option(metavar="FILE", help="Verify against these exported heads.")] = None,
     export_heads: Annotated[bool, Option("--export-heads", help="Print the chains' heads, to keep.")] = False,
+    **options: Any,
 ) -> None:
     """Show or verify the log, with reads and refusals."""
     memory = run.memory()
@@ -49,10 +53,10 @@ def audit(
             checked, lambda checked: output.say(f"Intact: {checked.entries:,} log entries and the audit.")
         )
     else:
-        entries = memory.admin.audit(
-            **given(kind=kind, actor=actor, key=key_id, person=about, id=id, since=since)
-        )
-        run.show_each(deque(entries, last) if last else entries, _draw_entry, if_none="Nothing has happened.")
+        entries = memory.admin.audit(**options)
+        if last:
+            entries = islice(entries, last) if options.get("newest_first") else iter(deque(entries, last))
+        run.show_each(entries, _draw_entry, if_none="Nothing has happened.")
 
 
 @command("events", person=True)

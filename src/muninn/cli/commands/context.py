@@ -6,105 +6,80 @@ import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
-from typer import Argument, Option
+from typer import Argument
 
-from muninn.cli import Invocation, command, drawing, group, parsing
-from muninn.cli.invocation import given
+from muninn.api import deferred
+from muninn.cli import drawing, parsing
+from muninn.cli.declaration import command, group
+from muninn.cli.invocation import Invocation
 from muninn.cli.output import note, paragraph
-from muninn.cli.parameters import AsOf, Channel, Deep, Now, Parents, Session, Visibility, Where, WithWorkspace
 from muninn.model.errors import InvalidInput
 
 if TYPE_CHECKING:
     from muninn.model.context import Context
 
-Tokens = Annotated[int | None, Option(metavar="N", help="The most tokens to write.")]
 History = Annotated[str, Argument(metavar="FILE", help="The messages as JSON, or - for the standard input.")]
 
 group("hooks", "What an agent's runtime calls around each run.")
 
 
-@command("context", person=True)
+@command(
+    "context",
+    person=True,
+    options_of=deferred.context.context,
+    described={
+        "session": "Add this session's working memory.",
+        "type": "Only facts of this type.",
+        "include_quarantined": "Your untrusted records too, marked.",
+    },
+)
 def context(
     run: Invocation,
     query: Annotated[str | None, Argument(help="The question, or - for the standard input.")] = None,
-    tokens: Tokens = None,
-    channel: Channel = None,
-    session: Annotated[str | None, Option(metavar="NAME", help="Add this session's working memory.")] = None,
-    type: Annotated[str | None, Option(metavar="NAME", help="Only such facts, as in preference.")] = None,
-    where: Where = None,
-    as_of: AsOf = None,
-    now: Now = None,
-    include_workspace: WithWorkspace = False,
-    include_quarantined: Annotated[
-        bool, Option("--include-quarantined", help="Your untrusted records too, marked.")
-    ] = False,
-    deep: Deep = False,
+    **options: Any,
 ) -> None:
     """Write what bears on a question as text for a prompt.
 
     With no question, it has the most salient facts. With --json, `ids` has the record of each citation.
     """
-    filter = parsing.where(where)
-    options = given(
-        tokens=tokens, channel=channel, session=session, type=type, where=filter, as_of=as_of, now=now
-    )
-    options |= given(include_workspace=include_workspace, include_quarantined=include_quarantined, deep=deep)
     run.show(run.scope().context(query and parsing.text_or_stdin(query), **options), _draw)
 
 
-@command("hooks build-agent", person=True)
-def build_agent(run: Invocation, tokens: Tokens = None, include_workspace: WithWorkspace = False) -> None:
+@command("hooks build-agent", person=True, options_of=deferred.hooks.build_agent)
+def build_agent(run: Invocation, **options: Any) -> None:
     """Write identity and profile, to add to a system prompt."""
-    hooks = run.scope(create=True).hooks
-    run.show(hooks.build_agent(tokens=tokens, include_workspace=include_workspace), _draw)
+    run.show(run.scope(create=True).hooks.build_agent(**options), _draw)
 
 
-@command("hooks before-run", person=True)
-def before_run(
-    run: Invocation,
-    history: History = "-",
-    session: Session = None,
-    tokens: Tokens = None,
-    now: Now = None,
-    include_workspace: WithWorkspace = False,
-) -> None:
+@command("hooks before-run", person=True, options_of=deferred.hooks.before_run)
+def before_run(run: Invocation, history: History = "-", **options: Any) -> None:
     """Write a recall block for the user's last message, or nothing."""
     messages = _messages(history)
-    options = given(session=session, tokens=tokens, now=now, include_workspace=include_workspace)
     run.show(run.scope(create=True).hooks.before_run(messages, **options), _draw)
 
 
-@command("hooks after-run", person=True)
-def after_run(
-    run: Invocation,
-    history: History = "-",
-    session: Session = None,
-    channel: Channel = None,
-    at: Annotated[str | None, Option(metavar="TIME", help="When the new turns were said.")] = None,
-    visibility: Visibility = None,
-    derived_from: Parents = None,
-    share_facts: Annotated[
-        bool, Option("--share-facts", help="Let every agent read the turns' facts.")
-    ] = False,
-) -> None:
+@command(
+    "hooks after-run",
+    person=True,
+    options_of=deferred.hooks.after_run,
+    described={
+        "at": "When the new turns were said.",
+        "share_facts": "Let every agent read the turns' facts.",
+    },
+)
+def after_run(run: Invocation, history: History = "-", **options: Any) -> None:
     """Journal the turns of a history that are new."""
     messages = _messages(history)
-    options = given(session=session, channel=channel, at=at, visibility=visibility)
-    saved = run.scope(create=True).hooks.after_run(
-        messages, derived_from=derived_from, share_facts=share_facts, **options
-    )
+    saved = run.scope(create=True).hooks.after_run(messages, **options)
     run.show_each(saved, lambda each: drawing.record_line(each.record), if_none="No turn is new.")
 
 
-@command("hooks compact", person=True)
-def compact(
-    run: Invocation,
-    session: Session = None,
-    limit: Annotated[int | None, Option("--limit", "-n", metavar="N", help="The most turns.")] = None,
-    tokens: Tokens = None,
-) -> None:
+@command(
+    "hooks compact", person=True, options_of=deferred.hooks.compact, described={"limit": "The most turns."}
+)
+def compact(run: Invocation, **options: Any) -> None:
     """Write the newest journaled turns, to add to a compaction prompt."""
-    run.show(run.scope().hooks.compact(**given(session=session, limit=limit, tokens=tokens)), _draw)
+    run.show(run.scope().hooks.compact(**options), _draw)
 
 
 def _draw(found: Context) -> None:

@@ -4,12 +4,14 @@ from __future__ import annotations
 
 import sys
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
-from muninn.cli import Invocation, command, drawing, group, output
-from muninn.cli.invocation import given
+from muninn.api import deferred
+from muninn.cli import drawing, output
+from muninn.cli.declaration import command, group
+from muninn.cli.invocation import Invocation
 from muninn.model.errors import InvalidInput, Unavailable
 
 if TYPE_CHECKING:
@@ -17,40 +19,39 @@ if TYPE_CHECKING:
 
 group("receipts", "List, verify, export and replay the receipts of erasure.")
 
-Reason = Annotated[str | None, Option(metavar="CODE", help="A code or a ticket's number, for the receipt.")]
 Yes = Annotated[bool, Option("--yes", "-y", help="Do not ask first.")]
 
 
-@command("erase")
+@command("erase", options_of=deferred.erasure.erase)
 def erase_record(
     run: Invocation,
     id: Annotated[str, Argument(metavar="ID", help="The record.")],
-    reason: Reason = None,
     yes: Yes = False,
+    **options: Any,
 ) -> None:
     """Erase a record and all that was derived from it, and print a receipt."""
     memory = run.memory()
     _make_sure(yes, f"Erase record {id} and all that was derived from it")
-    run.show(memory.admin.erase(id, **given(reason=reason)), _receipt)
+    run.show(memory.admin.erase(id, **options), _receipt)
 
 
-@command("person erase", person=True)
-def erase_person(run: Invocation, reason: Reason = None, yes: Yes = False) -> None:
+@command("person erase", person=True, options_of=deferred.erasure.erase_)
+def erase_person(run: Invocation, yes: Yes = False, **options: Any) -> None:
     """Erase a person under all their identifiers, and print a receipt."""
     person = run.named_person()
     if found := person.resolve():
         _make_sure(yes, f"Erase the person who has {output.counted(len(found.identifiers), 'identifier')}")
-    run.show(person.erase(**given(reason=reason)), _receipt)
+    run.show(person.erase(**options), _receipt)
 
 
-@command("purge")
-def purge(run: Invocation, reason: Reason = None, yes: Yes = False) -> None:
+@command("purge", options_of=deferred.erasure.purge)
+def purge(run: Invocation, yes: Yes = False, **options: Any) -> None:
     """Erase the whole tenant that --tenant names, and print a receipt."""
     if run.tenant is None:
         raise InvalidInput("Name the tenant to purge with --tenant, even if it is `default`.")
     memory = run.memory()
     _make_sure(yes, f"Erase everything in the tenant {run.tenant!r}")
-    run.show(memory.admin.purge(**given(reason=reason)), _receipt)
+    run.show(memory.admin.purge(**options), _receipt)
 
 
 @command("scrub")

@@ -6,10 +6,12 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
-from muninn.cli import Invocation, command, drawing, group, parsing
-from muninn.cli.invocation import given
+from muninn.api import deferred
+from muninn.cli import drawing, parsing
+from muninn.cli.declaration import command, group
+from muninn.cli.invocation import Invocation, given
+from muninn.cli.options import Described
 from muninn.cli.output import counted, note, say
-from muninn.cli.parameters import AsOf, At, KnownAt, Parents, Source, Trust, Ttl, Visibility, WithWorkspace
 from muninn.model.errors import InvalidInput
 
 if TYPE_CHECKING:
@@ -19,10 +21,9 @@ group("graph", "Entities and their relations.")
 
 Entity = Annotated[str, Argument(help="An entity's name or alias.")]
 Relation = Annotated[str, Argument(help="The type of relation, such as depends_on.")]
-OnlyRelation = Annotated[str | None, Option(metavar="TYPE", help="Only this type of relation.")]
 
 
-@command("graph add", person=True)
+@command("graph add", person=True, options_of=deferred.graph_changes.upsert)
 def add(
     run: Invocation,
     name: Entity,
@@ -31,56 +32,40 @@ def add(
     aliases: Annotated[
         list[str] | None, Option("--alias", metavar="NAME", help="Another name. Repeatable.")
     ] = None,
-    visibility: Visibility = None,
-    trust: Trust = None,
-    source: Source = None,
-    derived_from: Parents = None,
+    **options: Any,
 ) -> None:
     """Add an entity, or change one. What is not given stays."""
     entity: Any = given(name=name, value=value, type=type, aliases=aliases)
-    fields = given(visibility=visibility, trust=trust, source=source, derived_from=derived_from)
-    run.show(run.scope(create=True).graph.upsert([entity], **fields), _upserted)
+    run.show(run.scope(create=True).graph.upsert([entity], **options), _upserted)
 
 
-@command("graph relate", person=True)
+@command("graph relate", person=True, options_of=deferred.graph_changes.upsert)
 def relate(
     run: Invocation,
     name: Entity,
     relation: Relation,
     target: Entity,
-    at: At = None,
     ended: Annotated[bool, Option("--ended", help="The relation no longer holds.")] = False,
-    visibility: Visibility = None,
-    trust: Trust = None,
-    source: Source = None,
-    derived_from: Parents = None,
+    **options: Any,
 ) -> None:
     """Add a relation from one entity to another."""
     stated: Any = {"source": name, "relation": relation, "target": target, "negated": ended}
-    fields = given(at=at, visibility=visibility, trust=trust, source=source, derived_from=derived_from)
-    run.show(run.scope(create=True).graph.upsert(relations=[stated], **fields), _upserted)
+    run.show(run.scope(create=True).graph.upsert(relations=[stated], **options), _upserted)
 
 
-@command("graph upsert", person=True)
+@command("graph upsert", person=True, options_of=deferred.graph_changes.upsert)
 def upsert(
     run: Invocation,
     batch: Annotated[
         str, Argument(help='JSON with "entities" and "relations", or - for the standard input.')
     ],
-    at: At = None,
-    visibility: Visibility = None,
-    trust: Trust = None,
-    source: Source = None,
-    derived_from: Parents = None,
-    ttl: Ttl = None,
+    **options: Any,
 ) -> None:
     """Add or change a batch of entities and relations, all or nothing."""
     parts = parsing.json_option("The batch", parsing.text_or_stdin(batch))
     if not isinstance(parts, dict) or not parts.keys() <= {"entities", "relations"}:
         raise InvalidInput('The batch must be a JSON object with "entities", "relations" or both.')
-    fields = given(at=at, visibility=visibility, trust=trust, source=source, derived_from=derived_from)
-    fields |= given(ttl=parsing.duration("--ttl", ttl))
-    run.show(run.scope(create=True).graph.upsert(**parts, **fields), _upserted)
+    run.show(run.scope(create=True).graph.upsert(**parts, **options), _upserted)
 
 
 @command("graph unalias", person=True)
@@ -106,71 +91,58 @@ def delete(
     run.show(gone, lambda _: say(f"Forgot {counted(len(gone.ids), 'record')}."))
 
 
-@command("graph neighbours", person=True)
-def neighbours(
-    run: Invocation,
-    name: Entity,
-    relation: OnlyRelation = None,
-    direction: Annotated[str | None, Option(metavar="WAY", help="out, in or both.")] = None,
-    limit: Annotated[
-        int | None, Option("--limit", "-n", metavar="N", help="The most relations to show.")
-    ] = None,
-    as_of: AsOf = None,
-    known_at: KnownAt = None,
-    include_workspace: WithWorkspace = False,
-) -> None:
+@command(
+    "graph neighbours",
+    person=True,
+    options_of=deferred.graph.neighbours,
+    described={
+        "direction": Described("Which way the relations point.", "WAY"),
+        "limit": "The most relations to show.",
+    },
+)
+def neighbours(run: Invocation, name: Entity, **options: Any) -> None:
     """Show an entity and its relations."""
-    options = given(relation=relation, direction=direction, limit=limit, as_of=as_of, known_at=known_at)
-    run.show(run.scope().graph.neighbours(name, include_workspace=include_workspace, **options), _subgraph)
+    run.show(run.scope().graph.neighbours(name, **options), _subgraph)
 
 
-@command("graph recall", person=True)
+@command(
+    "graph recall",
+    person=True,
+    options_of=deferred.graph.recall,
+    described={"limit": "The most entities for each.", "connections": "The most relations to show."},
+)
 def recall(
-    run: Invocation,
-    queries: Annotated[list[str], Argument(help="One question or several.")],
-    limit: Annotated[
-        int | None, Option("--limit", "-n", metavar="N", help="The most entities for each.")
-    ] = None,
-    connections: Annotated[int | None, Option(metavar="N", help="The most relations to show.")] = None,
-    as_of: AsOf = None,
-    known_at: KnownAt = None,
-    include_workspace: WithWorkspace = False,
+    run: Invocation, queries: Annotated[list[str], Argument(help="One question or several.")], **options: Any
 ) -> None:
     """Find the entities that questions are about, and their relations."""
-    options = given(limit=limit, connections=connections, as_of=as_of, known_at=known_at)
-    run.show_each(
-        run.scope().graph.recall(queries, include_workspace=include_workspace, **options), _subgraph
-    )
+    run.show_each(run.scope().graph.recall(queries, **options), _subgraph)
 
 
-@command("graph entities", person=True)
-def entities(
-    run: Invocation,
-    type: Annotated[str | None, Option(metavar="NAME", help="Only this type.")] = None,
-    implied: Annotated[bool, Option(help="Also those that only facts name.")] = True,
-    as_of: AsOf = None,
-    known_at: KnownAt = None,
-    include_workspace: WithWorkspace = False,
-) -> None:
+@command(
+    "graph entities",
+    person=True,
+    options_of=deferred.graph.entities,
+    described={
+        "type": "Only this type.",
+        "include_implied": Described(
+            "Also those that only facts name, as by default.", flags=("--implied/--no-implied",)
+        ),
+    },
+)
+def entities(run: Invocation, **options: Any) -> None:
     """List entities."""
-    options = given(type=type, include_implied=implied, as_of=as_of, known_at=known_at)
-    found = run.scope().graph.entities(include_workspace=include_workspace, **options)
-    run.show_each(found, _node, if_none="There are no entities.")
+    run.show_each(run.scope().graph.entities(**options), _node, if_none="There are no entities.")
 
 
-@command("graph relations", person=True)
-def relations(
-    run: Invocation,
-    entity: Annotated[str | None, Option(metavar="NAME", help="Only those of this entity.")] = None,
-    relation: OnlyRelation = None,
-    as_of: AsOf = None,
-    known_at: KnownAt = None,
-    include_workspace: WithWorkspace = False,
-) -> None:
+@command(
+    "graph relations",
+    person=True,
+    options_of=deferred.graph.relations,
+    described={"entity": "Only those of this entity."},
+)
+def relations(run: Invocation, **options: Any) -> None:
     """List the relations that hold."""
-    options = given(entity=entity, relation=relation, as_of=as_of, known_at=known_at)
-    found = run.scope().graph.relations(include_workspace=include_workspace, **options)
-    run.show_each(found, _edge, if_none="There are no relations.")
+    run.show_each(run.scope().graph.relations(**options), _edge, if_none="There are no relations.")
 
 
 def _node(node: Node) -> None:

@@ -4,12 +4,14 @@ from __future__ import annotations
 
 import os
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
-from typer import Argument, Option
+from typer import Argument
 
-from muninn.cli import Invocation, command, group
-from muninn.cli.invocation import given
+from muninn.api import deferred
+from muninn.cli.declaration import command, group
+from muninn.cli.invocation import Invocation
+from muninn.cli.options import Described
 from muninn.cli.output import note, say, table
 
 if TYPE_CHECKING:
@@ -19,34 +21,28 @@ if TYPE_CHECKING:
 group("keys", "Make, list and revoke a server's API keys.")
 
 
-@command("keys create")
-def create(
-    run: Invocation,
-    role: Annotated[
-        str | None, Option(metavar="ROLE", help="reader, writer, admin or operator. Default: writer.")
-    ] = None,
-    agent: Annotated[str | None, Option(metavar="NAME", help="The only agent that it may act as.")] = None,
-    ceiling: Annotated[
-        str | None,
-        Option(metavar="TRUST", help="The highest trust it gives: untrusted, standard or verified."),
-    ] = None,
-    name: Annotated[str | None, Option(metavar="TEXT", help="A label for the list.")] = None,
-) -> None:
+@command(
+    "keys create",
+    options_of=deferred.keys.create_key,
+    described={
+        "role": "What it may do.",
+        "agent": "The only agent that it may act as.",
+        "ceiling": Described("The highest trust that it gives.", "TRUST"),
+        "name": Described("A label for the list.", "TEXT"),
+    },
+)
+def create(run: Invocation, **options: Any) -> None:
     """Make a key for --tenant, and print it this once."""
 
     def draw(key: NewKey) -> None:
         say(key.secret)
         note(f"Key {key.id}: {_grant(key)}. It cannot be shown again.")
 
-    options = given(role=role, agent=agent, ceiling=ceiling, name=name)
     run.show(_memory(run, create=True).admin.create_key(**options), draw)
 
 
-@command("keys list")
-def list_(
-    run: Invocation,
-    revoked: Annotated[bool, Option("--include-revoked", help="The revoked ones too.")] = False,
-) -> None:
+@command("keys list", options_of=deferred.keys.keys_, described={"include_revoked": "The revoked ones too."})
+def list_(run: Invocation, **options: Any) -> None:
     """List the keys of --tenant, and the operators' keys."""
 
     def draw(keys: list[ApiKey]) -> None:
@@ -55,7 +51,7 @@ def list_(
         else:
             note("This tenant has no keys.")
 
-    run.show(_memory(run).admin.keys(include_revoked=revoked), draw)
+    run.show(_memory(run).admin.keys(**options), draw)
 
 
 @command("keys revoke")

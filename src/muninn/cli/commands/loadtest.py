@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
 
-from muninn.cli import Invocation, command
-from muninn.cli.invocation import given
+from muninn.cli.declaration import command
+from muninn.cli.invocation import Invocation, given
 from muninn.cli.output import note, say, table
 from muninn.model.errors import InvalidInput, MuninnError, missing_extra
 
@@ -72,7 +72,7 @@ def loadtest(
             seconds=max_seconds,
             forget=bool(url),
         )
-    run.show(report, _draw)
+    run.show(report, _draw_load)
     if not report.passed:
         late = "It ran out of time, or a write is missing. The report says which."
         raise MuninnError(f"The load test failed. {report.first_error or late}")
@@ -89,7 +89,7 @@ def _start_server(stack: ExitStack, settings: Settings) -> tuple[str, str]:
     return started.rest, started.operator_key
 
 
-def _draw(report: Report) -> None:
+def _draw_load(report: Report) -> None:
     table(
         ("ms", "count", "p50", "p95", "p99", "max"),
         (

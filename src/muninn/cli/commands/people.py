@@ -9,10 +9,12 @@ from typing import TYPE_CHECKING, Annotated, Any, get_args
 
 from typer import Argument, Option
 
-from muninn.cli import Invocation, command, drawing, group, output
-from muninn.cli.invocation import given
+from muninn.api import deferred
+from muninn.cli import drawing, output
+from muninn.cli.declaration import command, group
+from muninn.cli.invocation import Invocation, given
+from muninn.cli.options import Replace
 from muninn.cli.output import counted, say
-from muninn.cli.parameters import Replace, Session, Since
 from muninn.model.channels import CHANNELS, IdentifierKind
 from muninn.model.errors import InvalidInput, NotFound
 
@@ -27,8 +29,6 @@ _KINDS = get_args(IdentifierKind)
 Other = Annotated[
     str, Argument(metavar="KIND=VALUE", help="The other identifier: id, phone, whatsapp, email or cookie.")
 ]
-LinkedBy = Annotated[str | None, Option(metavar="HOW", help="manual, agent, system or otp_verification.")]
-Force = Annotated[bool, Option("--force", help="Even if the two were marked as different people.")]
 CandidateId = Annotated[str, Argument(metavar="ID", help="The candidate link.")]
 
 
@@ -56,13 +56,12 @@ def describe(
     )
 
 
-@command("person link", person=True)
-def link(run: Invocation, other: Other, linked_by: LinkedBy = None, force: Force = False) -> None:
+# The other identifier is an argument here. What remains of the operation's options are those of `confirm`.
+@command("person link", person=True, options_of=deferred.candidates.confirm)
+def link(run: Invocation, other: Other, **options: Any) -> None:
     """Make another identifier this person's too, with its history."""
     named = _identifier(other)
-    run.show(
-        run.named_person(create=True).link(**named, force=force, **given(linked_by=linked_by)), _identity
-    )
+    run.show(run.named_person(create=True).link(**named, **options), _identity)
 
 
 @command("person unlink", person=True)
@@ -77,16 +76,20 @@ def match(run: Invocation, other: Other) -> None:
     run.show(run.named_person().match(**_identifier(other)))
 
 
-@command("person ingest", person=True)
+@command(
+    "person ingest",
+    person=True,
+    options_of=deferred.ingesting.ingest,
+    described={
+        "customer": "The person's label in a transcript.",
+        "at": "For messages with no time of their own.",
+    },
+)
 def ingest(
     run: Invocation,
     channel: Annotated[str, Argument(help=f"One of: {', '.join(CHANNELS)}.")],
     file: Annotated[str, Argument(help="The payload: text, JSON or a mail. - is the standard input.")],
-    customer: Annotated[
-        str | None, Option(metavar="NAME", help="The person's label in a transcript.")
-    ] = None,
-    session: Session = None,
-    at: Annotated[str | None, Option(metavar="TIME", help="For messages with no time of their own.")] = None,
+    **options: Any,
 ) -> None:
     """Store what a channel delivered, as one episode a message."""
     from muninn.operations.people.ingesting import MAX_PAYLOAD
@@ -96,19 +99,23 @@ def ingest(
     else:
         with Path(file).expanduser().open("rb") as source:
             payload = source.read(MAX_PAYLOAD + 1)
-    options = given(channel=channel, customer=customer, session=session, at=at)
-    run.show_each(run.named_person(create=True).ingest(payload=payload, **options), drawing.saved)
+    saved = run.named_person(create=True).ingest(payload=payload, **given(channel=channel), **options)
+    run.show_each(saved, drawing.saved)
 
 
-@command("person timeline", person=True)
+@command(
+    "person timeline",
+    person=True,
+    options_of=deferred.timeline.timeline,
+    described={"channel": "Only this channel."},
+)
 def timeline(
     run: Invocation,
-    channel: Annotated[str | None, Option(metavar="NAME", help="Only this channel.")] = None,
-    since: Since = None,
     limit: Annotated[int, Option("--limit", "-n", metavar="N", min=1, max=1 << 31, help="How many.")] = 50,
+    **options: Any,
 ) -> None:
     """List a person's episodes on every channel, the latest first."""
-    found = islice(run.named_person().timeline(**given(channel=channel, since=since)), limit)
+    found = islice(run.named_person().timeline(**options), limit)
     run.show_each(found, drawing.record_line, if_none="There are no episodes.")
 
 
@@ -146,10 +153,10 @@ def candidates(
     run.show_each(found, _candidate, if_none="There are no candidate links.")
 
 
-@command("people confirm")
-def confirm(run: Invocation, id: CandidateId, linked_by: LinkedBy = None, force: Force = False) -> None:
+@command("people confirm", options_of=deferred.candidates.confirm)
+def confirm(run: Invocation, id: CandidateId, **options: Any) -> None:
     """Link the two people of a candidate."""
-    run.show(run.memory().people.confirm(id, force=force, **given(linked_by=linked_by)), _identity)
+    run.show(run.memory().people.confirm(id, **options), _identity)
 
 
 @command("people reject")

@@ -1,16 +1,18 @@
-"""`muninn serve`."""
+"""Commands that serve a store: to a network, to a browser, and to an MCP client."""
 
 from __future__ import annotations
 
 import os
 import sys
+from contextlib import ExitStack
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
 
-from muninn.cli import Invocation, command, output
-from muninn.cli.invocation import given
+from muninn.cli import output
+from muninn.cli.declaration import command
+from muninn.cli.invocation import Invocation, given
 from muninn.model.errors import InvalidInput, missing_extra
 
 if TYPE_CHECKING:
@@ -99,3 +101,61 @@ def _draw(started: Started) -> None:
         output.say("  ", (started.operator_key, "bold"))
     else:
         output.say("`muninn keys create` makes a key.")
+
+
+@command("ui")
+def ui(
+    run: Invocation,
+    port: Annotated[
+        int, Option(metavar="N", min=0, max=65535, help="Default: any free one.", show_default=False)
+    ] = 0,
+    no_browser: Annotated[bool, Option("--no-browser", help="Only print the link.")] = False,
+) -> None:
+    """See the memory in your browser: search, people, lineage, review and audit.
+
+    It listens on this machine only, and lets in whoever has the link that it prints, until you stop it.
+    """
+    from muninn.api.transport import is_server
+    from muninn.config import default_store_url, load_settings
+    from muninn.serving.console import PATH, local
+    from muninn.serving.console.launching import opened_in_browser
+
+    settings = load_settings(run.config)
+    if is_server(run.url or default_store_url(settings)):
+        raise InvalidInput(f"A server has a console of its own. Open its address with {PATH} added.")
+
+    with ExitStack() as launched:
+
+        def announce(link: str) -> None:
+            run.show({"url": link}, lambda _: print(link))
+            sys.stdout.flush()
+            output.note("That link opens the console, with full access to the store. Ctrl-C stops it.")
+            if not no_browser:
+                launched.enter_context(opened_in_browser(link))
+
+        local.serve(run.memory(), settings, port, announce)
+
+
+@command("mcp", person=True)
+def mcp(
+    run: Invocation,
+    people: Annotated[bool, Option("--people", help="Let the model name the person in each call.")] = False,
+    include_workspace: Annotated[
+        bool, Option("--include-workspace", help="For a person, also search the team's memory.")
+    ] = False,
+    read_only: Annotated[bool, Option("--read-only", help="Offer no tool that writes or forgets.")] = False,
+) -> None:
+    """Give a desktop or coding agent memory, by MCP over stdio.
+
+    Your MCP client starts this. With --person, --phone or their kin, it has only that person's memory.
+    """
+    import logging
+
+    from muninn.serving.mcp.reach import Reach
+    from muninn.serving.mcp.stdio import serve
+
+    if len(run.identifiers) + people > 1:
+        raise InvalidInput("Give only one of --people, --person, --phone, --whatsapp, --email and --cookie.")
+    logging.basicConfig(format="muninn: %(message)s")
+    reach = Reach(next(iter(run.identifiers.items()), None), people, include_workspace, read_only)
+    serve(lambda: run.memory(create=True, background=True), reach)

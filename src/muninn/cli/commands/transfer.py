@@ -9,9 +9,10 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Exit, Option
 
-from muninn.cli import Invocation, command
+from muninn.cli.declaration import command
+from muninn.cli.invocation import Invocation
+from muninn.cli.options import Replace
 from muninn.cli.output import counted, json_escaped, note, progress, say
-from muninn.cli.parameters import Replace, Trust, Visibility
 from muninn.model.errors import InvalidInput, NotFound
 
 if TYPE_CHECKING:
@@ -78,8 +79,8 @@ def import_(
     source: Annotated[
         str | None, Option(metavar="NAME", help="The source of what has none, by which to retract it.")
     ] = None,
-    visibility: Visibility = None,
-    trust: Trust = None,
+    visibility: Annotated[str | None, Option(metavar="WHO", help="private or shared.")] = None,
+    trust: Annotated[str | None, Option(metavar="LEVEL", help="untrusted, standard or verified.")] = None,
     dry_run: Annotated[bool, Option("--dry-run", help="Say what would happen, and store nothing.")] = False,
     strict: Annotated[bool, Option("--strict", help="Store nothing if any row is refused.")] = False,
 ) -> None:

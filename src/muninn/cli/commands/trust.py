@@ -5,12 +5,15 @@ from __future__ import annotations
 import sys
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
-from muninn.cli import Invocation, command, drawing, group
-from muninn.cli.invocation import given
+from muninn.api import deferred
+from muninn.cli import drawing
+from muninn.cli.declaration import command, group
+from muninn.cli.invocation import Invocation
+from muninn.cli.options import Described
 from muninn.cli.output import Part, counted, note, say, table
 from muninn.model.errors import InvalidInput
 
@@ -29,29 +32,31 @@ Ids = Annotated[list[str], Argument(help="The records.")]
 group("quarantine", "Review untrusted records.")
 
 
-@command("quarantine list")
-def list_(
-    run: Invocation,
-    writer: Annotated[str | None, Option(metavar="AGENT", help="Only what this agent wrote.")] = None,
-    source: Annotated[str | None, Option(metavar="TEXT", help="Only what came from this source.")] = None,
-) -> None:
+@command(
+    "quarantine list",
+    options_of=deferred.quarantine.quarantined,
+    described={
+        "agent": Described("Only what this agent wrote.", "AGENT", ("--writer",)),
+        "source": "Only what came from this source.",
+    },
+)
+def list_(run: Invocation, **options: Any) -> None:
     """List the records that wait for review."""
 
     def draw(record: Record) -> None:
         say(*_label(record), (f"  from {record.source}" if record.source else "", "cyan"))
 
-    waiting = run.memory().admin.quarantined(agent=writer, source=source)
-    run.show_each(waiting, draw, if_none="Nothing is in quarantine.")
+    run.show_each(run.memory().admin.quarantined(**options), draw, if_none="Nothing is in quarantine.")
 
 
-@command("quarantine approve")
-def approve(
-    run: Invocation,
-    ids: Ids,
-    if_version: Annotated[int | None, Option(metavar="N", help="The version that you reviewed.")] = None,
-) -> None:
+@command(
+    "quarantine approve",
+    options_of=deferred.quarantine.approve,
+    described={"if_version": "The version that you reviewed."},
+)
+def approve(run: Invocation, ids: Ids, **options: Any) -> None:
     """Promote records, which frees what was derived from them."""
-    approved = run.memory().admin.approve(ids, if_version=if_version)
+    approved = run.memory().admin.approve(ids, **options)
     run.show(approved, lambda _: _section("Promoted", approved.records))
 
 
@@ -61,24 +66,28 @@ def reject(run: Invocation, ids: Ids) -> None:
     run.show(run.memory().admin.reject(ids), _retraction)
 
 
-@command("retract")
+@command(
+    "retract",
+    options_of=deferred.retraction.retract,
+    described={
+        "version": "Only this version of the record.",
+        "source": "All that came from this source.",
+        "site": Described("All that came from this web site.", "DOMAIN"),
+        "agent": Described("All that this agent wrote.", "AGENT", ("--writer",)),
+        "since": "With --writer: from this time.",
+        "until": "With --writer: up to this time.",
+    },
+)
 def retract(
     run: Invocation,
     ids: Annotated[list[str] | None, Argument(help="The records to withdraw.")] = None,
-    version: Annotated[int | None, Option(metavar="N", help="Only this version of the record.")] = None,
-    source: Annotated[str | None, Option(metavar="TEXT", help="All that came from this source.")] = None,
-    site: Annotated[str | None, Option(metavar="DOMAIN", help="All that came from this web site.")] = None,
-    writer: Annotated[str | None, Option(metavar="AGENT", help="All that this agent wrote.")] = None,
-    since: Annotated[str | None, Option(metavar="TIME", help="With --writer: from this time.")] = None,
-    until: Annotated[str | None, Option(metavar="TIME", help="With --writer: up to this time.")] = None,
-    dry_run: Annotated[bool, Option("--dry-run", help="Show what it would do, and change nothing.")] = False,
+    **options: Any,
 ) -> None:
     """Withdraw records, a source or an agent's work, with all that depends on it."""
-    if sum(map(bool, (ids, source, site, writer))) != 1:
+    if bool(ids) + sum(bool(options.get(name)) for name in ("source", "site", "agent")) != 1:
         raise InvalidInput("Give exactly one of: record ids, --source, --site and --writer.")
-    options = given(version=version, source=source, site=site, agent=writer, since=since, until=until)
     named = ids[0] if ids and len(ids) == 1 else ids or None
-    run.show(run.memory().admin.retract(named, dry_run=dry_run, **options), _retraction)
+    run.show(run.memory().admin.retract(named, **options), _retraction)
 
 
 @command("undo")

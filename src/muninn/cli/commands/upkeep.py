@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from textwrap import shorten
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Any
 
-from typer import Option
-
-from muninn.cli import Invocation, command, drawing, group
+from muninn.api import deferred
+from muninn.cli import drawing
+from muninn.cli.declaration import command, group
+from muninn.cli.invocation import Invocation
 from muninn.cli.output import counted, note, say
 from muninn.model.errors import Unavailable
 
@@ -42,31 +43,24 @@ def retry_extractions(run: Invocation) -> None:
     run.show(run.memory().admin.retry_extractions(), _queued)
 
 
-@command("extractions queue")
-def queue_extractions(
-    run: Invocation,
-    since: Annotated[str | None, Option(metavar="TIME", help="Only what was said from then on.")] = None,
-) -> None:
+@command("extractions queue", options_of=deferred.extraction_queue.queue_extractions)
+def queue_extractions(run: Invocation, **options: Any) -> None:
     """Queue the stored episodes that the LLM has not read."""
-    run.show(run.memory().admin.queue_extractions(since=since), _queued)
+    run.show(run.memory().admin.queue_extractions(**options), _queued)
 
 
-@command("reread")
-def reread(
-    run: Invocation,
-    since: Annotated[str | None, Option(metavar="TIME", help="Only what was said from then on.")] = None,
-    without_facts: Annotated[
-        bool, Option("--without-facts", help="Also read episodes that have no facts.")
-    ] = False,
-    dry_run: Annotated[bool, Option("--dry-run", help="Show what it would do, and change nothing.")] = False,
-) -> None:
+@command(
+    "reread",
+    options_of=deferred.rereading.reread,
+    described={"without_facts": "Also read episodes that have no facts."},
+)
+def reread(run: Invocation, **options: Any) -> None:
     """Read stored episodes again with today's rules, and replace the facts that earlier rules found.
 
     Facts from callers and from the LLM stay. The replaced facts are deleted, so look at --dry-run first.
     """
-    changes = run.memory().admin.reread(since=since, without_facts=without_facts, dry_run=dry_run)
-    run.show_each(changes, _reread, if_none="Today's rules change nothing.")
-    if dry_run and not run.json:
+    run.show_each(run.memory().admin.reread(**options), _reread, if_none="Today's rules change nothing.")
+    if options.get("dry_run") and not run.json:
         note("This was a preview. Nothing was changed.")
 
 

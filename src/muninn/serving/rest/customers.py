@@ -10,7 +10,7 @@ from pydantic import Field
 
 from muninn.api.handle import Blocking
 from muninn.api.memory import Memory
-from muninn.api.person import Person
+from muninn.api.scope import Person
 from muninn.model.channels import CHANNELS, Channel
 from muninn.model.context import MAX_TOKENS
 from muninn.model.errors import InvalidInput, NotFound
