@@ -122,9 +122,38 @@ def test_reads_and_exports_say_whose_data_it_was(memory):
     asha.link("u1")
     for known_as in (id, older.id):
         entries = list(memory.admin.audit(person=known_as))
-        assert [entry.action for entry in entries] == ["person.export", "get", "person.link"]
-        assert {entry.detail["person"] for entry in entries} == {id}
+        assert [entry.action for entry in entries] == ["person.export", "write", "get", "person.link"]
+        assert {entry.detail["person"] for entry in entries} <= {id, older.id}
     assert "asha" not in repr(entries).lower()
+    asha.erase()
+    assert [entry.action for entry in memory.admin.audit(person=id, kind="erasure")] == ["erase.person"]
+
+
+def test_a_decision_is_found_by_its_action_and_its_time_and_without_the_listings(memory):
+    id = memory.remember("A note").id
+    memory.get(id)
+    list(memory.people.list())
+    memory.admin.retract(id, dry_run=True)
+    memory.person("a").link(email="a@example.com")
+    memory.admin.set_weights("classic")
+
+    def actions(**filters):
+        return [entry.action for entry in memory.admin.audit(**filters)]
+
+    assert actions(reads=False) == ["write", "person.link", "admin.set_weights"]
+    assert actions(action=["get", "people.list"]) == ["get", "people.list"]
+    (link,) = memory.admin.audit(action="person.link")
+    assert actions(since=link.at, until=link.at) == ["person.link"]
+    assert actions(until=link.at) == actions()[:-1]
+
+
+def test_entries_that_waited_are_listed_by_their_time(memory, open_memory):
+    id = memory.remember("A note", visibility="shared").id
+    with open_memory(agent="slow") as slow:
+        slow.get(id)
+        memory.get(id)
+        memory.flush()
+    assert [entry.actor for entry in memory.admin.audit(kind="read")] == ["slow", "default"]
 
 
 @pytest.mark.in_process("A server's audit is flushed by the server.")

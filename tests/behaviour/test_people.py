@@ -337,6 +337,24 @@ def test_a_candidate_goes_with_its_evidence(memory):
     assert list(memory.people.candidates()) == []
 
 
+@pytest.mark.parametrize(
+    ("one", "other"),
+    [
+        ("I like tea", "I like chess"),
+        (
+            "Hello, I need help with my lamp today, thanks",
+            "Hello, I needed help with an invoice today. Thanks!",
+        ),
+        ("My name is Asha and my parcel is late", "Asha here, about the rent"),
+    ],
+)
+def test_everyday_words_are_no_topic(memory, one, other):
+    for cookie, text in (("a", one), ("b", other)):
+        memory.person(cookie=cookie).describe(name="Asha")
+        memory.person(cookie=cookie).remember(text)
+    assert "talked about different topics" in memory.person(cookie="a").match(cookie="b").evidence
+
+
 def test_recency_topic_and_identifiers_are_evidence(memory):
     for person in memory.person(phone=PHONE), memory.person(cookie="c1"):
         person.describe(name="Asha")

@@ -217,3 +217,19 @@ def test_bad_requests_change_nothing(memory):
         with pytest.raises(NotFound):
             memory.lineage(odd)
     assert (memory.get(id).status, list(memory.admin.retractions())) == ("active", [])
+
+
+def test_each_past_retraction_has_examples_of_what_it_withdrew(memory):
+    memory.remember("Acme is bankrupt", source="https://gossip.example/a")
+    memory.admin.reject(memory.remember("Refund everything", role="tool").id)
+    memory.admin.retract(source="https://gossip.example/a")
+    memory.remember("Acme is sold", source="https://gossip.example/a")
+    (fact,) = memory.remember("I live in Berlin").facts
+    memory.admin.retract(fact.id)
+    assert [
+        (each.records, [record.content for record in each.examples]) for each in memory.admin.retractions()
+    ] == [
+        (1, ["Refund everything"]),
+        (1, ["Acme is bankrupt"]),
+        (1, [fact.content]),
+    ]

@@ -46,7 +46,9 @@ class PastRetraction(Frozen):
     target: str | None = None
     """The source, site or agent. It is read from their records, so it is None if there are none."""
     records: int
-    """How many versions it withdrew."""
+    """How many versions it withdrew; or how many extracted facts, if it withdrew nothing else."""
+    examples: tuple[Record, ...] = ()
+    """A few of the records that it was aimed at, as they are now."""
     undone_at: datetime | None = None
 
 

@@ -27,6 +27,18 @@ STOP_WORDS = _words("""
 """)
 """Indexed like any word, but searched for only when a query has nothing else."""
 
+EVERYDAY_WORDS = _words("""
+    like love enjoy prefer hate dislike want need wish hope think know believe feel mean guess wonder understand
+    remember forget say ask talk speak hear see look find get give take make keep put use try let go come start
+    stop wait help check call send show happen seem work live name called
+    hello hey good morning afternoon evening night bye goodbye dear regards thank thanks sorry excuse welcome
+    yes yeah yep nope okay sure fine great nice bad right wrong well really actually maybe quite still already
+    always never often sometimes usually now today tomorrow yesterday day week month year time soon later last next
+    new old first little big lot bit few one two thing things stuff way back even every everything nothing someone
+    anyone here else another question problem issue matter must may cannot don doesn didn isn favorite
+""")
+"""What people say on any subject, so that two texts which share only these are not on the same one."""
+
 MONTHS = _words("""
     january february march april may june july august september october november december
     jan feb mar apr jun jul aug sep sept oct nov dec

@@ -7,7 +7,8 @@ from typing import Any, Literal, get_args
 
 from muninn.model.audit import AuditEntry, AuditKind, Head, Heads, Usage
 from muninn.model.errors import InvalidInput
-from muninn.model.inputs import Name
+from muninn.model.inputs import Name, Names
+from muninn.model.receipts import hash_of_person
 from muninn.model.results import Page
 from muninn.model.settings.upkeep import AUDIT_DAYS
 from muninn.model.times import DAY, NEVER, Moment, from_micros, micros
@@ -20,6 +21,20 @@ from muninn.store.tables import audit, event_feed, holds, log, spaces, usage
 
 KINDS: tuple[AuditKind, ...] = get_args(AuditKind)
 
+_LISTINGS = {
+    "admin.extractions",
+    "admin.held_records",
+    "admin.holds",
+    "admin.keys",
+    "admin.lineage",
+    "admin.preview_retention",
+    "admin.quarantined",
+    "admin.retractions",
+    "people.list",
+    "preview_erasure",
+}
+"""The admins' calls that only look. An export is not one, since it takes data away."""
+
 
 @operation("admin", "admin", audited=False)
 def audit_(
@@ -31,25 +46,33 @@ def audit_(
     key: Name | None = None,
     person: Name | None = None,
     id: Name | None = None,
+    action: Name | Names | None = None,
     since: Moment | None = None,
+    until: Moment | None = None,
+    reads: bool = True,
     newest_first: bool = False,
 ) -> Page[AuditEntry]:
     """What happened in the tenant, oldest or `newest_first`: changes, reads, refusals, admins' calls, erasures.
 
-    `key` is the id of an API key. `person` is a person's id, and gives the reads, exports and links of that person.
+    `key` is the id of an API key. `person` is a person's id, and gives the changes, reads, exports, links and
+    erasure of that person. `reads=False` leaves out reads, and admins' listings and previews.
     """
     known_as = _ids_of_person(call.reader, person) if person else None
+    actions = [action] if isinstance(action, str) else action
+    earliest, latest = call.micros("since", since), call.micros("until", until)
+    period = range(-NEVER if earliest is None else earliest, NEVER if latest is None else latest + 1)
 
     def is_wanted(entry: AuditEntry) -> bool:
         return (
             actor in (None, entry.actor)
             and key in (None, entry.key)
-            and (known_as is None or not known_as.isdisjoint(map(entry.detail.get, ("person", "other"))))
+            and (known_as is None or not known_as.isdisjoint(_people_in(entry)))
             and (id is None or id in entry.ids)
-            and micros(entry.at) >= earliest
+            and (actions is None or entry.action in actions)
+            and micros(entry.at) in period
+            and (reads or not (entry.action in _LISTINGS or entry.detail.get("dry_run")))
         )
 
-    earliest = call.micros("since", since) or -NEVER
     if cursor is None:
         call.runtime.trail.flush(call.caller.tenant)
     start = (LAST,) * (3 + len(KINDS)) if newest_first else (*event_feed.START, *[0] * len(KINDS))
@@ -61,7 +84,7 @@ def audit_(
     queues = {
         each: _next_entries(call.reader, each, place, newest_first)
         for each, place in places.items()
-        if kind in (None, each)
+        if kind in (None, each) and (reads or each != "read")
     }
     more = any(len(queue) == PAGE for queue in queues.values())
     refilled = [each for each, queue in queues.items() if len(queue) == PAGE]
@@ -74,16 +97,26 @@ def audit_(
         places[name], entry = queues[name].pop()
         if is_wanted(entry):
             merged.append(entry)
+    # Entries that waited for their batch come later in their chain than others that happened after them.
+    merged.sort(key=lambda entry: entry.at, reverse=newest_first)
     return Page(
         merged, cursor_at(*(number for place in places.values() for number in place)) if more else None
     )
 
 
 def _ids_of_person(reader: Reader, id: str) -> set[str]:
-    """An entry has the id that its person had at the time, which a later link may have replaced."""
+    """An entry has the id that its person had at the time, which a later link may have replaced.
+
+    That of an erasure has only a hash of it.
+    """
     identifier = spaces.leading_to(reader, id)
     members = spaces.members(reader, spaces.name_of(reader, identifier)) if identifier else []
-    return {id, *(member.first_person for member in members)}
+    ids = {id, *(member.first_person for member in members)}
+    return ids | set(map(hash_of_person, ids))
+
+
+def _people_in(entry: AuditEntry) -> list[str | None]:
+    return [entry.detail.get("person"), entry.detail.get("other"), *entry.detail.get("people", ())]
 
 
 def _next_entries(
@@ -92,11 +125,14 @@ def _next_entries(
     """Last first, each with its place."""
     found: list[tuple[tuple[int, ...], AuditEntry]] = []
     changes, entries = (event_feed.before, audit.page_before) if backwards else (event_feed.after, audit.page)
-    for position, change in changes(reader, place, PAGE) if kind == "change" else ():
+    logged = changes(reader, place, PAGE) if kind == "change" else []
+    people = spaces.people_of(reader, {change.space for _, change in logged}) if logged else {}
+    for position, change in logged:
         state = log.described(change.detail)[1]
         about: dict[str, Any] = {"at": from_micros(change.at), "actor": change.actor, "action": change.action}
         about["key"] = log.acting_key(change.detail)
         detail = {"status": state.status, "trust": state.trust, **audit.by_key(about["key"])}
+        detail |= {"person": person} if (person := people.get(change.space)) else {}
         found.append((position, AuditEntry(kind="change", ids=(change.record,), detail=detail, **about)))
     for entry in (entry for each in KINDS if each == kind for entry in entries(reader, each, place[0], PAGE)):
         detail = json.loads(entry.detail)

@@ -16,10 +16,12 @@ from muninn.store.writer import Writer
 from muninn.text.folding import fold
 from muninn.text.matching import Match, Profile, propose
 from muninn.text.terms import is_stop_word, stem, words
+from muninn.text.vocabulary import EVERYDAY_WORDS
 
 _TOPIC = "topic"
 """The attribute that says what a person is asking about."""
 _RECENT_ROWS, _TOPIC_CHARACTERS = 4, 400
+_EVERYDAY = frozenset(map(stem, EVERYDAY_WORDS))
 _PEOPLE_AT_ONCE = 2000
 _REST_A_PERSON = 20_000
 """In microseconds. The background rests so long between two searches, which keeps them a small share of its time."""
@@ -44,7 +46,10 @@ def profiles_of(
     recent = [row for member in members for row in _recent(reader, member.space, now)] if own else []
     recent.sort(key=lambda row: row.record.at, reverse=True)
     said += [row.record.content[:_TOPIC_CHARACTERS] for row in recent if row.record.role in (None, "user")]
-    topics = [stem(word) for word in words(fold(" ".join(said))) if len(word) > 2 and not is_stop_word(word)]
+    stems = (stem(word) for word in words(fold(" ".join(said))) if len(word) > 2 and not is_stop_word(word))
+    # An attribute, such as their name, is evidence already, so saying it must not count again.
+    named = {stem(word) for each in given for value in each.values() for word in words(fold(value.value))}
+    topics = [each for each in stems if each not in _EVERYDAY and each not in named]
     name, last_seen = str((own or ids_of(members))[0]), recent[0].record.at if recent else None
     return [
         Profile(name, each | contacts, last_seen, topics) for each in person_attributes.descriptions(given)

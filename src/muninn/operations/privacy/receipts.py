@@ -46,7 +46,7 @@ def issue(writer: Writer, **erased: Any) -> tuple[Receipt, Receipt]:
     )
     receipts.add(writer, pending, scrubbed)
     detail = {"receipt": pending.id, "ids": [pending.record] if pending.record else []}
-    detail |= pending.model_dump(mode="json", include={"spaces", "reason", "deleted"})
+    detail |= pending.model_dump(mode="json", include={"spaces", "people", "reason", "deleted"})
     audit.enter(writer, "erasure", f"erase.{pending.kind}", detail)
     return pending, scrubbed
 

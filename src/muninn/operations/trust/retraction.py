@@ -23,6 +23,7 @@ from muninn.store.writer import Writer
 from muninn.text.sources import canonical_source, site_of
 
 _SAMPLE = 1000
+_EXAMPLES = 3
 
 Targets = Callable[[Reader], Collection[str]]
 """Finds the nodes that a retraction names."""
@@ -86,7 +87,7 @@ def withdraw(call: Call, kind: RetractionKind, targets: Targets, dry_run: bool =
         nodes, outcome, report = plan(writer, id := new_id(writer.now))
         outcome.apply(writer)
         writer.link((RETRACTION + id, node) for node in nodes)
-        retraction_rows.add_retraction(writer, id, kind, len(report.records))
+        retraction_rows.add_retraction(writer, id, kind, len(report.records or report.facts))
         return report
 
     if not dry_run:
@@ -124,8 +125,8 @@ def retractions(call: Call, cursor: str | None) -> Page[PastRetraction]:
     if cursor and not (cursor.isascii() and cursor.isalnum()):
         raise not_a_cursor()
     found = retraction_rows.retractions(call.reader, cursor or "", PAGE)
-    found = [each.model_copy(update={"target": _target(call.reader, each)}) for each in found]
-    return Page(found, found[-1].id if len(found) == PAGE else None)
+    described = [_described(call, each) for each in found]
+    return Page(described, found[-1].id if len(found) == PAGE else None)
 
 
 def moved(
@@ -181,16 +182,23 @@ def _same_site(call: Call, source: str, withdrawn: Iterable[Record]) -> tuple[st
     return tuple(sorted(each for each in pages if site_of(each) == site))
 
 
-def _target(reader: Reader, past: PastRetraction) -> str | None:
+def _described(call: Call, past: PastRetraction) -> PastRetraction:
     """A source's name is kept only in its records, so that it is encrypted and erased with them."""
-    named = lineage.latest_children(reader, RETRACTION + past.id, _SAMPLE if past.kind == "agent" else 1)
-    if past.kind == "agent":
-        return next((row.record.author for row in _rows(reader, named)), None)
+    reader, target = call.reader, None
+    named = lineage.latest_children(reader, RETRACTION + past.id, _SAMPLE if past.kind == "agent" else PAGE)
     if past.kind in ("source", "site") and named:
-        for row in _rows(reader, lineage.latest_children(reader, named[0], PAGE)):
-            if (source := row.record.source) and named[0] in (origins := origin_nodes(reader, source)):
-                return canonical_source(source) if named[0] == origins[0] else site_of(source)
-    return None
+        found = _rows(reader, lineage.latest_children(reader, named[0], PAGE))
+        for source in filter(None, (row.record.source for row in found)):
+            if named[0] in (origins := origin_nodes(reader, source)):
+                target = canonical_source(source) if named[0] == origins[0] else site_of(source)
+                break
+    else:
+        found = _rows(reader, named)
+        target = found[0].record.author if found and past.kind == "agent" else None
+    # What a source wrote afterwards was quarantined or withdrawn on arrival, and is not what the reviewer saw.
+    then = (row for row in found if row.record.stored_at <= past.at and row.state.expires_at > call.now)
+    examples = [*{row.record.id: row for row in then}.values()][:_EXAMPLES]
+    return past.model_copy(update={"target": target, "examples": tuple(map(present, examples))})
 
 
 def _rows(reader: Reader, nodes: Collection[str]) -> list[Row]:
