@@ -19,7 +19,7 @@ from typing import Any, get_args
 
 from common.script import parser_for
 
-from muninn.model.masks import PiiKind
+from muninn.model.results import PiiKind
 from muninn.model.settings import MaskingSettings
 from muninn.text.masking import Masker
 

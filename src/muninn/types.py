@@ -6,16 +6,14 @@ A handle's type names its mode: `Person[Blocking]` comes from a `Memory`, and `P
 from muninn.api.handle import AsyncItems, Awaited, Blocking
 from muninn.model.audit import AuditEntry, Event, Events, Head, Heads, Usage
 from muninn.model.backups import Replayed
-from muninn.model.claims import Claim
+from muninn.model.claims import Claim, Entity
 from muninn.model.context import Context
 from muninn.model.directory import AgentStats, CallerInfo
-from muninn.model.entities import Entity
 from muninn.model.export_lines import Imported
 from muninn.model.graph import Edge, NewEntity, NewRelation, Node, Subgraph, Triple, Upserted
 from muninn.model.inputs import NewRecord, StatedFact
 from muninn.model.items import Item
 from muninn.model.keys import ApiKey, NewKey
-from muninn.model.masks import Masked
 from muninn.model.people import (
     Candidate,
     Comparison,
@@ -28,7 +26,6 @@ from muninn.model.people import (
     Unlinked,
 )
 from muninn.model.procedures import FoundProcedure, Procedure, Tally
-from muninn.model.qdrant import QdrantStatus
 from muninn.model.receipts import Receipt
 from muninn.model.records import Record
 from muninn.model.results import (
@@ -38,13 +35,14 @@ from muninn.model.results import (
     Forgotten,
     Hit,
     Hits,
+    Masked,
+    Noted,
     Reembedded,
     Saved,
     Stats,
 )
 from muninn.model.trust import Approved, Lineage, LineageEdge, PastRetraction, Retraction, Undone
-from muninn.model.upkeep import Extraction, Hold, Reread, RetentionPreview, UpkeepReport
-from muninn.model.working import Noted
+from muninn.model.upkeep import Extraction, Hold, QdrantStatus, Reread, RetentionPreview, UpkeepReport
 
 __all__ = [
     "AgentStats",

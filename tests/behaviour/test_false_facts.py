@@ -3,7 +3,7 @@
 import pytest
 from support import OWN_VECTORS
 
-from muninn.model import entities
+from muninn.model import claims
 
 
 @pytest.fixture
@@ -101,7 +101,7 @@ def test_a_mark_can_be_part_of_a_name(plain):
 
 def test_an_entity_that_was_stored_without_its_mark_stays_itself(plain, monkeypatch):
     with monkeypatch.context() as format_1:
-        format_1.setattr(entities.Entity, "key", property(lambda self: "entity:net"))
+        format_1.setattr(claims.Entity, "key", property(lambda self: "entity:net"))
         plain.graph.upsert(entities=[{"name": ".NET", "value": "a runtime"}])
     for name, value in (("NET", "a fabric"), (".NET", "a platform"), ("net", "a mesh")):
         plain.graph.upsert(entities=[{"name": name, "value": value}])

@@ -26,7 +26,7 @@ from muninn.importers import import_path
 from muninn.model.channels import Channel
 from muninn.model.filters import parse_filter
 from muninn.model.inputs import checked_metadata
-from muninn.model.masks import PiiKind
+from muninn.model.results import PiiKind
 from muninn.model.settings import MaskingSettings, Settings
 from muninn.search.indexing.metadata import MetadataColumns
 from muninn.serving import shapes

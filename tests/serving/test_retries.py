@@ -15,7 +15,8 @@ from muninn.model.settings import StorageSettings
 from muninn.operations import repeated_requests
 from muninn.operations.declaration import OPERATIONS
 from muninn.operations.writing.drafts import Drafting
-from muninn.store.database import EVERY_TENANT, open_database
+from muninn.store.database import EVERY_TENANT
+from muninn.store.drivers import open_database
 from muninn.store.migrate import table_names
 from muninn.store.tables import replies
 

@@ -2,7 +2,7 @@ import pytest
 from support import OWN_VECTORS, notes, sql
 
 from muninn import Damaged, Memory
-from muninn.store.codec import Codec
+from muninn.store.encoding import Codec
 
 TAMPERING = {
     "UPDATE records SET body = (SELECT o.body FROM records o WHERE o.tenant = records.tenant AND o.seq = 2) "

@@ -8,7 +8,7 @@ from support import contents, ids, notes, sql, vector
 
 from muninn import Damaged, Forbidden, InvalidInput, Memory, Unavailable
 from muninn.config.master_keys import new_master_key
-from muninn.store.codec import Codec
+from muninn.store.encoding import Codec
 from muninn.store.encrypt import TABLES
 from muninn.store.migrate import MIGRATIONS
 from muninn.store.tables.checkpoints import STRETCH

@@ -12,7 +12,7 @@ from muninn.model.rows import quantize
 from muninn.model.settings import StorageSettings
 from muninn.search.indexing.analysis import _cached_chunk, key_of
 from muninn.store import erasure
-from muninn.store.database import open_database
+from muninn.store.drivers import open_database
 from muninn.store.migrate import table_names
 from muninn.store.tables.checkpoints import STRETCH
 

@@ -6,7 +6,7 @@ import sys
 from pathlib import Path
 
 from muninn.model.settings import StorageSettings
-from muninn.store.database import open_database
+from muninn.store.drivers import open_database
 from muninn.store.migrate import table_names
 
 OWN_VECTORS = {"embedding": {"provider": "none", "dimension": 8}}

@@ -12,8 +12,7 @@ from pydantic_core import to_jsonable_python
 
 from muninn.importers import import_path
 from muninn.model import export_lines, times
-from muninn.model.claims import Claim, make_claim, slot_of
-from muninn.model.entities import Entity
+from muninn.model.claims import Claim, Entity, make_claim, slot_of
 from muninn.model.items import Item
 from muninn.model.normal_forms import RIVALS
 from muninn.model.predicates import PREDICATES

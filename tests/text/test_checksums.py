@@ -6,12 +6,12 @@ import re
 import pytest
 from stdnum import ean, luhn, numdb, verhoeff
 
-from muninn.text.masking import checksums
+from muninn.text.masking import numbers
 
 
 @pytest.mark.parametrize(
     ("ours", "theirs"),
-    [(checksums.passes_luhn, luhn), (checksums.passes_ean, ean), (checksums.passes_verhoeff, verhoeff)],
+    [(numbers.passes_luhn, luhn), (numbers.passes_ean, ean), (numbers.passes_verhoeff, verhoeff)],
 )
 def test_check_digits_agree_with_the_library(ours, theirs):
     chance = random.Random(1)
@@ -25,4 +25,4 @@ def test_iban_layouts_are_those_of_the_registry():
         return "".join(kind * int(count) for count, kind in re.findall(r"(\d+)!?(\w)", layout))
 
     registry = {entry[1].lower(): spelt(entry[3]["bban"]) for entry in numdb.get("iban").prefixes}
-    assert {country: spelt(layout) for country, layout in checksums.IBAN_LAYOUTS.items()} == registry
+    assert {country: spelt(layout) for country, layout in numbers.IBAN_LAYOUTS.items()} == registry

@@ -4,8 +4,9 @@ from itertools import product
 
 import pytest
 
-from muninn.model.claims import camp_of, displaces, entity_key, make_claim, slot_of, value_of
+from muninn.model.claims import camp_of, displaces, make_claim, slot_of, value_of
 from muninn.model.errors import InvalidInput
+from muninn.model.normal_forms import entity_key
 from muninn.text.extraction import extract_claims
 
 

@@ -5,7 +5,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from muninn.text.dates import asks_about_past, find_dates
+from muninn.text.dates import find_dates
+from muninn.text.requests import asks_about_past
 
 NOW = datetime(2024, 2, 14, 10, tzinfo=UTC)  # a Wednesday
 

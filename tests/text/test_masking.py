@@ -10,10 +10,10 @@ from pydantic import ValidationError
 from stdnum import luhn
 
 from muninn.model.errors import InvalidInput, Unavailable
-from muninn.model.masks import Masked, PiiKind
+from muninn.model.results import Masked, PiiKind
 from muninn.model.settings import MaskingSettings
 from muninn.text.masking import Masker
-from muninn.text.masking.checksums import passes_luhn
+from muninn.text.masking.numbers import passes_luhn
 
 DEFAULT = Masker(MaskingSettings(), b"key")
 EVERYTHING = Masker(MaskingSettings(kinds=get_args(PiiKind)), b"key", "IN")

@@ -4,11 +4,9 @@ from itertools import combinations
 
 import pytest
 
-from muninn.text.matching import THRESHOLD, Profile, compare, propose
-from muninn.text.matching.blocking import candidate_pairs
-from muninn.text.matching.profiles import traits_of
-from muninn.text.matching.rarity import Population
-from muninn.text.matching.scoring import weigh
+from muninn.text.matching import candidate_pairs, propose
+from muninn.text.matching.profiles import Population, Profile, traits_of
+from muninn.text.matching.scoring import THRESHOLD, compare, weigh
 
 NOW = datetime(2025, 6, 10, tzinfo=UTC)
 HOME = "12 Harbour Street, Leith, EH6 6QN"

@@ -1,7 +1,7 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
-from muninn.text.procedure_text import read_routine, write_routine
+from muninn.model.procedures import read_routine, write_routine
 
 TEXTS = st.lists(st.sampled_from(["a", "1. ", "2) ", " ", "\n", "\n   ", "\n\n", "先"]), min_size=1).map(
     "".join

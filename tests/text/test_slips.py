@@ -2,7 +2,7 @@ from itertools import product
 
 from editdistpy import damerau_osa
 
-from muninn.text.typos import within_slips
+from muninn.model.normal_forms import within_slips
 
 
 def test_it_agrees_with_a_library_on_all_short_words():

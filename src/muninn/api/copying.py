@@ -2,15 +2,14 @@
 
 from muninn.api.memory import Memory
 from muninn.api.transport import LocalTransport
-from muninn.model.copied import Copied
+from muninn.model.backups import Copied
 from muninn.model.errors import Conflict, InvalidInput, NotFound
 from muninn.model.inputs import checked_name
 from muninn.operations.exchange.copying import Copy, Progress, copy_operators_keys, tenants_of
 from muninn.operations.runtime import Runtime
 from muninn.store import copy_rows
+from muninn.store.copy_rows import Leftover
 from muninn.store.store import Store
-from muninn.store.tables import placements
-from muninn.store.tables.placements import Leftover
 
 
 def copy(
@@ -52,12 +51,14 @@ def left_out(source: Memory, target: Memory) -> dict[str, Leftover]:
     old = _runtime(source).store
     lacking = tenants_of(old) - tenants_of(_runtime(target).store)
     return {
-        name: state for name, state in sorted(placements.leftovers(old.database).items()) if name in lacking
+        name: state
+        for name, state in sorted(copy_rows.shard_leftovers(old.database).items())
+        if name in lacking
     }
 
 
 def _in_use(store: Store) -> set[str]:
-    return tenants_of(store) - placements.leftovers(store.database).keys()
+    return tenants_of(store) - copy_rows.shard_leftovers(store.database).keys()
 
 
 def _runtime(memory: Memory) -> Runtime:

@@ -108,7 +108,7 @@ def given(**options: Any) -> dict[str, Any]:
 
 def _check_exists(url: str, settings: Settings) -> None:
     """Opening a store creates it, so a slip in its name would look like an empty memory."""
-    from muninn.store.database import open_database
+    from muninn.store.drivers import open_database
 
     name = url.removeprefix("sqlite:///")
     if name.startswith(("postgresql://", "postgres://")):

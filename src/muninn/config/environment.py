@@ -9,7 +9,7 @@ from typing import Any, get_args, get_origin
 
 from muninn.config.keys import FIELDS, KEYS, RETIRED, SECTIONS
 from muninn.model.errors import InvalidInput
-from muninn.text.typos import within_slips
+from muninn.model.normal_forms import within_slips
 
 _PREFIX = "MUNINN_"
 CONFIG_VARIABLE = "MUNINN_CONFIG"

@@ -5,8 +5,8 @@ from typing import Protocol
 
 from muninn.inference.onnx import OnnxEmbedder
 from muninn.inference.remote import RemoteEmbedder
-from muninn.inference.vectors import Vectors
 from muninn.model.errors import InvalidInput
+from muninn.model.rows import Vectors
 from muninn.model.settings import EmbeddingSettings
 
 

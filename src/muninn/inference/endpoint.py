@@ -10,8 +10,8 @@ from math import inf
 from time import sleep, time
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from muninn.inference.per_process import Shared
 from muninn.model.breaker import CircuitBreaker
+from muninn.model.caches import Shared
 from muninn.model.errors import InvalidInput, Unavailable, missing_extra
 from muninn.model.settings.section import EndpointSettings
 

@@ -23,10 +23,11 @@ from muninn.inference.onnx_files import (
     identity,
     is_default,
 )
-from muninn.inference.per_process import Shared
 from muninn.inference.spare_thread import about_to_wait
-from muninn.inference.vectors import Vectors, encodable
+from muninn.model.caches import Shared
 from muninn.model.errors import InvalidInput
+from muninn.model.inputs import encodable
+from muninn.model.rows import Vectors
 from muninn.model.settings import EmbeddingSettings
 
 _MOST_DEFAULT_THREADS = 8

@@ -8,9 +8,10 @@ from pydantic import ValidationError
 
 from muninn.inference.endpoint import Endpoint, TooLong
 from muninn.inference.spare_thread import about_to_wait
-from muninn.inference.vectors import Vectors, encodable, space_name
 from muninn.model.errors import InvalidInput
+from muninn.model.inputs import encodable
 from muninn.model.records import Frozen
+from muninn.model.rows import Vectors, space_name
 from muninn.model.settings import EmbeddingSettings
 
 _DEFAULT_MODEL = "text-embedding-3-small"

@@ -12,9 +12,9 @@ import regex
 from muninn.inference.conversion import CONFIG
 from muninn.inference.onnx import default_threads, open_session, spread
 from muninn.inference.onnx_files import find_cross_encoder
-from muninn.inference.per_process import Shared
-from muninn.inference.vectors import encodable
+from muninn.model.caches import Shared
 from muninn.model.errors import InvalidInput, Unavailable
+from muninn.model.inputs import encodable
 from muninn.model.settings import Settings
 
 _log = logging.getLogger("muninn")

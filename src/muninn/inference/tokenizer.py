@@ -4,7 +4,7 @@ import operator
 from pathlib import Path
 
 from muninn.inference import hub
-from muninn.inference.per_process import Shared
+from muninn.model.caches import Shared
 from muninn.model.errors import InvalidInput, MuninnError
 from muninn.text.tokens import Counter, estimate_tokens
 

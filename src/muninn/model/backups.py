@@ -1,4 +1,4 @@
-"""What a backup, a restore and a replay of erasures report."""
+"""What a backup, a restore, a replay of erasures and a copy report."""
 
 from typing import Literal
 
@@ -43,3 +43,16 @@ class Restored(Frozen):
     """Where the store that it replaced now is."""
     unread: tuple[str, ...] = ()
     """What could not be read from that store, and so was not taken over."""
+
+
+class Copied(Frozen):
+    tenant: str
+    records: int = 0
+    """Versions, not counting extracted facts."""
+    facts: int = 0
+    people: int = 0
+    keys: int = 0
+    receipts: int = 0
+    unmatched_sources: int = 0
+    """Edges of the lineage that name a source by a digest which only the old store's key can match."""
+    source_deleted: bool = False

@@ -19,25 +19,7 @@ from muninn.model.normal_forms import (
     taste_of,
 )
 from muninn.model.places import lies_in
-from muninn.model.predicates import PREDICATES, FactType, Predicate, predicate_of
-
-__all__ = [
-    "ALIVE",
-    "ANY_JOB",
-    "ANY_PARTNER",
-    "ANY_SPOUSE",
-    "PREDICATES",
-    "Claim",
-    "displaces",
-    "ends_unnamed",
-    "entity_key",
-    "implied_by",
-    "make_claim",
-    "may_imply",
-    "predicate_of",
-    "slot_of",
-    "value_of",
-]
+from muninn.model.predicates import FactType, Predicate, predicate_of
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -329,3 +311,39 @@ def _undelivered(issue: Claim) -> bool:
         sign in issue.object
         for sign in ("late", "delayed", "missing", "lost", "arrive", "receive", "deliver")
     )
+
+
+# The things that the graph names, and the types that it allows.
+
+
+ENTITY_TYPES = ("fact", "preference", "person", "event", "concept", "identity", "profile")
+RELATION_TYPES = ("knows", "prefers", "related_to", "caused_by", "part_of", "depends_on")
+ANY_TYPE = "*"
+USER = "user"
+"""Who "I" is when no speaker is named. In a person's memory, it is that person."""
+MAX_CONNECTIONS = 100
+
+
+def named(name: str) -> str:
+    """Whom a caller means by a name."""
+    return USER if name.strip().lower() in ("i", "me") else name.strip()
+
+
+@dataclass(frozen=True, slots=True)
+class Entity:
+    """What makes a record an entity. The record's content is the name, and then what is known of it."""
+
+    name: str
+    type: str = "fact"
+    aliases: tuple[str, ...] = ()
+
+    @property
+    def key(self) -> str:
+        """The key of its record, unless that was stored before a mark such as that of ".NET" counted."""
+        return f"entity:{entity_key(self.name)}"
+
+    def content(self, value: str) -> str:
+        return f"{self.name}: {value}" if value else self.name
+
+    def value(self, content: str) -> str:
+        return "" if content == self.name else content.removeprefix(f"{self.name}: ")

@@ -6,11 +6,10 @@ from typing import Annotated, Literal, Required
 from pydantic import Field, with_config
 from typing_extensions import TypedDict
 
-from muninn.model.entities import MAX_CONNECTIONS
+from muninn.model.claims import MAX_CONNECTIONS
 from muninn.model.inputs import CLOSED, Content, Metadata, Name, Names, Phrase, Query, Readers, Source, Ttl
-from muninn.model.masks import Masked
 from muninn.model.records import Frozen, Record, Trust
-from muninn.model.results import Disagreement
+from muninn.model.results import Disagreement, Masked
 from muninn.model.times import Moment
 
 MAX_GRAPH_BATCH = 50_000

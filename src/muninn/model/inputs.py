@@ -231,3 +231,8 @@ class Changes(Attributes, total=False):
 
 
 Batch = Annotated[list[NewRecord], Field(max_length=MAX_BATCH_RECORDS, fail_fast=True)]
+
+
+def encodable(text: str) -> str:
+    """`text` with any half of a surrogate pair replaced, since tokenizers and JSON refuse one."""
+    return text if text.isascii() else text.encode(errors="replace").decode()

@@ -1,13 +1,13 @@
-"""The one record type, as callers see it."""
+"""The one record type, as callers see it, and its ids."""
 
+import os
 from datetime import datetime, timedelta
 from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
 from muninn.model.channels import Channel
-from muninn.model.claims import Claim
-from muninn.model.entities import Entity
+from muninn.model.claims import Claim, Entity
 from muninn.model.items import Item
 from muninn.model.predicates import FactType
 
@@ -116,3 +116,12 @@ class Record(Frozen):
     @property
     def type(self) -> FactType | None:
         return self.claim.type if self.claim else None
+
+
+ID = "[0-9a-f]{26}"
+"""The pattern of an id."""
+
+
+def new_id(now: int) -> str:
+    """26 hex digits. The time comes first, so that a table's index of ids grows at its end."""
+    return f"{now // 1000:012x}{os.urandom(7).hex()}"

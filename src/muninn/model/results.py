@@ -5,8 +5,24 @@ from dataclasses import dataclass
 from typing import Generic, Literal, TypeVar, overload
 
 from muninn.model.claims import Claim
-from muninn.model.masks import Masked
 from muninn.model.records import Frozen, Record
+
+PiiKind = Literal[
+    "card", "bank_account", "national_id", "otp", "password", "api_secret", "email", "phone", "date_of_birth"
+]
+
+DEFAULT_KINDS: tuple[PiiKind, ...] = ("card", "bank_account", "national_id", "otp", "password", "api_secret")
+
+
+class Masked(Frozen):
+    """One value that was masked. It never holds the value."""
+
+    kind: PiiKind
+    field: str
+    """Where the value was, as in `content` or `metadata.payment.card`."""
+    replacement: str
+    """What stands there now."""
+
 
 T = TypeVar("T")
 
@@ -152,3 +168,15 @@ class Reembedded(Frozen):
     tenant: str
     records: int
     model: str
+
+
+PROMOTION_KEY = "working/"
+"""With a note's id, the idempotency key of the episode that it was promoted to."""
+
+
+class Noted(Frozen):
+    id: str
+    record: Record
+    evicted: tuple[Record, ...] = ()
+    """The entries that made room for it, oldest first."""
+    masked: tuple[Masked, ...] = ()

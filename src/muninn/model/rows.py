@@ -1,5 +1,6 @@
 """A stored version of a record, as the store hands it to the layers above."""
 
+import json
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
@@ -66,3 +67,16 @@ def quantize(vectors: NDArray[np.float32]) -> NDArray[np.int8]:
     peak = np.abs(vectors).max(axis=-1, keepdims=True)
     scaled: NDArray[np.float32] = np.rint(vectors / np.where(peak > 0, peak, 1) * 127)
     return scaled.astype(np.int8)
+
+
+# What all embedders share: the type of their output, and the spelling of their identity.
+
+
+Vectors = NDArray[np.float32]
+
+
+def space_name(model: str, **traits: str | int | None) -> str:
+    """An embedder's identity. Stores keep it, so its spelling is part of the stored format."""
+    return " ".join(
+        [model, *(f"{key}={json.dumps(value)}" for key, value in traits.items() if value is not None)]
+    )

@@ -1,4 +1,4 @@
-"""What legal holds, the consolidator's queue and the upkeep jobs report."""
+"""What legal holds, the consolidator's queue, Qdrant's feed and the upkeep jobs report."""
 
 from datetime import datetime
 from typing import Literal
@@ -64,3 +64,13 @@ class UpkeepReport(Frozen):
     """For each job that failed, why."""
     holds: tuple[Hold, ...] = ()
     """What expiry and retention had to pass over."""
+
+
+class QdrantStatus(Frozen):
+    """How far Qdrant has followed the log of one space."""
+
+    space: str
+    collection: str
+    entries: int
+    behind: int
+    """How many of the log's entries Qdrant is not known to have."""

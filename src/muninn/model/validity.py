@@ -6,8 +6,8 @@ from heapq import merge
 from itertools import islice
 from typing import NamedTuple
 
-from muninn.model.claims import Claim, camp_of, displaces, entity_key, slot_of, value_of
-from muninn.model.entities import Entity
+from muninn.model.claims import Claim, Entity, camp_of, displaces, slot_of, value_of
+from muninn.model.normal_forms import entity_key
 from muninn.model.records import TRUST_RANK
 from muninn.model.rows import Row, State
 from muninn.model.times import NEVER, micros

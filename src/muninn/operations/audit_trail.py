@@ -15,9 +15,8 @@ from muninn.model.errors import MuninnError, Unavailable
 from muninn.model.records import Record
 from muninn.model.results import Hit, Hits, Page
 from muninn.store.store import Store
-from muninn.store.tables import audit, tenants, usage
-from muninn.store.tables.audit import Happening
-from muninn.store.tables.usage import Reads
+from muninn.store.tables import audit, tenants
+from muninn.store.tables.audit import Happening, Reads
 from muninn.store.writer import Writer
 
 _log = logging.getLogger("muninn")
@@ -116,7 +115,7 @@ def _enter(batch: list[Note], writer: Writer) -> None:
     for noted in batch:
         for id in noted.used:
             reads[id] = Reads(reads[id].times + 1 if id in reads else 1, noted.happening.at)
-    usage.add(writer, reads)
+    audit.add_reads(writer, reads)
 
 
 def ids_in(result: Any) -> tuple[str, ...]:

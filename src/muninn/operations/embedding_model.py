@@ -11,13 +11,12 @@ import numpy as np
 
 from muninn.inference.embedder import Embedder, open_embedder
 from muninn.inference.onnx import OnnxEmbedder
-from muninn.inference.vectors import Vectors
 from muninn.model.caches import erasable_cache
 from muninn.model.errors import Conflict, InvalidInput
-from muninn.model.rows import Embedding, quantize
+from muninn.model.rows import Embedding, Vectors, quantize
 from muninn.model.settings import MODEL_KEYS, EmbeddingSettings
 from muninn.store.reader import Reader
-from muninn.store.tables import models
+from muninn.store.tables import tenants
 from muninn.text.passages import split_passages
 
 _RECENT_QUERIES = 256
@@ -81,11 +80,11 @@ class Model:
     def confirm(self, writer: Reader, embeddings: Sequence[Embedding]) -> int:
         """Inside a write: bind the store to this model or check that it still is. Returns the generation."""
         size = next((each.vectors.shape[1] for each in embeddings if each.vectors is not None), None)
-        description, generation = models.current(writer)
+        description, generation = tenants.current_model(writer)
         stored = parse(description)
         if not stored or (size and not stored["dimension"] and stored["identity"] == self.embedder.identity):
-            models.describe(writer, description, self.description(size))
-            description, generation = models.current(writer)
+            tenants.describe_model(writer, description, self.description(size))
+            description, generation = tenants.current_model(writer)
             stored = parse(description)
         if stored["identity"] != self.embedder.identity or size not in (None, stored["dimension"]):
             raise _mismatch(stored["identity"], self.embedder.identity)

@@ -4,8 +4,8 @@ from collections.abc import Iterable, Sequence
 from heapq import nsmallest
 from typing import TypeVar
 
-from muninn.model.claims import entity_key
-from muninn.model.entities import named
+from muninn.model.claims import named
+from muninn.model.normal_forms import entity_key
 from muninn.model.results import Page
 from muninn.model.rows import Place, Row
 from muninn.model.times import MINUTE

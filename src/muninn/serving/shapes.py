@@ -20,7 +20,7 @@ from muninn.model.results import Hit
 from muninn.model.trust import Relationship
 from muninn.operations.declaration import Operation
 from muninn.serving.access import keyed
-from muninn.store.tables import record_owners
+from muninn.store.tables import rows
 
 AnyTier = Literal[Tier, "shared"]
 """The last is a semantic record that is shared with the tenant's agents."""
@@ -99,10 +99,7 @@ def acting(memory: Memory, tenant: str | None, agent: str | None, *, on: str | N
     tenant, agent = tenant or transport.key.tenant, agent or transport.key.agent
     if on is None or (tenant and agent):
         return memory
-    if (
-        len(owners := record_owners.owners(transport.runtime.store.database, checked_name("id", on), tenant))
-        > 1
-    ):
+    if len(owners := rows.owners(transport.runtime.store.database, checked_name("id", on), tenant)) > 1:
         raise InvalidInput(f"{len(owners)} tenants have a record with this id. Name one in tenant_id.")
     return next((transport.handle(home, agent or owner) for home, owner in owners.items()), memory)
 

@@ -1,7 +1,7 @@
 """What a copy carries beside the export: rows that stay as they are, and the tenant's secret."""
 
 from collections.abc import Iterator
-from typing import Any, LiteralString
+from typing import Any, Literal, LiteralString
 
 from muninn.store import erasure
 from muninn.store.database import EVERY_TENANT, Queries
@@ -103,3 +103,16 @@ def wipe(writer: Writer) -> None:
     for table in (*erasure.AUDIT, "receipts"):
         writer.query(f"DELETE FROM {table} WHERE tenant = :tenant")
     writer.has_deleted = True
+
+
+# What a shard of release 0.1.0 recorded of the tenants that were moved. Nothing writes this table any more.
+
+
+Leftover = Literal["away", "arriving"]
+"""The old copy of a tenant that had moved to another shard, or the unfinished one of a tenant that was moving in."""
+
+
+def shard_leftovers(queries: Queries) -> dict[str, Leftover]:
+    """The tenants whose rows here, if there are any, were not the ones in use."""
+    statement = EVERY_TENANT + "SELECT tenant, state FROM placements WHERE state IN ('arriving', 'away')"
+    return dict(queries.query(statement, {}))

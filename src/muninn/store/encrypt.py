@@ -4,8 +4,8 @@ import os
 from typing import Any, LiteralString, NamedTuple
 
 from muninn.model.errors import Damaged
-from muninn.store.codec import NO_SPACE, Codec, stored_root
-from muninn.store.database import Transaction
+from muninn.store.database import Transaction, stored_root
+from muninn.store.encoding import NO_SPACE, Codec
 from muninn.store.keyring import Cipher, Keyring
 from muninn.store.reader import Reader
 from muninn.store.tables import lineage, log

@@ -13,8 +13,8 @@ from cryptography.exceptions import InvalidTag
 from cryptography.hazmat.primitives.ciphers.aead import AESGCM
 
 from muninn.model.errors import Damaged, Forbidden, InvalidInput
-from muninn.store.codec import NO_SPACE, Codec, damaged, stored_root
-from muninn.store.database import Queries
+from muninn.store.database import Queries, stored_root
+from muninn.store.encoding import NO_SPACE, Codec, damaged
 
 _NONCE = 12
 _MOST_CACHED = 50_000

@@ -2,8 +2,8 @@
 
 from typing import Any, LiteralString
 
-from muninn.store.codec import Codec
 from muninn.store.database import Queries
+from muninn.store.encoding import Codec
 
 
 class Reader:

@@ -9,8 +9,8 @@ from collections.abc import Callable
 from muninn.model.claims import slot_of
 from muninn.model.rows import Row
 from muninn.store import encoding
-from muninn.store.codec import Codec
 from muninn.store.database import Queries, Transaction
+from muninn.store.encoding import Codec
 from muninn.store.tables import lineage, rows, spaces
 from muninn.store.tables.lineage import DOUBTED, WITNESS, node_of
 from muninn.store.writer import Writer

@@ -8,11 +8,11 @@ from typing import TYPE_CHECKING, TypeVar
 from muninn.model.errors import InvalidInput, Unavailable
 from muninn.model.settings import StorageSettings
 from muninn.store import slots
-from muninn.store.codec import Codec, stored_root
-from muninn.store.database import EVERY_TENANT, POSTGRES, Queries, Transaction, open_database
-from muninn.store.migrate import admit_format, check_format, migrate
+from muninn.store.database import EVERY_TENANT, POSTGRES, Queries, Transaction, stored_root
+from muninn.store.drivers import open_database
+from muninn.store.encoding import Codec
+from muninn.store.migrate import admit_format, check_format, migrate, refuse_if_unfinished
 from muninn.store.reader import Reader
-from muninn.store.unfinished_restore import refuse_if_unfinished
 from muninn.store.writer import Writer
 
 if TYPE_CHECKING:

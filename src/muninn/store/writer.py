@@ -8,8 +8,8 @@ from muninn.model import times
 from muninn.model.records import Record
 from muninn.model.rows import Embedding, Row, State
 from muninn.store import encoding
-from muninn.store.codec import Codec
 from muninn.store.database import Transaction
+from muninn.store.encoding import Codec
 from muninn.store.reader import Reader
 from muninn.store.tables import checkpoints, counts, extractions, import_marks, lineage, log, rows, spaces
 from muninn.store.tables.spaces import Identifier, Space

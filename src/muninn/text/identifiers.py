@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from muninn.text.patterns import deferred
+from muninn.model.caches import deferred
 from muninn.text.vocabulary import MONTHS, STOP_WORDS
 
 

@@ -7,7 +7,7 @@ from typing import Any
 
 from muninn.model.errors import InvalidInput
 from muninn.model.items import body_of, leaves, refilled, value_of
-from muninn.model.masks import Masked
+from muninn.model.results import Masked
 from muninn.text.masking import Masker
 
 LONGEST_SEARCHED = 1 << 17

@@ -6,8 +6,8 @@ import unicodedata
 
 import regex
 
+from muninn.model.caches import deferred
 from muninn.text.folding import fold
-from muninn.text.patterns import deferred
 
 FENCE = "recall"
 

@@ -1,6 +1,9 @@
-"""Finding the request in a long message, which may be mostly instructions or a pasted log."""
+"""Reading a request: where it is in a long message, and whether it asks about the past."""
 
 import re
+
+from muninn.model.caches import deferred
+from muninn.text.dates.words import plain_bytes
 
 _LONG = 400
 """In characters. A shorter message of a line or two is searched as it is."""
@@ -38,3 +41,27 @@ def request_in(message: str) -> str | None:
 def _pieces(line: str) -> list[str]:
     """A short line is one piece, since its sentences belong together."""
     return [line] if len(line) <= _LONGEST_REQUEST else [each for each in _SENTENCE_END.split(line) if each]
+
+
+# Questions about how things were.
+
+
+_PAST = deferred(
+    re.compile,
+    r"\b(?:(?<!\bam )(?<!'m )(?<!\bis )(?<!\bare )(?<!\bbe )(?<!\bget )(?<!\bgot )(?<!getting )used to"
+    r"|did(?:n't)? (?:\w+ ){1,4}use to|previous(?:ly)?|former(?:ly)?|original(?:ly)?|initial(?:ly)?|at first"
+    r"|in the past(?! (?:\w+ )?(?:day|week|month|year))|back (?:then|when|in)|at (?:the|that) time|ago|prior to"
+    r"|earlier|no longer|history of|over (?:time|the years)|ever|growing up|gr[eo]w up|as a (?:child|kid)"
+    r"|before(?= (?:\w+ ){1,3}(?:\w+ed|left|got|went|became|quit|took|began)\b| that| then"
+    r"| \d|\W{0,3}$)|(?:did|was|were) .{1,80} before|when (?:i|we|he|she|they) (?:was|were|\w+ed)"
+    r"|(?:my|our|your|his|her|their|the|'s) (?:old|ex|prior|past)"
+    r"|where (?:did|have|has|had) (?:\w+ ){1,3}(?:live|work)d?(?:ed)?)\b",
+)
+
+
+def asks_about_past(query: str) -> bool:
+    """Whether `query` asks how things were, so that an outdated memory may be its answer.
+
+    A past tense alone is not enough: "where did I move?" wants the latest answer.
+    """
+    return _PAST.search(plain_bytes(query).decode()) is not None

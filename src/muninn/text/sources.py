@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Literal
 from urllib.parse import parse_qsl, unquote, urlencode, urlsplit
 
 from muninn.model.caches import erasable_cache
-from muninn.model.masks import Masked
+from muninn.model.results import Masked
 from muninn.text.folding import fold
 
 if TYPE_CHECKING:

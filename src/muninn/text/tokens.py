@@ -12,8 +12,7 @@ from pathlib import Path
 
 import regex
 
-from muninn.model.caches import erasable_cache
-from muninn.text.patterns import deferred
+from muninn.model.caches import deferred, erasable_cache
 
 Counter = Callable[[str], int]
 

@@ -9,7 +9,7 @@ from typing import Annotated, Any, Literal
 from pydantic import AliasChoices, Field
 from typing_extensions import TypedDict
 
-from muninn.model.entities import USER
+from muninn.model.claims import USER
 from muninn.model.errors import Conflict, Forbidden, NotFound
 from muninn.model.normal_forms import phrase_key
 from muninn.model.predicates import PREDICATES, predicate_of

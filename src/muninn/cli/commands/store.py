@@ -12,7 +12,7 @@ from muninn.cli.output import counted, progress, say
 from muninn.model.errors import InvalidInput
 
 if TYPE_CHECKING:
-    from muninn.model.qdrant import QdrantStatus
+    from muninn.model.upkeep import QdrantStatus
 
 
 @command("stats")
@@ -76,7 +76,8 @@ def rotate(run: Invocation) -> None:
 def distribute(run: Invocation) -> None:
     """Spread a PostgreSQL store over the workers of Citus, by tenant. Writes wait until it ends."""
     from muninn.config import default_store_url, load_settings
-    from muninn.store.database import POSTGRES, open_postgres
+    from muninn.store.database import POSTGRES
+    from muninn.store.drivers import open_postgres
 
     settings = load_settings(run.config)
     url = default_store_url(settings) if run.url is None else run.url

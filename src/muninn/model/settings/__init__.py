@@ -15,13 +15,16 @@ from muninn.model.settings.inference import MODEL_KEYS, EmbeddingSettings, LlmSe
 from muninn.model.settings.reading import ContextSettings, GraphSettings, RetrievalSettings
 from muninn.model.settings.section import Name, Section
 from muninn.model.settings.serving import ClientSettings, SecuritySettings, ServerSettings
-from muninn.model.settings.storage import EncryptionSettings, QdrantSettings, RedisSettings, StorageSettings
-from muninn.model.settings.upkeep import (
+from muninn.model.settings.storage import (
     FOREVER,
     AuditSettings,
     ConsolidationSettings,
     Days,
+    EncryptionSettings,
+    QdrantSettings,
+    RedisSettings,
     RetentionSettings,
+    StorageSettings,
 )
 from muninn.model.settings.writing import (
     FactSettings,

@@ -5,8 +5,8 @@ from typing import Annotated, Any
 
 from pydantic import Field, field_validator
 
+from muninn.model.claims import ANY_TYPE, ENTITY_TYPES, MAX_CONNECTIONS, RELATION_TYPES
 from muninn.model.context import MAX_TOKENS
-from muninn.model.entities import ANY_TYPE, ENTITY_TYPES, MAX_CONNECTIONS, RELATION_TYPES
 from muninn.model.errors import InvalidInput, suggest
 from muninn.model.normal_forms import entity_key
 from muninn.model.predicates import PREDICATES, predicate_of

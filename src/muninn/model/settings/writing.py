@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from muninn.model.masks import DEFAULT_KINDS, PiiKind
+from muninn.model.results import DEFAULT_KINDS, PiiKind
 from muninn.model.settings.section import Count, Name, Seconds, Section
 
 

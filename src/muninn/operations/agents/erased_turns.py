@@ -9,7 +9,7 @@ from collections.abc import Collection, Iterable, Sequence
 from typing import NamedTuple
 
 from muninn.model.rows import Row
-from muninn.store.codec import Codec
+from muninn.store.encoding import Codec
 from muninn.store.reader import Reader
 from muninn.store.tables import conversations, import_marks, spaces
 from muninn.store.tables.spaces import Identifier, Member

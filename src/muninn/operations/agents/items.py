@@ -12,7 +12,6 @@ from typing_extensions import TypedDict
 
 from muninn.model.errors import InvalidInput
 from muninn.model.inputs import CLOSED, MAX_BATCH_RECORDS, Fields, Name, Query, Ttl, seconds
-from muninn.model.item_filters import fields_test
 from muninn.model.items import (
     NAMESPACE,
     Body,
@@ -20,12 +19,13 @@ from muninn.model.items import (
     Key,
     Namespace,
     body_of,
+    fields_test,
     namespace_of,
     paths_under,
     value_of,
 )
-from muninn.model.masks import Masked
 from muninn.model.records import Frozen, Record
+from muninn.model.results import Masked
 from muninn.model.rows import Row
 from muninn.model.times import NEVER
 from muninn.operations.agents import item_records

@@ -15,8 +15,7 @@ from muninn.model.access import may_see
 from muninn.model.context import MAX_HISTORY
 from muninn.model.errors import NotFound
 from muninn.model.inputs import Fields
-from muninn.model.masks import Masked
-from muninn.model.results import Saved
+from muninn.model.results import Masked, Saved
 from muninn.operations.agents import erased_turns
 from muninn.operations.call import Call
 from muninn.operations.visible import reach, sees

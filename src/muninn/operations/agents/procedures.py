@@ -11,7 +11,6 @@ from typing import Any
 from pydantic import StrictBool
 
 from muninn.model.errors import Conflict, Forbidden, NotFound
-from muninn.model.ids import new_id
 from muninn.model.inputs import (
     Fields,
     Limit,
@@ -26,8 +25,8 @@ from muninn.model.inputs import (
     Version,
     checked_content,
 )
-from muninn.model.procedures import FoundProcedure, Procedure, Steps, Tally
-from muninn.model.records import Record, Trust, least_trust
+from muninn.model.procedures import FoundProcedure, Procedure, Steps, Tally, read_routine, write_routine
+from muninn.model.records import Record, Trust, least_trust, new_id
 from muninn.model.results import Forgotten
 from muninn.model.rows import NO_EMBEDDING, Row
 from muninn.model.times import from_micros
@@ -43,7 +42,6 @@ from muninn.operations.writing.versions import via_of
 from muninn.store.reader import Reader
 from muninn.store.tables import lineage, rows
 from muninn.store.writer import Writer
-from muninn.text.procedure_text import read_routine, write_routine
 
 _KEY = "procedure:"
 _TRACK_RECORD = 0.5

@@ -11,8 +11,7 @@ from collections import defaultdict, deque
 from collections.abc import Collection, Sequence
 from typing import Any
 
-from muninn.model.ids import ID
-from muninn.model.records import Record
+from muninn.model.records import ID, Record
 from muninn.store.tables import lineage, rows
 from muninn.store.writer import Writer
 

@@ -4,12 +4,10 @@ from typing import Any, cast
 
 from muninn.inference.tokenizer import counter_of
 from muninn.model.errors import InvalidInput, NotFound
-from muninn.model.ids import new_id
 from muninn.model.inputs import Content, Fields, Metadata, Name, Names, Readers, Source, Ttl
-from muninn.model.records import MessageRole, Record, Status, Trust, least_trust, status_for
-from muninn.model.results import Saved
+from muninn.model.records import MessageRole, Record, Status, Trust, least_trust, new_id, status_for
+from muninn.model.results import PROMOTION_KEY, Noted, Saved
 from muninn.model.times import from_micros
-from muninn.model.working import PROMOTION_KEY, Noted
 from muninn.operations.call import Call
 from muninn.operations.declaration import operation
 from muninn.operations.trust.loaded_lineage import Family

@@ -6,11 +6,11 @@ from contextlib import contextmanager
 from itertools import chain, islice, zip_longest
 from typing import NamedTuple
 
-from muninn.model.claims import entity_key
-from muninn.model.entities import USER
+from muninn.model.claims import USER
 from muninn.model.errors import NotFound
 from muninn.model.graph import Connections, Direction, Edge, Node, Queries, Subgraph
 from muninn.model.inputs import Name, Phrase, Query
+from muninn.model.normal_forms import entity_key
 from muninn.model.records import Record
 from muninn.model.results import Page
 from muninn.model.rows import Place, Row

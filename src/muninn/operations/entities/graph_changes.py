@@ -2,7 +2,6 @@
 
 from typing import Unpack
 
-from muninn.model.claims import entity_key, predicate_of
 from muninn.model.errors import NotFound
 from muninn.model.graph import (
     NewEntities,
@@ -15,6 +14,8 @@ from muninn.model.graph import (
     Upserted,
 )
 from muninn.model.inputs import Name, Names
+from muninn.model.normal_forms import entity_key
+from muninn.model.predicates import predicate_of
 from muninn.model.results import Forgotten
 from muninn.operations.call import Call
 from muninn.operations.declaration import operation

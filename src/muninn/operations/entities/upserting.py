@@ -5,8 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Any, cast
 
 from muninn.model.access import common_audience
-from muninn.model.claims import displaces, entity_key, make_claim, slot_of, value_of
-from muninn.model.entities import ANY_TYPE, Entity, named
+from muninn.model.claims import ANY_TYPE, Entity, displaces, make_claim, named, slot_of, value_of
 from muninn.model.errors import Conflict, InvalidInput
 from muninn.model.graph import (
     NewEntity,
@@ -15,9 +14,9 @@ from muninn.model.graph import (
     Upserted,
 )
 from muninn.model.inputs import MAX_BATCH_CHARACTERS, MAX_LIST_ITEMS, Fields
-from muninn.model.masks import Masked
+from muninn.model.normal_forms import entity_key
 from muninn.model.records import TRUST_RANK, Record
-from muninn.model.results import Saved
+from muninn.model.results import Masked, Saved
 from muninn.model.rows import Row
 from muninn.model.settings import GraphSettings
 from muninn.model.times import NEVER, Moment, micros

@@ -6,10 +6,10 @@ from contextlib import contextmanager, nullcontext, suppress
 from functools import partial
 
 from muninn.inference.tokenizer import counter_of
+from muninn.model.backups import Copied
 from muninn.model.callers import Caller
-from muninn.model.copied import Copied
 from muninn.model.errors import Conflict, Damaged, MuninnError
-from muninn.model.working import Noted
+from muninn.model.results import Noted
 from muninn.operations.call import Call
 from muninn.operations.exchange.export_summary import ExportSummary
 from muninn.operations.exchange.exporting import export
@@ -18,11 +18,11 @@ from muninn.operations.oversight.inspection import check
 from muninn.operations.privacy import copies
 from muninn.operations.runtime import Runtime
 from muninn.store import copy_rows
-from muninn.store.codec import stored_root
+from muninn.store.database import stored_root
 from muninn.store.hot.tier import HotTierDown, Place
 from muninn.store.reader import Reader
 from muninn.store.store import Store
-from muninn.store.tables import keys, models, spaces, tenants, working
+from muninn.store.tables import keys, spaces, tenants, working
 from muninn.store.writer import Writer
 
 Progress = Callable[[int], None]
@@ -110,7 +110,7 @@ class Copy:
     def _prepare(self, replace: bool) -> None:
         source = self._source.store.reader(self.tenant)
         secret, created_at = tenants.secret(source), tenants.created_at(source)
-        model = models.current(source)[0]
+        model = tenants.current_model(source)[0]
         receipts = copy_rows.receipt_ids(source)
 
         def job(writer: Writer) -> bool:
@@ -126,7 +126,7 @@ class Copy:
             if secret and not own:
                 copy_rows.begin(writer, secret, created_at)
             if model and not self._target.settings.embedding.chosen:
-                models.describe(writer, None, model)
+                tenants.describe_model(writer, None, model)
             return not (own or erased)
 
         with self._clearing(self._target) if replace else nullcontext():

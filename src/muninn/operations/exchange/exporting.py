@@ -36,22 +36,21 @@ from muninn.operations.exchange import portable_digests
 from muninn.operations.paging import PAGE, cursor_at, not_a_cursor, parse_cursor
 from muninn.operations.trust.write_checks import origin_nodes
 from muninn.store import export_rows
-from muninn.store.codec import NO_SPACE
+from muninn.store.encoding import NO_SPACE
 from muninn.store.reader import Reader
 from muninn.store.tables import (
+    audit,
     candidates,
     extractions,
     holds,
     import_marks,
     lineage,
     links,
-    models,
     person_attributes,
     retraction_rows,
     rows,
     spaces,
     tenants,
-    usage,
 )
 
 Step = tuple[list[Line], str]
@@ -191,7 +190,7 @@ def _retractions(reader: Reader, place: str) -> Step:
 
 
 def _records(reader: Reader, place: str) -> Step:
-    description, generation = models.current(reader)
+    description, generation = tenants.current_model(reader)
     space, seq = parse_cursor(place or "0.0", 2)
     found = export_rows.rows_after(reader, space, seq, PAGE, generation)
     parents, model = _parents(reader, found), parse(description).get("identity", "")
@@ -227,7 +226,7 @@ def _lines_of_space(
     identifier = spaces.identifier_of(reader, space.id)
     earlier = rows.at(reader, space.id, {row.origin for row in found if row.origin} - seqs)
     nodes = {row.seq: lineage.node_of(row.record) for row in (*earlier, *found)}
-    reads = usage.of(reader, {row.record.id for row in found})
+    reads = audit.reads_of(reader, {row.record.id for row in found})
     bare = {row.seq for row in found if row.origin is None and row.embedding.vectors is None}
     settled = export_rows.of_generation(reader, space.id, bare, generation) if bare else set()
     queued = extractions.states(reader, space.id, seqs)

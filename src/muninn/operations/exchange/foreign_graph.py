@@ -2,11 +2,12 @@
 
 from typing import Unpack, cast
 
-from muninn.model.claims import entity_key, predicate_of
-from muninn.model.entities import Entity, named
+from muninn.model.claims import Entity, named
 from muninn.model.graph import NewEntity, NewRelation, Provenance, Triple, Triples
 from muninn.model.imports import Fate, Observations, Observed, Outcome
 from muninn.model.inputs import Fields, checked_content
+from muninn.model.normal_forms import entity_key
+from muninn.model.predicates import predicate_of
 from muninn.model.rows import Row
 from muninn.operations.call import Call
 from muninn.operations.declaration import operation

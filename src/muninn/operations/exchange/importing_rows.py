@@ -24,9 +24,10 @@ from muninn.model.upkeep import Hold
 from muninn.operations.exchange import portable_digests
 from muninn.operations.trust.write_checks import origin_nodes
 from muninn.store import export_rows
-from muninn.store.codec import NO_SPACE
+from muninn.store.encoding import NO_SPACE
 from muninn.store.reader import Reader
 from muninn.store.tables import (
+    audit,
     candidates,
     extractions,
     holds,
@@ -37,7 +38,6 @@ from muninn.store.tables import (
     rows,
     spaces,
     tenants,
-    usage,
 )
 from muninn.store.tables.spaces import Identifier
 from muninn.store.writer import Writer
@@ -110,10 +110,10 @@ class Arrivals:
     def add_reads(self, lines: Iterable[RecordLine]) -> None:
         """Of the records that were added. One that the store knew in another version keeps its own count."""
         reads = {
-            line.record.id: usage.Reads(line.reads[0], micros(line.reads[1])) for line in lines if line.reads
+            line.record.id: audit.Reads(line.reads[0], micros(line.reads[1])) for line in lines if line.reads
         }
-        if new := reads.keys() - usage.of(self._writer, reads).keys():
-            usage.add(self._writer, {id: reads[id] for id in new})
+        if new := reads.keys() - audit.reads_of(self._writer, reads).keys():
+            audit.add_reads(self._writer, {id: reads[id] for id in new})
 
     def add_lineage(self, lines: Sequence[Line]) -> None:
         writer = self._writer

@@ -20,7 +20,8 @@ from muninn.operations.exchange.exporting import holds_and_marks
 from muninn.operations.exchange.importing_rows import Arrivals
 from muninn.operations.privacy.holds import release_hold
 from muninn.operations.privacy.receipts import is_intact
-from muninn.store.database import Database, open_database
+from muninn.store.database import Database
+from muninn.store.drivers import open_database
 from muninn.store.reader import Reader
 from muninn.store.store import Store
 from muninn.store.tables import holds, tenants

@@ -9,7 +9,7 @@ from muninn.operations.call import Call
 from muninn.operations.declaration import operation
 from muninn.operations.embedding_model import parse
 from muninn.operations.paging import cursor_at, parse_cursor
-from muninn.store.tables import models, rows, spaces
+from muninn.store.tables import rows, spaces, tenants
 from muninn.store.writer import Writer
 
 _AT_ONCE = 128
@@ -57,7 +57,9 @@ def _switch(call: Call) -> None:
         stored["identity"] != model.embedder.identity or stored["dimension"] not in (None, dimension)
     ):
         description = model.description(dimension)
-        call.runtime.store.database.write(lambda queries: models.change(queries, description), tenant=None)
+        call.runtime.store.database.write(
+            lambda queries: tenants.change_model(queries, description), tenant=None
+        )
 
 
 def _embed(call: Call, stale: list[Row]) -> int:

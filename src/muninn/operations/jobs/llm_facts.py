@@ -8,8 +8,7 @@ import numpy as np
 
 from muninn.inference.llm import Llm, TooMuch
 from muninn.model.access import SHARED, common_audience
-from muninn.model.claims import Claim, displaces, slot_of
-from muninn.model.entities import USER
+from muninn.model.claims import USER, Claim, displaces, slot_of
 from muninn.model.errors import Unavailable
 from muninn.model.inputs import Fields, StatedFact
 from muninn.model.rows import Row
@@ -27,14 +26,16 @@ from muninn.text.llm_extraction import (
     MOST_FACTS,
     Proposal,
     Turn,
+    TurnTerms,
     is_believed,
     may_state_facts,
     own_words,
     prompt,
     proposals,
+    repeats,
     reply_schema,
+    terms_of,
 )
-from muninn.text.llm_support import Said, repeats, terms_of
 from muninn.text.passages import split_passages
 from muninn.text.salience import salience
 
@@ -87,7 +88,7 @@ def read(call: Call, llm: Llm, episodes: Sequence[Row], *, shares: bool) -> Read
     numbers = {row.seq: number for number, row in enumerate(episodes, 1)}
     turns = [_turn(call, row, numbers.get(row.seq), stated.get(row.seq, [])) for row in shown]
     proposed = _ask(call, llm, turns, _claims_of(known))
-    said = [(row, Said(turn.text)) for row, turn in zip(shown, turns, strict=True)]
+    said = [(row, TurnTerms(turn.text)) for row, turn in zip(shown, turns, strict=True)]
     drafting = Drafting(call)
     for position, (episode, turn) in enumerate(zip(shown, turns, strict=True)):
         if turn.number is None:
@@ -148,7 +149,7 @@ def _halves(turns: list[Turn]) -> list[list[Turn]]:
     return [[*turns[:-1], turn._replace(text=turn.text[:cut])], [turn._replace(text=turn.text[cut:])]]
 
 
-def _sources(claim: Claim, speaker: str, said: Sequence[tuple[Row, Said]]) -> list[Row] | None:
+def _sources(claim: Claim, speaker: str, said: Sequence[tuple[Row, TurnTerms]]) -> list[Row] | None:
     """The earlier turns that a fact of the last turn rests on, or None if the turns do not support it.
 
     Every word of its object must be stated in that turn, or be in a question that the turn answers. Its subject
@@ -253,7 +254,9 @@ def _turn(call: Call, row: Row, number: int | None, facts: Sequence[Row]) -> Tur
     )
 
 
-def _claims(call: Call, drafting: Drafting, episode: Row, proposal: Proposal, said: Said) -> Iterator[Claim]:
+def _claims(
+    call: Call, drafting: Drafting, episode: Row, proposal: Proposal, said: TurnTerms
+) -> Iterator[Claim]:
     """A proposal takes the path of a fact that a caller states, and so is masked."""
     if proposal.negated and not said.has(
         proposal.negated_by, besides=f"{proposal.predicate} {proposal.object}"

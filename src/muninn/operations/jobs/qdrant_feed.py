@@ -6,14 +6,14 @@ from functools import partial
 
 from muninn.model import times
 from muninn.model.errors import InvalidInput, Unavailable
-from muninn.model.qdrant import QdrantStatus
+from muninn.model.upkeep import QdrantStatus
 from muninn.operations.call import Call
 from muninn.operations.declaration import operation
 from muninn.operations.embedding_model import parse
 from muninn.operations.runtime import Runtime
 from muninn.search.large.qdrant_index import Outside
 from muninn.store.reader import Reader
-from muninn.store.tables import log, models, qdrant_feeds, spaces, tenants
+from muninn.store.tables import log, qdrant_feeds, spaces, tenants
 from muninn.store.tables.qdrant_feeds import Feed
 
 STEP = 1024
@@ -85,7 +85,7 @@ class _Feeder:
         self._outside = outside
         self._reader = runtime.store.reader(tenant)
         self._write = partial(runtime.store.write, tenant, "")
-        description, self._generation = models.current(self._reader)
+        description, self._generation = tenants.current_model(self._reader)
         self._dimension: int | None = (parse(description) or {}).get("dimension")
 
     def wanted(self) -> dict[Feed, int]:
@@ -167,7 +167,7 @@ def _stem(reader: Reader) -> str | None:
 
 
 def _is_obsolete(reader: Reader, feed: Feed) -> bool:
-    return feed.generation < models.current(reader)[1] or spaces.by_id(reader, feed.space) is None
+    return feed.generation < tenants.current_model(reader)[1] or spaces.by_id(reader, feed.space) is None
 
 
 def _owing(reader: Reader) -> list[Feed]:

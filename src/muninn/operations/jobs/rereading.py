@@ -2,8 +2,7 @@
 
 from dataclasses import dataclass
 
-from muninn.model.claims import Claim, slot_of, value_of
-from muninn.model.entities import USER
+from muninn.model.claims import USER, Claim, slot_of, value_of
 from muninn.model.errors import InvalidInput
 from muninn.model.normal_forms import phrase_key
 from muninn.model.results import Page

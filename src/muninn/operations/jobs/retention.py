@@ -16,7 +16,7 @@ from muninn.operations.jobs.expiry import expire, guests_among
 from muninn.operations.privacy.holds import Held
 from muninn.operations.trust.write_checks import hand_down_topics
 from muninn.store.reader import Reader
-from muninn.store.tables import lineage, rows, upkeep, usage
+from muninn.store.tables import audit, lineage, rows, upkeep
 from muninn.store.tables.upkeep import Age
 from muninn.store.writer import NOT_EMBEDDED, Writer
 
@@ -73,7 +73,7 @@ class _Judge:
     def _unread(self, reader: Reader, episodes: list[Row]) -> set[str]:
         """The ids of the episodes of which neither the text nor any fact is pinned, important or lately read."""
         parts = [*episodes, *rows.extracted_from(reader, episodes)]
-        reads = usage.of(reader, [row.record.id for row in parts]) if parts else {}
+        reads = audit.reads_of(reader, [row.record.id for row in parts]) if parts else {}
         lately = {
             id for id, each in reads.items() if each.last_read >= self._cutoff(self._policy.unread_days)
         }

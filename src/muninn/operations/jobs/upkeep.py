@@ -8,7 +8,7 @@ from muninn.model import times
 from muninn.model.callers import Caller
 from muninn.model.inputs import Name
 from muninn.model.results import Page
-from muninn.model.settings.upkeep import AUDIT_DAYS
+from muninn.model.settings.storage import AUDIT_DAYS
 from muninn.model.upkeep import UpkeepReport
 from muninn.operations.agents.working import delete_expired_entries
 from muninn.operations.call import Call

@@ -10,14 +10,14 @@ from muninn.model.errors import InvalidInput
 from muninn.model.inputs import Name, Names
 from muninn.model.receipts import hash_of_person
 from muninn.model.results import Page
-from muninn.model.settings.upkeep import AUDIT_DAYS
+from muninn.model.settings.storage import AUDIT_DAYS
 from muninn.model.times import DAY, NEVER, Moment, from_micros, micros
 from muninn.operations.call import Call
 from muninn.operations.declaration import operation
 from muninn.operations.paging import LAST, PAGE, cursor_at, parse_cursor
 from muninn.operations.visible import find, reach
 from muninn.store.reader import Reader
-from muninn.store.tables import audit, event_feed, holds, log, spaces, usage
+from muninn.store.tables import audit, holds, log, spaces
 
 KINDS: tuple[AuditKind, ...] = get_args(AuditKind)
 
@@ -75,7 +75,7 @@ def audit_(
 
     if cursor is None:
         call.runtime.trail.flush(call.caller.tenant)
-    start = (LAST,) * (3 + len(KINDS)) if newest_first else (*event_feed.START, *[0] * len(KINDS))
+    start = (LAST,) * (3 + len(KINDS)) if newest_first else (*log.FEED_START, *[0] * len(KINDS))
     numbers = parse_cursor(cursor, len(start)) if cursor else start
     places: dict[str, tuple[int, ...]] = {
         "change": numbers[:3],
@@ -124,7 +124,7 @@ def _next_entries(
 ) -> list[tuple[tuple[int, ...], AuditEntry]]:
     """Last first, each with its place."""
     found: list[tuple[tuple[int, ...], AuditEntry]] = []
-    changes, entries = (event_feed.before, audit.page_before) if backwards else (event_feed.after, audit.page)
+    changes, entries = (log.feed_before, audit.page_before) if backwards else (log.feed_after, audit.page)
     logged = changes(reader, place, PAGE) if kind == "change" else []
     people = spaces.people_of(reader, {change.space for _, change in logged}) if logged else {}
     for position, change in logged:
@@ -182,7 +182,7 @@ def usage_(call: Call, id: Name) -> Usage:
     """How often a record was returned by `recall`, `context` or `get`. Other processes' reads lag by seconds."""
     find(call, call.reader, [id], reach(call, include_workspace=True))
     call.runtime.trail.flush(call.caller.tenant)
-    reads = usage.of(call.reader, [id]).get(id)
+    reads = audit.reads_of(call.reader, [id]).get(id)
     return Usage(count=reads.times, last_read=from_micros(reads.last_read)) if reads else Usage()
 
 

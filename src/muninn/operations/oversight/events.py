@@ -13,7 +13,7 @@ from muninn.operations.call import Call
 from muninn.operations.declaration import operation
 from muninn.operations.paging import cursor_at, parse_cursor
 from muninn.operations.visible import present, reach, sees
-from muninn.store.tables import event_feed, log, rows, spaces
+from muninn.store.tables import log, rows, spaces
 
 _UNTOLD = ("embed", "replace")
 """The first changes nothing that an agent sees, and the second comes with the write of the next version."""
@@ -22,7 +22,7 @@ _UNTOLD = ("embed", "replace")
 @operation("reader", "events")
 def cursor(call: Call) -> str:
     """The present, as a cursor."""
-    return cursor_at(*event_feed.end(call.reader))
+    return cursor_at(*log.feed_end(call.reader))
 
 
 @operation("reader", "events")
@@ -30,8 +30,8 @@ def read(
     call: Call, cursor: Name | None = None, *, limit: Annotated[int, Field(ge=1, le=1000)] = 200
 ) -> Events:
     """The events after a cursor, or from the beginning. It looks at `limit` entries of the log at most."""
-    position = parse_cursor(cursor, 3) if cursor else event_feed.START
-    found = event_feed.after(call.reader, position, limit)
+    position = parse_cursor(cursor, 3) if cursor else log.FEED_START
+    found = log.feed_after(call.reader, position, limit)
     within = reach(call, include_workspace=False)
     wanted = [
         (place, entry)

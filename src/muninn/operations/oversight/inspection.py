@@ -11,7 +11,7 @@ from muninn.operations.embedding_model import parse
 from muninn.operations.oversight.audit import KINDS, departures
 from muninn.operations.trust import lineage_check
 from muninn.store import verify
-from muninn.store.tables import audit, counts, models, spaces
+from muninn.store.tables import audit, counts, spaces, tenants
 
 _MOST_REPORTED = 20
 
@@ -28,7 +28,7 @@ def check(call: Call, *, heads: Heads | None = None) -> Checked:
     lengths = []
     for tenant in store.tenants() if everything else [call.caller.tenant]:
         with store.snapshot(tenant) as snapshot:
-            generation = models.current(snapshot)[1]
+            generation = tenants.current_model(snapshot)[1]
             for space in spaces.every(snapshot):
                 found = islice(verify.problems(snapshot, space, generation), _MOST_REPORTED)
                 problems += [f"tenant {tenant!r}, space {space.id}: {problem}" for problem in found]
@@ -55,7 +55,7 @@ def stats(call: Call) -> Stats:
     """Counts for the whole tenant."""
     store = call.runtime.store
     with store.snapshot(call.caller.tenant) as snapshot:
-        model, generation = models.current(snapshot)
+        model, generation = tenants.current_model(snapshot)
         return Stats(
             store=store.database.name,
             tenant=call.caller.tenant,

@@ -30,7 +30,7 @@ from muninn.store.tables import audit, candidates, person_attributes, spaces
 from muninn.store.tables.candidates import WHOLE, Pair
 from muninn.store.tables.spaces import Member
 from muninn.store.writer import Writer
-from muninn.text.matching import compare
+from muninn.text.matching.scoring import compare
 
 _ID = re.compile("([0-7][0-9a-f]{15})" * 2)
 _MOST_DESCRIPTIONS = 32

@@ -8,13 +8,15 @@ from muninn.model.rows import Row
 from muninn.operations.call import Call
 from muninn.operations.people.identity import ids_of
 from muninn.store.reader import Reader
-from muninn.store.tables import candidates, episodes, person_attributes, spaces, tenants
+from muninn.store.tables import candidates, person_attributes, rows, spaces, tenants
 from muninn.store.tables.candidates import WHOLE, Pair
 from muninn.store.tables.person_attributes import Attributes
 from muninn.store.tables.spaces import Member
 from muninn.store.writer import Writer
 from muninn.text.folding import fold
-from muninn.text.matching import Match, Profile, propose
+from muninn.text.matching import propose
+from muninn.text.matching.profiles import Profile
+from muninn.text.matching.scoring import Match
 from muninn.text.terms import is_stop_word, stem, words
 from muninn.text.vocabulary import EVERYDAY_WORDS
 
@@ -57,7 +59,7 @@ def profiles_of(
 
 
 def _recent(reader: Reader, space: int, now: int) -> Iterator[Row]:
-    for row in episodes.last_written(reader, space, _RECENT_ROWS):
+    for row in rows.last_written(reader, space, _RECENT_ROWS):
         state = row.state
         if state.latest and state.status == "active" and state.audience == SHARED and state.expires_at > now:
             yield row

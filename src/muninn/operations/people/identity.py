@@ -20,7 +20,7 @@ from muninn.operations.declaration import operation
 from muninn.operations.visible import sees
 from muninn.operations.writing.drafts import masker_of
 from muninn.store.reader import Reader
-from muninn.store.tables import candidates, episodes, links, person_attributes, spaces
+from muninn.store.tables import candidates, links, person_attributes, rows, spaces
 from muninn.store.tables.person_attributes import Given
 from muninn.store.tables.spaces import Identifier, Member
 from muninn.store.writer import Writer
@@ -133,8 +133,8 @@ def seen_by(call: Call, members: Sequence[Member]) -> Identity:
 def identity_of(reader: Reader, members: Sequence[Member], shown: Callable[[Row], bool]) -> Identity:
     own = ids_of(members)
     contacts = {each.space: Contact(kind=each.identifier[0], value=each.identifier[1]) for each in members}
-    last = [row for space in own for row in episodes.last_on_each_channel(reader, space, shown)]
-    said = [row.record for row in sorted(last, key=episodes.place_of, reverse=True)]
+    last = [row for space in own for row in rows.last_on_each_channel(reader, space, shown)]
+    said = [row.record for row in sorted(last, key=rows.episode_order, reverse=True)]
     channels = tuple(dict.fromkeys(each.channel for each in said if each.channel))
     attributes = person_attributes.merged(person_attributes.of(reader, own).values())
     return Identity(

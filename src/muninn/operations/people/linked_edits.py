@@ -9,8 +9,8 @@ from dataclasses import dataclass, field, replace
 from typing import Any, LiteralString
 
 from muninn.model.access import SHARED, audience_of, common_audience, visibility_of
-from muninn.model.ids import new_id
-from muninn.model.records import Record, status_for
+from muninn.model.procedures import read_routine
+from muninn.model.records import Record, new_id, status_for
 from muninn.model.rows import NO_EMBEDDING, Embedding, Row, State
 from muninn.model.times import NEVER, micros
 from muninn.operations.people.own_versions import Version, has_same_text, metadata_alone, own_version
@@ -25,7 +25,6 @@ from muninn.store.tables.lineage import DOUBTED, WITNESS, id_of, node_of
 from muninn.store.tables.spaces import Member
 from muninn.store.writer import NOT_EMBEDDED, Writer
 from muninn.text.passages import split_passages
-from muninn.text.procedure_text import read_routine
 
 _OF_EPISODE = ("agent", "visibility", "expires_at", "speaker", "session", "channel", "metadata")
 """The fields that a fact has from the version that states it."""

@@ -5,11 +5,11 @@ from typing import Any
 
 from muninn.model.access import audience_of, visibility_of
 from muninn.model.items import body_of, leaves
+from muninn.model.procedures import read_routine, write_routine
 from muninn.model.records import Record
 from muninn.model.rows import Row
 from muninn.text.item_text import searched_text
 from muninn.text.own_words import ABSENT, replay, replay_whole
-from muninn.text.procedure_text import read_routine, write_routine
 
 _TELLING = ("speaker", "session", "channel", "source")
 """Fields that may tell of a person. A side that has set none of its own gets none."""

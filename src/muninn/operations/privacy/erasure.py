@@ -10,13 +10,12 @@ from typing import Annotated, NamedTuple, TypeVar
 from pydantic import AfterValidator, WithJsonSchema
 
 from muninn.model.errors import InvalidInput, NotFound, Unavailable
-from muninn.model.ids import ID
 from muninn.model.inputs import Name
 from muninn.model.receipts import Receipt, hash_of_person
-from muninn.model.records import Record
+from muninn.model.records import ID, Record
+from muninn.model.results import PROMOTION_KEY
 from muninn.model.rows import Row
 from muninn.model.times import micros
-from muninn.model.working import PROMOTION_KEY
 from muninn.operations.agents import erased_turns
 from muninn.operations.call import Call
 from muninn.operations.declaration import operation
@@ -27,7 +26,7 @@ from muninn.operations.privacy.receipts import issue
 from muninn.operations.trust.loaded_lineage import Family
 from muninn.operations.trust.reassessment import reassessing, reopen, revive
 from muninn.store import erasure
-from muninn.store.salvage import Salvaging
+from muninn.store.erasure import Salvaging
 from muninn.store.tables import extractions, import_marks, receipts, rows, spaces, working
 from muninn.store.tables.lineage import GROUND, id_of, node_of
 from muninn.store.writer import Writer

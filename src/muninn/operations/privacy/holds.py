@@ -4,9 +4,8 @@ from collections.abc import Collection, Iterable
 from dataclasses import replace
 
 from muninn.model.errors import Conflict, InvalidInput, NotFound
-from muninn.model.ids import new_id
 from muninn.model.inputs import Name, Phrase
-from muninn.model.records import Record
+from muninn.model.records import Record, new_id
 from muninn.model.results import Page
 from muninn.model.rows import Row
 from muninn.model.times import from_micros
@@ -15,7 +14,7 @@ from muninn.operations.call import Call
 from muninn.operations.declaration import operation
 from muninn.operations.paging import page_of_rows
 from muninn.operations.visible import present
-from muninn.store.codec import NO_SPACE
+from muninn.store.encoding import NO_SPACE
 from muninn.store.reader import Reader
 from muninn.store.tables import holds, rows, spaces, tenants
 from muninn.store.writer import Writer

@@ -11,9 +11,9 @@ from typing import TYPE_CHECKING, Any
 from pydantic import ValidationError
 
 from muninn.model.errors import NotFound
-from muninn.model.ids import new_id
 from muninn.model.inputs import Name
 from muninn.model.receipts import Receipt
+from muninn.model.records import new_id
 from muninn.model.results import Page
 from muninn.model.times import from_micros
 from muninn.operations.call import Call

@@ -3,9 +3,8 @@
 from collections.abc import Callable, Collection, Iterable
 
 from muninn.model.errors import Conflict, InvalidInput, NotFound
-from muninn.model.ids import new_id
 from muninn.model.inputs import Name, Names, Source, Version
-from muninn.model.records import Record
+from muninn.model.records import Record, new_id
 from muninn.model.results import Page
 from muninn.model.rows import Row, Standing
 from muninn.model.times import NEVER, Moment

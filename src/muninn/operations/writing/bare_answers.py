@@ -7,7 +7,7 @@ from muninn.model.rows import Row
 from muninn.model.times import DAY, NEVER, micros
 from muninn.operations.call import Call
 from muninn.operations.visible import sees
-from muninn.store.tables import episodes, rows
+from muninn.store.tables import rows
 
 _LOOKS = (2, 30, 480)
 """How many rows are read at each step back. In a workspace, other sessions' turns lie in between."""
@@ -39,7 +39,7 @@ def _last(call: Call, space: int, session: str | None, period: range) -> Row | N
 def _backwards(call: Call, space: int) -> Iterator[Row]:
     below = NEVER
     for count in _LOOKS:
-        yield from (found := episodes.last_written(call.reader, space, count, below))
+        yield from (found := rows.last_written(call.reader, space, count, below))
         if len(found) < count:
             return
         below = found[-1].seq

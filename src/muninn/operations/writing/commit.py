@@ -6,8 +6,7 @@ from typing import Any
 from muninn.model.access import SHARED, visibility_of
 from muninn.model.claims import Claim, slot_of
 from muninn.model.errors import Conflict
-from muninn.model.ids import new_id
-from muninn.model.records import TRUST_RANK, Record, Trust, least_trust, status_for
+from muninn.model.records import TRUST_RANK, Record, Trust, least_trust, new_id, status_for
 from muninn.model.results import Disagreement, Saved
 from muninn.model.rows import NO_EMBEDDING, Row, State
 from muninn.model.times import NEVER, from_micros, micros

@@ -9,13 +9,11 @@ from typing import Any
 from muninn.inference.spare_thread import meanwhile
 from muninn.model import times
 from muninn.model.access import audience_of
-from muninn.model.claims import Claim, make_claim, slot_of, value_of
-from muninn.model.entities import USER
+from muninn.model.claims import USER, Claim, make_claim, slot_of, value_of
 from muninn.model.errors import Forbidden, Unavailable
 from muninn.model.inputs import Fields, StatedFact, seconds
-from muninn.model.masks import Masked
 from muninn.model.records import TRUST_RANK, Trust
-from muninn.model.results import Dropped
+from muninn.model.results import Dropped, Masked
 from muninn.model.rows import NO_EMBEDDING, Embedding
 from muninn.model.times import NEVER
 from muninn.operations.call import Call

@@ -6,15 +6,14 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 from itertools import chain, islice
 
-from muninn.model.claims import Claim
-from muninn.model.entities import USER
+from muninn.model.claims import USER, Claim
 from muninn.model.records import MessageRole, Record
 from muninn.model.times import NEVER
 from muninn.operations.call import Call
 from muninn.operations.failures import describe
 from muninn.operations.visible import sees
 from muninn.operations.writing.speakers import Cast
-from muninn.store.tables import episodes
+from muninn.store.tables import rows
 from muninn.text.extraction import extract_claims, is_playing
 
 _log = logging.getLogger("muninn")
@@ -77,7 +76,7 @@ def in_context(
 
 def _stored(call: Call, space: int | None, below: int) -> Iterator[Said]:
     for each in call.space_ids() if space is None else [space]:
-        for row in episodes.last_written(call.reader, each, 2 * _PLAY_TURNS, below):
+        for row in rows.last_written(call.reader, each, 2 * _PLAY_TURNS, below):
             if row.state.status == "active" and (space is not None or sees(call, row)):
                 yield Said.of(row.record, is_personal=False)
 

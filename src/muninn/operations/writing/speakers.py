@@ -3,12 +3,12 @@
 from collections.abc import Iterable, Sequence
 
 from muninn.model.access import SHARED
-from muninn.model.entities import USER
+from muninn.model.claims import USER
 from muninn.model.records import MessageRole
 from muninn.model.rows import Row
 from muninn.operations.call import Call
 from muninn.operations.visible import sees
-from muninn.store.tables import episodes, person_attributes, rows, spaces
+from muninn.store.tables import person_attributes, rows, spaces
 from muninn.store.tables.spaces import WORKSPACE
 from muninn.text.channels.messages import role_of
 from muninn.text.channels.sides import Names, names_in
@@ -55,7 +55,7 @@ def known_names(call: Call) -> Names:
         return Names()
     own = call.space_ids()
     names = _stated_names(call, own)
-    turns = (row for space in own for row in episodes.last_written(call.reader, space, _LAST))
+    turns = (row for space in own for row in rows.last_written(call.reader, space, _LAST))
     names += [
         row.record.speaker
         for row in turns
@@ -118,7 +118,7 @@ class Cast:
 
         reader = self._call.reader
         return first(rows.page(reader, space, 0, _FIRST_ROWS)) or first(
-            reversed(episodes.last_written(reader, space, _FIRST_ROWS))
+            reversed(rows.last_written(reader, space, _FIRST_ROWS))
         )
 
     def role_of(self, speaker: str) -> MessageRole | None:

@@ -4,7 +4,8 @@ from collections.abc import Callable, Iterable, Iterator
 from heapq import merge
 from itertools import chain
 
-from muninn.model.claims import Claim, predicate_of, slot_of, value_of
+from muninn.model.claims import Claim, slot_of, value_of
+from muninn.model.predicates import predicate_of
 from muninn.model.records import TRUST_RANK
 from muninn.model.validity import Assertion
 from muninn.search.facts.knowledge import Knowledge

@@ -13,8 +13,8 @@ from typing import get_args
 from weakref import WeakKeyDictionary
 
 from muninn.model.access import SHARED
-from muninn.model.claims import entity_key
-from muninn.model.entities import USER
+from muninn.model.claims import USER
+from muninn.model.normal_forms import entity_key
 from muninn.model.predicates import FactType
 from muninn.model.validity import Assertion
 from muninn.search.facts.knowledge import Knowledge

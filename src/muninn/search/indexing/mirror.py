@@ -16,7 +16,7 @@ from muninn.search.indexing.vectors import Vectors
 from muninn.search.large.hnsw import Builder
 from muninn.search.learned.classifier import Classifier, classifier_of
 from muninn.store.reader import Reader
-from muninn.store.tables import checkpoints, log, models, rows, spaces
+from muninn.store.tables import checkpoints, log, rows, spaces, tenants
 from muninn.store.tables.checkpoints import STRETCH
 from muninn.store.tables.spaces import Space
 from muninn.store.writer import Writer
@@ -163,7 +163,7 @@ class Mirror:
 
 def classifier_for(reader: Reader) -> Classifier:
     """The classifier that suits the store's embedding model."""
-    description, _ = models.current(reader)
+    description, _ = tenants.current_model(reader)
     return classifier_of(json.loads(description)["identity"]) if description else classifier_of()
 
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from muninn.model.claims import predicate_of
+from muninn.model.predicates import predicate_of
 from muninn.model.validity import Assertion
 from muninn.search.facts.knowledge import Knowledge
 from muninn.search.indexing.analysis import analyse
@@ -19,8 +19,8 @@ from muninn.search.indexing.selection import Selection
 from muninn.search.ranking.keyword_stage import Wording
 from muninn.search.ranking.ranker import MARGIN, rank
 from muninn.search.ranking.request import Match, Search
-from muninn.text.dates import asks_about_past
 from muninn.text.folding import fold
+from muninn.text.requests import asks_about_past
 
 _FORMER = re.compile(
     r"\b(?:used? to|previous|former|original|initial|at first|before|prior|old\b)", re.IGNORECASE

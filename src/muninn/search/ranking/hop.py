@@ -5,8 +5,9 @@ from itertools import islice, pairwise
 from typing import NamedTuple
 
 from muninn.model.caches import erasable_cache
-from muninn.model.claims import entity_key, make_claim, predicate_of, slot_of
-from muninn.model.entities import USER
+from muninn.model.claims import USER, make_claim, slot_of
+from muninn.model.normal_forms import entity_key
+from muninn.model.predicates import predicate_of
 from muninn.model.validity import Assertion
 from muninn.search.facts.graph import Graph
 from muninn.search.facts.ledger import opening_of

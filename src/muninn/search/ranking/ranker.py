@@ -19,7 +19,7 @@ from muninn.search.ranking.request import Match, Ranking, Search
 from muninn.search.ranking.scan import Scan
 from muninn.search.ranking.signals import SIGNALS, theme, weights_for
 from muninn.search.ranking.updates import Updates
-from muninn.text.dates import asks_about_past
+from muninn.text.requests import asks_about_past
 
 __all__ = ["Match", "Ranking", "Search", "rank", "read_ahead", "text_to_embed"]
 

@@ -4,7 +4,7 @@ from typing import Annotated, Any, Literal, TypeVar
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
 
-from muninn.model.entities import MAX_CONNECTIONS
+from muninn.model.claims import MAX_CONNECTIONS
 from muninn.model.errors import InvalidInput, suggest
 from muninn.model.graph import MAX_QUERIES, Connections
 from muninn.model.inputs import MAX_HITS, MAX_LIST_ITEMS, Name

@@ -3,7 +3,7 @@
 from collections.abc import Collection
 
 from muninn.api.memory import Memory
-from muninn.model.entities import ANY_TYPE, ENTITY_TYPES
+from muninn.model.claims import ANY_TYPE, ENTITY_TYPES
 from muninn.model.errors import InvalidInput, NotFound
 from muninn.model.graph import Node
 from muninn.model.settings import GraphSettings

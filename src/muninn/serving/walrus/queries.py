@@ -6,8 +6,8 @@ from itertools import islice
 from typing import Any
 
 from muninn.api.memory import Memory
+from muninn.model.claims import MAX_CONNECTIONS
 from muninn.model.context import MAX_TOKENS
-from muninn.model.entities import MAX_CONNECTIONS
 from muninn.model.graph import Node
 from muninn.model.normal_forms import entity_key
 from muninn.model.records import Record

@@ -7,7 +7,7 @@ from itertools import groupby
 from typing import Any
 
 from muninn.api.memory import Memory
-from muninn.model.entities import ANY_TYPE, ENTITY_TYPES, RELATION_TYPES
+from muninn.model.claims import ANY_TYPE, ENTITY_TYPES, RELATION_TYPES
 from muninn.model.errors import Conflict, Forbidden, InvalidInput, NotFound
 from muninn.model.graph import NewEntity, NewRelation, Subgraph
 from muninn.model.results import Hit

@@ -10,10 +10,9 @@ from muninn.model.backups import BackedUp
 from muninn.model.errors import Damaged, InvalidInput, MuninnError, NotFound
 from muninn.model.settings import StorageSettings
 from muninn.store.backup import files, sqlite
-from muninn.store.codec import stored_root
-from muninn.store.database import POSTGRES, open_database
-from muninn.store.migrate import check_format
-from muninn.store.unfinished_restore import restoring
+from muninn.store.database import POSTGRES, stored_root
+from muninn.store.drivers import open_database
+from muninn.store.migrate import check_format, restoring
 
 T = TypeVar("T")
 

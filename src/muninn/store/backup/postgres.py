@@ -15,9 +15,9 @@ from psycopg.conninfo import conninfo_to_dict, make_conninfo
 from muninn.model.errors import Conflict, InvalidInput, Unavailable
 from muninn.model.settings import StorageSettings
 from muninn.store.database import Database, Transaction
-from muninn.store.drivers import citus, row_security
+from muninn.store.drivers import citus, dialect
+from muninn.store.drivers.dialect import WHOLE_STORE
 from muninn.store.drivers.postgres import Postgres
-from muninn.store.drivers.row_security import WHOLE_STORE
 from muninn.store.migrate import migrate, table_names
 
 T = TypeVar("T")
@@ -81,7 +81,7 @@ def _schema_in_full_view(url: str, settings: StorageSettings) -> str:
 def _settle(transaction: Transaction) -> None:
     """Have new events numbered after the old ones, and add statistics, and the row security that Citus lacks."""
     transaction.query("UPDATE event_clocks SET server_started = 0", {})
-    row_security.guard(transaction)
+    dialect.guard(transaction)
     transaction.run_script(f"ANALYZE {_tables(transaction)}")
 
 

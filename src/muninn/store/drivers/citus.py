@@ -10,14 +10,14 @@ from typing import Any, NamedTuple
 
 from muninn.model.errors import InvalidInput
 from muninn.store.database import Queries, Transaction
-from muninn.store.drivers import row_security
+from muninn.store.drivers import dialect
 from muninn.store.migrate import table_names
 
 REFERENCE_TABLES = ("muninn", "api_keys")
 """Every node has a copy of these. A key is looked up before its tenant is known."""
 
 SET_SCOPE = (
-    row_security.SET_SCOPE
+    dialect.SET_SCOPE
     + b", set_config('citus.multi_task_query_log_level', CASE $1 WHEN '*' THEN 'off' ELSE 'error' END, true)"
 )
 HOLD_SHARD = b"""
@@ -109,7 +109,7 @@ def distribute(transaction: Transaction, shard_count: int) -> int:
     wrong = [table for table in tables if table.is_guarded or not _fits(table, tables)]
     for table in wrong:
         if table.is_guarded:  # first, or the rows that are copied would be hidden
-            transaction.run_script(row_security.unguard(table.name))
+            transaction.run_script(dialect.unguard(table.name))
         if not _fits(table, tables):
             transaction.run_script(_distribution_of(table, shard_count))
     return len(wrong)

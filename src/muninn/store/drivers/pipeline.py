@@ -4,9 +4,11 @@ It drives libpq's pipeline mode through `psycopg.pq`, since psycopg's cursors ha
 """
 
 import selectors
+import threading
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from queue import Empty
 from typing import Any
 
 import psycopg
@@ -15,6 +17,8 @@ from psycopg.adapt import PyFormat, Transformer
 from psycopg.pq.abc import PGresult
 from psycopg.types.numeric import Int8BinaryDumper, Int8Dumper
 from psycopg.types.string import StrDumper
+
+from muninn.model.interrupts import Places
 
 Command = tuple[bytes, Sequence[Any], tuple[int, ...], Sequence[int]]
 """A statement, and the values, types and formats of its parameters."""
@@ -162,3 +166,61 @@ def _first_error(results: list[PGresult]) -> psycopg.Error | None:
         if result.status == pq.ExecStatus.FATAL_ERROR:
             return psycopg.errors.error_from_result(result)
     return None
+
+
+# One process's connections to PostgreSQL.
+#
+# Whoever finds none idle connects in their own thread. So a failure comes at once and with its reason, and the first
+# call after an outage succeeds, where a pool that reconnects in the background would still be backing off.
+
+
+class Connections:
+    def __init__(self, connect: Callable[[], Pipeline], size: int, patience: float) -> None:
+        self._connect = connect
+        self._patience = patience
+        self._places = Places(size)
+        self._lock = threading.Lock()
+        self._idle: list[Pipeline] = []
+        self._closed = False
+
+    @contextmanager
+    def place(self) -> Iterator[None]:
+        """The right to one connection. Hold it from `take` to `give_back`."""
+        try:
+            with self._places.taken(timeout=self._patience):
+                yield
+        except Empty:
+            raise psycopg.OperationalError(
+                f"all {self._places.count} connections stayed busy for {self._patience:g} s. "
+                "If the server is well, raise storage.pool_size."
+            ) from None
+
+    def take(self) -> Pipeline:
+        with self._lock:
+            if self._idle:
+                return self._idle.pop()
+        return self._connect()
+
+    def renew(self) -> Pipeline:
+        """A new connection, in place of one that was taken and has died."""
+        self.drop_idle()
+        return self._connect()
+
+    def give_back(self, pipeline: Pipeline) -> None:
+        with self._lock:
+            if pipeline.is_idle and not self._closed:
+                self._idle.append(pipeline)
+                return
+        if not pipeline.is_open:  # whatever befell it has most likely befallen the others
+            self.drop_idle()
+        pipeline.close()
+
+    def drop_idle(self) -> None:
+        with self._lock:
+            idle, self._idle = self._idle, []
+        for pipeline in idle:
+            pipeline.close()
+
+    def close(self) -> None:
+        self._closed = True
+        self.drop_idle()

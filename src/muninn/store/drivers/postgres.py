@@ -14,10 +14,9 @@ from psycopg.conninfo import conninfo_to_dict
 from muninn.model.errors import Damaged, InvalidInput, NotFound, Unavailable
 from muninn.model.settings import StorageSettings
 from muninn.store.database import Parameters, Queries, Transaction
-from muninn.store.drivers import citus, row_security
-from muninn.store.drivers.connections import Connections
+from muninn.store.drivers import citus, dialect
 from muninn.store.drivers.dialect import READ_SHIFT, READ_TXN, SAVE_SHIFT, SERVER_STARTED, respell, translate
-from muninn.store.drivers.pipeline import Command, Pipeline, Silence
+from muninn.store.drivers.pipeline import Command, Connections, Pipeline, Silence
 from muninn.store.migrate import migrate, table_names
 
 T = TypeVar("T")
@@ -139,13 +138,11 @@ class _Connection:
     def _add(self, statement: str, parameters: Parameters) -> None:
         if len(self._queued) >= _MOST_QUEUED:
             self.send()
-        scope = (
-            row_security.WHOLE_STORE if self.is_whole_store else row_security.scope_of(statement, parameters)
-        )
+        scope = dialect.WHOLE_STORE if self.is_whole_store else dialect.scope_of(statement, parameters)
         if scope not in (None, self._scope):
-            self.queue(citus.SET_SCOPE if self._on_citus else row_security.SET_SCOPE, scope)
+            self.queue(citus.SET_SCOPE if self._on_citus else dialect.SET_SCOPE, scope)
             self._scope = scope
-            if self._on_citus and self._has_begun and scope != row_security.WHOLE_STORE:
+            if self._on_citus and self._has_begun and scope != dialect.WHOLE_STORE:
                 self.queue(citus.HOLD_SHARD, parameters["tenant"])
         # Citus takes no subquery among the values of an INSERT.
         if self._on_citus and "next_txn()" in statement:
@@ -293,7 +290,7 @@ class Postgres:
         if self.on_citus and (is_new or citus.is_distributed(transaction)):
             self._distribute(transaction)
         else:
-            row_security.guard(transaction)
+            dialect.guard(transaction)
 
     def distribute(self) -> int:
         """Spread an existing store over the workers, in one transaction. Returns how many tables that changed."""

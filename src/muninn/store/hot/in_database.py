@@ -4,11 +4,10 @@ from collections.abc import Callable, Collection, Sequence
 from contextlib import AbstractContextManager, nullcontext
 
 from muninn.model.records import Record
+from muninn.model.results import Noted
 from muninn.model.settings import WorkingSettings
-from muninn.model.working import Noted
 from muninn.store import encoding
-from muninn.store.hot.identifier_cache import Hints
-from muninn.store.hot.tier import Calling, Place
+from muninn.store.hot.tier import Calling, Hints, Place
 from muninn.store.reader import Reader
 from muninn.store.store import Store
 from muninn.store.tables import upkeep, working

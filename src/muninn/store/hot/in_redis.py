@@ -3,19 +3,18 @@
 from collections.abc import Callable, Collection, Sequence
 from contextlib import AbstractContextManager, suppress
 from functools import partial
+from typing import Any
 
 from muninn.model import times
 from muninn.model.records import Record
+from muninn.model.results import Noted
 from muninn.model.settings import RedisSettings, WorkingSettings
-from muninn.model.working import Noted
-from muninn.store.hot import erasures
-from muninn.store.hot.identifier_cache import Hints
+from muninn.store.hot import redis_sessions
 from muninn.store.hot.in_database import InDatabase
 from muninn.store.hot.pubsub import News
-from muninn.store.hot.redis_identifier_cache import SharedHints
-from muninn.store.hot.redis_link import Link
+from muninn.store.hot.redis_link import Link, source_of
 from muninn.store.hot.redis_sessions import Sessions
-from muninn.store.hot.tier import Calling, HotTierDown, Place
+from muninn.store.hot.tier import Calling, Hints, HotTierDown, Place
 from muninn.store.reader import Reader
 from muninn.store.store import Store
 from muninn.store.tables import working
@@ -79,7 +78,7 @@ class InRedis:
 
     def finish_erasures(self, tenant: str | None = None) -> bool:
         with suppress(HotTierDown):
-            erasures.follow(self._store, self._link, self._client, self._sessions, tenant)
+            redis_sessions.follow_erasures(self._store, self._link, self._client, self._sessions, tenant)
             return True
         return False
 
@@ -116,3 +115,29 @@ class InRedis:
         self._link.close()
         self._news.close()
         self._client.close()
+
+
+# The identifier cache in Redis. Each space lists the hints that lead to it, so that they are erased with it.
+
+
+_SECONDS = 24 * 3600
+_MOST_SPELLINGS = 32
+"""For one space."""
+
+
+class SharedHints:
+    def __init__(self, link: Link, client: Any) -> None:
+        self._link, self._client = link, client
+        self._put = client.register_script(source_of("hint"))
+
+    def get(self, name: str) -> int | None:
+        with suppress(HotTierDown), self._link.trying():
+            found = self._client.get(self._link.key("hint", name))
+            return int(found) if found and found.isdigit() and int(found) < 1 << 63 else None
+        return None
+
+    def put(self, tenant: str, name: str, space: int) -> None:
+        key = self._link.key
+        keys = key("hint", name), key("hints", tenant, space), key("grave", tenant, space)
+        with suppress(HotTierDown), self._link.trying():
+            self._put(keys, [space, _SECONDS, _MOST_SPELLINGS])

@@ -6,7 +6,7 @@ from contextlib import suppress
 from typing import LiteralString, NamedTuple
 
 from muninn.model.errors import Damaged
-from muninn.store.codec import Codec
+from muninn.store.encoding import Codec
 from muninn.store.reader import Reader
 
 SEED_BYTES = 16

@@ -2,7 +2,7 @@
 
 import json
 from functools import lru_cache
-from typing import Literal, NamedTuple, get_args
+from typing import Literal, LiteralString, NamedTuple, get_args
 
 from muninn.model.rows import State
 from muninn.store.reader import Reader
@@ -72,3 +72,51 @@ def changes_since(reader: Reader, space: int, seq: int, hash: bytes) -> list[Ent
     )
     entries = [Entry(*entry) for entry in found]
     return entries[1:] if entries and entries[0].hash == hash else None
+
+
+# A tenant's logs, read as one sequence in the order of commit.
+
+
+Position = tuple[int, ...]
+"""A transaction, a space and a seq."""
+
+FEED_START: Position = (0, 0, 0)
+
+
+def feed_after(reader: Reader, position: Position, limit: int) -> list[tuple[Position, Entry]]:
+    """Entries that no transaction still running can come before, so that a cursor never passes one by."""
+    return _feed_page(
+        reader,
+        "> (:txn, :space, :seq) AND txn < oldest_running_txn() ORDER BY txn, space, seq",
+        position,
+        limit,
+    )
+
+
+def feed_before(reader: Reader, position: Position, limit: int) -> list[tuple[Position, Entry]]:
+    """The last committed first."""
+    return _feed_page(
+        reader, "< (:txn, :space, :seq) ORDER BY txn DESC, space DESC, seq DESC", position, limit
+    )
+
+
+def _feed_page(
+    reader: Reader, side: LiteralString, position: Position, limit: int
+) -> list[tuple[Position, Entry]]:
+    statement = f"""
+        SELECT txn, space, seq, at, actor, action, target, record, detail, digest, hash FROM log
+        WHERE tenant = :tenant AND (txn, space, seq) {side} LIMIT :limit
+    """
+    txn, space, seq = position
+    found = reader.query(statement, txn=txn, space=space, seq=seq, limit=limit)
+    return [(tuple(columns[:3]), Entry(*columns[1:])) for columns in found]
+
+
+def feed_end(reader: Reader) -> Position:
+    found = reader.query(
+        """
+        SELECT txn, space, seq FROM log WHERE tenant = :tenant AND txn < oldest_running_txn()
+        ORDER BY txn DESC, space DESC, seq DESC LIMIT 1
+        """
+    )
+    return tuple(found[0]) if found else FEED_START

@@ -1,11 +1,14 @@
 """Finding rows. Nothing here checks who is asking: callers pass what they find through `may_see`."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Callable, Collection, Iterable, Sequence
 from typing import Any, LiteralString
 
 from muninn.model.rows import Place, Row, State
+from muninn.model.times import NEVER, micros
 from muninn.store import encoding
+from muninn.store.database import EVERY_TENANT, Queries
 from muninn.store.reader import Reader
+from muninn.store.tables import rows
 
 _BARE = f"SELECT {encoding.COLUMNS} FROM records WHERE tenant = :tenant AND "
 _EMBEDDED = f"SELECT {encoding.COLUMNS}, generation, embedding FROM records WHERE tenant = :tenant AND "
@@ -172,3 +175,71 @@ def by_space(rows: Collection[Row]) -> dict[int, list[int]]:
     for row in rows:
         seqs.setdefault(row.space, []).append(row.seq)
     return seqs
+
+
+# The latest things that were said in some spaces. As in `rows`, nothing here checks who is asking.
+
+
+_DOWN_THE_CHANNELS = f"""
+    SELECT channel_digest, {encoding.COLUMNS} FROM records
+    WHERE tenant = :tenant AND space = :space AND tier = 'episodic' AND latest = 1 AND status <> 'retracted'
+    AND (channel_digest, at, seq) < (:channel, :at, :seq)
+    ORDER BY channel_digest DESC, at DESC, seq DESC LIMIT :limit
+"""
+_AFTER_EVERY_DIGEST = "g"
+_FIRST_FEW = 4
+_MOST_AT_ONCE = 4096
+
+
+def episode_order(row: Row) -> tuple[int, int, int]:
+    return micros(row.record.at), row.space, row.seq
+
+
+def episodes_before(reader: Reader, spaces: Collection[int], place: Sequence[int], limit: int) -> list[Row]:
+    """Current episodes, the latest in the world first."""
+    condition = """
+        space IN :spaces AND tier = 'episodic' AND latest = 1 AND status <> 'retracted'
+        AND (at, space, seq) < (:at, :space, :seq) ORDER BY at DESC, space DESC, seq DESC LIMIT :limit
+    """
+    values = dict(zip(("at", "space", "seq"), place, strict=True))
+    return rows.select(reader, condition, spaces=spaces, limit=limit, **values)
+
+
+def last_on_each_channel(reader: Reader, space: int, wanted: Callable[[Row], bool]) -> list[Row]:
+    """For each channel, and for none, the latest current episode that is `wanted`.
+
+    It goes down the index of channels, and on to the next one as soon as it has an episode of this one.
+    """
+    last: dict[str, Row] = {}
+    channel, at, seq, limit = _AFTER_EVERY_DIGEST, 0, 0, _FIRST_FEW
+    while True:
+        found = reader.query(_DOWN_THE_CHANNELS, space=space, channel=channel, at=at, seq=seq, limit=limit)
+        for channel, *columns in found:
+            if channel not in last and wanted(row := encoding.decode(reader.codec, columns)):
+                last[channel] = row
+        if len(found) < limit:
+            return list(last.values())
+        if channel in last:
+            at, limit = -NEVER, _FIRST_FEW
+        else:
+            at, seq, limit = micros(row.record.at), row.seq, min(4 * limit, _MOST_AT_ONCE)
+
+
+def last_written(reader: Reader, space: int, limit: int, below: int = NEVER) -> list[Row]:
+    """The last rows that callers stored, the last first."""
+    condition = "space = :space AND seq < :below AND origin IS NULL ORDER BY seq DESC LIMIT :limit"
+    return rows.select(reader, condition, space=space, below=below, limit=limit)
+
+
+# Finding where a record is, by its id alone.
+
+
+_OWNER = "SELECT agent FROM records WHERE records.tenant = tenants.tenant AND id = :id LIMIT 1"
+
+
+def owners(queries: Queries, id: str, tenant: str | None) -> dict[str, str]:
+    """The record's owner in each tenant that has it, or only in this one. An import puts an id in a second."""
+    statement = f"SELECT tenant, owner FROM (SELECT tenant, ({_OWNER}) AS owner FROM tenants) AS each WHERE owner <> ''"
+    if tenant is None:
+        return dict(queries.query(EVERY_TENANT + statement, {"id": id}))
+    return dict(queries.query(statement + " AND tenant = :tenant", {"id": id, "tenant": tenant}))

@@ -6,7 +6,7 @@ import secrets
 from collections.abc import Collection
 from typing import Any, LiteralString, NamedTuple
 
-from muninn.model.ids import new_id
+from muninn.model.records import new_id
 from muninn.store.reader import Reader
 from muninn.store.tables import tenants
 

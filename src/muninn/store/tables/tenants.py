@@ -1,11 +1,12 @@
-"""Tenants, and the settings that they keep in the store."""
+"""Tenants, the settings that they keep in the store, and the embedding model that they all share."""
 
 import json
 import secrets
 from typing import Any
 
 from muninn.model.errors import InvalidInput
-from muninn.store.codec import NO_SPACE
+from muninn.store.database import Queries
+from muninn.store.encoding import NO_SPACE
 from muninn.store.reader import Reader
 
 _MOST_NAME_BYTES = 512
@@ -66,3 +67,23 @@ def put_setting(reader: Reader, name: str, value: Any, now: int) -> None:
             name=name,
             value=json.dumps(value),
         )
+
+
+# The embedding model that the store's vectors come from.
+
+
+def current_model(reader: Reader) -> tuple[str | None, int]:
+    """The model's description, and its generation."""
+    model, generation = reader.query("SELECT model, generation FROM muninn")[0]
+    return model, generation
+
+
+def describe_model(reader: Reader, old: str | None, new: str) -> None:
+    """Set or complete the description, unless another writer has changed it from `old` meanwhile."""
+    reader.query("UPDATE muninn SET model = :new WHERE coalesce(model, '') = :old", old=old or "", new=new)
+
+
+def change_model(queries: Queries, new: str) -> None:
+    """Start a generation. From this commit on, no vector of the earlier model is read."""
+    queries.query("UPDATE muninn SET model = :new, generation = generation + 1", {"new": new})
+    queries.query("DELETE FROM checkpoints", {})

@@ -7,7 +7,7 @@ from muninn.model.errors import Damaged, NotFound
 from muninn.model.records import Record
 from muninn.model.times import micros
 from muninn.store import encoding
-from muninn.store.codec import Codec
+from muninn.store.encoding import Codec
 from muninn.store.reader import Reader
 
 

@@ -4,8 +4,8 @@ import re
 import unicodedata
 from collections.abc import Callable, Iterator
 
+from muninn.model.caches import deferred
 from muninn.text.dates.words import MONTH_NAMES
-from muninn.text.patterns import deferred
 
 _WEEKDAYS = {"一": "mon", "二": "tues", "三": "wednes", "四": "thurs", "五": "fri", "六": "satur"}
 _WAYS = {"上": "last", "去": "last", "昨": "last", "先": "last", "下": "next", "明": "next", "来": "next"}

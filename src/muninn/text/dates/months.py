@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import regex
 
+from muninn.model.caches import deferred
 from muninn.text.dates.words import MONTH_NAMES
-from muninn.text.patterns import deferred
 
 
 class _Grammar(NamedTuple):

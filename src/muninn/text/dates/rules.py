@@ -8,9 +8,10 @@ from collections.abc import Callable
 from datetime import date
 from typing import NamedTuple
 
-from muninn.text.dates.periods import DAY, Days, calendar_unit, months_from, shifted
+from muninn.model.caches import deferred
 from muninn.text.dates.words import (
     COUNT,
+    DAY,
     DIRECTION,
     DIRECTIONS,
     MONTH,
@@ -31,10 +32,13 @@ from muninn.text.dates.words import (
     UNIT_MONTHS,
     WEEKDAYS,
     YEAR,
+    Days,
     any_of,
+    calendar_unit,
     count_of,
+    months_from,
+    shifted,
 )
-from muninn.text.patterns import deferred
 
 _Match = re.Match[str]
 _Resolver = Callable[[_Match, date], Days | None]

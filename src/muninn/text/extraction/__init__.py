@@ -12,8 +12,7 @@ from muninn.model.records import MessageRole
 from muninn.text.extraction import doubts
 from muninn.text.extraction.clauses import Reader
 from muninn.text.extraction.doubts import is_playing
-from muninn.text.extraction.grammar import Sentence, Who
-from muninn.text.extraction.sentences import sentences
+from muninn.text.extraction.grammar import Sentence, Who, sentences
 from muninn.text.extraction.wording import claims_of
 
 __all__ = ["extract_claims", "is_playing"]

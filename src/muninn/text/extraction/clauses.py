@@ -6,10 +6,19 @@ from typing import NamedTuple
 
 from muninn.text import kinship
 from muninn.text.extraction import words as w
-from muninn.text.extraction.grammar import Clause, Finding, Mood, Rule, Subject, Who, Words
+from muninn.text.extraction.grammar import (
+    Clause,
+    Finding,
+    Mood,
+    Rule,
+    Subject,
+    Who,
+    Words,
+    is_quoted,
+    text_of,
+)
 from muninn.text.extraction.phrases import at, date_in, is_name, lowered, name_at, names_in
-from muninn.text.extraction.sentences import is_quoted, text_of
-from muninn.text.extraction.tastes import change_of_heart
+from muninn.text.extraction.things import change_of_heart
 from muninn.text.extraction.verbs import Verb, verbs_at
 
 Reading = tuple[Clause, list[Finding]]

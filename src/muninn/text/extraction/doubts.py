@@ -6,8 +6,8 @@ The patterns read sentences whose marks stand apart and whose contractions are w
 import re
 from collections.abc import Iterable, Iterator
 
+from muninn.model.caches import deferred
 from muninn.text.extraction.grammar import Sentence
-from muninn.text.patterns import deferred
 
 
 def _any(*patterns: str) -> re.Pattern[str]:

@@ -10,8 +10,7 @@ from muninn.model.predicates import predicate_of
 from muninn.text import kinship
 from muninn.text.extraction import phrases as p
 from muninn.text.extraction import words as w
-from muninn.text.extraction.grammar import Clause, Finding, Mood, Who, Words
-from muninn.text.extraction.sentences import is_quoted, text_of
+from muninn.text.extraction.grammar import Clause, Finding, Mood, Who, Words, is_quoted, text_of
 
 Read = Callable[[Clause], list[Finding]]
 

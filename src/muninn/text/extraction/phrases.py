@@ -4,8 +4,7 @@ from datetime import datetime
 
 from muninn.text.dates import DateSpan, find_dates
 from muninn.text.extraction import words as w
-from muninn.text.extraction.grammar import Words
-from muninn.text.extraction.sentences import is_quoted, text_of
+from muninn.text.extraction.grammar import Words, is_quoted, text_of
 
 LONGEST = 12
 """Words in an object. A longer one is left out, since cutting it short could change its meaning."""

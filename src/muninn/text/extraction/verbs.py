@@ -9,7 +9,7 @@ from itertools import product
 from typing import NamedTuple
 
 from muninn.text.extraction import objects as o
-from muninn.text.extraction import tastes, things
+from muninn.text.extraction import things
 from muninn.text.extraction import words as w
 from muninn.text.extraction.grammar import Mood, Rule, Who, Words
 
@@ -98,16 +98,16 @@ RULES = [
     Rule("plan", "'s plan is", o.tier, _ANY, "be on, have"),
     _deed("plan", o.tier, _ANY, "upgraded/downgraded/dropped/switched/moved/changed/subscribed to"),
     # Tastes
-    Rule("likes", "likes", tastes.taste, _ONE, "like+, be into, be getting into, be keen on, be drawn to"),
-    Rule("likes", "likes", tastes.taste, _ONE, "be a fan of, be all about, gravitate+ to/towards"),
-    Rule("likes", "loves", tastes.taste, _ONE, "love+, adore+, be passionate about"),
-    Rule("likes", "enjoys", tastes.taste, _ONE, "enjoy+"),
-    Rule("likes", "likes", tastes.named_taste, _ONE, "admire+, appreciate+, be listening to"),
-    Rule("prefers", "prefers", tastes.taste, _ANY, "prefer/prefers/preferred, would prefer"),
-    Rule("dislikes", "dislikes", tastes.taste, _ONE, "dislike+, gone/went off, have an aversion to"),
-    Rule("dislikes", "dislikes", tastes.named_taste, Who.SELF, "not feeling"),
-    Rule("dislikes", "hates", tastes.taste, _ONE, "hate+, can not stand"),
-    Rule("dislikes", "avoids", tastes.taste, _ONE, "avoid+, try/tries to avoid"),
+    Rule("likes", "likes", things.taste, _ONE, "like+, be into, be getting into, be keen on, be drawn to"),
+    Rule("likes", "likes", things.taste, _ONE, "be a fan of, be all about, gravitate+ to/towards"),
+    Rule("likes", "loves", things.taste, _ONE, "love+, adore+, be passionate about"),
+    Rule("likes", "enjoys", things.taste, _ONE, "enjoy+"),
+    Rule("likes", "likes", things.named_taste, _ONE, "admire+, appreciate+, be listening to"),
+    Rule("prefers", "prefers", things.taste, _ANY, "prefer/prefers/preferred, would prefer"),
+    Rule("dislikes", "dislikes", things.taste, _ONE, "dislike+, gone/went off, have an aversion to"),
+    Rule("dislikes", "dislikes", things.named_taste, Who.SELF, "not feeling"),
+    Rule("dislikes", "hates", things.taste, _ONE, "hate+, can not stand"),
+    Rule("dislikes", "avoids", things.taste, _ONE, "avoid+, try/tries to avoid"),
     Rule("likes", "", things.role, Who.THING, "be my/our, be one of my"),
     # Wishes, problems and their outcomes
     Rule("wants", "wants", o.wish, _ANY, "want/wants/need/needs, would like, request+, demand+"),

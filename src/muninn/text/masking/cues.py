@@ -8,7 +8,7 @@ import re
 from dataclasses import dataclass
 from functools import cached_property
 
-from muninn.model.masks import PiiKind
+from muninn.model.results import PiiKind
 from muninn.text.masking.view import PAD
 
 _END = r"(?![a-z\d]|[-./:]\d|,\d{3}\b)"

@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterator
 from importlib import import_module
 
 from muninn.model.errors import missing_extra
-from muninn.model.masks import PiiKind
+from muninn.model.results import PiiKind
 from muninn.text.masking.context import context_of
 from muninn.text.masking.view import Finding, View
 

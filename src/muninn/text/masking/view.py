@@ -4,7 +4,7 @@ import re
 import unicodedata
 from typing import NamedTuple, get_args
 
-from muninn.model.masks import PiiKind
+from muninn.model.results import PiiKind
 
 HIDDEN = "\0"
 """Stands for each character of a placeholder. No rule reads into it or past it, so masking is idempotent."""

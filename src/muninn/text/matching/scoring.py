@@ -8,9 +8,8 @@ import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from muninn.text.matching.profiles import Profile, Role, Traits, traits_of
-from muninn.text.matching.rarity import Population
-from muninn.text.typos import within_slips
+from muninn.model.normal_forms import within_slips
+from muninn.text.matching.profiles import Population, Profile, Role, Traits, traits_of
 
 THRESHOLD = 0.5
 
