@@ -185,7 +185,7 @@ def _holds(reader: Reader, place: str) -> Step:
 
 def _retractions(reader: Reader, place: str) -> Step:
     found = retraction_rows.retractions(reader, place, PAGE)
-    lines: list[Line] = [RetractionLine(**each.model_dump(exclude={"target"})) for each in found]
+    lines: list[Line] = [RetractionLine(**each.model_dump(exclude={"target", "examples"})) for each in found]
     return lines, found[-1].id if len(found) == PAGE else ""
 
 
