@@ -3,6 +3,7 @@
 import gzip
 import json
 import os
+from datetime import datetime
 
 import pytest
 from support import formats, sql, texts
@@ -61,6 +62,7 @@ def test_a_store_opens_whole_and_goes_on_working(format, kind, tmp_path, request
             assert [table for table in table_names() if not sql(url, f"SELECT 1 FROM {table} LIMIT 1")] == []
         memory.check(heads=expected["heads"][0])
         found = formats.holdings(memory)
+        expected["audit"].sort(key=lambda entry: datetime.fromisoformat(entry["at"]))  # which 0.1.0 did not
         for section, entries in expected.items():
             assert entries, f"The sample has no {section}."
             assert known(found[section], entries) == entries, section
