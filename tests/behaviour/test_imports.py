@@ -334,7 +334,7 @@ def test_a_faulty_note_costs_only_itself(store, save, tmp_path):
 @pytest.mark.slow
 def test_after_random_edits_the_store_has_what_the_files_have(store, save, tmp_path):
     chance, names = random.Random(1), ["a.md", "b.md"]
-    files = {name: [] for name in names}
+    files = {"a.md": [], "b.md": [], "kept.md": ["# Z\n\nz"]}
     for step in range(20):
         name = chance.choice(names)
         if step % 5 == 4:

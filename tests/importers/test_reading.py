@@ -39,7 +39,7 @@ def read(tmp_path):
         (path := tmp_path / name).write_bytes(data.encode() if isinstance(data, str) else data)
         file, reading = File(name, path, encoding), Reading(**options)
         read.format = recognise(file, reading)
-        return list(READERS[read.format](file, reading))
+        return list(READERS[read.format].read(file, reading))
 
     return read
 
@@ -325,5 +325,5 @@ def test_json_read_in_blocks_is_json_read_whole(tmp_path_factory, items, block, 
 def test_any_text_survives_a_table(tmp_path_factory, texts, separator):
     csv.writer(saved := io.StringIO(), delimiter=separator).writerows([("id", "text"), *enumerate(texts)])
     (path := tmp_path_factory.getbasetemp() / "any.csv").write_bytes(saved.getvalue().encode())
-    found = records(list(READERS["csv"](File("in", path), Reading())))
+    found = records(list(READERS["csv"].read(File("in", path), Reading())))
     assert [each["content"] for each in found] == [text.strip() for text in texts]

@@ -12,9 +12,8 @@ from typing import NamedTuple
 
 from muninn.api.handle import Blocking
 from muninn.api.scope import Scope
-from muninn.importers.idempotency import joined, key_of, turn_digest
+from muninn.importers.idempotency import joined, key_of, patiently, turn_digest
 from muninn.importers.items import Row
-from muninn.importers.retrying import patiently
 from muninn.model.imports import Entry
 from muninn.model.inputs import MAX_BATCH_RECORDS
 from muninn.store.tables.import_marks import PREFIX
@@ -39,11 +38,11 @@ class Chats:
         self._uses: Counter[str] = Counter()
         self._known: dict[str, bool] = {}
         self._stored: dict[str, list[str]] = {}
-        self.sessions: dict[int, str] = {}
+        self.sessions: dict[object, str] = {}
 
     def open(self, rows: Iterable[tuple[Row, str]]) -> None:
         """Name the chats that start among these rows, which have their digests and must hold all that names them."""
-        turns: defaultdict[int, list[tuple[Row, str]]] = defaultdict(list)
+        turns: defaultdict[object, list[tuple[Row, str]]] = defaultdict(list)
         for row, digest in rows:
             if row.chat is not None and row.chat not in self.sessions:
                 turns[row.chat].append((row, digest))

@@ -5,25 +5,37 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from itertools import islice
+from typing import Any, NamedTuple
 
 from muninn.importers import mcp, mem0, messages, notes, records, table
 from muninn.importers.files import File, Unreadable
 from muninn.importers.items import Item, Reading
 from muninn.importers.json_values import Value, values
 
-READERS: dict[str, Callable[[File, Reading], Iterator[Item]]] = {
-    "mem0": mem0.read,
-    "mcp": mcp.read,
-    "messages": messages.read,
-    "records": records.read,
-    "csv": table.read,
-    "notes": notes.read,
+
+class Reader(NamedTuple):
+    read: Callable[[File, Reading], Iterator[Item]]
+    knows: Callable[[dict[str, Any]], bool] | None = None
+    """Whether a JSON object near the start of a file can only be of this format."""
+    in_folders: bool = True
+    """Whether a folder's files are read in this format even if it is not named."""
+
+
+READERS = {
+    "mem0": Reader(mem0.read, in_folders=False),
+    "mcp": Reader(mcp.read, in_folders=False),
+    "messages": Reader(messages.read, in_folders=False),
+    "records": Reader(records.read, in_folders=False),
+    "csv": Reader(table.read, in_folders=False),
+    "notes": Reader(notes.read),
 }
 EXPORT = "muninn"
 FORMATS = (EXPORT, *READERS)
+BINARY = ("xlsx", "mail")
+"""The formats that are not read as text in one encoding."""
+JSON = (".json", ".jsonl", ".ndjson")
 
 _SAMPLE = 50
-_JSON = (".json", ".jsonl", ".ndjson")
 _TABLES = (".csv", ".tsv", ".tab")
 _OPENS_JSON = re.compile(r'\s*(?:```json\w*\s*)?(?:\{\s*["}]|\[\s*(?:[\[{]\s*[\[\]{}"]|\]\s*$))')
 _ONLY_OURS = frozenset(
@@ -35,9 +47,11 @@ _ONLY_OURS = frozenset(
 
 def recognise(file: File, reading: Reading) -> str:
     """By its content. Its name settles only what that leaves open, such as a note that has a table in it."""
-    if file.path.is_dir() or file.suffix in notes.MARKDOWN:
+    if what := file.binary():
+        raise file.fault(f"This is {what}.")
+    if file.suffix in notes.MARKDOWN:
         return "notes"
-    if file.suffix in _JSON or _OPENS_JSON.match(file.text(1000)):
+    if file.suffix in JSON or _OPENS_JSON.match(file.text(1000)):
         return _of_json(file)
     if file.suffix in _TABLES or "content" in reading.columns:
         return "csv"
@@ -58,7 +72,12 @@ def _of_json(file: File) -> str:
     votes: Counter[str] = Counter()
     with suppress(Unreadable):  # The reader will say so.
         for each in islice(values(file), _SAMPLE):
-            votes.update(_votes(each) if isinstance(each, Value) else ())
+            if not isinstance(each, Value):
+                continue
+            for name, reader in READERS.items():
+                if reader.knows and isinstance(each.data, dict) and reader.knows(each.data):
+                    return name
+            votes.update(_votes(each))
     if votes[EXPORT] or (votes["ours"] and not votes["parts"]):
         return EXPORT if votes[EXPORT] else "records"
     return max(("mem0", "mcp", "messages", "records"), key=votes.__getitem__) if votes else "records"

@@ -1,13 +1,15 @@
 """What a reader is told, and what it finds."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import KW_ONLY, dataclass, field
+from datetime import datetime
 from typing import Any, Literal
 
 from muninn.model.graph import Triple
 from muninn.model.imports import Document, Observed
+from muninn.model.records import MessageRole
 
-DateOrder = Literal["day-first", "month-first"]
+DateOrder = Literal["day-first", "month-first", "year-first"]
 Identifier = tuple[str, str]
 """As `Memory.person` takes it, such as ("email", "asha@example.com")."""
 
@@ -62,10 +64,36 @@ class Row(Found):
     record: dict[str, Any]
     """The fields of `remember`."""
     revised: str | None = None
-    chat: int | None = None
-    """The number in its file of a conversation that has no name."""
+    id: str | None = None
+    """What alone says that it was imported before."""
+    known_by: tuple[str, ...] | None = None
+    """With no id, the fields that say so. None for all of them."""
+    chat: tuple[str, int] | None = None
+    """The file of a conversation that has no name, and its number there."""
     turn: int = 0
     """How many of that conversation's turns come before it, with those that were refused."""
+
+
+@dataclass(slots=True)
+class Turn(Found):
+    """Something said in a conversation, as its reader found it. `turns.rows_of` tidies it."""
+
+    text: str
+    _: KW_ONLY
+    session: str | None = None
+    id: str | None = None
+    """Its maker's, after the name of the format. By this it is known in any later export."""
+    known_by: tuple[str, ...] | None = None
+    """With no id, the fields that will be the same in any later export. None for all of them."""
+    at: datetime | str | float | None = None
+    revised: datetime | str | float | None = None
+    """Where messages can be edited, when this one was last written."""
+    role: MessageRole | None = "user"
+    """None among people, where only a speaker's name can tell whether it is the person whose memory this is."""
+    speaker: str | None = None
+    metadata: dict[str, Any] = field(default_factory=dict)
+    fields: dict[str, Any] = field(default_factory=dict)
+    """Any others of `remember`."""
 
 
 @dataclass(slots=True)
@@ -83,4 +111,4 @@ class Note(Found):
     document: Document
 
 
-Item = Row | Thing | Relation | Note | Refused | Skipped
+Item = Row | Turn | Thing | Relation | Note | Refused | Skipped

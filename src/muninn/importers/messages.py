@@ -139,7 +139,7 @@ class _Reader:
                 self._file.name,
                 line,
                 record,
-                chat=None if record.get("session") else chat.number,
+                chat=None if record.get("session") else (self._file.name, chat.number),
                 turn=chat.turns,
                 person=inner.person or outer.person,
                 agent=inner.agent or outer.agent,

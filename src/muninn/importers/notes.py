@@ -1,15 +1,13 @@
 """Markdown and text, as one file or a folder. A section is a record, and its file's path is its source."""
 
 import json
-import os
 import re
 import tomllib
 import unicodedata
 from collections.abc import Iterator
 from contextlib import suppress
-from datetime import UTC, date, datetime
+from datetime import date
 from itertools import islice
-from pathlib import Path
 from typing import Any, cast
 
 import yaml
@@ -17,8 +15,8 @@ from markdown_it import MarkdownIt
 from markdown_it.token import Token
 
 from muninn.importers.columns import layout_of, time_in
-from muninn.importers.files import File, Unreadable
-from muninn.importers.items import Item, Note, Reading, Refused, Skipped
+from muninn.importers.files import File, Unreadable, spelt
+from muninn.importers.items import Item, Note, Reading
 from muninn.importers.spelling import Times
 from muninn.model.errors import InvalidInput
 from muninn.model.imports import MAX_SECTIONS, SECTION
@@ -70,50 +68,10 @@ for _tag, _pattern in {
 
 
 def read(file: File, reading: Reading) -> Iterator[Item]:
-    if not file.path.is_dir():
-        if file.is_stream and not reading.source:
-            raise file.fault("A note is known by its path, and this has none. Name it with --source.")
-        yield _note(file, reading, reading.source or _spelt(file.path.resolve()))
-        return
-    root = file.path.resolve()
-    for path, why_not in _walk(root):
-        relative = _spelt(path.relative_to(root))
-        inner = File(f"{file.name.rstrip('/')}/{relative}", path, file.encoding)
-        try:
-            if why_not := why_not or (inner.binary() and "a binary file"):
-                yield Skipped(inner.name, None, why_not)
-            else:
-                yield _note(
-                    inner, reading, f"{reading.source}/{relative}" if reading.source else _spelt(path)
-                )
-        except Unreadable as error:
-            yield Refused(inner.name, error.line, error.cause)
-
-
-def _spelt(path: Path) -> str:
-    """The same under any locale."""
-    return unicodedata.normalize("NFC", os.fsencode(path.as_posix()).decode(errors="backslashreplace"))
-
-
-def _walk(folder: Path) -> Iterator[tuple[Path, str | None]]:
-    """Each path, with what it is if it is not to be read."""
-    for path in sorted(folder.iterdir()):
-        if path.name.startswith((".", "~$")):
-            yield path, "a hidden folder" if path.is_dir() else "a hidden file"
-        elif path.is_symlink():
-            yield path, "a link, which may lead out of the folder"
-        elif path.name == "node_modules":
-            yield path, "a folder of installed packages"
-        elif path.is_dir():
-            yield from (
-                _walk(path)
-                if os.access(path, os.R_OK | os.X_OK)
-                else [(path, "a folder that is closed to you")]
-            )
-        elif not path.is_file() or path.suffix.lower() not in (*MARKDOWN, *TEXT):
-            yield path, "a file that is not named as Markdown or text"
-        else:
-            yield path, None
+    if file.is_stream and not reading.source:
+        raise file.fault("A note is known by its path, and this has none. Name it with --source.")
+    named = reading.source and "/".join(filter(None, (reading.source, file.within)))
+    yield _note(file, reading, named or spelt(file.path.resolve()))
 
 
 def _note(file: File, reading: Reading, source: str) -> Note:
@@ -131,8 +89,7 @@ def _note(file: File, reading: Reading, source: str) -> Note:
     )
     if len(sections := list(islice(found, MAX_SECTIONS + 1))) > MAX_SECTIONS:
         raise file.fault(f"It is over the limit of {MAX_SECTIONS:,} sections. Split it.")
-    modified = None if file.is_stream else datetime.fromtimestamp(file.path.stat().st_mtime, UTC)
-    return Note(file.name, None, {"source": source, "modified": modified, "sections": sections})
+    return Note(file.name, None, {"source": source, "modified": file.modified, "sections": sections})
 
 
 def _front_matter(file: File, text: str) -> tuple[dict[str, Any], str]:

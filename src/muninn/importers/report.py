@@ -1,7 +1,8 @@
 """What an import did, or in a dry run would do."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import AbstractContextManager, nullcontext
+from dataclasses import replace
 
 from muninn.importers.items import Refused, Skipped
 from muninn.model.records import Frozen
@@ -14,8 +15,18 @@ def no_progress(stage: str, total: int | None) -> AbstractContextManager[Callabl
     return nullcontext(lambda count: None)
 
 
+def by_reason(skipped: Iterable[Skipped]) -> list[Skipped]:
+    """The first for each reason, standing for those of all files."""
+    firsts: dict[str, Skipped] = {}
+    for each in skipped:
+        first = firsts.get(each.what)
+        firsts[each.what] = replace(first, count=first.count + each.count) if first else each
+    return [*firsts.values()]
+
+
 class Report(Frozen):
     format: str
+    """Of a folder with several, their names with commas between."""
     dry_run: bool = False
     records: int = 0
     """Those that were added. This and the next two count nothing that was there already."""

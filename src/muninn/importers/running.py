@@ -1,6 +1,7 @@
-"""One import: the whole file is read once with no store, and then again as it is sent."""
+"""One import: the whole input is read once with no store, and then again as it is sent."""
 
 import os
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, Unpack, get_args
@@ -8,13 +9,26 @@ from typing import Any, Unpack, get_args
 from muninn.api.handle import Blocking
 from muninn.api.memory import Memory
 from muninn.api.scope import Scope
-from muninn.importers import export
+from muninn.importers import export, folders
 from muninn.importers.columns import check_columns
-from muninn.importers.files import File, opened
-from muninn.importers.formats import EXPORT, FORMATS, READERS, recognise
-from muninn.importers.items import DateOrder, Found, Note, Reading, Refused, Relation, Row, Skipped, Thing
-from muninn.importers.report import Progress, Report, no_progress
+from muninn.importers.files import SNIFFED, File, Unreadable, opened
+from muninn.importers.formats import BINARY, EXPORT, FORMATS, READERS, recognise
+from muninn.importers.items import (
+    DateOrder,
+    Found,
+    Item,
+    Note,
+    Reading,
+    Refused,
+    Relation,
+    Row,
+    Skipped,
+    Thing,
+    Turn,
+)
+from muninn.importers.report import Progress, Report, by_reason, no_progress
 from muninn.importers.sending import Sender, Tally
+from muninn.importers.turns import MISSHAPEN, misshapen, rows_of
 from muninn.model.errors import InvalidInput, suggest
 from muninn.model.graph import Triple
 from muninn.model.imports import Observed
@@ -22,6 +36,10 @@ from muninn.model.inputs import Readers
 from muninn.model.records import Trust
 from muninn.operations.arguments import Arguments
 from muninn.operations.writing.remember import remember
+
+_REASONS_SHOWN = 10
+_BLANK = b" \t\r\n\0\xef\xbb\xbf\xff\xfe"
+"""The bytes of white space and of byte-order marks."""
 
 
 def import_path(
@@ -39,10 +57,10 @@ def import_path(
     strict: bool = False,
     progress: Progress = no_progress,
 ) -> Report:
-    """Import a file, or a folder of notes, into a `Memory` or a person. Doing it again adds only what is new.
+    """Import a file, a folder or a zip archive into a `Memory` or a person. Doing it again adds only what is new.
 
     Rows with a fault are in the report's `refused`, and the others are stored; with `strict`, none is. A fault
-    of the whole file raises `InvalidInput` before anything is stored.
+    of the whole file raises `InvalidInput` before anything is stored, and so does a file with nothing to store.
     """
     defaults = {"source": source, "visibility": visibility, "trust": trust}
     with opened(os.fspath(path), encoding) as file:
@@ -51,7 +69,7 @@ def import_path(
 
 
 class Import:
-    """A file that has been read through, and has no fault as a whole."""
+    """An input that has been read through, and has no fault as a whole."""
 
     def __init__(
         self,
@@ -66,13 +84,17 @@ class Import:
         self._defaults = {name: value for name, value in defaults.items() if value is not None}
         _checked(remember.arguments, {"content": "-", **self._defaults})
         self._reading = _reading(columns, dates, self._defaults.get("source"))
-        self._format = _format(file, format, self._reading)
+        self._members = _members(file, format, self._reading)
+        formats = Counter(each[1] for each in self._members if isinstance(each, tuple))
+        self._format = ", ".join(name for name, _ in formats.most_common()) or format or "notes"
         self._refused: list[Refused] = []
         self._skipped: dict[tuple[str, str], Skipped] = {}
         self._sources: set[str] = set()
         self._naming_a_person: Found | None = None
         if self._format != EXPORT:
             self._count = self._survey()
+            if not (self._count or self._refused):
+                raise self._nothing()
         elif self._defaults or columns:
             raise InvalidInput(
                 "An export is taken as it is. Leave out the options that would change its records."
@@ -118,33 +140,43 @@ class Import:
                     self._naming_a_person = self._naming_a_person or (item if item.person else None)
         return count
 
+    def _nothing(self) -> InvalidInput:
+        reasons = [str(each) for each in by_reason(self._skipped.values())[:_REASONS_SHOWN]]
+        return self._file.fault("\n".join([f"Read as {self._format}, it has nothing to import.", *reasons]))
+
+    def _read(self) -> Iterator[Item]:
+        for member in self._members:
+            if not isinstance(member, tuple):
+                yield member
+                continue
+            file, format = member
+            try:
+                yield from _read(file, format, self._reading)
+            except Unreadable as error:
+                if file is self._file:
+                    raise
+                yield Refused(file.name, error.line, error.cause)
+
     def _items(self) -> Iterator[Found | Refused | Skipped]:
         """With their shapes checked here, since a batch that a client cannot encode would name no line."""
-        for item in READERS[self._format](self._file, self._reading):
-            if isinstance(item, Row) and item.record.get("role") == "system":
-                item = Skipped(item.file, item.line, "a system prompt")
+        for item in self._read():
             try:
-                if isinstance(item, Row):
-                    _checked(remember.arguments, item.record)
-                elif isinstance(item, Thing):
-                    _checked(_ENTITY, item.entity)
-                elif isinstance(item, Relation):
-                    _checked(_RELATION, item.triple)
+                yield from map(_storable, rows_of(item) if isinstance(item, Turn) else [item])
             except InvalidInput as error:
                 yield Refused(item.file, item.line, str(error))
-            else:
-                yield item
+            except MISSHAPEN as error:
+                yield Refused(
+                    item.file, item.line, f"This is not shaped as its format is: {misshapen(error)}."
+                )
 
     def _send(self, scope: Scope[Blocking], stage: str, *, dry_run: bool) -> Tally:
-        # A note's source is its own, and starts with the one that was given.
-        defaults = {
-            name: value for name, value in self._defaults.items() if not (self._sources and name == "source")
-        }
-        sender = Sender(scope, defaults, self._sources, dry_run=dry_run)
+        sender = Sender(scope, self._defaults, self._sources, dry_run=dry_run)
         with self._progress(stage, self._count) as advance:
             return sender.send((item for item in self._items() if isinstance(item, Found)), advance)
 
     def _report(self, tally: Tally, *, dry_run: bool) -> Report:
+        if not (self._refused or tally.refused or any(tally.counts.values())):
+            raise self._nothing()
         person, agent = next(iter(tally.owners), (None, None))
         return Report(
             format=self._format,
@@ -165,21 +197,41 @@ def _reading(columns: Mapping[str, str | Sequence[str] | None], dates: Any, sour
     }
     check_columns(named)
     if dates not in (None, *get_args(DateOrder)):
-        raise InvalidInput(f"Dates are day-first or month-first, not {dates!r}.")
+        raise InvalidInput(f"Dates are day-first, month-first or year-first, not {dates!r}.")
     return Reading(named, dates, source)
 
 
-def _format(file: File, given: str | None, reading: Reading) -> str:
+def _members(file: File, given: str | None, reading: Reading) -> Sequence[folders.Member | Skipped | Refused]:
     if given not in (None, *FORMATS):
         raise InvalidInput(f"There is no format {given!r}. {suggest(str(given), FORMATS)}")
-    if file.path.is_dir():
-        if given not in (None, "notes"):
-            raise file.fault(f"A folder is read as notes. Import each {given} file by itself.")
-    elif what := file.binary():
-        raise file.fault(f"This is {what}.")
-    elif not any(block.strip() for block in file.blocks()):
+    if file.has_members:
+        return folders.members(file, reading, given)
+    if len(start := file.start()) < SNIFFED and not start.strip(_BLANK):
         raise InvalidInput(f"{file.name} is empty.")
-    return given or recognise(file, reading)
+    if given and given not in BINARY and (what := file.binary()):
+        raise file.fault(f"This is {what}.")
+    return [(file, given or recognise(file, reading))]
+
+
+def _read(file: File, format: str, reading: Reading) -> Iterator[Item]:
+    try:
+        yield from READERS[format].read(file, reading)
+    except InvalidInput:
+        raise
+    except MISSHAPEN as error:
+        raise file.fault(f"This is not shaped as the format {format} is: {misshapen(error)}.") from error
+
+
+def _storable(item: Item) -> Item:
+    if isinstance(item, Row):
+        if item.record.get("role") == "system":
+            return Skipped(item.file, item.line, "a system prompt")
+        _checked(remember.arguments, item.record)
+    elif isinstance(item, Thing):
+        _checked(_ENTITY, item.entity)
+    elif isinstance(item, Relation):
+        _checked(_RELATION, item.triple)
+    return item
 
 
 def _entity(call: None, **entity: Unpack[Observed]) -> None: ...

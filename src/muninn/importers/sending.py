@@ -11,9 +11,8 @@ from muninn.api.handle import Blocking
 from muninn.api.memory import Memory
 from muninn.api.scope import Scope
 from muninn.importers.chats import NAMING_TURNS, Chats
-from muninn.importers.idempotency import Keys
+from muninn.importers.idempotency import Keys, joined, patiently
 from muninn.importers.items import Found, Identifier, Note, Refused, Relation, Row, Thing
-from muninn.importers.retrying import patiently
 from muninn.model.errors import Conflict, Forbidden, InvalidInput, NotFound
 from muninn.model.imports import Document, Entry, Outcome, Revision
 from muninn.model.inputs import NewRecord
@@ -40,7 +39,7 @@ class Tally:
 
 
 class Sender:
-    """For one pass through one file. `defaults` are fields for the items that lack them."""
+    """For one pass through one import. `defaults` are fields for the items that lack them."""
 
     def __init__(
         self, scope: Scope[Blocking], defaults: dict[str, Any], sources: Collection[str], *, dry_run: bool
@@ -76,10 +75,14 @@ class Sender:
 
     def _send_rows(self, scope: Scope[Blocking], owner: Owner, rows: list[Row]) -> None:
         entries = {id(row): self._entry(owner, row) for row in rows}
-        checked = self._each(
-            rows, lambda some: scope._imports.fingerprints([entries[id(row)] for row in some])
-        )
-        sessions: dict[int, str] = {}
+
+        def digests(some: Sequence[Row]) -> list[str]:
+            asked = [_identifying(row, entries[id(row)]) for row in some if not row.id]
+            found = iter(scope._imports.fingerprints(asked) if asked else ())
+            return [joined(row.id, "id") if row.id else next(found) for row in some]
+
+        checked = self._each(rows, digests)
+        sessions: dict[object, str] = {}
         if any(row.chat is not None for row, _ in checked):
             (chats := self._chats.setdefault(owner, Chats(scope))).open(checked)
             sessions = chats.sessions
@@ -168,6 +171,13 @@ class Sender:
         self.tally.counts["facts"] += outcome.facts
         if outcome.fate in ("added", "updated"):
             self.tally.owners[owner] = None
+
+
+def _identifying(row: Row, entry: Entry) -> Entry:
+    if row.known_by is None:
+        return entry
+    record = {name: value for name, value in row.record.items() if name in row.known_by}
+    return {"record": cast(NewRecord, record), "after": entry.get("after")}
 
 
 def _refuses_all(send: Callable[[Sequence[F]], object]) -> bool:

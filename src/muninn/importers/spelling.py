@@ -117,6 +117,17 @@ class Times:
         raise self._file.fault(f"{text!r} may have the day or the month first, and {why}. {fix}", line)
 
 
+def moment_of(value: object) -> str | None:
+    """A time that a program wrote, in ISO 8601 or as a count since 1970."""
+    if not value or isinstance(value, datetime):
+        return value.isoformat() if isinstance(value, datetime) else None
+    text = str(value).strip()
+    try:
+        return (_counted(text) if _COUNT.fullmatch(text) else datetime.fromisoformat(text)).isoformat()
+    except (ValueError, ArithmeticError):
+        raise InvalidInput(f"{text[:60]!r} is not a time.") from None
+
+
 def _counted(text: str) -> datetime:
     """A spreadsheet's days since 1900, or seconds, milliseconds, microseconds or nanoseconds since 1970."""
     count = float(text.replace(",", "."))

@@ -53,11 +53,21 @@ def read_message(message: Mapping[str, Any], tools: dict[str, object]) -> list[T
     turns: list[Turn] = []
     tools.update(_tools_called(message))
     for role, text, name in _said(message, tools):
-        clean = _SURROGATE.sub("\ufffd", _OUR_BLOCK.sub("", text)).strip()
         label = one_line(name)[:MAX_NAME_CHARACTERS] if isinstance(name, str) else ""
-        parts = (clean[start : start + _LONGEST] for start in range(0, len(clean), _LONGEST))
-        turns += [Turn(role, part, label or None) for part in parts if not part.isspace()]
+        turns += [Turn(role, part, label or None) for part in storable_parts(text)]
     return turns
+
+
+def storable_parts(text: str) -> list[str]:
+    """What a message says besides our own blocks, in parts that each fit a record."""
+    clean = whole_characters(_OUR_BLOCK.sub("", text)).strip()
+    parts = (clean[start : start + _LONGEST] for start in range(0, len(clean), _LONGEST))
+    return [part for part in parts if not part.isspace()]
+
+
+def whole_characters(text: str) -> str:
+    """With the replacement character for each half of a surrogate pair."""
+    return _SURROGATE.sub("\ufffd", text)
 
 
 def _said(
