@@ -18,7 +18,7 @@ from muninn.model.errors import (
 
 if TYPE_CHECKING:
     from muninn.api.memory import AsyncMemory, Memory
-    from muninn.api.scope import Person
+    from muninn.api.scope import Person, Project
     from muninn.model.records import Record
     from muninn.model.results import Hit, Hits, Saved
 
@@ -34,6 +34,7 @@ __all__ = [
     "MuninnError",
     "NotFound",
     "Person",
+    "Project",
     "RateLimited",
     "Record",
     "Saved",

@@ -26,6 +26,7 @@ from muninn.model.people import (
     Unlinked,
 )
 from muninn.model.procedures import FoundProcedure, Procedure, Tally
+from muninn.model.projects import ProjectExport, ProjectInfo
 from muninn.model.receipts import Receipt
 from muninn.model.records import Record
 from muninn.model.results import (
@@ -91,6 +92,8 @@ __all__ = [
     "PastRetraction",
     "PersonExport",
     "Procedure",
+    "ProjectExport",
+    "ProjectInfo",
     "QdrantStatus",
     "Receipt",
     "Record",

@@ -40,7 +40,8 @@ def methods(owner, prefix, seen):
 
 def calls():
     seen = []
-    return dict([*methods(muninn.Memory, "memory", seen), *methods(muninn.Person, "person", seen)])
+    handles = {"memory": muninn.Memory, "person": muninn.Person, "project": muninn.Project}
+    return dict(each for name, kind in handles.items() for each in methods(kind, name, seen))
 
 
 def fields(kind):

@@ -4,10 +4,10 @@ import os
 from dataclasses import replace
 from typing import Self
 
-from muninn.api.deferred import configuring, directory, inspection, upkeep
+from muninn.api.deferred import configuring, directory, inspection, projects, upkeep
 from muninn.api.handle import Awaited, Blocking, Method, Mode
 from muninn.api.namespaces import Admin, People
-from muninn.api.scope import Person, Scope
+from muninn.api.scope import Person, Project, Scope
 from muninn.api.transport import connect
 from muninn.config import Config
 from muninn.inference.llm import LlmFunction
@@ -48,6 +48,7 @@ class _Store(Scope[Mode]):
     flush = Method(upkeep.flush)
     whoami = Method(directory.whoami)
     weights = Method(configuring.weights)
+    projects = Method(projects.projects)
 
     @property
     def admin(self) -> Admin[Mode]:
@@ -75,6 +76,10 @@ class _Store(Scope[Mode]):
         caller = replace(self._caller, person=identifier)
         self._transport.admit(caller)
         return Person._like(self, caller)
+
+    def project(self, name: str) -> Project[Mode]:
+        """One project's memory, such as a repository's. It exists from its first write."""
+        return Project._like(self, replace(self._caller, project=checked_name("project", name)))
 
     def _close(self) -> None:
         if self._owns_store:

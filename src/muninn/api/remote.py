@@ -66,7 +66,8 @@ class RemoteTransport:
 
     def run(self, operation: Operation[..., Any], caller: Caller, args: Any, kwargs: Any) -> Any:
         form = form_of(operation.arguments)
-        named = [("tenant", caller.tenant), ("agent", caller.agent), caller.person or ("", "")]
+        named = [("tenant", caller.tenant), ("agent", caller.agent), ("project", caller.project)]
+        named += [caller.person] if caller.person else []
         request = form.encode(args, kwargs, {name: value for name, value in named if value})
         headers = {} if operation.role == "reader" else {"Idempotency-Key": secrets.token_urlsafe(18)}
         reply = self._persist(_url(self._base, operation.name), request, headers)

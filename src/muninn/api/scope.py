@@ -17,6 +17,7 @@ from muninn.api.deferred import (
     linking,
     lookup,
     person_export,
+    projects,
     recall,
     remember,
     supersede,
@@ -98,3 +99,13 @@ class Person(Scope[Mode]):
     timeline = Iterating(timeline.timeline)
     export = Method(person_export.export)
     erase = Method(erasure.erase_)
+
+
+class Project(Scope[Mode]):
+    """From `memory.project(name)`. It has its own records, keys and facts, and reads the general memory too."""
+
+    info = Method(projects.info)
+    rename = Method(projects.rename)
+    set_capture = Method(projects.set_capture)
+    export = Method(projects.export)
+    erase = Method(erasure.erase__)

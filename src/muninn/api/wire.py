@@ -47,13 +47,14 @@ class Asking(TypedDict, total=False):
 
 @with_config(CLOSED)
 class Acting(Asking, total=False):
-    """Who asks, and at most one identifier of the person that it is about."""
+    """Who asks, and at most one project, or identifier of a person, that it is about."""
 
     id: Name
     phone: Name
     whatsapp: Name
     email: Name
     cookie: Name
+    project: Name
 
 
 class Form:

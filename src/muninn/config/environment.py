@@ -10,6 +10,7 @@ from typing import Any, get_args, get_origin
 from muninn.config.keys import FIELDS, KEYS, RETIRED, SECTIONS
 from muninn.model.errors import InvalidInput
 from muninn.model.normal_forms import within_slips
+from muninn.repository import PROJECT_VARIABLE
 
 _PREFIX = "MUNINN_"
 CONFIG_VARIABLE = "MUNINN_CONFIG"
@@ -43,7 +44,7 @@ def read_environment(environment: Mapping[str, str]) -> Iterator[tuple[str, Any,
         and (value := environment[name])
         and not _NOT_OURS.fullmatch(f"{name}={value}")
     }
-    for name in sorted(ours.keys() - VARIABLES.keys() - {CONFIG_VARIABLE}):
+    for name in sorted(ours.keys() - VARIABLES.keys() - {CONFIG_VARIABLE, PROJECT_VARIABLE}):
         _report_unknown(name)
     for name, key in VARIABLES.items():
         if name in ours:
@@ -68,7 +69,7 @@ def _report_unknown(name: str) -> None:
     for key, instead in RETIRED.items():
         if name == _variable(key):
             raise InvalidInput(f"{name} is no longer a setting. {instead}")
-    known = [variable.removeprefix(_PREFIX) for variable in (*VARIABLES, CONFIG_VARIABLE)]
+    known = [variable.removeprefix(_PREFIX) for variable in (*VARIABLES, CONFIG_VARIABLE, PROJECT_VARIABLE)]
     word = name.removeprefix(_PREFIX).upper()
     in_section = any(name.startswith(_variable(section) + "_") for section in SECTIONS)
     nearest = get_close_matches(word, known, n=1, cutoff=0 if in_section else 0.8)

@@ -49,6 +49,7 @@ class Event(Frozen):
     actor: str
     id: str
     person: str | None = None
+    project: str | None = None
     record: Record | None = None
     """The version concerned, as it is now. None once it is gone, or hidden from the subscriber."""
 

@@ -19,9 +19,11 @@ class Caller:
     role: Role = "operator"
     ceiling: Trust = "verified"
     person: tuple[str, str] | None = None
-    """The kind and value of an identifier, as given. Without one, the caller works in the workspace."""
+    """The kind and value of an identifier, as given. Without it or a project, the caller works in the workspace."""
     key: str | None = None
     """The id of the API key that the call came with."""
+    project: str | None = None
+    """Its name, as given. A caller has a person or a project, and never both."""
 
     def is_at_least(self, role: Role) -> bool:
         return ROLE_RANK[self.role] >= ROLE_RANK[role]

@@ -23,6 +23,7 @@ from muninn.model.caches import erasable_cache
 from muninn.model.errors import InvalidInput, suggest
 from muninn.model.inputs import MAX_CONTENT_BYTES, MAX_DIMENSION, Name, Names, Phrase, Share, Vector
 from muninn.model.people import LinkedBy
+from muninn.model.projects import ID_PREFIX, PROJECT, is_project
 from muninn.model.records import Frozen, Record, Trust
 from muninn.model.rows import Embedding, Standing, State
 from muninn.model.times import NEVER, from_micros, micros
@@ -85,6 +86,11 @@ class Identity(Part):
     attributes: dict[Name, tuple[Time, str]] = Field(default_factory=dict)
 
 
+def _check_owner(id: str, identifier: tuple[str, str]) -> None:
+    if is_project(id) != (identifier[0] == PROJECT):
+        raise ValueError(f"an id starts with {ID_PREFIX!r} if, and only if, its identifiers are a project's")
+
+
 class Link(Part):
     between: tuple[Count, Count]
     """Positions among the person's identities."""
@@ -94,7 +100,9 @@ class Link(Part):
 
 
 class PersonLine(Part):
-    type: Literal["person"] = "person"
+    """A person with their identifiers, or a project with its names."""
+
+    type: Literal["person", "project"] = "person"
     id: Id
     identities: list[Identity] = Field(min_length=1)
     links: tuple[Link, ...] = ()
@@ -103,6 +111,8 @@ class PersonLine(Part):
     def _links_its_own(self) -> Self:
         if any(not link.between[0] < link.between[1] < len(self.identities) for link in self.links):
             raise ValueError("links: between must be two positions among the identities, the lower first")
+        for identity in self.identities:
+            _check_owner(self.id, identity.identifier)
         return self
 
 
@@ -296,6 +306,8 @@ class RecordLine(Part):
             raise ValueError(f"record.{_fault(error)}") from None
         if (self.person is None) != (self.identifier is None):
             raise ValueError("person and identifier go together")
+        if self.person and self.identifier:
+            _check_owner(self.person, self.identifier)
         if self.episode and record.tier != "procedural" and not record.claim:
             raise ValueError("a record that has an episode needs a claim")
         if record.claim and record.entity:
@@ -342,6 +354,7 @@ class Imported(Frozen):
     """Versions that were added, not counting extracted facts."""
     facts: int = 0
     people: int = 0
+    projects: int = 0
     settings: int = 0
     present: int = 0
     """Records and facts that the store had already."""

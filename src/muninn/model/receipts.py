@@ -9,7 +9,7 @@ from pydantic import ConfigDict, Field
 
 from muninn.model.records import Frozen
 
-Erased = Literal["record", "person", "tenant"]
+Erased = Literal["record", "person", "project", "tenant"]
 
 
 class Receipt(Frozen):
@@ -28,7 +28,7 @@ class Receipt(Frozen):
     spaces: tuple[str, ...] = ()
     """Those that were erased whole."""
     people: tuple[str, ...] = Field(default=(), exclude_if=lambda people: not people)
-    """A hash of the random id of each of an erased person's identifiers. Unlike `spaces`, a copy has the same."""
+    """A hash of the random id of each erased identifier, or name of a project. Unlike `spaces`, a copy has the same."""
     at: datetime
     actor: str
     key: str | None = Field(default=None, exclude_if=lambda key: key is None)

@@ -73,6 +73,8 @@ class Hit(Frozen):
     """The ids of the later hits that change, correct or settle it."""
     standing: bool = False
     """With `for_prompt`: it bears on every request, as an allergy, a standing instruction or a pinned record does."""
+    project: str | None = None
+    """The name of the project that it is in. None in the general memory, and in a person's."""
 
 
 class Saved(Frozen):
@@ -158,6 +160,7 @@ class Stats(Frozen):
     """Episodes that the LLM has yet to read."""
     extractions_failed: int
     people: int
+    projects: int = 0
     agents: int
     log_entries: int
 

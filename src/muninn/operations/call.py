@@ -8,6 +8,7 @@ from typing import Generic, TypeVar
 from muninn.model import times
 from muninn.model.caches import erasable_cache
 from muninn.model.callers import Caller
+from muninn.model.errors import InvalidInput
 from muninn.model.settings import Settings
 from muninn.operations import person_lookup
 from muninn.operations.embedding_model import Model
@@ -44,6 +45,7 @@ class Call:
     has_written = False
     _foreseen: Survey | None = None
     """The survey, if finding the identifier has made it."""
+    _every_project: list[Space] | None = None
 
     def __init__(self, runtime: Runtime, caller: Caller) -> None:
         self.runtime = runtime
@@ -56,7 +58,10 @@ class Call:
 
     @_once
     def identifier(self) -> Identifier | None:
-        """Of the person whom the call is about, in its canonical form."""
+        """Of the person or the project that the call is about, in its canonical form."""
+        if self.caller.project is not None:
+            identifier, self._foreseen = person_lookup.look_up_project(self.reader, self.caller.project)
+            return identifier
         if self.caller.person is None:
             return None
         kind, value = self.caller.person
@@ -70,13 +75,43 @@ class Call:
         name = spaces.name_of(self.reader, self.identifier)
         return self._foreseen or spaces.survey(self.reader, name, with_workspace=True)
 
-    def spaces(self, *, include_workspace: bool = False) -> list[Space]:
-        """Where the caller works: the workspace, or all of a person's spaces. None exists before a write."""
-        everything = include_workspace or self.caller.person is None
-        return [space for space in self.survey.spaces if everything or space.name != WORKSPACE]
+    def spaces(self, *, include_workspace: bool | None = False) -> list[Space]:
+        """Where the caller works: the workspace, or all of a person's or a project's spaces.
 
-    def space_ids(self, *, include_workspace: bool = False) -> list[int]:
+        None exists before a write. `include_workspace=None` is the default of a read: a project reads the
+        workspace too, and a person does not.
+        """
+        caller, surveyed = self.caller, self.survey.spaces
+        if self._every_project is not None:
+            surveyed = [space for space in surveyed if space.name == WORKSPACE] + self._every_project
+        elif not (caller.person or caller.project):
+            return list(surveyed)
+        if include_workspace is None:
+            include_workspace = caller.person is None
+        return [space for space in surveyed if include_workspace or space.name != WORKSPACE]
+
+    def space_ids(self, *, include_workspace: bool | None = False) -> list[int]:
         return [space.id for space in self.spaces(include_workspace=include_workspace)]
+
+    def read_every_project(self) -> None:
+        """From now on, `spaces` has those of all projects."""
+        if self.caller.person:
+            raise InvalidInput("all_projects is not for a person's memory. Leave it out, or name no person.")
+        self._every_project = [space for space in spaces.of_projects(self.reader) if space.seq]
+
+    def project_names(self) -> dict[int, str]:
+        """For each of the call's spaces that is a project's, what that project is called now."""
+        own = self.space_ids() if self.caller.project or self._every_project else []
+        if not own:
+            return {}
+        if self._every_project:
+            members = spaces.members_of_projects(self.reader)
+        elif len(own) > 1:
+            members = spaces.members_of_spaces(self.reader, own)
+        else:
+            return {own[0]: self.caller.project or ""}
+        names = {member.person: member.identifier[1] for member in members}
+        return {member.space: names[member.person] for member in members}
 
     @_once
     def policy(self) -> Policy:

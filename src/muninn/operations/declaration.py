@@ -27,7 +27,7 @@ OPERATIONS: dict[str, "Operation[..., Any]"] = {}
 _USES = {"recall", "context", "get", "items.get", "items.search"}
 """The operations whose results count as used. A listing does not, and nor does a `preview`."""
 
-_EXPORTS = {"admin.export", "person.export"}
+_EXPORTS = {"admin.export", "person.export", "project.export"}
 
 _INTERNAL = ("imports.", "items.", "tools.", "transcripts.")
 """What our own importers, adapters and tools call. It is served and guarded like the rest, but may change."""
@@ -61,7 +61,7 @@ class Operation(Generic[P, R]):
             # Which retraction or hold it was; and a preview must not read as a change.
             which = {"subject": getattr(result, "id", None), "dry_run": bool(kwargs.get("dry_run"))}
             detail = {name: value for name, value in which.items() if value}
-            whose = _whose(call) if self.name.startswith("person.") else {}
+            whose = _whose(call) if self.name.startswith(("person.", "project.")) else {}
             self._note(call, "admin", {"ids": ids_in(result), **detail, **whose})
             is_first_page = not any((*args, *kwargs.values()))
             if call.has_written or (self.name in _EXPORTS and is_first_page):
@@ -100,9 +100,9 @@ def _nearest_in(result: Any) -> list[Hit]:
 
 
 def _whose(call: Call) -> dict[str, str]:
-    """What an entry's detail says of the person whom the call was about: their random id, never an identifier."""
-    own = call.spaces() if call.caller.person else []
-    return {"person": own[0].person} if own else {}
+    """What an entry's detail says of the call's person or project: its random id, never an identifier or a name."""
+    own = call.spaces() if call.caller.person or call.caller.project else []
+    return {"person" if call.caller.person else "project": own[0].person} if own else {}
 
 
 def operation(

@@ -1,4 +1,4 @@
-"""From the way in which a caller names a person, to that person's identifier.
+"""From the way in which a caller names a person or a project, to its identifier.
 
 Most spellings need only parsing. A number with no country needs the tenant's region, and an id that Muninn gave
 needs its space, before the survey can be made. A hint of the space lets the survey go first and bring both along.
@@ -6,6 +6,7 @@ needs its space, before the survey can be made. A hint of the space lets the sur
 
 from collections.abc import Callable
 
+from muninn.model.projects import PROJECT
 from muninn.operations.runtime import Runtime
 from muninn.store.reader import Reader
 from muninn.store.tables import spaces
@@ -48,3 +49,13 @@ def look_up(
         if name and known and space.name == own:
             hints.put(reader.tenant, name, space.id)
     return identifier, survey
+
+
+def look_up_project(reader: Reader, name: str) -> tuple[Identifier, Survey]:
+    """The project's first name, through which it is written to whatever it is called now, and its survey."""
+    own = spaces.name_of(reader, (PROJECT, name))
+    survey = spaces.survey(reader, own, with_workspace=True)
+    is_renamed = sum(space.name != WORKSPACE for space in survey.spaces) > 1
+    members = spaces.members(reader, own) if is_renamed else []
+    first = (member.identifier for member in members if member.first_person == member.person)
+    return next(first, (PROJECT, name)), survey

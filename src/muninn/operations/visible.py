@@ -27,7 +27,12 @@ def sees(call: Call, row: Row) -> bool:
 
 
 def reach(call: Call, *, include_workspace: bool) -> Collection[int] | None:
-    """The spaces in which an id may be looked up. A handle that names no person reaches the whole tenant."""
+    """The spaces in which an id may be looked up. A handle that names no person or project reaches the whole tenant.
+
+    The general memory is the same user's as a project, so it is always within a project's reach.
+    """
+    if call.caller.project is not None:
+        return set(call.space_ids(include_workspace=True))
     if call.caller.person is None:
         return None
     return {space.id for space in call.spaces(include_workspace=include_workspace)}
@@ -93,6 +98,14 @@ def holders(call: Call, reader: Reader, within: Collection[int], key: str) -> li
             row.record.stored_at,
         ),
     )
+
+
+def named_by(call: Call, reader: Reader, key: str) -> Row | None:
+    """The record that a read of a key gives. A project that has none reads the general memory's."""
+    found = holders(call, reader, call.space_ids(), key)
+    if not found and call.caller.project is not None:
+        found = holders(call, reader, call.space_ids(include_workspace=True), key)
+    return found[-1] if found else None
 
 
 def check_trusted_enough(call: Call, row: Row) -> None:

@@ -104,9 +104,18 @@ def acting(memory: Memory, tenant: str | None, agent: str | None, *, on: str | N
     return next((transport.handle(home, agent or owner) for home, owner in owners.items()), memory)
 
 
+def scope_of(memory: Memory, named: dict[str, Any]) -> Scope[Blocking]:
+    """`named` is empty for the workspace, or has a "project", or is as `Memory.person` takes it."""
+    if "project" not in named:
+        return memory.person(**named) if named else memory
+    if len(named) > 1:
+        raise InvalidInput("Name a person or a project, and not both.")
+    return memory.project(named["project"])
+
+
 def is_tenant_wide(operation: str) -> bool:
     """Whoever names a person to `admin.purge` does not mean all that it would erase."""
-    return operation.startswith("admin.") or operation in ("check", "stats", "flush")
+    return operation.startswith("admin.") or operation in ("check", "stats", "flush", "projects")
 
 
 def require_role(memory: Scope[Blocking], operation: Operation[..., Any]) -> None:
@@ -118,8 +127,10 @@ def require_role(memory: Scope[Blocking], operation: Operation[..., Any]) -> Non
 def call(scope: Scope[Blocking], operation: Operation[..., Any], members: dict[str, Any]) -> Any:
     """Run any operation on the arguments of its wire form."""
     name, caller = operation.name, scope._caller
-    if caller.person and is_tenant_wide(name):
-        raise InvalidInput(f"{name} is about the whole tenant. Name no person.")
+    if (caller.person or caller.project) and is_tenant_wide(name):
+        raise InvalidInput(
+            f"{name} is about the whole tenant. Name no {'person' if caller.person else 'project'}."
+        )
     return scope._transport.run(operation, caller, (), form_of(operation.arguments).decode(members))
 
 

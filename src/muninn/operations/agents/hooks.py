@@ -10,6 +10,7 @@ from muninn.operations.call import Call
 from muninn.operations.declaration import operation
 from muninn.operations.finding.context_packing import Composition
 from muninn.operations.finding.context_sources import Material
+from muninn.operations.people.projects import info
 from muninn.text.turns import read_turns
 
 _QUERY_ENDS = MAX_QUERY_CHARACTERS // 64
@@ -17,7 +18,9 @@ _QUERY_ENDS = MAX_QUERY_CHARACTERS // 64
 
 
 @operation("reader", "hooks")
-def build_agent(call: Call, *, tokens: Tokens | None = None, include_workspace: bool = False) -> Context:
+def build_agent(
+    call: Call, *, tokens: Tokens | None = None, include_workspace: bool | None = None
+) -> Context:
     """An addition to the system prompt: the agent's identity, and a briefing on the user in their own words."""
     composition = Composition(Material(call, include_workspace=include_workspace), tokens, None)
     composition.add_identity()
@@ -33,7 +36,7 @@ def before_run(
     session: Name | None = None,
     tokens: Tokens | None = None,
     now: Moment | None = None,
-    include_workspace: bool = False,
+    include_workspace: bool | None = None,
 ) -> Context:
     """A `<recall>` block for the user's last message, or nothing. It leaves out what `messages` hold already."""
     turns = read_turns(messages)
@@ -67,8 +70,10 @@ def after_run(
     Tool output is untrusted. By default the episodes are private in the workspace and shared for a person. Their
     facts have the same readers, unless `share_facts` gives them to every agent. `derived_from` is what the
     assistant's last reply rests on, such as the `.ids` that `before_run` gave. If any of that has been erased
-    meanwhile, the reply is not stored.
+    meanwhile, the reply is not stored. In a project whose capture is off, nothing is.
     """
+    if call.caller.project and not info.function(call).capture:
+        return []
     return journal(
         call,
         read_turns(messages),

@@ -34,7 +34,7 @@ from muninn.operations.call import Call
 from muninn.operations.declaration import operation
 from muninn.operations.finding import recall
 from muninn.operations.trust.write_checks import may_promote
-from muninn.operations.visible import holders, present, reach, readers_of, sees
+from muninn.operations.visible import holders, named_by, present, reach, readers_of, sees
 from muninn.operations.writing import forget
 from muninn.operations.writing.commit import Commit
 from muninn.operations.writing.drafts import Drafting, masker_of
@@ -149,7 +149,7 @@ def outcomes(call: Call, name: Name, *, version: Version | None = None) -> list[
 
 
 @operation("reader", "procedures")
-def list_(call: Call, *, include_workspace: bool = False) -> list[Procedure]:
+def list_(call: Call, *, include_workspace: bool | None = None) -> list[Procedure]:
     """The current version of each, by name."""
     found = rows.procedures(call.reader, call.space_ids(include_workspace=include_workspace))
     visible = [row for row in found if sees(call, row) and row.state.status != "retracted"]
@@ -163,7 +163,7 @@ def find_(
     *,
     limit: Limit = 3,
     vector: Vector | None = None,
-    include_workspace: bool = False,
+    include_workspace: bool | None = None,
 ) -> list[FoundProcedure]:
     """The procedures for a task, best first. Between two that fit alike, the one that has worked comes first."""
     options: dict[str, Any] = {"vector": vector, "include_workspace": include_workspace}
@@ -187,8 +187,10 @@ def find_(
 
 @operation("writer", "procedures")
 def delete(call: Call, name: Name) -> Forgotten:
-    """Forget a procedure, with its versions and outcomes."""
-    return forget.forget.function(call, _holder(call, call.reader, name).record.id)
+    """Forget a procedure, with its versions and outcomes. A project can delete only its own by name."""
+    if (row := _holder(call, call.reader, name)).space not in call.space_ids():
+        raise NotFound(f"This project has no procedure {name!r}. Delete it from the general memory.")
+    return forget.forget.function(call, row.record.id)
 
 
 def _write(call: Call, name: str, content: str, fields: Fields, copy_of: Row | None = None) -> Procedure:
@@ -214,9 +216,9 @@ def _write(call: Call, name: str, content: str, fields: Fields, copy_of: Row | N
 
 
 def _holder(call: Call, reader: Reader, name: str) -> Row:
-    if not (found := holders(call, reader, call.space_ids(), _KEY + name)):
+    if not (found := named_by(call, reader, _KEY + name)):
         raise NotFound(f"There is no procedure {name!r}.")
-    return found[-1]
+    return found
 
 
 def _version(call: Call, reader: Reader, current: Row, version: int | None) -> Row:

@@ -51,7 +51,7 @@ def get(
     *,
     as_of: Moment | None = None,
     known_at: Moment | None = None,
-    include_workspace: bool = False,
+    include_workspace: bool | None = None,
 ) -> Node:
     """One entity, by its name or an alias."""
     found = neighbours.function(
@@ -72,7 +72,7 @@ def neighbours(
     limit: Connections | None = None,
     as_of: Moment | None = None,
     known_at: Moment | None = None,
-    include_workspace: bool = False,
+    include_workspace: bool | None = None,
 ) -> Subgraph:
     """An entity, its `limit` last written relations, and their other ends. The default is `graph.connections`."""
     key = key_of_name(call, name)
@@ -97,7 +97,7 @@ def recall(
     connections: Connections | None = None,
     as_of: Moment | None = None,
     known_at: Moment | None = None,
-    include_workspace: bool = False,
+    include_workspace: bool | None = None,
 ) -> list[Subgraph]:
     """For each query, the `limit` entities that it names or best matches, and the relations one hop from them.
 
@@ -132,7 +132,7 @@ def entities(
     include_implied: bool = True,
     as_of: Moment | None = None,
     known_at: Moment | None = None,
-    include_workspace: bool = False,
+    include_workspace: bool | None = None,
 ) -> Page[Node]:
     """Every entity, oldest first. The implied ones are those that facts name, and that were never upserted."""
     with opened(call, as_of, known_at, include_workspace) as graph:
@@ -159,7 +159,7 @@ def relations(
     relation: Name | None = None,
     as_of: Moment | None = None,
     known_at: Moment | None = None,
-    include_workspace: bool = False,
+    include_workspace: bool | None = None,
 ) -> Page[Edge]:
     """Every relation that holds, or those of one entity, oldest first."""
     key = None if entity is None else key_of_name(call, entity)
@@ -175,7 +175,10 @@ def relations(
 
 @contextmanager
 def opened(
-    call: Call, as_of: Moment | None = None, known_at: Moment | None = None, include_workspace: bool = False
+    call: Call,
+    as_of: Moment | None = None,
+    known_at: Moment | None = None,
+    include_workspace: bool | None = None,
 ) -> Iterator[Graph]:
     """The graph as the caller sees it. Other readers wait, so do no slow work inside."""
     moment, known = call.micros("as_of", as_of), call.micros("known_at", known_at)

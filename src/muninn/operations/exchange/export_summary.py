@@ -47,7 +47,10 @@ class ExportSummary:
 
 
 def _canonical(line: dict[str, Any]) -> dict[str, Any]:
-    if line["type"] == "person":  # identities of the same age are in the order of their spaces' random ids
+    if line["type"] in (
+        "person",
+        "project",
+    ):  # identities of the same age are in the order of their spaces' random ids
         names = [each["identifier"] for each in line["identities"]]
         links = [
             each | {"between": sorted(names[place] for place in each["between"])}

@@ -26,6 +26,7 @@ from muninn.model.export_lines import (
     Vectors,
     written,
 )
+from muninn.model.projects import is_project
 from muninn.model.results import Page
 from muninn.model.rows import Row
 from muninn.model.times import from_micros
@@ -123,7 +124,7 @@ def _settings(reader: Reader, place: str) -> Step:
 
 
 def _people(reader: Reader, place: str) -> Step:
-    found = spaces.members_after(reader, place, PAGE)
+    found = spaces.members_after(reader, place, PAGE, with_projects=True)
     lines: list[Line] = [_person(reader, list(own)) for _, own in groupby(found, lambda each: each.person)]
     return lines, found[-1].person if found else ""
 
@@ -146,7 +147,12 @@ def _person(reader: Reader, own: list[spaces.Member]) -> PersonLine:
     for space, other, linked_by, actor, at in links.among(reader, order) if len(own) > 1 else ():
         first, second = sorted((order.index(space), order.index(other)))
         linked.append(Link(between=(first, second), linked_by=linked_by, actor=actor, at=from_micros(at)))
-    return PersonLine(id=own[0].person, identities=identities, links=tuple(linked))
+    return PersonLine(
+        type="project" if is_project(own[0].person) else "person",
+        id=own[0].person,
+        identities=identities,
+        links=tuple(linked),
+    )
 
 
 def _distinct(reader: Reader, place: str) -> Step:

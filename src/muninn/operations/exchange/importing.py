@@ -190,9 +190,10 @@ def _computed(model: Model, texts: list[str]) -> list[Embedding]:
 def _foreseen(reader: Reader, lines: list[Line], new: dict[int, RecordLine], embedded: int) -> Imported:
     stored = tenants.settings(reader)
     counts = Counter("facts" if line.episode else "records" for line in new.values())
+    owners = [line for line in lines if isinstance(line, PersonLine) and not person_here(reader, line)]
+    counts.update("projects" if line.type == "project" else "people" for line in owners)
     return Imported(
         **counts,
-        people=sum(isinstance(line, PersonLine) and not person_here(reader, line) for line in lines),
         settings=sum(isinstance(line, SettingLine) and line.name not in stored for line in lines),
         present=sum(isinstance(line, RecordLine) for line in lines) - len(new),
         embedded=embedded,

@@ -26,7 +26,7 @@ def context(
     as_of: Moment | None = None,
     now: Moment | None = None,
     vector: Vector | None = None,
-    include_workspace: bool = False,
+    include_workspace: bool | None = None,
     include_quarantined: bool = False,
     deep: bool = False,
     preview: bool = False,

@@ -93,7 +93,8 @@ class Composition:
         self._add_standing(result)
         stated = [fact for fact in facts if fact.cites == fact.record.id]
         block.add_facts(stated, share=_STATED_SHARE)
-        if material.include_workspace:  # Its "user" is someone else, and would crowd out the person.
+        # The workspace's "user" is someone else, and would crowd out the person.
+        if material.include_workspace and material.call.caller.person:
             result = self._search("", None, include_workspace=False)
         lasting = [
             hit for hit in result.hits.values() if hit.id in self._hits and hit.record.tier != "semantic"

@@ -6,6 +6,7 @@ from itertools import islice
 from typing import Any, NamedTuple
 
 from muninn.model.filters import Filter, parse_filter
+from muninn.model.projects import is_person
 from muninn.model.records import Record
 from muninn.model.results import Hit
 from muninn.model.rows import Place, Row
@@ -48,7 +49,7 @@ class Material:
     where: dict[str, Any] | None = None
     as_of: Moment | None = None
     now: Moment | None = None
-    include_workspace: bool = False
+    include_workspace: bool | None = None
     include_quarantined: bool = False
     deep: bool = False
 
@@ -57,7 +58,7 @@ class Material:
         self._as_of, now = self.call.micros("as_of", self.as_of), self.call.micros("now", self.now)
         self._moment = now if self._as_of is None else self._as_of
         self._spaces = self.call.spaces(include_workspace=self.include_workspace)
-        self._own_spaces = self.call.space_ids()
+        self._own_spaces = self.call.space_ids(include_workspace=None)
 
     def search(self, query: str, **options: Any) -> Result:
         """`options` are further fields of `Options`. The hits may include some that `admits` refuses."""
@@ -86,7 +87,9 @@ class Material:
         """Whether another agent may have shared facts and kept their episodes, which a plain recall misses."""
         with self.call.mirrors(self._spaces) as mirrors:
             agent = self.call.caller.agent
-            return any(not mirror.person and shared_by_others(mirror.ledger, agent) for mirror in mirrors)
+            return any(
+                not is_person(mirror.person) and shared_by_others(mirror.ledger, agent) for mirror in mirrors
+            )
 
     def salient(self, groups: Sequence[Group], limit: int) -> list[Fact]:
         with self.call.mirrors(self._spaces) as mirrors:

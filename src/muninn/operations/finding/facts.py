@@ -34,7 +34,7 @@ def facts(
     as_of: Moment | None = None,
     known_at: Moment | None = None,
     include_negated: bool = False,
-    include_workspace: bool = False,
+    include_workspace: bool | None = None,
 ) -> Page[Record]:
     """Every fact that is true now, or was at `as_of`, oldest first. One stated several times is there once.
 

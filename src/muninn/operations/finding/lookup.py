@@ -12,20 +12,23 @@ from muninn.model.times import NEVER, Moment, micros
 from muninn.operations.call import Call
 from muninn.operations.declaration import operation
 from muninn.operations.paging import page_of_newest, page_of_rows
-from muninn.operations.visible import find, holders, present_all, reach, sees
+from muninn.operations.visible import find, named_by, present_all, reach, sees
 from muninn.store.tables import rows
 
 
 @operation("reader")
 def get(call: Call, id: Name | None = None, *, key: Name | None = None) -> Record:
-    """The latest version of a record, by its id or its key. The agent's private key comes before a shared one."""
+    """The latest version of a record, by its id or its key. The agent's private key comes before a shared one.
+
+    A project's key comes before that of the general memory.
+    """
     if id is not None and key is None:
         return present_all(call, find(call, call.reader, [id], reach(call, include_workspace=True)))[0]
     if id is not None or key is None:
         raise InvalidInput("get: give an id or a key, and not both.")
-    if not (found := holders(call, call.reader, call.space_ids(), key)):
+    if not (found := named_by(call, call.reader, key)):
         raise NotFound(f"There is no record with the key {key!r}.")
-    return present_all(call, found[-1:])[0]
+    return present_all(call, [found])[0]
 
 
 @operation("reader")

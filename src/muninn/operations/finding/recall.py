@@ -31,9 +31,10 @@ def recall(
     min_score: Number | None = None,
     weights: str | dict[str, Any] | None = None,
     vector: Vector | None = None,
-    include_workspace: bool = False,
+    include_workspace: bool | None = None,
     deep: bool = False,
     for_prompt: bool = False,
+    all_projects: bool = False,
     preview: bool = False,
 ) -> Hits:
     """The memories that best answer `query`, best first. Every filter applies before `limit`.
@@ -46,7 +47,12 @@ def recall(
     what has updated them and the standing statements, such as allergies.
 
     A `preview` is for a person who looks: its hits do not count as used, and they have their `matched_words`.
+
+    A project reads the general memory too, unless `include_workspace` is false. `all_projects` searches every
+    project and the general memory, and each hit names its project.
     """
+    if all_projects:
+        call.read_every_project()
     limit = limit or call.settings.retrieval.max_results
     options = Options(
         limit=limit,
@@ -64,11 +70,18 @@ def recall(
         deep=deep,
         tokens=limit * _TOKENS_OF_A_HIT if for_prompt else None,
     )
-    result = find_hits(call, query, options)
+    result = _labelled(find_hits(call, query, options), call.project_names())
     hits = _prompt_hits(result, limit) if for_prompt else result.hits.values()
     if preview:
         hits = [hit.model_copy(update={"matched_words": matching_words(query, hit.content)}) for hit in hits]
     return Hits(tuple(hits), result.degraded, result.candidates)
+
+
+def _labelled(result: Result, projects: dict[int, str]) -> Result:
+    for place, hit in result.hits.items():
+        if name := projects.get(place[0]):
+            result.hits[place] = hit.model_copy(update={"project": name})
+    return result
 
 
 def _prompt_hits(result: Result, limit: int) -> list[Hit]:

@@ -12,6 +12,7 @@ from muninn.inference.onnx_files import DEFAULT_MODEL, cosine_scale
 from muninn.inference.spare_thread import meanwhile
 from muninn.model.errors import InvalidInput, Unavailable
 from muninn.model.filters import parse_filter
+from muninn.model.projects import project_numbers
 from muninn.model.records import Tier
 from muninn.model.results import Hit
 from muninn.model.rows import Place, Row
@@ -58,7 +59,7 @@ class Options:
     min_score: float | None = None
     weights: str | dict[str, Any] | None = None
     vector: list[float] | None = None
-    include_workspace: bool = False
+    include_workspace: bool | None = None
     deep: bool = False
     tokens: int | None = None
     leave_out: frozenset[int] = frozenset()
@@ -156,6 +157,7 @@ def _findings(call: Call, text: str, options: Options) -> tuple[Findings, bool]:
         cosine_scale=cosine_scale(identity),
         dimension=call.model.dimension or 0,
         deep=options.deep and bool(text),
+        projects=project_numbers([space.person for space in spaces]),
         tokens=options.tokens,
         leave_out=options.leave_out,
         classifier=classifier_of(identity),

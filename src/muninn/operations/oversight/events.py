@@ -7,6 +7,7 @@ from pydantic import Field
 from muninn.model.access import may_see
 from muninn.model.audit import Event, Events
 from muninn.model.inputs import Name
+from muninn.model.projects import is_person, is_project
 from muninn.model.rows import Row
 from muninn.model.times import from_micros
 from muninn.operations.call import Call
@@ -42,7 +43,13 @@ def read(
     ]
     now = rows.at_places(call.reader, {(entry.space, entry.target) for _, entry in wanted})
     touched = {entry.space for _, entry in wanted}
-    people = {space: each.person for space in touched if (each := spaces.by_id(call.reader, space))}
+    owners = spaces.people_of(call.reader, touched) if touched else {}
+    people = {space: owner for space, owner in owners.items() if is_person(owner)}
+    projects = {
+        space: member.identifier[1]  # The last is the newest.
+        for space in owners
+        for member in (spaces.members_with(call.reader, space) if is_project(owners[space]) else ())
+    }
     events = [
         Event(
             cursor=cursor_at(*place),
@@ -50,7 +57,8 @@ def read(
             at=from_micros(entry.at),
             actor=entry.actor,
             id=entry.record,
-            person=people.get(entry.space) or None,
+            person=people.get(entry.space),
+            project=projects.get(entry.space),
             record=present(row) if row and sees(call, row) else None,
         )
         for place, entry in wanted

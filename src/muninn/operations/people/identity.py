@@ -48,7 +48,7 @@ class OtherIdentifier(TypedDict, total=False):
 
 
 def own_identifier(call: Call) -> Identifier:
-    if call.identifier is None:
+    if call.identifier is None or call.caller.project:
         raise InvalidInput('This is for one person. Name them with memory.person(...), or in "as" over HTTP.')
     return call.identifier
 

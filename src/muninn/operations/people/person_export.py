@@ -1,5 +1,8 @@
 """Exporting one person, as they may ask of whoever holds their data."""
 
+from collections.abc import Callable
+from typing import Any
+
 from muninn.model.people import PersonExport
 from muninn.model.times import NEVER, from_micros
 from muninn.operations.call import Call
@@ -8,6 +11,7 @@ from muninn.operations.people.candidates import likeness_of
 from muninn.operations.people.identity import identity_of, ids_of, members_of, own_identifier
 from muninn.operations.trust.lineage import in_order
 from muninn.operations.visible import present_all
+from muninn.store.reader import Reader
 from muninn.store.tables import candidates, rows, working
 
 
@@ -18,19 +22,31 @@ def export(call: Call) -> PersonExport:
     with call.runtime.store.snapshot(call.caller.tenant) as reader:
         members = members_of(reader, identifier)
         person = identity_of(reader, members, lambda row: True) if members else None
-        found = in_order([row for space in ids_of(members) for row in rows.between(reader, space, 0, NEVER)])
-        noted = working.in_spaces(reader, ids_of(members), -NEVER)
-        alike = candidates.of(reader, ids_of(members))
-    noted += call.runtime.hot.held_apart(call.reader, ids_of(members))
-    orphans = working.orphans(call.reader, noted)  # Redis may not yet have followed an erasure.
-    shown = list(zip(found, present_all(call, found, is_whole=True), strict=True))
+        alike = tuple(map(likeness_of, candidates.of(reader, ids_of(members))))
+        contents = contents_of(call, reader, ids_of(members))
     return PersonExport(
         tenant=call.caller.tenant,
         exported_at=from_micros(call.now),
         person=person,
-        records=tuple(record for row, record in shown if row.origin is None and row.state.latest),
-        old_versions=tuple(record for row, record in shown if row.origin is None and not row.state.latest),
-        facts=tuple(record for row, record in shown if row.origin is not None),
-        working=tuple(each for each in noted if each.id not in orphans),
-        candidates=tuple(map(likeness_of, alike)),
+        candidates=alike,
+        **contents(),
     )
+
+
+def contents_of(call: Call, snapshot: Reader, own: list[int]) -> Callable[[], dict[str, Any]]:
+    """Read all that these spaces hold. The result gives it as an export's fields, once the snapshot has ended."""
+    found = in_order([row for space in own for row in rows.between(snapshot, space, 0, NEVER)])
+    in_database = working.in_spaces(snapshot, own, -NEVER)
+
+    def fields() -> dict[str, Any]:
+        noted = in_database + call.runtime.hot.held_apart(call.reader, own)
+        orphans = working.orphans(call.reader, noted)  # Redis may not yet have followed an erasure.
+        shown = list(zip(found, present_all(call, found, is_whole=True), strict=True))
+        return {
+            "records": [record for row, record in shown if row.origin is None and row.state.latest],
+            "old_versions": [record for row, record in shown if row.origin is None and not row.state.latest],
+            "facts": [record for row, record in shown if row.origin is not None],
+            "working": [each for each in noted if each.id not in orphans],
+        }
+
+    return fields

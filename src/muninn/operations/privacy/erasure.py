@@ -1,4 +1,4 @@
-"""Erasing a record, a person or a tenant: from the tables, from the files, and from this process."""
+"""Erasing a record, a person, a project or a tenant: from the tables, from the files, and from this process."""
 
 import re
 from collections import Counter
@@ -11,6 +11,7 @@ from pydantic import AfterValidator, WithJsonSchema
 
 from muninn.model.errors import InvalidInput, NotFound, Unavailable
 from muninn.model.inputs import Name
+from muninn.model.projects import is_project
 from muninn.model.receipts import Receipt, hash_of_person
 from muninn.model.records import ID, Record
 from muninn.model.results import PROMOTION_KEY
@@ -20,6 +21,7 @@ from muninn.operations.agents import erased_turns
 from muninn.operations.call import Call
 from muninn.operations.declaration import operation
 from muninn.operations.people.identity import ids_of, members_of, own_identifier
+from muninn.operations.people.projects import own_project
 from muninn.operations.privacy import copies
 from muninn.operations.privacy.holds import refuse_if_held
 from muninn.operations.privacy.receipts import issue
@@ -62,14 +64,28 @@ def erase_(call: Call, *, reason: Reason = _REQUEST) -> Receipt:
 
     It cannot be undone. Raises `Conflict`, and erases nothing, if any of that is under legal hold.
     """
-    identifier = own_identifier(call)
+    missing = "There is no such person, so nothing was erased. They may have been erased already."
+    return _erase_whole(call, own_identifier(call), reason, missing)
+
+
+@operation("admin", "project", audited=False)
+def erase__(call: Call, *, reason: Reason = "project_erased") -> Receipt:
+    """Erase the project with all its names, and all that anyone derived from its records.
+
+    It cannot be undone. Raises `Conflict`, and erases nothing, if any of that is under legal hold.
+    """
+    identifier = own_project(call)
+    return _erase_whole(
+        call, identifier, reason, f"There is no project {identifier[1]!r}, so nothing was erased."
+    )
+
+
+def _erase_whole(call: Call, identifier: spaces.Identifier, reason: str, missing: str) -> Receipt:
     noted = call.runtime.hot.count_apart(call.caller.tenant, call.space_ids())
 
     def job(writer: Writer) -> Done:
         if not (own := ids_of(members_of(writer, identifier))):
-            raise NotFound(
-                "There is no such person, so nothing was erased. They may have been erased already."
-            )
+            raise NotFound(missing)
         return erase_spaces(writer, own, reason, noted)
 
     return _carry_out(call, job)
@@ -133,12 +149,14 @@ def erase_spaces(writer: Writer, own: Collection[int], reason: str, noted: int =
     """As `erase_tenant`."""
     deleted = erasure.count(writer, own)
     deleted["working"] += noted
-    people = [hash_of_person(member.first_person) for member in spaces.members_of_spaces(writer, own)]
+    members = spaces.members_of_spaces(writer, own)
+    kind = "project" if any(is_project(member.person) for member in members) else "person"
+    people = [hash_of_person(member.first_person) for member in members]
     lost = _erase_below(writer, erasure.nodes_in(writer, own), own)
     deleted["working"] += working.delete_orphans(writer)
     deleted["derived"] = sum(row.origin is None for row in lost)
     issued = issue(
-        writer, kind="person", people=people, spaces=list(map(str, own)), reason=reason, deleted=deleted
+        writer, kind=kind, people=people, spaces=list(map(str, own)), reason=reason, deleted=deleted
     )
     return Done(*issued, {*own, *(row.space for row in lost)})
 

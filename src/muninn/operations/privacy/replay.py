@@ -73,7 +73,7 @@ def _erase(writer: Writer, receipt: Receipt) -> Done | None:
         except NotFound:
             return None
     named = set(spaces.people_of(writer, [int(space) for space in receipt.spaces]))
-    if receipt.kind == "person":
+    if receipt.kind in ("person", "project"):
         if len(named) < len(receipt.people):  # This may be a copy, whose spaces have other ids.
             named |= erasure.spaces_of_people(writer, lambda id: hash_of_person(id) in receipt.people)
         return erase_spaces(writer, _single_out(writer, named, micros(receipt.at)), reason) if named else None

@@ -12,7 +12,7 @@ from muninn.model.rows import NO_EMBEDDING, Row, State
 from muninn.model.times import NEVER, from_micros, micros
 from muninn.operations.call import Call
 from muninn.operations.trust.write_checks import Screen
-from muninn.operations.visible import holders, parents_of, present
+from muninn.operations.visible import holders, named_by, parents_of, present
 from muninn.operations.writing import supersede
 from muninn.operations.writing.drafts import Draft
 from muninn.operations.writing.fact_changes import Impact, Slots
@@ -64,7 +64,11 @@ class Commit:
             draft.audience = unmeant.pop().state.audience
         rivals = [row for row in namesakes if row.state.audience == draft.audience]
         higher = [row for row in rivals if TRUST_RANK[row.state.trust] > TRUST_RANK[trust]]
-        if draft.if_version is not None:
+        if draft.if_version and not namesakes and (general := self._general(key)):
+            # It is what `get` gave. The project's own record goes on from its number, so no edit can pass twice.
+            check_version(f"The key {key!r}", general.record.version, draft.if_version)
+            draft.values["version"] = draft.if_version + 1
+        elif draft.if_version is not None:
             check_version(f"The key {key!r}", rivals[-1].record.version if rivals else 0, draft.if_version)
             if higher:
                 raise Conflict(f"The key {key!r} holds a more trusted record than this {trust} one.")
@@ -92,6 +96,9 @@ class Commit:
             Disagreement(record=saved.record, other=present(row), reason="audience") for row in unmeant
         ]
         return saved.model_copy(update={"conflicts": (*saved.conflicts, *conflicts)}) if conflicts else saved
+
+    def _general(self, key: str) -> Row | None:
+        return named_by(self._call, self._writer, key) if self._call.caller.project else None
 
     def update(self, draft: Draft, old: Row, reach: Collection[int] | None, based_on: int | None) -> Saved:
         """The next version of `old`, which depends on `old` and on all that it came from."""

@@ -23,6 +23,7 @@ def search_near(call: Call, draft: Draft, count: int) -> list[Hit]:
         draft.values["content"][:MAX_QUERY_CHARACTERS],
         limit=count + _SPARE,
         min_score=0,
+        include_workspace=False,  # A project's write cannot replace what the general memory holds.
         weights=_LIKENESS,
         vector=total.tolist() if total.any() else None,
         as_of=call.local_now(),  # A date in the text must not make this a question about the past.

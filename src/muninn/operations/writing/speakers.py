@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 
 from muninn.model.access import SHARED
 from muninn.model.claims import USER
+from muninn.model.projects import is_person
 from muninn.model.records import MessageRole
 from muninn.model.rows import Row
 from muninn.operations.call import Call
@@ -22,7 +23,8 @@ def is_personal(call: Call, space: int | None) -> bool:
     """Whether a space is a person's; with None, whether the one that the call writes to is."""
     if space is None:
         return call.caller.person is not None
-    return not any(each.id == space and each.name == WORKSPACE for each in call.survey.spaces)
+    owners = {each.id: each.person for each in call.survey.spaces}
+    return is_person((owners if space in owners else spaces.people_of(call.reader, [space])).get(space, ""))
 
 
 def speaker_of(call: Call, row: Row) -> str | None:
@@ -51,7 +53,7 @@ def _is_name(speaker: str) -> bool:
 
 def known_names(call: Call) -> Names:
     """What the call's person is called: by their attributes, their own words, their last turns and their ids."""
-    if call.identifier is None:
+    if call.identifier is None or call.caller.project:
         return Names()
     own = call.space_ids()
     names = _stated_names(call, own)

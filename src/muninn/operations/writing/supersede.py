@@ -74,7 +74,7 @@ def _check_successor(old: Row, new: Row, spaces: set[int]) -> None:
     if new.state.status != "active" or new.state.ended_at != NEVER:
         raise Conflict(f"{refused} a record that is {present(new).status}.")
     if new.space not in spaces:
-        raise Conflict(f"{refused} a record that is not about the same person.")
+        raise Conflict(f"{refused} a record of another person or project, or of the general memory.")
     if new.state.audience != old.state.audience:
         raise Conflict(
             f"{refused} a record with other readers. Its visibility is {present(old).visibility!r}."

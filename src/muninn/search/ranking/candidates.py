@@ -58,6 +58,18 @@ class Candidates:
         return corpus.position(place), corpus.values(Column.SEQ, np.array([place])).item()
 
     @cached_property
+    def projects(self) -> Ints:
+        """The number of each one's project. Only for a search that has `projects`."""
+        positions = np.searchsorted(self.scan.corpus.starts, self.places, "right") - 1
+        return np.array(self.scan.search.projects).take(positions)
+
+    @cached_property
+    def texts(self) -> Ints:
+        """Equal for the copies that fold into one match. Where several projects are searched, each keeps its own."""
+        digests: Ints = self.columns[Column.DIGEST]
+        return digests ^ self.projects if self.scan.search.has_several_projects else digests
+
+    @cached_property
     def statements(self) -> Statements:
         search = self.scan.search
         width = search.dimension if search.vector is None else len(search.vector)

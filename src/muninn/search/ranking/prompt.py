@@ -95,7 +95,7 @@ def _one_of_each_text(c: Candidates, worth: Floats) -> Ints:
         ::-1
     ]
     sequence, newest = c.statements.sequence.tolist(), dict[int, int]()
-    for position, digest in zip(order.tolist(), c.columns[Column.DIGEST].take(order).tolist(), strict=True):
+    for position, digest in zip(order.tolist(), c.texts.take(order).tolist(), strict=True):
         if digest not in newest or sequence[position] > sequence[newest[digest]]:
             worth[position] = worth[newest.get(digest, position)]
             newest[digest] = position

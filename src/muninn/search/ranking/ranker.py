@@ -75,6 +75,8 @@ def _is_about_now(c: Candidates) -> bool:
 def _updates(c: Candidates, some: Ints) -> Updates:
     """A row that has another identifier in place of the query's is about something else, however it reads."""
     found = c.statements.likely_updates(some, networks().updates)
+    if c.scan.search.projects:  # What changes in one project is no news of another, or of the general memory.
+        found = {old: [each for each in later if c.projects[each] == c.projects[old]] for old, later in found.items()}
     if (exact := c.scan.exact) is None:
         return found
     other = exact.doubtful.take(c.places)
@@ -172,7 +174,7 @@ def pick(candidates: Candidates, scores: Floats, search: Search) -> Ints:
     ties = columns[Column.SEQ].take(order), columns[Column.AT].take(order)
     order = order.take(np.lexsort((*ties, scores.take(order).astype(np.float32))))[::-1]
     best: dict[int, int] = {}
-    for position, digest in zip(order.tolist(), columns[Column.DIGEST].take(order).tolist(), strict=True):
+    for position, digest in zip(order.tolist(), candidates.texts.take(order).tolist(), strict=True):
         if len(best) == search.limit:
             break
         best.setdefault(digest, position)
@@ -200,7 +202,7 @@ def _describe(
         scores.take(best).tolist(),
         [dict(zip(names, parts, strict=True)) for parts in shares.take(best, axis=1).T.tolist()],
         weak(candidates, best).tolist(),
-        _copies(corpus, positions, columns[Column.SEQ], columns[Column.DIGEST]),
+        _copies(candidates.scan, positions, columns[Column.SEQ], columns[Column.DIGEST]),
         _measures(candidates, best),
         strict=True,
     )
@@ -239,8 +241,9 @@ def best_span(scan: Scan, position: int, passage: int, count: int) -> Span:
 _Copies = tuple[tuple[int, ...], tuple[tuple[int, int], ...]]
 
 
-def _copies(corpus: Corpus, positions: list[int], seqs: list[int], digests: list[int]) -> list[_Copies]:
+def _copies(scan: Scan, positions: list[int], seqs: list[int], digests: list[int]) -> list[_Copies]:
     """For each row, the other searchable rows with the same text: in its own index, and in others."""
+    corpus, apart = scan.corpus, scan.search.has_several_projects and scan.search.projects
     copies: list[_Copies] = [((), ())] * len(seqs)
     if sum(index.postings.count(np.array(digests)) for index in corpus.indexes) == len(digests):
         return copies
@@ -248,6 +251,6 @@ def _copies(corpus: Corpus, positions: list[int], seqs: list[int], digests: list
         rows.remove((home := positions[which], seqs[which]))
         copies[which] = (
             tuple(seq for at, seq in rows if at == home),
-            tuple(row for row in rows if row[0] != home),
+            tuple(row for row in rows if row[0] != home and (not apart or apart[row[0]] == apart[home])),
         )
     return copies

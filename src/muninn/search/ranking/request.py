@@ -51,6 +51,8 @@ class Search:
     """Rows to leave out."""
     related: str = ""
     """More words to look for, which count for little."""
+    projects: tuple[int, ...] = ()
+    """If any index is a project's: for each, a number from 1 that its project has, or 0 for the general memory."""
     deep: bool = False
     """Whether to weigh more candidates."""
     readings: Mapping[RowId, float] | None = None
@@ -61,6 +63,10 @@ class Search:
     """The digests of texts that the prompt has already."""
     classifier: Classifier | None = None
     """The classifier that suits `vector`. By default, the one that reads only words."""
+
+    @property
+    def has_several_projects(self) -> bool:
+        return max(self.projects, default=0) > 1
 
 
 @dataclass(slots=True)

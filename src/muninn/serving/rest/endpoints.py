@@ -19,8 +19,8 @@ class Asked(NamedTuple):
 
     tenant: Any
     agent: Any
-    person: dict[str, Any]
-    """As `Memory.person` takes it."""
+    scope: dict[str, Any]
+    """As `shapes.scope_of` takes it."""
     arguments: dict[str, Any]
 
 
@@ -49,8 +49,7 @@ class Endpoint:
         return keyed(memory).handle(asked.tenant, asked.agent)
 
     def run(self, memory: Memory, asked: Asked) -> Any:
-        scope = memory.person(**asked.person) if asked.person else memory
-        return shapes.call(scope, self.operation, asked.arguments)
+        return shapes.call(shapes.scope_of(memory, asked.scope), self.operation, asked.arguments)
 
 
 class Shaped(Endpoint):

@@ -18,6 +18,7 @@ from muninn.serving.gateway import Gateway
 from muninn.serving.rest.answering import headers_for, refusal
 from muninn.serving.rest.endpoints import read_acting
 from muninn.serving.rest.requests import credentials_of, members_of
+from muninn.serving.shapes import scope_of
 
 PATH = "/api/v1/events"
 
@@ -30,7 +31,7 @@ async def follow(gateway: Gateway, request: Request) -> Response:
         start = members.pop("cursor", None)
         asked = read_acting(members)
         memory = keyed(memory).handle(asked.tenant, asked.agent)
-        feed = (memory.person(**asked.person) if asked.person else memory).events
+        feed = scope_of(memory, asked.scope).events
         return feed, request.headers.get("last-event-id") or start
 
     def render(event: Event, tenant: str) -> str:

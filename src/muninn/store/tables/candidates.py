@@ -8,6 +8,7 @@ from muninn.model import times
 from muninn.model.people import CandidateStatus
 from muninn.store.database import EVERY_TENANT, Queries
 from muninn.store.reader import Reader
+from muninn.store.tables.spaces import OF_A_PROJECT
 from muninn.store.writer import Writer
 
 WHOLE = 10_000
@@ -105,7 +106,10 @@ def fresh_mark(reader: Reader) -> str | None:
     if not count:
         return None
     (people,) = reader.query(
-        "SELECT count(*), count(DISTINCT person), sum(seq) FROM spaces WHERE tenant = :tenant AND person > ''"
+        f"""
+        SELECT count(*), count(DISTINCT person), sum(seq) FROM spaces
+        WHERE tenant = :tenant AND person > '' AND NOT {OF_A_PROJECT}
+        """
     )
     mark = ".".join(map(str, (count, revisions, *people)))
     matched = reader.query("SELECT 1 FROM matchings WHERE tenant = :tenant AND mark = :mark", mark=mark)

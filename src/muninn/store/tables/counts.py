@@ -1,11 +1,13 @@
 """Counting what a tenant holds."""
 
 from collections import Counter
+from collections.abc import Collection
 from operator import itemgetter
 from typing import Any
 
 from muninn.store.reader import Reader
 from muninn.store.tables import extractions, upkeep
+from muninn.store.tables.spaces import OF_A_PROJECT
 
 _SORT = "agent, tier, status, generation, extracted"
 _EXTRACTED = "CASE WHEN origin IS NULL THEN 0 ELSE 1 END"
@@ -81,8 +83,12 @@ def of_tenant(reader: Reader, now: int, generation: int) -> dict[str, Any]:
             tiers[tier] += count
         if own_generation != generation:
             totals["unembedded"] += count
-    ((people, entries),) = reader.query(
-        "SELECT count(DISTINCT nullif(person, '')), coalesce(sum(seq), 0) FROM spaces WHERE tenant = :tenant"
+    ((owners, projects, entries),) = reader.query(
+        f"""
+        SELECT count(DISTINCT nullif(person, '')), count(DISTINCT CASE WHEN {OF_A_PROJECT} THEN person END),
+               coalesce(sum(seq), 0)
+        FROM spaces WHERE tenant = :tenant
+        """
     )
     agents = len({group[0] for group in groups})
     queue = extractions.counts(reader)
@@ -92,7 +98,8 @@ def of_tenant(reader: Reader, now: int, generation: int) -> dict[str, Any]:
         "extractions_failed": queue.get("failed", 0),
         "records": tiers.total(),
         "tiers": dict(tiers),
-        "people": people,
+        "people": owners - projects,
+        "projects": projects,
         "agents": agents,
         "log_entries": int(entries),
     }
@@ -104,6 +111,23 @@ def by_agent(reader: Reader, now: int) -> dict[str, int]:
         if not extracted and status != "retracted":
             found[agent] += count
     return dict(found)
+
+
+def by_space(reader: Reader, spaces: Collection[int], now: int) -> Counter[int]:
+    """Counted as by `by_agent`."""
+    within = "tenant = :tenant AND space IN :ids AND status <> 'retracted'"
+    kept = reader.query(
+        f"SELECT space, sum(total) FROM counts WHERE {within} AND extracted = 0 GROUP BY space", ids=spaces
+    )
+    expired = reader.query(
+        f"""
+        SELECT space, count(*) FROM records WHERE {within} AND latest = 1 AND origin IS NULL AND {upkeep.EXPIRED}
+        GROUP BY space
+        """,
+        ids=spaces,
+        now=now,
+    )
+    return Counter({space: int(total) for space, total in kept}) - Counter(dict(expired))
 
 
 def without_space(reader: Reader) -> int:

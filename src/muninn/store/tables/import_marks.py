@@ -33,6 +33,16 @@ def of_record(reader: Reader, id: str) -> str:
     return reader.codec.digest("erased record", id)
 
 
+def of_no_capture(reader: Reader, project: Identifier) -> str:
+    """The mark of a project whose conversations the hooks must not store."""
+    return reader.codec.digest("no capture", *project)
+
+
+def remove(reader: Reader, digests: Collection[str]) -> None:
+    statement = "DELETE FROM import_marks WHERE tenant = :tenant AND mark_digest IN :digests"
+    reader.query(statement, digests=list(digests))
+
+
 def found(reader: Reader, digests: Collection[str]) -> set[str]:
     statement = "SELECT mark_digest FROM import_marks WHERE tenant = :tenant AND mark_digest IN :digests"
     return {digest for (digest,) in reader.query(statement, digests=list(digests))} if digests else set()

@@ -1,4 +1,4 @@
-"""Spaces, and the people that they make up."""
+"""Spaces, and the people and projects that they make up. What is said of a person here holds for a project too."""
 
 import json
 import re
@@ -6,12 +6,17 @@ import secrets
 from collections.abc import Collection
 from typing import Any, LiteralString, NamedTuple
 
+from muninn.model.projects import ID_PREFIX, PROJECT
 from muninn.model.records import new_id
 from muninn.store.reader import Reader
 from muninn.store.tables import tenants
 
 WORKSPACE = ""
 """The name, and the person, of a tenant's workspace."""
+
+OF_A_PROJECT: LiteralString = "substr(person, 1, 8) = 'project-'"
+_OF_PROJECTS: LiteralString = f"person > 'project' AND person < 'projecu' AND {OF_A_PROJECT}"
+"""The range lets the index find them among any number of people, in any collation."""
 
 _ID = re.compile("[0-9a-f]{26}")
 
@@ -125,6 +130,18 @@ def every(reader: Reader) -> list[Space]:
     return [Space(*space) for space in reader.query(_SELECT + "ORDER BY created_at, id")]
 
 
+def of_projects(reader: Reader) -> list[Space]:
+    return [Space(*space) for space in reader.query(f"{_SELECT} AND {_OF_PROJECTS} ORDER BY created_at, id")]
+
+
+def last_stored(reader: Reader, spaces: Collection[int]) -> dict[int, int]:
+    """When each of these spaces last got a record, if it ever did."""
+    statement = (
+        "SELECT id, last_stored FROM spaces WHERE tenant = :tenant AND id IN :ids AND last_stored IS NOT NULL"
+    )
+    return dict(reader.query(statement, ids=spaces))
+
+
 def longer_than(reader: Reader, entries: int) -> list[Space]:
     return [Space(*space) for space in reader.query(_SELECT + "AND seq > :entries", entries=entries)]
 
@@ -155,7 +172,8 @@ def create(
     if identifier is None:
         person = first_person = WORKSPACE
     elif not first_person or leading_to(reader, first_person):
-        first_person = person if person and not leading_to(reader, person) else new_id(now)
+        fresh = (ID_PREFIX if identifier[0] == PROJECT else "") + new_id(now)
+        first_person = person if person and not leading_to(reader, person) else fresh
     reader.query(
         """
         INSERT INTO spaces (tenant, id, name_digest, person, first_person, created_at, seq, hash, wrapped_key, body)
@@ -171,6 +189,12 @@ def create(
         key=reader.codec.new_key(space),
         body=identifier and reader.codec.seal(space, "identifier", json.dumps(identifier).encode()),
     )
+
+
+def make_newest(reader: Reader, identifier: Identifier, now: int) -> None:
+    """A project is known by the name of its newest space."""
+    statement = "UPDATE spaces SET created_at = :now WHERE tenant = :tenant AND name_digest = :name"
+    reader.query(statement, now=now, name=name_of(reader, identifier))
 
 
 def identifier_of(reader: Reader, space: int) -> Identifier | None:
@@ -193,12 +217,17 @@ def members_of_spaces(reader: Reader, spaces: Collection[int]) -> list[Member]:
     return _members(reader, "id IN :ids", ids=spaces)
 
 
-def members_after(reader: Reader, person: str, people: int) -> list[Member]:
+def members_after(reader: Reader, person: str, people: int, *, with_projects: bool = False) -> list[Member]:
     """Every space of the next so many people."""
-    condition = """
-        person IN (SELECT person FROM spaces WHERE tenant = :tenant AND person > :person ORDER BY person LIMIT :limit)
-    """
+    only: LiteralString = "" if with_projects else f"AND NOT {OF_A_PROJECT}"
+    condition = f"""person IN (
+        SELECT person FROM spaces WHERE tenant = :tenant AND person > :person {only} ORDER BY person LIMIT :limit
+    )"""
     return _members(reader, condition, person=person, limit=people)
+
+
+def members_of_projects(reader: Reader) -> list[Member]:
+    return _members(reader, _OF_PROJECTS)
 
 
 def leading_to(reader: Reader, person: str) -> Identifier | None:
