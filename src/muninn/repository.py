@@ -4,7 +4,7 @@ A coding agent's hooks call this before each prompt. So it runs no `git`, needs 
 repository is known it imports nothing but `os`.
 """
 
-# ruff: noqa: PTH - `pathlib` takes longer to import than a look-up takes
+# Paths are strings here, since `pathlib` takes longer to import than a look-up takes.
 
 import os
 from collections import namedtuple

@@ -87,7 +87,11 @@ def test_a_fact_ends_none_in_another_project_or_the_general_memory(memory, shop,
     assert objects(blog.facts(include_workspace=False)) == ["pytest"]
     assert objects(memory.facts()) == ["nox"]
     hits = memory.recall("tests run on", all_projects=True)
-    assert sorted(hit.content.split()[-1] for hit in hits if not hit.outdated) == ["nox", "pytest", "vitest"]
+    assert sorted(hit.content.split()[-1] for hit in hits if hit.facts[0].status == "active") == [
+        "nox",
+        "pytest",
+        "vitest",
+    ]
 
 
 def test_one_text_in_two_projects_is_a_hit_in_each(memory, shop, blog):

@@ -18,7 +18,7 @@ MODULES = {
     "finding": ("context", "facts", "lookup", "recall"),
     "jobs": ("embedding", "extraction_queue", "qdrant_feed", "rereading", "retention", "upkeep"),
     "oversight": ("audit", "configuring", "directory", "events", "inspection", "keys"),
-    "people": ("candidates", "identity", "ingesting", "linking", "person_export", "timeline"),
+    "people": ("candidates", "identity", "ingesting", "linking", "person_export", "projects", "timeline"),
     "privacy": ("encryption", "erasure", "holds", "receipts", "replay"),
     "trust": ("lineage", "quarantine", "retraction"),
     "writing": ("forget", "remember", "supersede", "update"),
@@ -39,7 +39,15 @@ if TYPE_CHECKING:
     from muninn.operations.finding import context, facts, lookup, recall
     from muninn.operations.jobs import embedding, extraction_queue, qdrant_feed, rereading, retention, upkeep
     from muninn.operations.oversight import audit, configuring, directory, events, inspection, keys
-    from muninn.operations.people import candidates, identity, ingesting, linking, person_export, projects, timeline
+    from muninn.operations.people import (
+        candidates,
+        identity,
+        ingesting,
+        linking,
+        person_export,
+        projects,
+        timeline,
+    )
     from muninn.operations.privacy import encryption, erasure, holds, receipts, replay
     from muninn.operations.trust import lineage, quarantine, retraction
     from muninn.operations.writing import forget, remember, supersede, update

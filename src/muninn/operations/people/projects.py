@@ -6,9 +6,9 @@ from itertools import groupby
 from pydantic import StrictBool
 
 from muninn.model.errors import Conflict, InvalidInput, NotFound
-from muninn.model.records import new_id
 from muninn.model.inputs import Name
 from muninn.model.projects import ID_PREFIX, PROJECT, ProjectExport, ProjectInfo
+from muninn.model.records import new_id
 from muninn.model.times import from_micros
 from muninn.operations.call import Call
 from muninn.operations.declaration import operation

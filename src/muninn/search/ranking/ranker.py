@@ -76,7 +76,10 @@ def _updates(c: Candidates, some: Ints) -> Updates:
     """A row that has another identifier in place of the query's is about something else, however it reads."""
     found = c.statements.likely_updates(some, networks().updates)
     if c.scan.search.projects:  # What changes in one project is no news of another, or of the general memory.
-        found = {old: [each for each in later if c.projects[each] == c.projects[old]] for old, later in found.items()}
+        found = {
+            old: [each for each in later if c.projects[each] == c.projects[old]]
+            for old, later in found.items()
+        }
     if (exact := c.scan.exact) is None:
         return found
     other = exact.doubtful.take(c.places)
