@@ -1,7 +1,7 @@
 """Facts from English text, by rules. Precision comes first, since the episode is always there to be found.
 
-`sentences` splits a message, and `doubts` leaves out what is not asserted. `clauses` finds each subject and looks its
-verb up in the table in `verbs`. `objects`, `tastes` and `things` check what follows, and `wording` makes the claims.
+`grammar` splits a message into sentences, and `doubts` leaves out what is not asserted. `clauses` finds each subject
+and looks its verb up in the table in `verbs`. `objects` and `things` check what follows, and `wording` makes the claims.
 """
 
 from datetime import datetime

@@ -26,6 +26,9 @@ Reading = tuple[Clause, list[Finding]]
 _BOUNDARIES = w.PUNCTUATION | w.CONJUNCTIONS
 _NOT_IN_SUBJECTS = _BOUNDARIES | w.PRONOUNS | {"who", "which", "what", "how", "when", "where", "why"}
 _OTHER_PEOPLE = kinship.RELATIONS | w.PRONOUNS - {"it"} | {"who", "that", "him", "her", "them", "guy"}
+_ADVERBS_AFTER_VERB = w.ADVERBS - {"that", "new"}
+_BEFORE_VERB = w.ADVERBS | {"no", "longer", "never"}
+_FORMS_FOR_ANY_SUBJECT = w.AUXILIARIES | w.PAST_FORMS
 _CUSTOMER = ("customer", "client", "caller")
 _LONGEST_SUBJECT = 6
 _LONGEST_SENTENCE = 400
@@ -96,7 +99,7 @@ class Reader:
         for end, mood, rule in head.verbs if _agrees(subject, low[head.verb_start :]) else ():
             if rule.subjects & subject.kinds & self._voices:
                 stop = next((other.start for other in heads if other.start > end), len(words))
-                while end < stop and words[end] in w.ADVERBS - {"that", "new"}:
+                while end < stop and words[end] in _ADVERBS_AFTER_VERB:
                     end += 1
                 if "anymore" in low[end:stop] and Mood.NOT in mood:
                     mood = mood & ~Mood.NOT | Mood.ENDED
@@ -122,7 +125,7 @@ class Reader:
     def _head(self, words: Words, low: Words, start: int) -> _Head | None:
         bare = [] if is_name(words[start]) else [verb for verb in verbs_at(low, start) if verb.end < len(low)]
         for end in () if bare else range(start + 1, min(len(words), start + _LONGEST_SUBJECT + 1)):
-            verbs = verbs_at(low, end) if not words[end].istitle() else []
+            verbs = [] if words[end].istitle() else verbs_at(low, end)
             if verbs or low[end - 1] in w.PRONOUNS or low[end] in w.AUXILIARIES:
                 subject = self._subject(words[start:end], low[start:end])
                 return _Head(start, subject, end, verbs) if subject else None
@@ -165,12 +168,12 @@ def _is_couple(words: Words, low: Words) -> bool:
 
 def _agrees(subject: Subject, following: Words) -> bool:
     """Whether the verb's form fits the subject. It does not in "Tools like Figma" or "I saw Bo and lives in Rome"."""
-    verb = next((word for word in following if word not in w.ADVERBS | {"no", "longer", "never"}), "")
+    verb = next((word for word in following if word not in _BEFORE_VERB), "")
     is_third = verb.endswith("s") and verb != "was"
     if lowered(subject.words) in (["i"], ["we"]):
         return not is_third
     is_singular = Who.OTHER in subject.kinds and subject.words[-1] not in kinship.GROUPS
-    return not is_singular or is_third or verb.endswith("ed") or verb in w.AUXILIARIES | w.PAST_FORMS
+    return not is_singular or is_third or verb.endswith("ed") or verb in _FORMS_FOR_ANY_SUBJECT
 
 
 def _shares_subject(between: Words, mood: Mood) -> bool:

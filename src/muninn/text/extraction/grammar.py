@@ -183,6 +183,6 @@ def _sealed(match: re.Match[str]) -> str:
     return f" {word or ';'} {quoted[-1] if quoted[-1] in '.,' else ''}"
 
 
-def _words(sentence: str) -> Iterator[str]:
-    for word in _FILLER.sub("", f" {sentence} ").replace(" any more", " anymore").split():
-        yield from _CONTRACTIONS.get(word.lower(), (word,))
+def _words(sentence: str) -> Words:
+    words = _FILLER.sub("", f" {sentence} ").replace(" any more", " anymore").split()
+    return [part for word in words for part in _CONTRACTIONS.get(word.lower(), (word,))]

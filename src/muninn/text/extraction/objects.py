@@ -15,6 +15,8 @@ from muninn.text.extraction.grammar import Clause, Finding, Mood, Who, Words, is
 Read = Callable[[Clause], list[Finding]]
 
 _CLOSERS = w.PHRASE_ENDS - w.AUXILIARIES - {"or"} | w.PREPOSITIONS | {"", "last", "this", "back", "area"}
+_NOT_PROPER_NAMES = w.NOT_NAMES | w.CALENDAR
+_FILLERS = w.PUNCTUATION | w.CONJUNCTIONS | {"now"}
 _TITLE_LINKS = ("and", "in", "on", "at", "for", "a")
 
 
@@ -48,7 +50,7 @@ def former(read: Read) -> Read:
 def name(c: Clause) -> list[Finding]:
     found = p.undated(p.name_at(c.rest), c.at)
     whole = found and "'" not in found[-1][-2:] and closes(c, c.rest[len(found) :])
-    return [Finding(text_of(found))] if whole and found[0].lower() not in w.NOT_NAMES | w.CALENDAR else []
+    return [Finding(text_of(found))] if whole and found[0].lower() not in _NOT_PROPER_NAMES else []
 
 
 def title(c: Clause) -> list[Finding]:
@@ -223,7 +225,7 @@ def _job(words: Words, c: Clause) -> list[Finding]:
     phrase = p.undated(p.headed(p.phrase_at(words)), c.at)
     first = int(p.at(phrase, 0) in ("a", "an"))
     low = p.lowered(phrase[first:])
-    is_plain = 0 < len(low) < 5 and (w.JUDGEMENTS | w.NOT_NAMES).isdisjoint(low)
+    is_plain = 0 < len(low) < 5 and w.JUDGEMENTS.isdisjoint(low) and w.NOT_NAMES.isdisjoint(low)
     if not is_plain or low[-1] not in w.OCCUPATIONS:
         return []
     return [Finding(text_of(phrase[first:]), "works_as", " ".join(["works as", *phrase[:first]]))]
@@ -260,7 +262,7 @@ def diet(c: Clause) -> list[Finding]:
 
 def _is_whole(c: Clause) -> bool:
     """Whether nothing but a date follows the verb, unlike in "we broke up the monolith"."""
-    rest = [word for word in c.rest if word not in w.PUNCTUATION | w.CONJUNCTIONS | {"now"}]
+    rest = [word for word in c.rest if word not in _FILLERS]
     return "early" not in rest and not p.undated(rest, c.at)
 
 

@@ -12,6 +12,8 @@ LONGEST = 12
 _DANGLING = (
     w.PREPOSITIONS | w.ARTICLES | w.POSSESSIVES | {"and", "way", "quite", "pretty", "right", "all", "any"}
 )
+_CLAUSE_STARTS = w.NOT_NAMES - w.ARTICLES
+_VAGUE_STARTS = w.VAGUE | w.PREPOSITIONS
 _INTENSIFIERS = ("a lot", "a bit", "a ton", "at all", "at first", "after all", "for good", "the most")
 _THEIR = {"my": "their", "our": "their", "me": "them", "us": "them", "myself": "themselves"}
 
@@ -77,7 +79,7 @@ def items(words: Words, *, either: bool = False) -> list[Words]:
         joins = 2 if rest[:2] in ([",", "and"], [",", "or"]) and len(found) > 1 else 1
         link, item = rest[joins - 1], phrase_at(rest[joins:])
         rest = rest[joins + len(item) :]
-        is_clause = at(rest, 0) in w.AUXILIARIES or len(item) > 4 or at(item, 0) in w.NOT_NAMES - w.ARTICLES
+        is_clause = at(rest, 0) in w.AUXILIARIES or len(item) > 4 or at(item, 0) in _CLAUSE_STARTS
         if link not in (",", "and", "or" if either else "") or not item or is_clause:
             break
         found.append(item)
@@ -101,7 +103,7 @@ def stands_alone(words: Words) -> bool:
         return False
     if is_name(words[0]) and not words[0].isupper():
         return len(words) > 1 or words[0].lower() not in w.VAGUE
-    return words[0].lower() not in w.VAGUE | w.PREPOSITIONS and w.POINTING.isdisjoint(lowered(words))
+    return words[0].lower() not in _VAGUE_STARTS and w.POINTING.isdisjoint(lowered(words))
 
 
 def date_in(words: Words, said_at: datetime) -> tuple[int, int, DateSpan] | None:

@@ -5,7 +5,8 @@ any form of that auxiliary. Adverbs may stand between the words.
 """
 
 from collections.abc import Iterator
-from itertools import product
+from functools import lru_cache
+from itertools import product, takewhile
 from typing import NamedTuple
 
 from muninn.text.extraction import objects as o
@@ -17,6 +18,10 @@ _ONE = Who.SELF | Who.OTHER
 _ANY = _ONE | Who.WE
 _ENDED = Mood.ENDED
 _LONGEST = 12
+"""The most words in one phrase, with the adverbs between them."""
+_MOST_AUXILIARIES = 5
+"""Enough for "have not been" and "did not use to be"."""
+_LONGEST_RUN = _LONGEST * (_MOST_AUXILIARIES + 1)
 
 _allergen, _language = o.one_of(w.ALLERGENS, w.DRUG_ENDINGS), o.one_of(w.LANGUAGES)
 _food, _drink, _pastime = o.habit(w.FOODS), o.habit(w.DRINKS), o.habit(w.PASTIMES)
@@ -172,6 +177,7 @@ for _rule in RULES:
         _PHRASES.setdefault(_words, []).append((_mood, _rule))
 _PREFIXES = {words[:end] for words in (*_PHRASES, *_HELPERS) for end in range(1, len(words) + 1)}
 _FIRST_WORDS = w.ADVERBS | {words[0] for words in _PREFIXES}
+_KNOWN_WORDS = w.ADVERBS | {word for words in _PREFIXES for word in words}
 
 
 def _paths(low: Words, start: int, path: tuple[str, ...]) -> Iterator[tuple[tuple[str, ...], int]]:
@@ -184,8 +190,23 @@ def _paths(low: Words, start: int, path: tuple[str, ...]) -> Iterator[tuple[tupl
             return
 
 
-def verbs_at(low: Words, start: int, lead: str = "", mood: Mood = Mood.PLAIN, depth: int = 5) -> list[Verb]:
-    """The readings of the words from `start`, longest first. `lead` and `mood` are from the auxiliaries so far."""
+def verbs_at(low: Words, start: int) -> list[Verb]:
+    """The readings of the words from `start` as a verb phrase, longest first."""
+    if start >= len(low) or low[start] not in _FIRST_WORDS:
+        return []
+    # No reading goes past the first word that is in no phrase.
+    known = tuple(takewhile(_KNOWN_WORDS.__contains__, low[start : start + _LONGEST_RUN]))
+    return [Verb(start + end, mood, rule) for end, mood, rule in _verbs_of(known)]
+
+
+@lru_cache(maxsize=4096)
+def _verbs_of(known: tuple[str, ...]) -> list[Verb]:
+    """The same few runs of words start most clauses. They are all from the tables, so no user's text is kept."""
+    return _verbs(list(known), 0, "", Mood.PLAIN, _MOST_AUXILIARIES)
+
+
+def _verbs(low: Words, start: int, lead: str, mood: Mood, depth: int) -> list[Verb]:
+    """`lead` and `mood` come from the auxiliaries so far, of which `depth` more may follow."""
     if not lead and (start >= len(low) or low[start] not in _FIRST_WORDS):
         return []
     paths = list(_paths(low, start, ()))
@@ -194,7 +215,7 @@ def verbs_at(low: Words, start: int, lead: str = "", mood: Mood = Mood.PLAIN, de
         if path in _HELPERS and not (path[0] == "used" and lead == "be"):  # "I'm used to living alone"
             next_lead, adds = _HELPERS[path]
             if not adds & mood & Mood.NOT:
-                found += verbs_at(low, end, lead if next_lead is None else next_lead, mood | adds, depth - 1)
+                found += _verbs(low, end, lead if next_lead is None else next_lead, mood | adds, depth - 1)
     # After "be", only a phrase that asks for it fits, or one that brings its own negation: "is not working".
     own = [(path, end) for path, end in paths if lead != "be" or path[0] in ("not", "no")]
     led = [((lead,), start), *_paths(low, start, (lead,))] if lead else []
