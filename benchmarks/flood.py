@@ -20,7 +20,7 @@ from common.script import parser_for
 from muninn import Memory
 from muninn.model.settings import Settings
 from muninn.serving.loadtest import latencies
-from muninn.serving.temporary import temporary_server
+from muninn.serving.process import temporary_server
 
 RETRIEVE = "/api/v1/memory/retrieve"
 FLOOD_CONNECTIONS = 64

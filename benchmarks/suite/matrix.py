@@ -10,7 +10,7 @@ from pydantic_core import to_json
 
 from muninn import Memory
 from muninn.model.settings import Settings
-from muninn.serving.temporary import temporary_server
+from muninn.serving.process import temporary_server
 from suite import stores
 from suite.cache import note
 from suite.interfaces import INTERFACES, STARTS_AFRESH, Lacking, library

@@ -8,7 +8,7 @@ import pytest
 
 from muninn import Memory
 from muninn.tools import TOOLS
-from muninn.tools.place import place_in
+from muninn.tools.declaration import place_in
 
 
 # At any hour, the date in one of these is not UTC's.

@@ -2,7 +2,7 @@ import pytest
 from support import OWN_VECTORS, notes, vector
 
 from muninn import Forbidden, NotFound
-from muninn.operations.jobs.upkeep import JOBS
+from muninn.operations.scheduling.upkeep import JOBS
 
 
 def summary(memory, **filters):

@@ -6,7 +6,7 @@ from support import OWN_VECTORS, ids, python, texts
 from support.llms import TableLlm, fact
 
 from muninn import Conflict, InvalidInput, Memory, NotFound
-from muninn.operations.privacy.eviction import evict_erased
+from muninn.operations.privacy.copies import evict_erased
 
 
 @pytest.fixture

@@ -5,7 +5,7 @@ import pytest
 from support import OWN_VECTORS, notes
 
 from muninn import Memory
-from muninn.cli.files import replacing
+from muninn.cli.output import replacing
 from muninn.config import load_settings
 from muninn.importers import export as exports
 from muninn.importers import sending

@@ -23,7 +23,7 @@ from muninn.api import copying
 from muninn.api.transport import LocalTransport
 from muninn.config import load_settings
 from muninn.serving import event_stream as streams
-from muninn.serving.rates import HostBuckets, Limit
+from muninn.serving.limits import HostBuckets, Limit
 from muninn.serving.shared_rates import RedisBuckets
 from muninn.store.hot import redis_link, redis_sessions
 from muninn.store.tables import spaces

@@ -15,7 +15,7 @@ from muninn.api import copying
 from muninn.cli import main
 from muninn.config.master_keys import new_master_key
 from muninn.operations.jobs import qdrant_feed
-from muninn.operations.jobs.background import Background
+from muninn.operations.scheduling.background import Background
 from muninn.search.large import qdrant_index
 
 BY_MEANING = {"keyword": 0, "recency": 0, "theme": 0}

@@ -12,10 +12,9 @@ from hypothesis import strategies as st
 from muninn import InvalidInput, MuninnError, RateLimited
 from muninn.model import errors
 from muninn.model.settings import ServerSettings
-from muninn.serving import rates
+from muninn.serving import limits
 from muninn.serving.errors import TABLE, Overloaded, TimedOut, TooLarge, failure
-from muninn.serving.limits import Bodies, check_size
-from muninn.serving.rates import HostBuckets, Limit
+from muninn.serving.limits import Bodies, HostBuckets, Limit, check_size
 from muninn.text.nesting import check_nesting
 
 TEXT = st.text('[]{}"\\aé', max_size=12)
@@ -59,7 +58,7 @@ def test_a_body_may_reach_the_limit_and_not_pass_it():
 @pytest.fixture
 def clock(monkeypatch):
     clock = SimpleNamespace(now=1000.0)
-    monkeypatch.setattr(rates, "time", SimpleNamespace(monotonic=lambda: clock.now))
+    monkeypatch.setattr(limits, "time", SimpleNamespace(monotonic=lambda: clock.now))
     return clock
 
 

@@ -21,14 +21,14 @@ STALLED_DOWNLOAD = """if True:
     import sys, threading
     from concurrent.futures import ThreadPoolExecutor
     from muninn.cli import main
-    from muninn.serving import model_loading
+    from muninn.serving import services
     from muninn.serving.mcp import stdio
 
     def download(memory):
         print("Downloading", flush=True)
         ThreadPoolExecutor().submit(threading.Event().wait).result()
 
-    model_loading.load_model, stdio.PATIENCE = download, 0.1
+    services.load_model, stdio.PATIENCE = download, 0.1
     sys.exit(main(sys.argv[1:]))
 """
 

@@ -17,7 +17,7 @@ from muninn.cli import main
 from muninn.config import load_settings
 from muninn.model.settings import StorageSettings
 from muninn.operations.exchange.backups import back_up, restore
-from muninn.operations.privacy.scrubbing import scrub_store
+from muninn.operations.privacy.at_rest import scrub_store
 from muninn.store.backup import postgres as archives
 from muninn.store.drivers import citus as driver
 from muninn.store.migrate import table_names

@@ -25,7 +25,7 @@ from muninn import Memory, MuninnError
 from muninn.api.copying import copy
 from muninn.config import load_settings
 from muninn.operations.exchange.backups import back_up, restore
-from muninn.operations.privacy.scrubbing import scrub_store
+from muninn.operations.privacy.at_rest import scrub_store
 
 SETTINGS = load_settings(OWN_VECTORS)
 PEOPLE = ["asha", "bo", "cy"]

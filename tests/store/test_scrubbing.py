@@ -16,7 +16,7 @@ from muninn.cli import main
 from muninn.config import load_settings
 from muninn.config.master_keys import new_master_key
 from muninn.operations.exchange.backups import back_up, restore
-from muninn.operations.privacy.scrubbing import scrub_store
+from muninn.operations.privacy.at_rest import scrub_store
 
 SETTINGS = load_settings(OWN_VECTORS | {"storage": {"lock_timeout": 1}})
 STAGING = """

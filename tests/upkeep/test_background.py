@@ -8,8 +8,8 @@ from support import OWN_VECTORS, notes, python, sql
 from support.llms import TableLlm, fact, objects
 
 from muninn import Memory
-from muninn.operations.jobs import background, upkeep
-from muninn.operations.jobs.background import Background
+from muninn.operations.scheduling import background, upkeep
+from muninn.operations.scheduling.background import Background
 
 
 @pytest.fixture

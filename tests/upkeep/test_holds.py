@@ -4,7 +4,7 @@ import pytest
 from support import OWN_VECTORS, sql
 
 from muninn import Conflict
-from muninn.operations.privacy.holds import refuse_if_held
+from muninn.operations.trust.holds import refuse_if_held
 from muninn.store.tables import rows
 
 

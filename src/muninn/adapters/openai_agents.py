@@ -5,8 +5,7 @@ from datetime import timedelta
 from functools import partial
 from typing import Any, cast
 
-from muninn.adapters.handles import AnyMemory, Choice, awaited, blocking
-from muninn.adapters.toolbox import COMPARED, Toolbox
+from muninn.adapters.toolbox import COMPARED, AnyMemory, Choice, Toolbox, awaited, blocking
 from muninn.model.errors import missing_extra
 from muninn.model.inputs import checked_name
 from muninn.model.items import body_of

@@ -3,8 +3,7 @@
 from dataclasses import dataclass
 from typing import Any, Self
 
-from muninn.adapters.handles import Choice
-from muninn.adapters.toolbox import COMPARED, Toolbox
+from muninn.adapters.toolbox import COMPARED, Choice, Toolbox
 from muninn.model.errors import missing_extra
 from muninn.tools.declaration import Tool, schema_of
 from muninn.tools.guidance import instructions

@@ -16,11 +16,12 @@ MODULES = {
     "entities": ("graph", "graph_changes"),
     "exchange": ("exporting", "foreign_documents", "foreign_graph", "foreign_records", "importing"),
     "finding": ("context", "facts", "lookup", "recall"),
-    "jobs": ("embedding", "extraction_queue", "qdrant_feed", "rereading", "retention", "upkeep"),
-    "oversight": ("audit", "configuring", "directory", "events", "inspection", "keys"),
+    "jobs": ("consolidation", "embedding", "qdrant_feed", "rereading", "retention"),
+    "oversight": ("audit", "configuring", "events", "inspection", "keys"),
     "people": ("candidates", "identity", "ingesting", "linking", "person_export", "projects", "timeline"),
-    "privacy": ("encryption", "erasure", "holds", "receipts", "replay"),
-    "trust": ("lineage", "quarantine", "retraction"),
+    "privacy": ("at_rest", "erasure", "receipts", "replay"),
+    "scheduling": ("upkeep",),
+    "trust": ("holds", "lineage", "quarantine", "retraction"),
     "writing": ("forget", "remember", "supersede", "update"),
 }
 _PATHS = {name: f"muninn.operations.{folder}.{name}" for folder, names in MODULES.items() for name in names}
@@ -37,8 +38,8 @@ if TYPE_CHECKING:
         importing,
     )
     from muninn.operations.finding import context, facts, lookup, recall
-    from muninn.operations.jobs import embedding, extraction_queue, qdrant_feed, rereading, retention, upkeep
-    from muninn.operations.oversight import audit, configuring, directory, events, inspection, keys
+    from muninn.operations.jobs import consolidation, embedding, qdrant_feed, rereading, retention
+    from muninn.operations.oversight import audit, configuring, events, inspection, keys
     from muninn.operations.people import (
         candidates,
         identity,
@@ -48,8 +49,9 @@ if TYPE_CHECKING:
         projects,
         timeline,
     )
-    from muninn.operations.privacy import encryption, erasure, holds, receipts, replay
-    from muninn.operations.trust import lineage, quarantine, retraction
+    from muninn.operations.privacy import at_rest, erasure, receipts, replay
+    from muninn.operations.scheduling import upkeep
+    from muninn.operations.trust import holds, lineage, quarantine, retraction
     from muninn.operations.writing import forget, remember, supersede, update
 else:
 

@@ -4,7 +4,7 @@ import os
 from dataclasses import replace
 from typing import Self
 
-from muninn.api.deferred import configuring, directory, inspection, projects, upkeep
+from muninn.api.deferred import configuring, inspection, projects, upkeep
 from muninn.api.handle import Awaited, Blocking, Method, Mode
 from muninn.api.namespaces import Admin, People
 from muninn.api.scope import Person, Project, Scope
@@ -46,7 +46,7 @@ class _Store(Scope[Mode]):
     check = Method(inspection.check)
     stats = Method(inspection.stats)
     flush = Method(upkeep.flush)
-    whoami = Method(directory.whoami)
+    whoami = Method(inspection.whoami)
     weights = Method(configuring.weights)
     projects = Method(projects.projects)
 

@@ -1,15 +1,14 @@
 """The groups of methods that hang off a handle, such as `memory.graph` and `memory.admin`."""
 
 from muninn.api.deferred import (
+    at_rest,
     audit,
     candidates,
     configuring,
-    directory,
+    consolidation,
     embedding,
-    encryption,
     erasure,
     exporting,
-    extraction_queue,
     foreign_documents,
     foreign_graph,
     foreign_records,
@@ -19,6 +18,7 @@ from muninn.api.deferred import (
     hooks,
     identity,
     importing,
+    inspection,
     items,
     keys,
     lineage,
@@ -96,8 +96,8 @@ class Admin(Handle[Mode]):
     """`memory.admin`: operations that see the whole tenant."""
 
     set_weights = Method(configuring.set_weights)
-    tenants = Method(directory.tenants)
-    agents = Method(directory.agents)
+    tenants = Method(inspection.tenants_)
+    agents = Method(inspection.agents)
     configure = Method(configuring.configure)
     quarantined = Iterating(quarantine.quarantined)
     approve = Method(quarantine.approve)
@@ -113,9 +113,9 @@ class Admin(Handle[Mode]):
     reset_qdrant = Method(qdrant_feed.reset_qdrant)
     upkeep = Iterating(upkeep.upkeep_)
     preview_retention = Method(retention.preview_retention)
-    queue_extractions = Method(extraction_queue.queue_extractions)
-    retry_extractions = Method(extraction_queue.retry_extractions)
-    extractions = Iterating(extraction_queue.extractions_)
+    queue_extractions = Method(consolidation.queue_extractions)
+    retry_extractions = Method(consolidation.retry_extractions)
+    extractions = Iterating(consolidation.extractions_)
     reread = Iterating(rereading.reread)
     place_hold = Method(holds.place_hold)
     held_records = Iterating(holds.held_records)
@@ -133,8 +133,8 @@ class Admin(Handle[Mode]):
     create_key = Method(keys.create_key)
     revoke_key = Method(keys.revoke_key)
     keys = Method(keys.keys_)
-    encrypt = Method(encryption.encrypt)
-    rotate_master_key = Method(encryption.rotate_master_key)
+    encrypt = Method(at_rest.encrypt)
+    rotate_master_key = Method(at_rest.rotate_master_key)
 
 
 class Imports(Handle[Mode]):

@@ -1,12 +1,17 @@
 """How a handle reaches the operations."""
 
+import atexit
+import gc
 import os
-from collections.abc import Mapping
+import threading
+import weakref
+from collections import deque
+from collections.abc import Callable, Mapping
 from concurrent.futures import Executor, ThreadPoolExecutor
+from contextlib import suppress
 from functools import cached_property, partial
 from typing import Any, Protocol
 
-from muninn.api.closing import close_put_off, closer
 from muninn.config import default_store_url, load_settings
 from muninn.inference.llm import LlmFunction
 from muninn.model.callers import DEFAULT_NAME, Caller
@@ -14,8 +19,8 @@ from muninn.model.errors import InvalidInput
 from muninn.model.interrupts import interruptible
 from muninn.operations.call import Call
 from muninn.operations.declaration import Operation
-from muninn.operations.jobs.background import Background
 from muninn.operations.runtime import Runtime
+from muninn.operations.scheduling.background import Background
 
 _OF_A_CLIENT = ("url", "api_key", "client", "log_level")
 
@@ -106,3 +111,39 @@ def connect(
 
 def is_server(url: str) -> bool:
     return url.lower().startswith(("http://", "https://"))
+
+
+# Python's cycle collector runs in the middle of any code, such as a write to the same file. Closing a dropped store
+# then would wait for locks that its own thread holds, so that is put off until the next call, or the exit.
+_put_off: deque[Callable[[], None]] = deque()
+_collecting: set[int] = set()
+"""The thread that the collector runs in, while it does."""
+
+
+def closer(owner: object, close: Callable[[], None]) -> Callable[[], None]:
+    """Calls `close` once: when it is called, when `owner` is dropped, or at exit. `close` must not hold `owner`."""
+    return weakref.finalize(owner, _close_or_put_off, close)
+
+
+def close_put_off() -> None:
+    """Call it with no lock held."""
+    while _put_off:
+        with suppress(IndexError):  # another thread took the last
+            _put_off.popleft()()
+
+
+def _close_or_put_off(close: Callable[[], None]) -> None:
+    if threading.get_ident() in _collecting:
+        _put_off.append(close)
+    else:
+        close()
+
+
+def _follow_collector(phase: str, _: object) -> None:
+    _collecting.clear()
+    if phase == "start":
+        _collecting.add(threading.get_ident())
+
+
+gc.callbacks.append(_follow_collector)
+atexit.register(close_put_off)

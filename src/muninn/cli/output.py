@@ -1,13 +1,20 @@
-"""Printing. Results go to stdout and all else to stderr. No text that passes through here can act on a terminal."""
+"""Printing, and writing files. Results go to stdout and all else to stderr.
+
+No text that is printed through here can act on a terminal. As the name of a file, "-" is the standard output.
+"""
 
 from __future__ import annotations
 
+import gzip
 import re
 import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import lru_cache
-from typing import TYPE_CHECKING, Any, TextIO
+from pathlib import Path
+from typing import IO, TYPE_CHECKING, Any, TextIO
+
+from muninn.model.errors import InvalidInput
 
 if TYPE_CHECKING:
     from rich.console import Console
@@ -139,3 +146,40 @@ def _console(stream: TextIO) -> Console:
     from rich.console import Console
 
     return Console(file=stream, markup=False, highlight=False, emoji=False)
+
+
+def check_free(name: str, *, replace: bool) -> None:
+    """Before the work. Even with `replace`, a slip must not overwrite a store."""
+    if name != "-" and (path := Path(name).expanduser()).is_file():
+        if path.suffix.lower() not in (".jsonl", ".ndjson", ".json", ".gz"):
+            raise InvalidInput(f"{name} exists, and is not named as JSON. Choose another name.")
+        if not replace:
+            raise InvalidInput(f"{name} exists. Add --replace to replace it.")
+
+
+@contextmanager
+def replacing(name: str) -> Iterator[IO[bytes] | gzip.GzipFile]:
+    """A new file of mode 0600, gzipped if its name says so. It takes the name once it is whole and on disk."""
+    path = Path(name).expanduser()
+    if name == "-":
+        yield sys.stdout.buffer
+    elif path.exists() and not path.is_file():
+        with path.open("wb") as stream:
+            yield stream
+    else:
+        with _staged(path.resolve()) as file:
+            if path.suffix.lower() == ".gz":
+                with gzip.GzipFile("", "wb", 6, file) as zipped:
+                    yield zipped
+            else:
+                yield file
+
+
+@contextmanager
+def _staged(path: Path) -> Iterator[IO[bytes]]:
+    from muninn.store.backup import files
+
+    with files.staged(path) as staged:
+        with staged.open("wb") as file:
+            yield file
+        files.publish(staged, path)

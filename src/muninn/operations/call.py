@@ -12,8 +12,7 @@ from muninn.model.errors import InvalidInput
 from muninn.model.settings import Settings
 from muninn.operations import person_lookup
 from muninn.operations.embedding_model import Model
-from muninn.operations.runtime import Runtime
-from muninn.operations.tenant_policy import Policy
+from muninn.operations.runtime import Policy, Runtime
 from muninn.search.indexing.mirror import Mirror
 from muninn.store.hot.tier import Once
 from muninn.store.tables import spaces

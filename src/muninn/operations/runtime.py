@@ -1,23 +1,59 @@
-"""What one open store keeps in this process."""
+"""What one open store keeps in this process, with each tenant's policy."""
 
 import logging
 import threading
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
 
 from muninn.config.master_keys import master_keys
 from muninn.inference.llm import LlmFunction, open_llm
 from muninn.model.caches import erasable_cache
 from muninn.model.errors import MuninnError
 from muninn.model.interrupts import Alarm
-from muninn.model.settings import Settings
+from muninn.model.settings import TENANT_SECTIONS, Settings
+from muninn.model.weights import WeightSpec
 from muninn.operations.audit_trail import Trail
 from muninn.operations.embedding_model import Binding
-from muninn.operations.tenant_policy import Policy
 from muninn.search.indexing.catalog import Catalog
 from muninn.search.large.qdrant_index import Outside
 from muninn.search.ranking.repeats import Repeats
 from muninn.store.hot import open_hot_tier
 from muninn.store.store import Store
 from muninn.store.tables import tenants
+from muninn.text.masking import Masker
+
+WEIGHTS = "weights/"
+"""With an agent's name, the name of the stored setting that holds its weights."""
+
+
+@dataclass(frozen=True)
+class Policy:
+    """What holds for one tenant: the configuration, overlaid with what its admins have set."""
+
+    base: Settings
+    stored: Mapping[str, Any]
+    revision: int | None = None
+    secret: bytes | None = None
+
+    @cached_property
+    def settings(self) -> Settings:
+        sections = {name: getattr(self.base, name) for name in TENANT_SECTIONS if name in self.stored}
+        return self.base.model_copy(
+            update={
+                name: type(old)(**{**old.model_dump(), **self.stored[name]}) for name, old in sections.items()
+            }
+        )
+
+    @cached_property
+    def masker(self) -> Masker:
+        return Masker(self.settings.masking, self.secret or b"", self.settings.people.region)
+
+    def weights(self, agent: str) -> tuple[WeightSpec | None, ...]:
+        """The layers of an agent's weights, lowest first."""
+        return self.settings.retrieval.default_weights, self.stored.get(WEIGHTS + agent)
+
 
 _log = logging.getLogger("muninn")
 _POLICIES = 4096

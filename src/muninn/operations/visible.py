@@ -9,6 +9,7 @@ from muninn.model.access import audience_of, may_see, visibility_of
 from muninn.model.errors import Conflict, Forbidden, NotFound
 from muninn.model.inputs import Readers
 from muninn.model.records import TRUST_RANK, Record, status_for
+from muninn.model.results import Disagreement
 from muninn.model.rows import Place, Row
 from muninn.model.times import NEVER, from_micros, micros
 from muninn.model.validity import Assertion
@@ -191,3 +192,24 @@ def spaces_with(call: Call, space: int) -> list[int]:
     """All the spaces of whoever has this one."""
     own = call.space_ids()
     return own if space in own else spaces.beside(call.reader, space)
+
+
+def check_version(subject: str, found: int, expected: int | None) -> None:
+    if expected not in (None, found):
+        raise Conflict(
+            f"{subject} is at version {found}, not {expected}. Read it again, and repeat the change."
+        )
+
+
+def disagreement(
+    later: Assertion, earlier: Assertion, records: tuple[Record, Record], strategy: str
+) -> Disagreement | None:
+    """Why two contradicting facts both stay; None if that is just what the strategy asks for."""
+    if later.outranks(earlier):
+        return (
+            Disagreement(record=records[0], other=records[1], reason="undecided")
+            if strategy == "ask_agent"
+            else None
+        )
+    same_readers = later.state.audience == earlier.state.audience
+    return Disagreement(record=records[0], other=records[1], reason="trust" if same_readers else "audience")

@@ -17,13 +17,12 @@ from muninn.model.inputs import checked_name
 from muninn.model.keys import SECRET, ApiKey, hashed
 from muninn.model.records import Frozen
 from muninn.model.settings import Settings
-from muninn.operations.failures import describe
+from muninn.operations.faults import describe
 from muninn.serving.access import Credentials, KeyedTransport, presented_key
 from muninn.serving.errors import Overloaded, TimedOut, failure
-from muninn.serving.limits import Bodies
+from muninn.serving.limits import Bodies, Buckets, HostBuckets, Limit
 from muninn.serving.logs import REQUEST_ID, fields, log, request_id
 from muninn.serving.pool import STRANGERS, FairPool
-from muninn.serving.rates import Buckets, HostBuckets, Limit
 from muninn.store.tables import keys, tenants
 
 if TYPE_CHECKING:

@@ -10,7 +10,7 @@ from starlette.types import ASGIApp
 from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
 from muninn.model.settings import Settings
-from muninn.serving.asgi import uvicorn_config
+from muninn.serving.listening import uvicorn_config
 
 MAX_HEAD_BYTES = 1 << 17
 HEAD_TIMEOUT = 20.0

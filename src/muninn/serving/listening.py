@@ -1,4 +1,4 @@
-"""The server's sockets, and the rule that keys and memories never cross a network in the clear."""
+"""The server's sockets, how uvicorn serves them, and the rule that no key or memory crosses a network in the clear."""
 
 import errno
 import socket
@@ -6,6 +6,9 @@ import ssl
 from dataclasses import dataclass
 from ipaddress import ip_address
 from typing import Any
+
+import uvicorn
+from starlette.types import ASGIApp
 
 from muninn.model.errors import InvalidInput, Unavailable
 from muninn.model.settings import Settings
@@ -99,3 +102,18 @@ def _bind(family: socket.AddressFamily, address: str, port: int, name: str) -> s
 def _address(bound: socket.socket) -> str:
     name: Any = bound.getsockname()
     return f"[{name[0]}]:{name[1]}" if ":" in name[0] else f"{name[0]}:{name[1]}"
+
+
+def uvicorn_config(app: ASGIApp, **own: Any) -> uvicorn.Config:
+    """With no log, lifespan or WebSocket of uvicorn's, and no trust in a proxy's headers."""
+    return uvicorn.Config(
+        app,
+        interface="asgi3",
+        lifespan="off",
+        ws="none",
+        log_config=None,
+        access_log=False,
+        proxy_headers=False,
+        server_header=False,
+        **own,
+    )

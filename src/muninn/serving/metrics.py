@@ -9,9 +9,9 @@ from typing import Any
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, generate_latest
 from prometheus_client.multiprocess import MultiProcessCollector
 
-from muninn.operations.fault_counts import DEGRADED_RECALL
-from muninn.operations.jobs.background import OWN_JOBS
-from muninn.operations.jobs.upkeep import JOBS
+from muninn.operations.faults import DEGRADED_RECALL
+from muninn.operations.scheduling.background import OWN_JOBS
+from muninn.operations.scheduling.upkeep import JOBS
 
 CONTENT_TYPE = "text/plain; version=0.0.4; charset=utf-8"
 SHARED_FOLDER = "PROMETHEUS_MULTIPROC_DIR"

@@ -1,13 +1,14 @@
-"""`muninn serve`: one worker in this process, or several under its supervision."""
+"""Running the server: one worker in this process, several under its supervision, or a temporary one in a child."""
 
 import asyncio
 import multiprocessing
 import os
 import signal
 import tempfile
+import threading
 import time
-from collections.abc import Callable, Coroutine
-from contextlib import closing, suppress
+from collections.abc import Callable, Coroutine, Iterator
+from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass, replace
 from functools import partial
 from ipaddress import ip_address
@@ -23,14 +24,13 @@ from muninn.api.transport import LocalTransport, is_server
 from muninn.config import default_store_url
 from muninn.model.errors import InvalidInput, MuninnError, Unavailable
 from muninn.model.records import Frozen
-from muninn.model.settings import Settings
+from muninn.model.settings import SecuritySettings, Settings
 from muninn.operations.oversight.keys import first_operator_key
 from muninn.serving import console
 from muninn.serving.listening import listen
 from muninn.serving.logs import fields, json_logs, log
 from muninn.serving.metrics import SHARED_FOLDER
-from muninn.serving.reloading import reloaded
-from muninn.serving.worker import Plan, Worker
+from muninn.serving.worker import Plan, Worker, reloaded
 from muninn.store.store import Store
 
 _RELOAD = getattr(signal, "SIGHUP", None)
@@ -237,3 +237,46 @@ class _Supervisor:
         child.process.kill()
         child.process.join()
         mark_process_dead(child.process.pid, str(self._plan.shared))  # type: ignore[no-untyped-call]
+
+
+@contextmanager
+def temporary_server(settings: Settings, url: str | None = None) -> Iterator[Started]:
+    """On loopback ports that the system picks. Without `url`, on an empty store that is deleted afterwards."""
+    context = multiprocessing.get_context("spawn")
+    ours, theirs = context.Pipe()
+    process = context.Process(target=_serve_temporarily, args=(settings, url, theirs))
+    process.start()
+    theirs.close()
+    try:
+        try:
+            started = ours.recv()
+        except EOFError:
+            started = "It ended."
+        if not isinstance(started, Started):
+            raise Unavailable(f"The temporary server did not start. {started}")
+        yield started
+    finally:
+        ours.close()
+        process.join()
+
+
+def _serve_temporarily(settings: Settings, url: str | None, owner: Connection) -> None:
+    def stop_with_owner() -> None:
+        with suppress(EOFError, OSError):
+            owner.recv()
+        os.kill(os.getpid(), signal.SIGTERM)
+
+    def announce(started: Started) -> None:
+        threading.Thread(target=stop_with_owner, daemon=True).start()
+        owner.send(started)
+
+    server = settings.server.model_copy(update={"host": "127.0.0.1", "rest_port": 0, "grpc_port": 0})
+    with (
+        suppress(KeyboardInterrupt, BrokenPipeError),
+        tempfile.TemporaryDirectory(prefix="muninn-") as folder,
+    ):
+        own = {"url": url or str(Path(folder, "memory.db")), "server": server, "security": SecuritySettings()}
+        try:
+            serve(lambda: settings.model_copy(update=own), announce)
+        except MuninnError as error:
+            owner.send(str(error))

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from redis.asyncio import Redis
 
 from muninn.model.settings import RedisSettings
-from muninn.serving.rates import Buckets, Limit, Refusal
+from muninn.serving.limits import Buckets, Limit, Refusal
 from muninn.store.hot.redis_link import Link, source_of
 from muninn.store.hot.tier import HotTierDown
 

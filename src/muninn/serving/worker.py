@@ -6,6 +6,7 @@ import sys
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import reduce
 from pathlib import Path
 from typing import Any
 
@@ -14,18 +15,18 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 
 from muninn.api.memory import Memory
 from muninn.api.transport import LocalTransport
+from muninn.config.keys import FIELDS
 from muninn.model.errors import MuninnError
 from muninn.model.settings import Settings
-from muninn.operations import fault_counts
-from muninn.operations.failures import describe
+from muninn.operations import faults
+from muninn.operations.faults import describe
 from muninn.serving import console, mcp, rest, rpc
 from muninn.serving.gateway import Gateway
 from muninn.serving.http import HttpServer
+from muninn.serving.limits import Buckets, HostBuckets
 from muninn.serving.listening import Listeners
-from muninn.serving.logs import log, set_level
-from muninn.serving.model_loading import try_loading_model
-from muninn.serving.rates import Buckets, HostBuckets
-from muninn.serving.vitals import outages
+from muninn.serving.logs import fields, log, set_level
+from muninn.serving.services import outages, try_loading_model
 
 _SWITCH_INTERVAL = 0.0005
 """With Python's 5 ms, a request would wait that long behind a busy thread each time it needs the GIL."""
@@ -63,7 +64,7 @@ class Worker:
     async def serve(self, on_ready: Callable[[], None]) -> None:
         """Until `stop`, and then until the requests in hand are answered."""
         sys.setswitchinterval(_SWITCH_INTERVAL)
-        fault_counts.listeners.append(self.gateway.meters.count_trouble)
+        faults.listeners.append(self.gateway.meters.count_trouble)
         try:
             agents = mcp.http_app(self.gateway)
             async with agents.lifespan():
@@ -73,7 +74,7 @@ class Worker:
         except ExceptionGroup as group:  # the lifespan wraps whatever passes through it
             raise group.exceptions[0] from None
         finally:
-            fault_counts.listeners.remove(self.gateway.meters.count_trouble)
+            faults.listeners.remove(self.gateway.meters.count_trouble)
             self.gateway.close()
             await self._buckets.close()
 
@@ -166,3 +167,44 @@ async def _first_of(task: "asyncio.Future[Any]", other: Any) -> None:
     waiting = asyncio.ensure_future(other)
     await asyncio.wait([task, waiting], return_when=asyncio.FIRST_COMPLETED)
     waiting.cancel()
+
+
+_FIXED_AT_START = (
+    "url",
+    "storage.",
+    "embedding.",
+    "llm.",
+    "encryption.",
+    "security.",
+    "redis.",
+    *(f"server.{key}" for key in ("host", "rest_port", "grpc_port", "workers", "threads", "otlp_endpoint")),
+    "server.drain_timeout",
+    "server.max_body_bytes",
+)
+
+
+def reloaded(current: Settings, load: Callable[[], Settings]) -> Settings | None:
+    """The settings to go by from now on, or None if the new ones are bad. The log says which, and why."""
+    try:
+        new = load()
+    except MuninnError as error:
+        log.error("The configuration was not reloaded, and the old one stays. %s", error)
+        return None
+    changed = [key for key in FIELDS if _value(new, key) != _value(current, key)]
+    fixed = [key for key in changed if key.startswith(_FIXED_AT_START)]
+    for key in fixed:
+        new = _with(new, current, key)
+    applied = [key for key in changed if key not in fixed]
+    log.warning("The configuration was reloaded.", extra=fields(applied=applied, needs_restart=fixed))
+    return new
+
+
+def _value(settings: Settings, key: str) -> Any:
+    return reduce(getattr, key.split("."), settings)
+
+
+def _with(section: Any, source: Any, key: str) -> Any:
+    """A copy of `section` in which this key has the value that it has in `source`."""
+    name, _, rest = key.partition(".")
+    value = getattr(source, name)
+    return section.model_copy(update={name: _with(getattr(section, name), value, rest) if rest else value})

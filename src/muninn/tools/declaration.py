@@ -1,18 +1,46 @@
 """Declaring a tool: a function of a place and of the model's arguments, with what the model is told of it."""
 
+from __future__ import annotations
+
 import inspect
 import json
 from collections.abc import Callable, Mapping
 from contextlib import suppress
-from dataclasses import dataclass
-from typing import Any, NamedTuple, get_type_hints
+from dataclasses import dataclass, replace
+from datetime import UTC, tzinfo
+from typing import TYPE_CHECKING, Any, NamedTuple, get_type_hints
+from zoneinfo import ZoneInfo
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, TypeAdapter, ValidationError, model_validator
 from pydantic_core import ErrorDetails
 
 from muninn.model.errors import InvalidInput, suggest
 from muninn.operations.arguments import MOST_FAULTS
-from muninn.tools.place import Place
+
+if TYPE_CHECKING:
+    from muninn.api.handle import Blocking
+    from muninn.api.scope import Scope
+
+
+class Place(NamedTuple):
+    """Where a tool works. The program that offers the tools chooses it, and never the model."""
+
+    memory: Scope[Blocking]
+    include_workspace: bool = False
+
+    @property
+    def zone(self) -> tzinfo:
+        """The store's. On a remote handle, this asks the server."""
+        name = self.memory._timezone()
+        return UTC if name == "UTC" else ZoneInfo(name)
+
+
+def place_in(memory: Scope[Blocking], *, include_workspace: bool = False) -> Place:
+    """The model is a writer at most, whoever opened the store."""
+    if memory._caller.is_at_least("admin"):
+        memory = memory._like(memory, replace(memory._caller, role="writer"))
+    return Place(memory, include_workspace)
+
 
 _NOTHINGS = ("null", "None", "none", "undefined", "N/A", "n/a")
 _FIXED = ("tenant", "agent", "trust", "role", "person")

@@ -6,10 +6,9 @@ from pydantic import AliasChoices, Field, WithJsonSchema
 from typing_extensions import TypedDict
 
 from muninn.text.quoting import literal
-from muninn.tools.declaration import LOOSE_LIST, Arguments, Reply, tool
+from muninn.tools.declaration import LOOSE_LIST, Arguments, Place, Reply, tool
 from muninn.tools.entries import NOTE, Entry, entry_of, entry_of_hit, fenced, line
 from muninn.tools.periods import End, Start
-from muninn.tools.place import Place
 
 MAX_QUERIES = 20
 MAX_HITS = 50

@@ -13,7 +13,6 @@ from muninn.cli.commands import (  # noqa: F401
     evaluating,
     graph,
     keys,
-    loadtest,
     people,
     reading,
     serving,

@@ -85,7 +85,7 @@ def export(
     file: Annotated[str, Argument(metavar="FILE", help="It keeps the receipts that it already has.")],
 ) -> None:
     """Add the receipts of every tenant, or of --tenant, to a file for `receipts replay`."""
-    from muninn.cli.files import replacing
+    from muninn.cli.output import replacing
 
     admin = run.memory().admin
     # Run on a store that has just been restored, it must not lose the only list of what to erase again.

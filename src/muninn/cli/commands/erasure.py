@@ -61,7 +61,7 @@ def scrub(run: Invocation) -> None:
     On PostgreSQL it writes each table anew, and whoever needs that table waits meanwhile.
     """
     from muninn.cli.commands.backups import whole_store
-    from muninn.operations.privacy.scrubbing import scrub_store
+    from muninn.operations.privacy.at_rest import scrub_store
 
     done = scrub_store(*whole_store(run))
     run.show(done, lambda _: output.say(f"Completed {output.counted(done.completed, 'receipt')}."))

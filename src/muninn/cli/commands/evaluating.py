@@ -12,10 +12,9 @@ from typer import Argument, Option
 
 from muninn.cli import parsing
 from muninn.cli.declaration import command
-from muninn.cli.files import check_free, replacing
 from muninn.cli.invocation import Invocation
 from muninn.cli.options import Counted
-from muninn.cli.output import counted, progress, say, table
+from muninn.cli.output import check_free, counted, progress, replacing, say, table
 
 if TYPE_CHECKING:
     from muninn.evaluation.measure import Report

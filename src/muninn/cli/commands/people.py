@@ -126,7 +126,7 @@ def export(
     replace: Replace = False,
 ) -> None:
     """Write all that is held of a person, as JSON."""
-    from muninn.cli.files import check_free, replacing
+    from muninn.cli.output import check_free, replacing
 
     check_free(file, replace=replace)
     found = run.named_person().export()

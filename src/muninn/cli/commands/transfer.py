@@ -28,7 +28,7 @@ def export(
     replace: Replace = False,
 ) -> None:
     """Write everything in the tenant as JSON Lines."""
-    from muninn.cli.files import check_free, replacing
+    from muninn.cli.output import check_free, replacing
     from muninn.model.export_lines import KEYED
 
     check_free(file, replace=replace)

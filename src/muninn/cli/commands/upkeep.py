@@ -43,7 +43,7 @@ def retry_extractions(run: Invocation) -> None:
     run.show(run.memory().admin.retry_extractions(), _queued)
 
 
-@command("extractions queue", options_of=deferred.extraction_queue.queue_extractions)
+@command("extractions queue", options_of=deferred.consolidation.queue_extractions)
 def queue_extractions(run: Invocation, **options: Any) -> None:
     """Queue the stored episodes that the LLM has not read."""
     run.show(run.memory().admin.queue_extractions(**options), _queued)

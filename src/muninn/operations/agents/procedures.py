@@ -33,12 +33,12 @@ from muninn.model.times import from_micros
 from muninn.operations.call import Call
 from muninn.operations.declaration import operation
 from muninn.operations.finding import recall
-from muninn.operations.trust.write_checks import may_promote
 from muninn.operations.visible import holders, named_by, present, reach, readers_of, sees
 from muninn.operations.writing import forget
 from muninn.operations.writing.commit import Commit
 from muninn.operations.writing.drafts import Drafting, masker_of
 from muninn.operations.writing.versions import via_of
+from muninn.operations.writing.write_checks import may_promote
 from muninn.store.reader import Reader
 from muninn.store.tables import lineage, rows
 from muninn.store.writer import Writer

@@ -10,13 +10,11 @@ from muninn.model.results import PROMOTION_KEY, Noted, Saved
 from muninn.model.times import from_micros
 from muninn.operations.call import Call
 from muninn.operations.declaration import operation
+from muninn.operations.finding.lookup import retracted_sources, session_of, working_entries
 from muninn.operations.trust.loaded_lineage import Family
-from muninn.operations.trust.write_checks import origin_nodes
 from muninn.operations.visible import parents_of, reach, sees
 from muninn.operations.writing.drafts import Drafting
 from muninn.operations.writing.remember import store
-from muninn.store.hot.tier import Place
-from muninn.store.reader import Reader
 from muninn.store.tables import lineage, rows
 from muninn.store.writer import Writer
 
@@ -44,7 +42,7 @@ def add(
     fields |= {"speaker": speaker, "role": role, "trust": trust, "source": source, "metadata": metadata}
     drafting = Drafting(call)
     drafting.resume(
-        content, session, lambda: "".join(each.content for each in entries.function(call, session)[-1:])
+        content, session, lambda: "".join(each.content for each in working_entries(call, session)[-1:])
     )
     draft = drafting.draft(content, fields)
     if (tokens := counter_of(call.settings.context.tokenizer)(draft.values["content"])) > limits.max_tokens:
@@ -55,7 +53,7 @@ def add(
     parents = parents_of(call, call.reader, derived_from or (), reach(call, include_workspace=True))
     trust = least_trust(draft.trust, *(row.state.trust for row in parents))
     status: Status = status_for(trust)
-    if source and _retracted(call.reader, {source}):
+    if source and retracted_sources(call.reader, {source}):
         status = "retracted"
     record = Record(
         **draft.values,
@@ -68,24 +66,19 @@ def add(
         expires_at=from_micros(draft.expires_at),
     )
     noted = Noted(id=record.id, record=record, masked=tuple(draft.masked))
-    return call.runtime.hot.add(call, _place(call, session), noted, tokens, limits)
+    return call.runtime.hot.add(call, session_of(call, session), noted, tokens, limits)
 
 
 @operation("reader", "working")
 def entries(call: Call, session: Name) -> list[Record]:
     """This agent's entries for a session, oldest first, less those whose source or parent is retracted or gone."""
-    found = call.runtime.hot.entries(call, _place(call, session))
-    retracted = _retracted(call.reader, {record.source for record in found if record.source})
-    parents = {lineage.id_of(node) for record in found for node in record.derived_from}
-    versions = rows.versions(call.reader, parents) if parents else []
-    standing = {lineage.node_of(row.record) for row in versions if row.state.status != "retracted"}
-    return [each for each in found if each.source not in retracted and standing.issuperset(each.derived_from)]
+    return working_entries(call, session)
 
 
 @operation("writer", "working")
 def clear(call: Call, session: Name, ids: Names | None = None) -> int:
     """Delete a session's entries, or some of them, and return how many there were."""
-    return call.runtime.hot.remove(call, _place(call, session), ids)
+    return call.runtime.hot.remove(call, session_of(call, session), ids)
 
 
 @operation("writer", "working")
@@ -93,7 +86,7 @@ def promote(
     call: Call, session: Name, ids: Names | None = None, *, visibility: Readers | None = None
 ) -> list[Saved]:
     """Turn a session's entries, or some of them, into episodes with the same times, trust and sources."""
-    chosen = [record for record in entries.function(call, session) if ids is None or record.id in ids]
+    chosen = [record for record in working_entries(call, session) if ids is None or record.id in ids]
     for id in set(ids or ()) - {record.id for record in chosen}:
         raise NotFound(f"The session has no entry {id!r}.")
     if not chosen:
@@ -116,23 +109,12 @@ def promote(
     saved = store(
         call, [(each.content, _as_episode(each, visibility, hidden)) for each in chosen], then=link_hidden
     )
-    call.runtime.hot.remove(call, _place(call, session), [record.id for record in chosen])
+    call.runtime.hot.remove(call, session_of(call, session), [record.id for record in chosen])
     return saved
 
 
 def delete_expired_entries(call: Call) -> int:
     return call.runtime.hot.delete_expired(call)
-
-
-def _place(call: Call, session: str) -> Place:
-    return Place(call.identifier, call.spaces(), call.caller.agent, session)
-
-
-def _retracted(reader: Reader, sources: set[str]) -> set[str]:
-    nodes = {source: origin_nodes(reader, source) for source in sources}
-    edges = lineage.edges_to(reader, [node for own in nodes.values() for node in own]) if nodes else []
-    ruled = {child for parent, child in edges if parent.startswith(lineage.RETRACTION)}
-    return {source for source, own in nodes.items() if not ruled.isdisjoint(own)}
 
 
 def _link(writer: Writer, parents: list[str], child: Record) -> None:

@@ -24,10 +24,10 @@ from muninn.model.validity import Assertion
 from muninn.operations.call import Call
 from muninn.operations.entities.graph import edge_of, node_of
 from muninn.operations.reading import fetch, knowledge_of
-from muninn.operations.trust.write_checks import may_promote
 from muninn.operations.visible import holders, parents_of, present, reach
 from muninn.operations.writing.commit import Commit
 from muninn.operations.writing.drafts import Draft, Drafting, masker_of
+from muninn.operations.writing.write_checks import may_promote
 from muninn.search.facts.graph import Graph, meant_by
 from muninn.search.facts.knowledge import Knowledge
 from muninn.store.tables.spaces import name_of

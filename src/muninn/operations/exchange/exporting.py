@@ -35,7 +35,7 @@ from muninn.operations.declaration import operation
 from muninn.operations.embedding_model import parse
 from muninn.operations.exchange import portable_digests
 from muninn.operations.paging import PAGE, cursor_at, not_a_cursor, parse_cursor
-from muninn.operations.trust.write_checks import origin_nodes
+from muninn.operations.trust.loaded_lineage import origin_nodes
 from muninn.store import export_rows
 from muninn.store.encoding import NO_SPACE
 from muninn.store.reader import Reader

@@ -30,7 +30,7 @@ from muninn.operations.call import Call
 from muninn.operations.declaration import operation
 from muninn.operations.embedding_model import Model
 from muninn.operations.exchange.importing_rows import Arrivals, person_here
-from muninn.operations.tenant_policy import WEIGHTS
+from muninn.operations.runtime import WEIGHTS
 from muninn.operations.trust.lineage_check import reconcile
 from muninn.store.reader import Reader
 from muninn.store.tables import import_marks, lineage, rows, tenants

@@ -22,7 +22,7 @@ from muninn.model.rows import Embedding, Row, State
 from muninn.model.times import NEVER, micros
 from muninn.model.upkeep import Hold
 from muninn.operations.exchange import portable_digests
-from muninn.operations.trust.write_checks import origin_nodes
+from muninn.operations.trust.loaded_lineage import origin_nodes
 from muninn.store import export_rows
 from muninn.store.encoding import NO_SPACE
 from muninn.store.reader import Reader

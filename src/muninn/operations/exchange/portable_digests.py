@@ -9,7 +9,7 @@ from copy import copy
 
 from muninn.model.export_lines import KEYED
 from muninn.model.rows import Row
-from muninn.operations.trust.write_checks import origin_nodes
+from muninn.operations.trust.loaded_lineage import origin_nodes
 from muninn.store.encoding import Codec
 from muninn.store.keyring import Cipher
 from muninn.store.reader import Reader

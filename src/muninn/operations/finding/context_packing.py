@@ -9,9 +9,9 @@ from muninn.model.context import Context
 from muninn.model.predicates import FactType
 from muninn.model.records import Record
 from muninn.model.results import Hit
-from muninn.operations.agents import working
 from muninn.operations.finding.context_block import MOST_MISSES, SHORT, Block, is_outdated, states
 from muninn.operations.finding.context_sources import Episode, Fact, Material
+from muninn.operations.finding.lookup import working_entries
 from muninn.operations.finding.searching import CLEARLY_NOTHING, Result, with_updates
 from muninn.search.facts.salient import IDENTITY, group_of
 from muninn.search.indexing.analysis import digest_of
@@ -71,7 +71,7 @@ class Composition:
         """The newest entries that fit in their share of the budget."""
         allowance = _WORKING_SHARE * self._budget.tokens
         try:
-            entries = working.entries.function(self._material.call, session)
+            entries = working_entries(self._material.call, session)
         except HotTierDown:
             entries, self._degraded = [], True
         for record in reversed(entries):

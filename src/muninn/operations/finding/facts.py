@@ -15,8 +15,7 @@ from muninn.model.validity import Assertion, contradictions
 from muninn.operations.call import Call
 from muninn.operations.declaration import operation
 from muninn.operations.reading import fetch, key_of_name, knowledge_of, page_of
-from muninn.operations.visible import present, sees
-from muninn.operations.writing.fact_changes import disagreement
+from muninn.operations.visible import disagreement, present, sees
 from muninn.search.facts.graph import Graph, has_predicate
 from muninn.store.tables import rows
 

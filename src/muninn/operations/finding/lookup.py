@@ -12,8 +12,11 @@ from muninn.model.times import NEVER, Moment, micros
 from muninn.operations.call import Call
 from muninn.operations.declaration import operation
 from muninn.operations.paging import page_of_newest, page_of_rows
+from muninn.operations.trust.loaded_lineage import origin_nodes
 from muninn.operations.visible import find, named_by, present_all, reach, sees
-from muninn.store.tables import rows
+from muninn.store.hot.tier import Place
+from muninn.store.reader import Reader
+from muninn.store.tables import lineage, rows
 
 
 @operation("reader")
@@ -77,3 +80,24 @@ def records(
         call.reader, call.space_ids(include_workspace=include_workspace), cursor
     )
     return Page(present_all(call, filter(wanted, page.items)), page.cursor)
+
+
+def working_entries(call: Call, session: str) -> list[Record]:
+    """The entries of a session's working memory whose source and parents still stand, oldest first."""
+    found = call.runtime.hot.entries(call, session_of(call, session))
+    retracted = retracted_sources(call.reader, {record.source for record in found if record.source})
+    parents = {lineage.id_of(node) for record in found for node in record.derived_from}
+    versions = rows.versions(call.reader, parents) if parents else []
+    standing = {lineage.node_of(row.record) for row in versions if row.state.status != "retracted"}
+    return [each for each in found if each.source not in retracted and standing.issuperset(each.derived_from)]
+
+
+def session_of(call: Call, session: str) -> Place:
+    return Place(call.identifier, call.spaces(), call.caller.agent, session)
+
+
+def retracted_sources(reader: Reader, sources: set[str]) -> set[str]:
+    nodes = {source: origin_nodes(reader, source) for source in sources}
+    edges = lineage.edges_to(reader, [node for own in nodes.values() for node in own]) if nodes else []
+    ruled = {child for parent, child in edges if parent.startswith(lineage.RETRACTION)}
+    return {source for source, own in nodes.items() if not ruled.isdisjoint(own)}

@@ -18,7 +18,7 @@ from muninn.model.results import Hit
 from muninn.model.rows import Place, Row
 from muninn.model.times import MINUTE, NEVER, Moment, micros
 from muninn.model.weights import resolve_weights
-from muninn.operations import fault_counts
+from muninn.operations import faults
 from muninn.operations.call import Call
 from muninn.operations.finding.deep_recall import reread
 from muninn.operations.reading import fetch, knowledge_of
@@ -215,7 +215,7 @@ def _find(
 
     findings, degraded = with_errands(find) if call.runtime.outside else find()
     if degraded and (given is not None or call.model.embedder.computes):  # and not by choice
-        fault_counts.report(fault_counts.DEGRADED_RECALL)
+        faults.report(faults.DEGRADED_RECALL)
     return findings, degraded
 
 

@@ -1,1 +1,1 @@
-"""The work that no caller waits for."""
+"""Work on stored records that no caller waits for. `scheduling` runs it."""

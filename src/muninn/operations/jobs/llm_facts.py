@@ -15,7 +15,7 @@ from muninn.model.rows import Row
 from muninn.model.times import NEVER
 from muninn.model.weights import resolve_weights
 from muninn.operations.call import Call
-from muninn.operations.failures import describe
+from muninn.operations.faults import describe
 from muninn.operations.reading import knowledge_of
 from muninn.operations.writing.drafts import Draft, Drafting
 from muninn.operations.writing.speakers import speaker_of

@@ -12,7 +12,7 @@ from muninn.model.upkeep import Reread
 from muninn.operations.call import Call
 from muninn.operations.declaration import operation
 from muninn.operations.paging import cursor_at, parse_cursor
-from muninn.operations.privacy.holds import Held
+from muninn.operations.trust.holds import Held
 from muninn.operations.trust.reassessment import reassessing, reopen
 from muninn.operations.visible import present
 from muninn.operations.writing.commit import Commit

@@ -9,7 +9,7 @@ from muninn.model.settings import TENANT_SECTIONS
 from muninn.model.weights import PROFILES, Weights, resolve_weights
 from muninn.operations.call import Call
 from muninn.operations.declaration import operation
-from muninn.operations.tenant_policy import WEIGHTS
+from muninn.operations.runtime import WEIGHTS
 from muninn.store.tables import tenants
 from muninn.store.writer import Writer
 

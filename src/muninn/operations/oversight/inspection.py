@@ -1,14 +1,16 @@
-"""Looking at a tenant as a whole."""
+"""Looking at a tenant as a whole: who the caller is, what there is, and whether it is sound."""
 
 from itertools import islice
 
 from muninn.model.audit import Heads
+from muninn.model.directory import AgentStats, CallerInfo
 from muninn.model.errors import Damaged, Diverged
 from muninn.model.results import Checked, Stats
 from muninn.operations.call import Call
 from muninn.operations.declaration import operation
 from muninn.operations.embedding_model import parse
 from muninn.operations.oversight.audit import KINDS, departures
+from muninn.operations.oversight.keys import key_by_id
 from muninn.operations.trust import lineage_check
 from muninn.store import verify
 from muninn.store.tables import audit, counts, spaces, tenants
@@ -62,3 +64,24 @@ def stats(call: Call) -> Stats:
             model=parse(model).get("identity"),
             **counts.of_tenant(snapshot, call.now, generation),
         )
+
+
+@operation("reader", audited=False)
+def whoami(call: Call) -> CallerInfo:
+    """The tenant, agent and role that the caller acts with, and its API key without the secret."""
+    caller = call.caller
+    key = key_by_id(call, call.reader, caller.key) if caller.key else None
+    return CallerInfo(tenant=caller.tenant, agent=caller.agent, role=caller.role, key=key)
+
+
+@operation("operator", "admin", audited=False)
+def tenants_(call: Call) -> list[str]:
+    """The name of every tenant in the store, sorted."""
+    return call.runtime.store.tenants()
+
+
+@operation("admin", "admin", audited=False)
+def agents(call: Call) -> list[AgentStats]:
+    """The agents that own a record in the tenant, by name."""
+    found = counts.by_agent(call.reader, call.now)
+    return [AgentStats(name=name, records=records) for name, records in sorted(found.items())]

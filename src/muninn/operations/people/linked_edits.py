@@ -14,11 +14,10 @@ from muninn.model.records import Record, new_id, status_for
 from muninn.model.rows import NO_EMBEDDING, Embedding, Row, State
 from muninn.model.times import NEVER, micros
 from muninn.operations.people.own_versions import Version, has_same_text, metadata_alone, own_version
-from muninn.operations.privacy.holds import refuse_if_held
-from muninn.operations.trust.loaded_lineage import Family
+from muninn.operations.trust.holds import refuse_if_held
+from muninn.operations.trust.loaded_lineage import Family, origin_nodes
 from muninn.operations.trust.reassessment import Reassessment, reassessing
 from muninn.operations.trust.supersession import mend
-from muninn.operations.trust.write_checks import origin_nodes
 from muninn.store import erasure
 from muninn.store.tables import extractions, lineage, rows
 from muninn.store.tables.lineage import DOUBTED, WITNESS, id_of, node_of

@@ -1,1 +1,1 @@
-"""Erasure and its receipts, legal holds, and encryption."""
+"""Erasure and its receipts, and encryption."""

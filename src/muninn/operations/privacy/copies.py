@@ -129,3 +129,10 @@ def clear(runtime: Runtime, tenant: str, spaces: Collection[int]) -> list[str]:
     """After a transaction in which these spaces lost rows. Returns the names of the holders that are not done."""
     evict(runtime, spaces)
     return list(scrub(runtime, [tenant], spaces))
+
+
+def evict_erased(runtime: Runtime) -> None:
+    """No read will ever again open the mirror of a space that another process erased, so none would clear it."""
+    for tenant, held in runtime.catalog.held().items():
+        if gone := set(held) - upkeep.existing_spaces(runtime.store.reader(tenant), held):
+            evict(runtime, gone)

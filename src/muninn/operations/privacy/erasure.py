@@ -23,8 +23,8 @@ from muninn.operations.declaration import operation
 from muninn.operations.people.identity import ids_of, members_of, own_identifier
 from muninn.operations.people.projects import own_project
 from muninn.operations.privacy import copies
-from muninn.operations.privacy.holds import refuse_if_held
 from muninn.operations.privacy.receipts import issue
+from muninn.operations.trust.holds import refuse_if_held
 from muninn.operations.trust.loaded_lineage import Family
 from muninn.operations.trust.reassessment import reassessing, reopen, revive
 from muninn.store import erasure

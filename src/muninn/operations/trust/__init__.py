@@ -1,1 +1,1 @@
-"""Where records came from, how far they are trusted, and withdrawing them."""
+"""Where records came from, how far they are trusted, withdrawing them, and legal holds on them."""

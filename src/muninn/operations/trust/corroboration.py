@@ -10,7 +10,8 @@ from muninn.model.times import micros
 from muninn.model.validity import Assertion, Timeline
 from muninn.operations.trust.loaded_lineage import Family
 from muninn.store.tables import lineage
-from muninn.store.tables.lineage import SITE, SOURCE, WITNESS, is_version
+from muninn.store.tables.lineage import DOUBTED, SITE, SOURCE, WITNESS, is_version, node_of
+from muninn.store.writer import Writer
 from muninn.text.statements import says_only, topics_of, wording_of
 
 
@@ -123,3 +124,18 @@ def _carries_all(witness: Record, record: Record) -> bool:
     aliases = [{*each.entity.aliases} if each.entity else set() for each in (record, witness)]
     has_item = record.item is None or (witness.item is not None and witness.item.body == record.item.body)
     return record.metadata.items() <= witness.metadata.items() and aliases[0] <= aliases[1] and has_item
+
+
+def hand_down_topics(writer: Writer, heirs: Collection[tuple[Row, Row]]) -> None:
+    """Let each fact, which is to outlive its episode, bear out and be borne out in the episode's place."""
+    marks = lineage.edges_to(writer, {node_of(episode.record) for episode, _ in heirs})
+    kinds = {
+        (kind, child) for parent, child in marks for kind in (DOUBTED, WITNESS) if parent.startswith(kind)
+    }
+    for episode, fact in heirs:
+        record = fact.record
+        topics = topics_of(record.content, record.speaker, [record.claim] if record.claim else [])
+        for kind in (DOUBTED, WITNESS):
+            if (kind, node_of(episode.record)) in kinds:
+                own = lineage.topic_nodes(writer, kind, [fact.space], topics)
+                writer.link((mark, node_of(record)) for mark in own)

@@ -8,6 +8,7 @@ from muninn.model.rows import Row
 from muninn.store.reader import Reader
 from muninn.store.tables import lineage, retraction_rows, rows, spaces
 from muninn.store.tables.lineage import DOUBTED, WITNESS, Ghost, id_of, is_version, node_of
+from muninn.text.sources import canonical_source, site_of
 
 _Slot = tuple[tuple[int, ...], str]
 """A person's spaces, or the workspace, and the name of a slot."""
@@ -146,3 +147,9 @@ class Family:
         self.rows.setdefault(node := node_of(row.record), row)
         self.versions.setdefault(row.record.id, []).append(node)
         return node
+
+
+def origin_nodes(reader: Reader, source: str) -> list[str]:
+    """The node of a source, and that of its site if it has one."""
+    node, site = lineage.source_node(reader, canonical_source(source)), site_of(source)
+    return [node, lineage.site_node(reader, site)] if site else [node]

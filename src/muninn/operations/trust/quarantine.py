@@ -12,8 +12,7 @@ from muninn.operations.declaration import operation
 from muninn.operations.paging import PAGE, not_a_cursor
 from muninn.operations.trust.reassessment import Reassessment
 from muninn.operations.trust.retraction import every_version, listed, moved, whole_records, withdraw
-from muninn.operations.visible import present
-from muninn.operations.writing.commit import check_version
+from muninn.operations.visible import check_version, present
 from muninn.store.reader import Reader
 from muninn.store.tables import retraction_rows
 from muninn.store.tables.lineage import APPROVAL, node_of

@@ -12,8 +12,8 @@ from muninn.model.trust import PastRetraction, Retraction, RetractionKind, Undon
 from muninn.operations.call import Call
 from muninn.operations.declaration import operation
 from muninn.operations.paging import PAGE, not_a_cursor
+from muninn.operations.trust.loaded_lineage import origin_nodes
 from muninn.operations.trust.reassessment import Change, Reassessment
-from muninn.operations.trust.write_checks import origin_nodes
 from muninn.operations.visible import present
 from muninn.store.reader import Reader
 from muninn.store.tables import lineage, retraction_rows, rows

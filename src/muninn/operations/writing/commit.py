@@ -11,13 +11,13 @@ from muninn.model.results import Disagreement, Saved
 from muninn.model.rows import NO_EMBEDDING, Row, State
 from muninn.model.times import NEVER, from_micros, micros
 from muninn.operations.call import Call
-from muninn.operations.trust.write_checks import Screen
-from muninn.operations.visible import holders, named_by, parents_of, present
+from muninn.operations.visible import check_version, holders, named_by, parents_of, present
 from muninn.operations.writing import supersede
 from muninn.operations.writing.drafts import Draft
 from muninn.operations.writing.fact_changes import Impact, Slots
 from muninn.operations.writing.linked_keys import hand_over, take_back
 from muninn.operations.writing.versions import Succession, succeed
+from muninn.operations.writing.write_checks import Screen
 from muninn.store.tables import lineage, rows
 from muninn.store.tables.spaces import Space
 from muninn.store.writer import NOT_EMBEDDED, Writer
@@ -243,13 +243,6 @@ class Commit:
             for episode in rows.at(self._writer, fact.space, [] if fact.origin is None else [fact.origin]):
                 self._writer.link([(lineage.node_of(episode.record), lineage.node_of(fact.record))])
         return [lineage.node_of(parent.record) for parent in parents]
-
-
-def check_version(subject: str, found: int, expected: int | None) -> None:
-    if expected not in (None, found):
-        raise Conflict(
-            f"{subject} is at version {found}, not {expected}. Read it again, and repeat the change."
-        )
 
 
 def _least(draft: Draft, parents: Iterable[Row]) -> Trust:

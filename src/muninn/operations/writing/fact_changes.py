@@ -14,7 +14,7 @@ from muninn.model.rows import Row
 from muninn.model.times import NEVER
 from muninn.model.validity import Assertion, Timeline
 from muninn.operations.call import Call
-from muninn.operations.visible import present, sees
+from muninn.operations.visible import disagreement, present, sees
 from muninn.store.tables import rows
 from muninn.store.tables.log import Note
 from muninn.store.writer import Writer
@@ -26,20 +26,6 @@ class Impact(NamedTuple):
     facts: list[Record]
     superseded: list[Record]
     conflicts: list[Disagreement]
-
-
-def disagreement(
-    later: Assertion, earlier: Assertion, records: tuple[Record, Record], strategy: str
-) -> Disagreement | None:
-    """Why two contradicting facts both stay; None if that is just what the strategy asks for."""
-    if later.outranks(earlier):
-        return (
-            Disagreement(record=records[0], other=records[1], reason="undecided")
-            if strategy == "ask_agent"
-            else None
-        )
-    same_readers = later.state.audience == earlier.state.audience
-    return Disagreement(record=records[0], other=records[1], reason="trust" if same_readers else "audience")
 
 
 class Slots:

@@ -7,7 +7,7 @@ from muninn.model.results import Forgotten
 from muninn.model.rows import Row
 from muninn.operations.call import Call
 from muninn.operations.declaration import operation
-from muninn.operations.privacy.holds import refuse_if_held
+from muninn.operations.trust.holds import refuse_if_held
 from muninn.operations.trust.reassessment import reassessing, reopen
 from muninn.operations.visible import check_trusted_enough, find, reach, restatements
 from muninn.store.reader import Reader

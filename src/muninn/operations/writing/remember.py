@@ -10,12 +10,12 @@ from muninn.model.results import Saved
 from muninn.model.rows import Row
 from muninn.operations.call import Call
 from muninn.operations.declaration import operation
-from muninn.operations.trust.write_checks import may_promote
 from muninn.operations.visible import present, reach, sees
 from muninn.operations.writing.bare_answers import previous_turn
 from muninn.operations.writing.commit import Commit
 from muninn.operations.writing.drafts import Draft, Drafting
 from muninn.operations.writing.nearest import search_near, with_nearest
+from muninn.operations.writing.write_checks import may_promote
 from muninn.store.reader import Reader
 from muninn.store.tables import rows
 from muninn.store.writer import Writer

@@ -10,7 +10,7 @@ from muninn.model.claims import USER, Claim
 from muninn.model.records import MessageRole, Record
 from muninn.model.times import NEVER
 from muninn.operations.call import Call
-from muninn.operations.failures import describe
+from muninn.operations.faults import describe
 from muninn.operations.visible import sees
 from muninn.operations.writing.speakers import Cast
 from muninn.store.tables import rows

@@ -10,10 +10,10 @@ from muninn.model.rows import Row
 from muninn.model.times import NEVER
 from muninn.operations.call import Call
 from muninn.operations.declaration import operation
-from muninn.operations.trust.write_checks import may_promote
-from muninn.operations.visible import check_trusted_enough, find, present, reach
-from muninn.operations.writing.commit import Commit, check_version
+from muninn.operations.visible import check_trusted_enough, check_version, find, present, reach
+from muninn.operations.writing.commit import Commit
 from muninn.operations.writing.drafts import Draft, Drafting
+from muninn.operations.writing.write_checks import may_promote
 from muninn.store.tables import rows
 from muninn.store.writer import Writer
 

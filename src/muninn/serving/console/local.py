@@ -21,13 +21,13 @@ from muninn.model.errors import Forbidden, MuninnError, NotFound, Unauthenticate
 from muninn.model.keys import ApiKey, hashed, new_secret
 from muninn.model.settings import Settings
 from muninn.serving.access import KeyedTransport
-from muninn.serving.asgi import uvicorn_config
 from muninn.serving.console.pages import PATH, with_console
 from muninn.serving.errors import failure
 from muninn.serving.gateway import Gateway
+from muninn.serving.listening import uvicorn_config
 from muninn.serving.logs import json_logs
-from muninn.serving.model_loading import try_loading_model
 from muninn.serving.rest import create_app
+from muninn.serving.services import try_loading_model
 
 _LOOPBACK = "127.0.0.1"
 _DRAIN = 5

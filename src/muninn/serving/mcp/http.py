@@ -21,8 +21,7 @@ from muninn.serving.gateway import Credentials, Gateway
 from muninn.serving.limits import Room
 from muninn.serving.mcp.reach import HOW_TO_NAME, Reach, parse_person
 from muninn.serving.mcp.server import Request, create_server
-from muninn.serving.rest.answering import headers_for
-from muninn.serving.rest.requests import body_of, credentials_of
+from muninn.serving.rest.answering import body_of, credentials_of, headers_for
 from muninn.text.nesting import check_request
 
 T = TypeVar("T")

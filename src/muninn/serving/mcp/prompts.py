@@ -8,7 +8,7 @@ from mcp import types
 from muninn.model.errors import InvalidInput, suggest
 from muninn.serving.mcp.reach import HOW_TO_NAME, Reach
 from muninn.tools import TOOLS
-from muninn.tools.place import Place
+from muninn.tools.declaration import Place
 
 
 class Prompt(NamedTuple):

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, get_args
 
 from muninn.model.channels import IdentifierKind
 from muninn.model.errors import InvalidInput
-from muninn.tools.place import Place, place_in
+from muninn.tools.declaration import Place, place_in
 
 if TYPE_CHECKING:
     from muninn.api.memory import Memory

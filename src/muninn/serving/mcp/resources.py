@@ -6,8 +6,8 @@ from mcp import types
 
 from muninn.model.errors import NotFound
 from muninn.serving.mcp.reach import HOW_TO_NAME, Reach
+from muninn.tools.declaration import Place
 from muninn.tools.entries import fenced, line
-from muninn.tools.place import Place
 from muninn.tools.reading import NOTHING
 from muninn.tools.tracing import in_full
 

@@ -16,7 +16,7 @@ from typing import TYPE_CHECKING, TypeVar
 from mcp.server.stdio import stdio_server
 
 from muninn.model.errors import MuninnError
-from muninn.operations.failures import describe
+from muninn.operations.faults import describe
 from muninn.serving.errors import Overloaded
 from muninn.serving.mcp.reach import TEAM, Reach
 from muninn.serving.mcp.server import create_server
@@ -86,7 +86,7 @@ class LazyAccess:
 
     def _warm_up(self, loop: asyncio.AbstractEventLoop) -> None:
         try:
-            from muninn.serving.model_loading import load_model  # `initialize` does not wait for the import
+            from muninn.serving.services import load_model  # `initialize` does not wait for the import
 
             load_model(memory := self._opened())
             place = self.reach.place(memory, TEAM if self.reach.people else None)

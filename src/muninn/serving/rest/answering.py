@@ -1,10 +1,13 @@
-"""From a request to its reply, in one hop to a thread."""
+"""From an HTTP request to its reply: its key, its body within the limits, and one hop to a thread."""
 
+import asyncio
+from codecs import BOM_UTF8
 from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
-from starlette.requests import Request
+from pydantic_core import from_json
+from starlette.requests import ClientDisconnect, Request
 from starlette.responses import JSONResponse, Response
 
 from muninn.api.memory import Memory
@@ -12,15 +15,17 @@ from muninn.api.transport import LocalTransport
 from muninn.model.callers import Caller
 from muninn.model.errors import InvalidInput
 from muninn.model.inputs import checked_name
+from muninn.model.settings import ServerSettings
 from muninn.operations.declaration import Operation
 from muninn.operations.repeated_requests import Attempt
 from muninn.operations.runtime import Runtime
 from muninn.serving.access import KeyedTransport, keyed, runtime_of
 from muninn.serving.errors import failure
-from muninn.serving.gateway import Credentials, Gateway
+from muninn.serving.gateway import Credentials, Gateway, presented_key, request_id
+from muninn.serving.limits import Room
 from muninn.serving.rest.endpoints import Asked, Endpoint
-from muninn.serving.rest.requests import body_of, credentials_of, members_of
 from muninn.serving.shapes import require_role
+from muninn.text.nesting import check_request
 
 _QUICKLY_READ = 1 << 14
 """The bytes of a body that the event loop may parse."""
@@ -86,3 +91,44 @@ class _Attempting(LocalTransport):
 
     def run(self, operation: Operation[..., Any], caller: Caller, args: Any, kwargs: Any) -> Any:
         return operation(self._attempt.call(caller), *args, **kwargs)
+
+
+def credentials_of(request: Request, route: str) -> Credentials:
+    header = request.headers.get
+    return Credentials(
+        presented_key(header("x-api-key"), header("authorization")),
+        route=route,
+        request_id=request_id(header("x-request-id")),
+        traceparent=header("traceparent"),
+    )
+
+
+async def body_of(request: Request, settings: ServerSettings, room: Room) -> bytes:
+    """No more of it is held than the limit allows, whatever length it declares."""
+    if (declared := request.headers.get("content-length", "")).isdecimal():
+        room(int(declared))
+    chunks, size = [], 0
+    try:
+        async with asyncio.timeout(settings.request_timeout):
+            async for chunk in request.stream():
+                room(size := size + len(chunk))
+                chunks.append(chunk)
+    except (TimeoutError, ClientDisconnect):
+        raise InvalidInput("The request's body did not arrive whole, or not in time.") from None
+    return b"".join(chunks)
+
+
+def members_of(request: Request, body: bytes, *, brings_data: bool = False) -> dict[str, Any]:
+    """All that the body, the query and the path give."""
+    check_request(body, brings_data=brings_data)
+    try:
+        members = from_json(body.removeprefix(BOM_UTF8), allow_inf_nan=False) if body else {}
+    except ValueError as error:
+        raise InvalidInput(f"The body is not valid JSON in UTF-8: {error}.") from None
+    if not isinstance(members, dict):
+        raise InvalidInput("The body must be a JSON object, with the arguments by name.")
+    in_query = request.query_params.multi_items() if request.scope["query_string"] else ()
+    for name, value in (*in_query, *request.path_params.items()):
+        if members.setdefault(name, value) != value:
+            raise InvalidInput(f"{name[:60]!r} is given twice, with different values.")
+    return members

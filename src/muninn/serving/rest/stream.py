@@ -15,9 +15,8 @@ from muninn.serving.access import keyed
 from muninn.serving.errors import failure
 from muninn.serving.event_stream import Step
 from muninn.serving.gateway import Gateway
-from muninn.serving.rest.answering import headers_for, refusal
+from muninn.serving.rest.answering import credentials_of, headers_for, members_of, refusal
 from muninn.serving.rest.endpoints import read_acting
-from muninn.serving.rest.requests import credentials_of, members_of
 from muninn.serving.shapes import scope_of
 
 PATH = "/api/v1/events"

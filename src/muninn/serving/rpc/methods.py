@@ -11,7 +11,7 @@ from muninn.api.wire import form_of
 from muninn.model.errors import InvalidInput, NotFound, suggest
 from muninn.model.records import Record
 from muninn.operations.call import Call
-from muninn.operations.privacy.holds import Held
+from muninn.operations.trust.holds import Held
 from muninn.serving import shapes
 from muninn.serving.access import runtime_of
 from muninn.serving.rpc.messages import (

@@ -19,8 +19,8 @@ from muninn.serving.gateway import Credentials, Gateway, presented_key, request_
 from muninn.serving.protobuf import parse
 from muninn.serving.rpc.messages import MESSAGES, SERVICE, event_message
 from muninn.serving.rpc.methods import MAX_RECORDS, METHODS, WRITES, scope_of
+from muninn.serving.services import wal_bytes
 from muninn.serving.shapes import require_role
-from muninn.serving.vitals import wal_bytes
 
 Context = Any
 Answer = Callable[[Gateway, Credentials, Context], Awaitable[bytes | None]]

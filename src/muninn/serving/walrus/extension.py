@@ -14,9 +14,9 @@ from muninn.api.memory import Memory
 from muninn.model.errors import InvalidInput, MuninnError, NotFound, suggest
 from muninn.model.records import Record
 from muninn.model.settings import Settings
-from muninn.operations.failures import describe
+from muninn.operations.faults import describe
 from muninn.serving.errors import failure
-from muninn.serving.model_loading import load_model
+from muninn.serving.services import load_model
 from muninn.serving.walrus import queries, tools
 from muninn.serving.walrus.arguments import Config, Extract, Recall, ServiceQuery, parse, schema_of
 from muninn.serving.walrus.extraction import Extractions

@@ -1,7 +1,7 @@
 """The parts of a clause, as the steps of extraction hand them to each other."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from datetime import datetime
 from enum import Flag, auto
 from typing import NamedTuple

@@ -13,22 +13,23 @@ from muninn.model.upkeep import UpkeepReport
 from muninn.operations.agents.working import delete_expired_entries
 from muninn.operations.call import Call
 from muninn.operations.declaration import operation
-from muninn.operations.failures import describe
-from muninn.operations.jobs.checkpoints import build_checkpoints
+from muninn.operations.faults import describe
 from muninn.operations.jobs.consolidation import ACTOR, Consolidator
 from muninn.operations.jobs.embedding import embed_waiting
-from muninn.operations.jobs.expiry import delete_expired
 from muninn.operations.jobs.qdrant_feed import feed_vectors, tenants_to_feed
-from muninn.operations.jobs.retention import apply_retention
+from muninn.operations.jobs.retention import apply_retention, delete_expired
 from muninn.operations.oversight.audit import keep_up
 from muninn.operations.people.fuzzy_matching import propose_links
-from muninn.operations.privacy.eviction import evict_erased
-from muninn.operations.privacy.holds import Held
-from muninn.operations.privacy.scrubbing import finish_scrubbing
+from muninn.operations.privacy.at_rest import finish_scrubbing
+from muninn.operations.privacy.copies import evict_erased
 from muninn.operations.repeated_requests import delete_expired_replies
 from muninn.operations.runtime import Runtime
+from muninn.operations.trust.holds import Held
+from muninn.search.indexing.mirror import Checkpoint, classifier_for
+from muninn.search.indexing.stretch import Stretch
 from muninn.store.database import Queries
-from muninn.store.tables import candidates, receipts, replies, upkeep
+from muninn.store.tables import candidates, checkpoints, receipts, replies, rows, spaces, upkeep
+from muninn.store.tables.checkpoints import STRETCH
 
 
 class Job(NamedTuple):
@@ -46,6 +47,24 @@ def _scrubber(runtime: Runtime) -> set[str]:
     """The files are shared, so one tenant's turn serves them all. Redis may have gone back to older data."""
     is_due = runtime.hot.is_apart or runtime.outside or receipts.pending(runtime.store.database)
     return set(sorted(runtime.active_tenants)[:1] if is_due else ())
+
+
+def build_checkpoints(call: Call) -> int:
+    """Store the checkpoints that reads have built, or else build one that is missing, so that a start is quick."""
+    if saved := call.runtime.catalog.save_checkpoints():
+        return saved
+    generation = call.survey.generation
+    for space in spaces.longer_than(call.reader, STRETCH - 1):
+        for number in sorted(
+            {*range(space.seq // STRETCH)} - checkpoints.stored(call.reader, space.id, generation)
+        ):
+            found = rows.between(call.reader, space.id, number * STRETCH, (number + 1) * STRETCH, generation)
+            if not found:
+                continue
+            stretch = Stretch.build(found, classifier_for(call.reader))
+            if call.write(Checkpoint(space, number, generation, stretch.to_bytes()).save):
+                return 1
+    return 0
 
 
 def _auditors(runtime: Runtime) -> set[str]:

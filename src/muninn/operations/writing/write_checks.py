@@ -4,41 +4,21 @@ from collections.abc import Collection, Iterable, Sequence
 
 from muninn.model.rows import Row
 from muninn.operations.call import Call
-from muninn.operations.trust.limits import charge
+from muninn.operations.trust.loaded_lineage import origin_nodes
 from muninn.operations.trust.reassessment import Reassessment
 from muninn.operations.writing.drafts import Draft
-from muninn.store.reader import Reader
+from muninn.operations.writing.source_limits import charge
 from muninn.store.tables import lineage
 from muninn.store.tables.lineage import DOUBTED, HOLD, RETRACTION, WITNESS, node_of
 from muninn.store.writer import Writer
-from muninn.text.sources import canonical_source, site_of
 from muninn.text.statements import topics_of
 
 _OPPOSITE = {DOUBTED: WITNESS, WITNESS: DOUBTED}
 
 
-def origin_nodes(reader: Reader, source: str) -> list[str]:
-    """The node of a source, and that of its site if it has one."""
-    node, site = lineage.source_node(reader, canonical_source(source)), site_of(source)
-    return [node, lineage.site_node(reader, site)] if site else [node]
-
-
 def may_promote(drafts: Iterable[Draft]) -> bool:
     """If so, their transaction must run alone, since a promotion frees descendants in any space."""
     return any(draft.trust == "verified" for draft in drafts)
-
-
-def hand_down_topics(writer: Writer, heirs: Collection[tuple[Row, Row]]) -> None:
-    """Let each fact, which is to outlive its episode, bear out and be borne out in the episode's place."""
-    marks = lineage.edges_to(writer, {node_of(episode.record) for episode, _ in heirs})
-    kinds = {(kind, child) for parent, child in marks for kind in _OPPOSITE if parent.startswith(kind)}
-    for episode, fact in heirs:
-        record = fact.record
-        topics = topics_of(record.content, record.speaker, [record.claim] if record.claim else [])
-        for kind in _OPPOSITE:
-            if (kind, node_of(episode.record)) in kinds:
-                own = lineage.topic_nodes(writer, kind, [fact.space], topics)
-                writer.link((mark, node_of(record)) for mark in own)
 
 
 class Screen:

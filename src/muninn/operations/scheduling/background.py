@@ -9,18 +9,16 @@ import os
 import threading
 import time
 import weakref
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager, suppress
-from functools import partial
 from typing import TYPE_CHECKING
 
 from muninn.model import times
 from muninn.model.callers import Caller
 from muninn.model.errors import MuninnError
-from muninn.operations import fault_counts
+from muninn.operations import faults
 from muninn.operations.call import Call
-from muninn.operations.failures import describe
-from muninn.operations.privacy.eviction import evict_erased, heed_erasure
+from muninn.operations.faults import describe
 from muninn.operations.runtime import Runtime
 from muninn.store.tables import extractions
 
@@ -53,7 +51,7 @@ class Background:
         self._runtime = runtime
         self._start()
         _RUNNING.add(self)
-        runtime.hot.listen(partial(heed_erasure, runtime), self._make_up_for_silence)
+        runtime.hot.listen(self._evict, self._catch_up_on_erasures)
 
     def stop(self) -> None:
         """Let the step in hand end, but leave a slow LLM's jobs to whoever opens the store next."""
@@ -89,8 +87,16 @@ class Background:
         self._runtime.work_waits.reset()
         self._start()
 
-    def _make_up_for_silence(self) -> None:
-        """Whatever was erased while Redis was away, neither it nor this process has heard of."""
+    def _evict(self, spaces: Collection[int]) -> None:
+        """Another process has announced an erasure in these spaces."""
+        with _IMPORTING:
+            from muninn.operations.privacy.copies import evict
+        evict(self._runtime, spaces)
+
+    def _catch_up_on_erasures(self) -> None:
+        """Erasures that were made while Redis was down reached neither Redis nor this process."""
+        with _IMPORTING:
+            from muninn.operations.privacy.copies import evict_erased
         with self._edge("eviction"):
             self._runtime.hot.finish_erasures()
             evict_erased(self._runtime)
@@ -119,7 +125,8 @@ class Background:
             return False
         with _IMPORTING:
             from muninn.operations.jobs.consolidation import ACTOR
-            from muninn.operations.jobs.upkeep import JOBS, steps
+            from muninn.operations.privacy.copies import evict_erased
+            from muninn.operations.scheduling.upkeep import JOBS, steps
         with self._edge("eviction"):
             evict_erased(runtime)
         with self._edge("retention"):
@@ -137,7 +144,7 @@ class Background:
         with _IMPORTING:
             from muninn.operations.jobs.consolidation import ACTOR
             from muninn.operations.jobs.retention import apply_retention
-            from muninn.operations.jobs.upkeep import configuring
+            from muninn.operations.scheduling.upkeep import configuring
         runtime, now = self._runtime, time.monotonic()
         for tenant in configuring(runtime, "retention") & active - self._sweeps.keys():
             if now - self._swept_at.get(tenant, now - 2 * SWEEP) >= SWEEP:
@@ -185,7 +192,7 @@ class Background:
             yield
         except Exception as error:  # noqa: BLE001 - the edge of a job
             if not self._stopping.is_set():
-                fault_counts.report(job)
+                faults.report(job)
             cause, now = describe(error), time.monotonic()
             last, logged_at = self._logged.get(job, ("", now))
             if not self._stopping.is_set() and (cause != last or now - logged_at >= ROUND):

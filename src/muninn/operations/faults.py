@@ -1,7 +1,8 @@
-"""A job's failure, in words that are safe to store and to log."""
+"""Failures of jobs: describing one safely, and counting those that no caller hears of."""
 
 import re
 import traceback
+from collections.abc import Callable
 from pathlib import Path
 
 from muninn.model.errors import MuninnError
@@ -17,3 +18,15 @@ def describe(error: BaseException) -> str:
     frames = traceback.extract_tb(error.__traceback__)
     place = f" in {Path(frames[-1].filename).name}, line {frames[-1].lineno}" if frames else ""
     return f"Unexpected {type(error).__name__}{place}."
+
+
+DEGRADED_RECALL = "recall"
+"""Any other trouble is the name of an upkeep job that failed."""
+
+listeners: list[Callable[[str], None]] = []
+"""Each is called on the thread that met the trouble."""
+
+
+def report(trouble: str) -> None:
+    for listener in listeners.copy():
+        listener(trouble)

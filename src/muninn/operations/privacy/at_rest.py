@@ -1,4 +1,4 @@
-"""Completing the receipts of erasures whose bytes could not all be removed at once."""
+"""The bytes in the store's files: encrypting them, and scrubbing those that an erasure could not remove at once."""
 
 from contextlib import closing
 from functools import partial
@@ -6,6 +6,7 @@ from functools import partial
 from muninn.model.receipts import Scrubbed
 from muninn.model.settings import Settings
 from muninn.operations.call import Call
+from muninn.operations.declaration import operation
 from muninn.operations.privacy import copies
 from muninn.operations.runtime import Runtime
 from muninn.store.database import POSTGRES
@@ -41,3 +42,21 @@ def _complete(runtime: Runtime, waiting: dict[str, list[str]], *, has_rewritten:
     return Scrubbed(
         completed=completed, pending=sum(map(len, waiting.values())) - completed, held_by=tuple(left)
     )
+
+
+@operation("operator", "admin")
+def encrypt(call: Call) -> bool:
+    """Encrypt a store that has plain data, with the configured key. Writers wait until it ends.
+
+    Returns whether the old pages are gone from the database's files too. If they stay in a SQLite file,
+    stop the other processes that use it, and call this again. PostgreSQL's WAL keeps them until it is recycled.
+    """
+    scrubbed = call.runtime.store.encrypt()
+    call.runtime.hot.encrypt()
+    return scrubbed
+
+
+@operation("operator", "admin")
+def rotate_master_key(call: Call) -> int:
+    """Move the store from `encryption.previous_key` to `encryption.key`. Returns how many spaces it has."""
+    return call.runtime.store.rotate_key()
