@@ -29,8 +29,10 @@ _IDS_SHOWN = 3
         "kind": "Only entries of this kind.",
         "actor": Described("Only what this agent did.", "AGENT"),
         "key": Described("Only what this API key did.", "ID", ("--key-id",)),
-        "person": Described("Only the reads, exports and links of this person.", "ID", ("--about",)),
+        "person": Described("Only what concerns this person.", "ID", ("--about",)),
         "id": Described("Only what concerns this record.", "ID"),
+        "action": "Only entries with this action, such as forget.",
+        "reads": "Also reads, listings and previews, as by default.",
     },
 )
 def audit(
