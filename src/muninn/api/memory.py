@@ -4,7 +4,7 @@ import os
 from dataclasses import replace
 from typing import Self
 
-from muninn.api.deferred import configuring, inspection, projects, upkeep
+from muninn.api.deferred import configuring, ingesting, inspection, projects, upkeep
 from muninn.api.handle import Awaited, Blocking, Method, Mode
 from muninn.api.namespaces import Admin, People
 from muninn.api.scope import Person, Project, Scope
@@ -48,6 +48,7 @@ class _Store(Scope[Mode]):
     flush = Method(upkeep.flush)
     whoami = Method(inspection.whoami)
     weights = Method(configuring.weights)
+    receive = Method(ingesting.receive)
     projects = Method(projects.projects)
 
     @property

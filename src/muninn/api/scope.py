@@ -96,6 +96,7 @@ class Person(Scope[Mode]):
     match = Method(candidates.match)
     candidates = Iterating(candidates.candidates_)
     ingest = Method(ingesting.ingest)
+    receive = Method(ingesting.receive)
     timeline = Iterating(timeline.timeline)
     export = Method(person_export.export)
     erase = Method(erasure.erase_)

@@ -32,6 +32,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
         atexit.register(gc.freeze)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
+    if arguments and arguments[0].partition("=")[0] == "--socket":
+        arguments = ["serve", *arguments]  # The walrus daemon 0.0.7 names no command.
     words: Words = ()
     try:
         words, rest = _split(arguments)

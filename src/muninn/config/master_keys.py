@@ -1,9 +1,11 @@
 """The master keys that the settings name."""
 
 import base64
+import re
 import secrets
 import shlex
 import subprocess
+import sys
 from contextlib import suppress
 
 from muninn.model.errors import InvalidInput, Unavailable
@@ -11,6 +13,7 @@ from muninn.model.settings import EncryptionSettings
 
 _KEY_BYTES = 32
 _COMMAND_TIMEOUT = 60
+_DRIVE = re.compile(r"\b[A-Za-z]:\\")
 
 
 def new_master_key() -> str:
@@ -42,11 +45,20 @@ def _decoded(setting: str, text: bytes) -> bytes:
     )
 
 
+def _words(command: str) -> list[str]:
+    """As a shell splits them. On Windows, or beside a path on one of its drives, a backslash is only itself."""
+    lexer = shlex.shlex(command, posix=True)
+    lexer.whitespace_split, lexer.commenters = True, ""
+    if sys.platform == "win32" or _DRIVE.search(command):
+        lexer.escape = ""
+    return list(lexer)
+
+
 def _run(command: str) -> bytes:
     """The program's error output goes to ours, and its other output into no message."""
     try:
         return subprocess.run(
-            shlex.split(command),
+            _words(command),
             stdin=subprocess.DEVNULL,
             stdout=subprocess.PIPE,
             timeout=_COMMAND_TIMEOUT,

@@ -54,6 +54,9 @@ def open_session(graph: Path, fused: Path | None = None) -> Any:
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = options.inter_op_num_threads = 1
     options.log_severity_level = 4
+    # 1.23, the last release for Intel Macs and macOS 13, takes no weights from memory. Both graphs give one vector.
+    if not hasattr(options, "add_external_initializers_from_files_in_memory"):
+        fused = None
     if fused:
         weights = np.fromfile(graph, np.uint8)
         options.add_external_initializers_from_files_in_memory([WEIGHTS_FILE], [weights], [len(weights)])

@@ -13,15 +13,15 @@ class Traits(NamedTuple):
     """As it follows "Last seen"."""
     payload: str
     """What it delivers, in words for an error."""
-    text_only: bool = False
-    """Any other channel also takes a list of messages."""
+    has_providers: bool = False
+    """It also takes the webhooks of WhatsApp's Cloud API and of Twilio."""
 
 
 CHANNELS: dict[Channel, Traits] = {
-    "voice": Traits("phone", "on a call", "a transcript, or a list of {speaker, content}"),
-    "whatsapp": Traits("whatsapp", "on WhatsApp", "text, or a list of {from, type, content, media_url}"),
+    "voice": Traits("phone", "on a call", "a transcript, a webhook, or a list of {speaker, content}", True),
+    "whatsapp": Traits("whatsapp", "on WhatsApp", "text, a webhook, or a list of {from, type, content, media_url}", True),
     "web": Traits("cookie", "in the web chat", "text, or a list of {from, content, page_url, form_data}"),
     "app": Traits("id", "in the app", "JSON"),
-    "sms": Traits("phone", "by SMS", "text", text_only=True),
-    "email": Traits("email", "by email", "text or an RFC 5322 message", text_only=True),
+    "sms": Traits("phone", "by SMS", "text, a webhook, or a list of {from, content}", True),
+    "email": Traits("email", "by email", "text or an RFC 5322 message"),
 }

@@ -7,6 +7,7 @@ from pydantic import Field
 
 from muninn.model.channels import Channel
 from muninn.model.records import Frozen, Record
+from muninn.model.results import Saved
 
 LinkedBy = Literal["system", "agent", "manual", "otp_verification"]
 CandidateStatus = Literal["proposed", "rejected"]
@@ -54,6 +55,24 @@ class Unlinked(Frozen):
     person: Identity
     other: Identity
     """Whom the unlinked identifier now names."""
+
+
+class Skipped(Frozen):
+    """An item of a payload that was not stored, such as a delivery receipt."""
+
+    item: str
+    """Its place in the payload."""
+    reason: str
+
+
+class Received(Frozen):
+    """What became of each item of a payload."""
+
+    saved: tuple[Saved, ...] = ()
+    """One for each message. It is `replayed` if an earlier delivery had brought it."""
+    skipped: tuple[Skipped, ...] = ()
+    customers: tuple[str, ...] = ()
+    """The numbers or ids that a provider gave for the saved messages, as `memory.person(whatsapp=...)` takes them."""
 
 
 class Comparison(Frozen):

@@ -19,7 +19,7 @@ from muninn.model.channels import CHANNELS, IdentifierKind
 from muninn.model.errors import InvalidInput, NotFound
 
 if TYPE_CHECKING:
-    from muninn.model.people import Candidate, Identity, Unlinked
+    from muninn.model.people import Candidate, Identity, Received, Unlinked
 
 group("person", "One person: identifiers, attributes, channels, export and erasure.")
 group("people", "All of a tenant's people, and the candidate links between them.")
@@ -92,15 +92,48 @@ def ingest(
     **options: Any,
 ) -> None:
     """Store what a channel delivered, as one episode a message."""
+    payload = _payload(file)
+    received = run.named_person(create=True).receive(payload=payload, **given(channel=channel), **options)
+    run.show_each(received.saved, drawing.saved)
+    _note_skipped(received)
+
+
+@command(
+    "people receive",
+    options_of=deferred.ingesting.receive,
+    described={"at": "For messages with no time of their own."},
+)
+def receive(
+    run: Invocation,
+    channel: Annotated[str, Argument(help="whatsapp, sms or voice.")],
+    file: Annotated[str, Argument(help="The body of the provider's request. - is the standard input.")],
+    **options: Any,
+) -> None:
+    """Store a webhook of WhatsApp or Twilio, each message in its own customer's memory."""
+
+    def draw(received: Received) -> None:
+        for saved in received.saved:
+            drawing.saved(saved)
+        _note_skipped(received)
+
+    payload = _payload(file)
+    run.show(run.memory(create=True).receive(payload=payload, **given(channel=channel), **options), draw)
+
+
+def _payload(file: str) -> bytes:
     from muninn.operations.people.ingesting import MAX_PAYLOAD
 
     if file == "-":
-        payload = sys.stdin.buffer.read(MAX_PAYLOAD + 1)
-    else:
-        with Path(file).expanduser().open("rb") as source:
-            payload = source.read(MAX_PAYLOAD + 1)
-    saved = run.named_person(create=True).ingest(payload=payload, **given(channel=channel), **options)
-    run.show_each(saved, drawing.saved)
+        return sys.stdin.buffer.read(MAX_PAYLOAD + 1)
+    with Path(file).expanduser().open("rb") as source:
+        return source.read(MAX_PAYLOAD + 1)
+
+
+def _note_skipped(received: Received) -> None:
+    for each in received.skipped:
+        output.note(f"skipped {each.item}: {each.reason}")
+    if received.skipped:
+        output.note(f"{counted(len(received.saved), 'message')} stored, {len(received.skipped):,} skipped.")
 
 
 @command(

@@ -1,8 +1,9 @@
-"""Storing what a person's channels deliver."""
+"""Storing what people's channels deliver."""
 
-from collections.abc import Callable
 from contextlib import suppress
-from functools import cache
+from dataclasses import replace
+from functools import cached_property
+from hashlib import blake2b
 from typing import Any, Unpack
 
 from pydantic import with_config
@@ -11,7 +12,12 @@ from typing_extensions import TypedDict
 from muninn.model.channels import Channel
 from muninn.model.errors import InvalidInput
 from muninn.model.inputs import CLOSED, MAX_BATCH_CHARACTERS, Metadata, Name, Readers, Source, Ttl
+from muninn.model.people import Received, Skipped
 from muninn.model.records import Trust
+from muninn.model.rows import Row
+from muninn.operations.visible import sees
+from muninn.store.tables import import_marks, rows
+from muninn.store.tables.spaces import Identifier
 from muninn.model.results import Saved
 from muninn.model.times import Moment
 from muninn.operations.call import Call
@@ -46,45 +52,174 @@ def ingest(
 ) -> list[Saved]:
     """Store what a channel delivered, as one episode a message, all or nothing.
 
-    `customer` is the person's label in a transcript, where nothing else tells them from the agent.
+    `customer` is the person's label in a transcript, where nothing else tells them from the agent. A provider's
+    events, such as delivery receipts, are no messages; `receive` also names those.
     """
     own_identifier(call)
+    return list(receive.function(call, channel, payload, customer=customer, **fields).saved)
+
+
+@operation("writer")
+def receive(
+    call: Call, channel: Channel, payload: Any, *, customer: Name | None = None, **fields: Unpack[Delivery]
+) -> Received:
+    """Store a provider's webhook, each message in its own customer's memory, and say what became of each item.
+
+    A message that is delivered again is not stored again. For a person, it takes all that `ingest` does.
+    """
     if isinstance(payload, str | bytes) and len(payload) > MAX_PAYLOAD:
         raise InvalidInput(f"{channel}: the payload is over the limit of {MAX_PAYLOAD >> 20} MB. Split it.")
-    messages = read_channel(channel, payload, zone=call.runtime.settings.zone)
+    items = read_channel(channel, payload, zone=call.runtime.settings.zone)
+    messages = [replace(each, channel=each.channel or channel) for each in items if isinstance(each, Message)]
+    skipped = [each for each in items if isinstance(each, Skipped)]
+    addresses = _Addresses(call)
+    if call.caller.person is None:
+        shares = _by_customer(call, channel, messages, addresses, skipped)
+    else:
+        messages = _as_the_persons(call, channel, messages, addresses, customer)
+        if isinstance(payload, str) and channel != "voice":
+            _check_typed(channel, messages)
+        shares = [(call, messages)]
+    saved: list[Saved] = []
+    customers: list[str] = []
+    for own_call, share in shares:
+        for message, outcome in zip(share, _store(own_call, share, fields), strict=True):
+            if outcome is None:
+                reason = "An earlier delivery brought it, and it has been deleted since."
+                skipped.append(Skipped(item=f"{message.channel} message {message.id}", reason=reason))
+                continue
+            saved.append(outcome)
+            if party := addresses.parsed(message.party or ""):
+                customers.append(party[1])
+    return Received(saved=tuple(saved), skipped=tuple(skipped), customers=tuple(dict.fromkeys(customers)))
+
+
+class _Addresses:
+    """Reads the numbers and addresses of one payload, in any spelling."""
+
+    def __init__(self, call: Call) -> None:
+        self._call = call
+        self._parsed: dict[str, Identifier | None] = {"": None}
+
+    def parsed(self, address: str) -> Identifier | None:
+        if address not in self._parsed:
+            self._parsed[address] = self._parse(address, "whatsapp") or self._parse(address, "email")
+        return self._parsed[address]
+
+    def _parse(self, address: str, kind: str) -> Identifier | None:
+        with suppress(InvalidInput):
+            found = parse_identifier(kind, address, self._call.settings.people.region)
+            return found.kind, found.value
+        return None
+
+    @cached_property
+    def own(self) -> set[Identifier]:
+        """All of the person's identifiers."""
+        named = own_identifier(self._call)
+        return {named, *(member.identifier for member in members_of(self._call.reader, named))}
+
+    def is_own(self, address: str) -> bool:
+        return self.parsed(address) in self.own
+
+
+def _by_customer(
+    call: Call, channel: Channel, messages: list[Message], addresses: _Addresses, skipped: list[Skipped]
+) -> list[tuple[Call, list[Message]]]:
+    """A call for each customer, with their messages. One from no number, such as a short code, is `skipped`."""
+    reason = "It names no customer by a whole phone number or a WhatsApp id."
+    shares: dict[Identifier, list[Message]] = {}
+    for number, message in enumerate(messages):
+        if party := addresses.parsed(message.party or ""):
+            shares.setdefault(party, []).append(message)
+        else:
+            skipped.append(Skipped(item=f"{message.channel} message {message.id or number}", reason=reason))
+    if messages and not shares:
+        raise InvalidInput(
+            f"{channel}: the payload names no customer as a provider does, by a whole phone number or a WhatsApp "
+            "id. Say whose it is, as in memory.person(phone=...).receive(...)."
+        )
+    return [(Call(call.runtime, replace(call.caller, person=party)), each) for party, each in shares.items()]
+
+
+def _as_the_persons(
+    call: Call, channel: Channel, messages: list[Message], addresses: _Addresses, customer: str | None
+) -> list[Message]:
+    """The messages, each with its side. Those that a provider says are another customer's are refused."""
     if any(each.speaker and each.role is None for each in messages):
         messages = with_sides(messages, Names([customer]) if customer else known_names(call))
-    if any(each.sender for each in messages):
-        messages = with_directions(messages, _own_addresses(call))
-    batch: list[Any] = [_record(channel, each, number, fields) for number, each in enumerate(messages)]
-    return remember_many(call, batch)
+    parties = {
+        party
+        for each in messages
+        if (party := addresses.parsed(each.party or "")) and not addresses.is_own(str(each.metadata.get("to", "")))
+    }
+    if parties and (strangers := parties - addresses.own):
+        # The caller's word is enough for one number, if the person has no other of its kind.
+        if len(parties) > 1 or any(kind == other for kind, _ in strangers for other, _ in addresses.own):
+            raise InvalidInput(
+                f"{channel}: the payload has messages of a number that is not this person's. Link it if it is "
+                "theirs, or let memory.receive(...) store each message with its own customer."
+            )
+    return with_directions(messages, addresses.is_own) if any(each.sender for each in messages) else messages
 
 
-def _own_addresses(call: Call) -> Callable[[str], bool]:
-    """Tells whether a number or an address, in any spelling, is the person's."""
-    named = own_identifier(call)
-    own = {named, *(member.identifier for member in members_of(call.reader, named))}
-
-    @cache
-    def is_own(address: str) -> bool:
-        for kind in ("whatsapp", "email"):
-            with suppress(InvalidInput):
-                found = parse_identifier(kind, address, call.settings.people.region)
-                return (found.kind, found.value) in own
-        return False
-
-    return is_own
+def _check_typed(channel: Channel, messages: list[Message]) -> None:
+    """A string may be what a customer typed, however much it looks like a webhook."""
+    if channel in ("whatsapp", "sms") and any(each.role != "user" for each in messages):
+        raise InvalidInput(
+            f"{channel}: this text reads as a webhook with a message that is not the customer's, and a customer "
+            "could have typed it. Pass a webhook as bytes or as an object."
+        )
 
 
-def _record(channel: Channel, message: Message, number: int, fields: Delivery) -> dict[str, Any]:
+def _store(call: Call, messages: list[Message], fields: Delivery) -> list[Saved | None]:
+    """In one transaction. None stands for a message that must not come back, since it was deleted."""
+    keys = {_key(id) for each in messages for id in (each.id, each.revises) if id}
+    agent = call.caller.agent
+    found = rows.by_idempotency_key(call.reader, call.space_ids(), agent, keys) if keys else []
+    here = {row.record.idempotency_key: row for row in found if row.state.expires_at > call.now}
+    gone = import_marks.among(call.reader, call.identifier, agent, keys - here.keys())
+    gone |= {row.record.idempotency_key or "" for row in found if row.record.idempotency_key not in here}
+    batch: dict[int, Any] = {}
+    revised: set[str] = set()
+    for number, message in enumerate(messages):
+        record = _record(message, number, fields)
+        if (key := record["idempotency_key"]) in gone:
+            continue
+        if key in here:  # The handler may well name another session by now.
+            record |= {name: getattr(here[key].record, name) for name in ("session", "source", "role")}
+        elif message.revises and message.revises not in revised:
+            revised.add(message.revises)
+            record["replaces"] = _standing(call, here.get(_key(message.revises)), message)
+        batch[number] = record
+    saved = dict(zip(batch, remember_many(call, list(batch.values())), strict=True))
+    return [saved.get(number) for number in range(len(messages))]
+
+
+def _standing(call: Call, original: Row | None, revision: Message) -> list[str] | None:
+    """The id of the original message or of its last edit, if the revision comes after it, from the same side."""
+    row = original and next(iter(rows.latest(call.reader, [original.record.id])), None)
+    while row and row.state.superseded_by:
+        row = next(iter(rows.latest(call.reader, [row.state.superseded_by])), None)
+    if row is None or row.record.role != revision.role or not sees(call, row):
+        return None
+    return None if revision.at and revision.at < row.record.at else [row.record.id]
+
+
+def _key(id: str) -> str:
+    """As an import's, so that deleting the record leaves a mark. Providers send a webhook again for days."""
+    return f"{import_marks.PREFIX}webhook:{blake2b(id.encode(errors='replace'), digest_size=16).hexdigest()}"
+
+
+def _record(message: Message, number: int, fields: Delivery) -> dict[str, Any]:
     key = fields.get("idempotency_key")
     return {
         **fields,
         "content": message.content,
         "speaker": message.speaker,
         "role": message.role,
-        "channel": channel,
+        "channel": message.channel,
+        "session": fields.get("session") or message.session,
         "at": message.at or fields.get("at"),
         "metadata": (fields.get("metadata") or {}) | message.metadata,
-        "idempotency_key": key and f"{key}/{number}",
+        "idempotency_key": _key(message.id) if message.id else key and f"{key}/{number}",
     }

@@ -21,6 +21,7 @@ from muninn.serving.walrus import queries, tools
 from muninn.serving.walrus.arguments import Config, Extract, Recall, ServiceQuery, parse, schema_of
 from muninn.serving.walrus.extraction import Extractions
 from muninn.serving.walrus.frames import MESSAGES, refusal
+from muninn.serving.walrus.histories import Histories, as_given
 from muninn.text.quoting import inert
 from muninn.text.turns import read_turns
 
@@ -58,6 +59,7 @@ class Extension:
         self._opening = threading.Lock()
         self._threads = ThreadPoolExecutor(_THREADS, thread_name_prefix="muninn-walrus")
         self._extractions = Extractions()
+        self._histories = Histories()
         self._agents: set[str] = set()
 
     def answer(self, request: Any) -> Any:
@@ -65,6 +67,11 @@ class Extension:
             return refusal("That request is empty, or of a kind that version 0.2 does not have.")
         if kind not in PATIENCE:
             return self._respond(kind, getattr(request, kind))
+        # Noted here, since a request that waits too long for a thread is never run.
+        if kind == "before_run":
+            self._histories.note_start(request.before_run.agent, request.before_run.history)
+        elif kind == "compact":
+            self._histories.note_compaction(request.compact.agent)
         work = self._threads.submit(self._respond, kind, getattr(request, kind))
         if wait([work], PATIENCE[kind]).done:
             return work.result()
@@ -135,14 +142,16 @@ class Extension:
     def _before_run(self, message: Any) -> Reply:
         if not self._config.auto_recall:
             return {"before_run_result": {}}
-        found = self._memory(message.agent).hooks.before_run(_history(message))
+        found = self._memory(message.agent).hooks.before_run(as_given(message.history))
         return {"before_run_result": {"messages": [{"role": "user", "content": found.text}] if found else []}}
 
     def _after_run(self, message: Any) -> Reply:
-        memory, history = self._memory(message.agent), _history(message)
-        new = [saved.record for saved in memory.hooks.after_run(history, share_facts=True)]
+        memory = self._memory(message.agent)
+        histories = self._histories.to_journal(message.agent, message.history)
+        new = [saved.record for each in histories for saved in memory.hooks.after_run(each, share_facts=True)]
         if new and self._config.auto_extract:
-            asked = self._extractions.ask(message.agent, new, read_turns(history), partial(_latest, memory))
+            turns = [turn for each in histories for turn in read_turns(each)]
+            asked = self._extractions.ask(message.agent, new, turns, partial(_latest, memory))
             if asked:
                 return {"infer_request": {"messages": asked}}
         return {"after_run_result": {}}
@@ -180,10 +189,6 @@ class Extension:
         except InvalidInput as error:
             text = f"invalid arguments: {error}"
         return {"tool_result": {"result": text}}
-
-
-def _history(message: Any) -> list[dict[str, Any]]:
-    return [{"role": each.role, "content": each.content} for each in message.history]
 
 
 def _latest(memory: Memory, id: str) -> Record | None:

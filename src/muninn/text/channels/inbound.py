@@ -2,34 +2,37 @@
 
 import json
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from datetime import UTC, datetime, tzinfo
 from io import BytesIO, TextIOWrapper
-from typing import Any
+from itertools import chain, islice
+from typing import Any, TypeGuard
 
 from muninn.model.channels import CHANNELS, Channel
 from muninn.model.errors import InvalidInput, suggest
 from muninn.model.inputs import MAX_BATCH_RECORDS
-from muninn.model.times import parse_moment
-from muninn.text.channels.messages import Message, role_of
+from muninn.model.people import Skipped
+from muninn.text.channels.messages import Message, as_json, role_of, sent_at
 from muninn.text.channels.transcripts import read_transcript
+from muninn.text.channels.twilio import form_fields, is_twilio, read_twilio
+from muninn.text.channels.whatsapp import is_whatsapp, read_whatsapp
 from muninn.text.nesting import check_parts
 
-WHATSAPP_TYPES = ("text", "image", "document", "voice_note", "location")
+WHATSAPP_TYPES = ("text", "image", "video", "audio", "document", "sticker", "voice_note", "location")
 
 _CONTENT_KEYS = ("content", "text", "message", "body", "transcript")
 _SENDER_KEYS = ("from", "speaker")
 _TIME_KEYS = ("at", "timestamp")
 _JSON_OPENING = re.compile(r'\s*(?:\{\s*["}]|\[\s*[{"\]])')
 _ADDRESS = re.compile(r"@|\d{4}|\d[ -]\d")
-_UNIX_TIME = re.compile(r"\d{9,13}(?:\.\d+)?")
 
 
-def read_channel(channel: Channel, payload: object, *, zone: tzinfo = UTC) -> list[Message]:
-    """The messages in a payload, in order. Fields that have no place in a `Message` go to its metadata.
+def read_channel(channel: Channel, payload: object, *, zone: tzinfo = UTC) -> list[Message | Skipped]:
+    """The messages in a payload, in order, and a provider's events that are no messages.
 
-    Bytes are a file: UTF-8 text, JSON, or a mail. A string is never read as JSON but on `app`, so a customer
-    cannot type a message that poses as the agent's. A time with no zone is in `zone`.
+    Fields that have no place in a `Message` go to its metadata. Bytes are a file or a request's body: UTF-8 text,
+    JSON, a form or a mail. A string is read as JSON only on `app` or if it is a provider's, so a customer cannot
+    type a list of messages that poses as the agent's. A time with no zone is in `zone`.
     """
     if channel not in CHANNELS:
         raise InvalidInput(f"There is no channel {channel!r}. {suggest(str(channel), CHANNELS)}")
@@ -38,18 +41,50 @@ def read_channel(channel: Channel, payload: object, *, zone: tzinfo = UTC) -> li
         return [_read_email(payload)]
     if isinstance(payload, str | bytes):
         text = _text(channel, payload)
-        may_be_json = channel == "app" or (isinstance(payload, bytes) and not traits.text_only)
-        if not (may_be_json and _JSON_OPENING.match(text)):
-            return read_transcript(text) if channel == "voice" else [Message(text)]
-        payload = _parse_json(channel, text)
-    items = [payload] if isinstance(payload, Mapping) else payload
-    if traits.text_only or not isinstance(items, list | tuple):
+        may_be_json = channel == "app" or (isinstance(payload, bytes) and channel != "sms")
+        if may_be_json and _JSON_OPENING.match(text):
+            payload = _parse_json(channel, text)
+        elif not (payload := traits.has_providers and _webhook_in(channel, text)):
+            return [*read_transcript(text)] if channel == "voice" else [Message(text)]
+    if channel == "email" or not isinstance(payload, Mapping | list | tuple):
         raise InvalidInput(f"{channel}: the payload must be {traits.payload}, not {type(payload).__name__}.")
-    if len(items) > MAX_BATCH_RECORDS:
+    items = [payload] if isinstance(payload, Mapping) else payload
+    found = []
+    if len(items) <= MAX_BATCH_RECORDS:
+        found = list(islice(_read_items(channel, items, zone), MAX_BATCH_RECORDS + 1))
+    if max(len(items), len(found)) > MAX_BATCH_RECORDS:
         raise InvalidInput(
             f"{channel}: the payload is over the limit of {MAX_BATCH_RECORDS:,} messages. Split it."
         )
-    return [_read_item(channel, f"{channel}[{i}]", item, zone) for i, item in enumerate(items)]
+    return found
+
+
+def _read_items(channel: Channel, items: Sequence[object], zone: tzinfo) -> Iterator[Message | Skipped]:
+    for number, item in enumerate(items):
+        where = f"{channel}[{number}]"
+        if not (CHANNELS[channel].has_providers and _is_a_providers(item)):
+            yield _read_item(channel, where, item, zone)
+        elif is_twilio(item):
+            yield read_twilio(where, item)
+        elif (first := next(found := read_whatsapp(where, item), None)) is None:
+            raise InvalidInput(f"{where}: the webhook has no message and no event.")
+        else:
+            yield from chain([first], found)
+
+
+def _is_a_providers(item: object) -> TypeGuard[Mapping[str, Any]]:
+    return isinstance(item, Mapping) and "content" not in item and (is_twilio(item) or is_whatsapp(item))
+
+
+def _webhook_in(channel: str, text: str) -> object:
+    """What the text stands for, if it is the body of a provider's request. Otherwise None."""
+    if not _JSON_OPENING.match(text):
+        return form_fields(text)
+    try:
+        parsed = _parse_json(channel, text)
+    except InvalidInput:
+        return None
+    return parsed if all(map(_is_a_providers, parsed if isinstance(parsed, list) else [parsed])) else None
 
 
 def _text(channel: str, payload: str | bytes) -> str:
@@ -93,7 +128,7 @@ def _read_item(channel: str, where: str, item: object, zone: tzinfo) -> Message:
     at = _take_time(where, fields, zone)
     content = _take_text(fields, _CONTENT_KEYS)
     if content is None and channel == "app" and item:
-        return Message(_as_json(where, item), at=at)
+        return Message(as_json(where, item), at=at)
     content = content or _stand_in(channel, where, fields)
     role = role_of(str(fields.get("role", "")))
     if role:
@@ -116,13 +151,7 @@ def _take_text(fields: dict[str, Any], keys: tuple[str, ...]) -> str | None:
 
 def _take_time(where: str, fields: dict[str, Any], zone: tzinfo) -> datetime | None:
     key = next((key for key in _TIME_KEYS if key in fields), None)
-    if key is None:
-        return None
-    value = fields.pop(key)
-    if _UNIX_TIME.fullmatch(str(value)):
-        seconds = float(value)
-        return datetime.fromtimestamp(seconds / 1000 if seconds > 1e11 else seconds, UTC)
-    return parse_moment(f"{where}.{key}", value, zone)
+    return None if key is None else sent_at(f"{where}.{key}", fields.pop(key), zone)
 
 
 def _stand_in(channel: str, where: str, fields: dict[str, Any]) -> str:
@@ -130,16 +159,9 @@ def _stand_in(channel: str, where: str, fields: dict[str, Any]) -> str:
     kind = fields.get("type", "text")
     if channel == "whatsapp" and kind != "text":
         detail = fields.pop("content", None)
-        return f"[{kind.replace('_', ' ')}]" + (f" {_as_json(where, detail)}" if detail else "")
+        return f"[{kind.replace('_', ' ')}]" + (f" {as_json(where, detail)}" if detail else "")
     if channel == "web" and (form := fields.get("form_data")):
-        return _as_json(where, form)
+        return as_json(where, form)
     if channel == "web" and (page := fields.get("page_url")):
         return f"[viewed {page}]"
     raise InvalidInput(f"{where}.content: the message's text is missing, empty or not a string.")
-
-
-def _as_json(where: str, value: object) -> str:
-    try:
-        return json.dumps(value, ensure_ascii=False, allow_nan=False)
-    except (TypeError, ValueError, RecursionError) as error:
-        raise InvalidInput(f"{where}: this is not JSON: {error}.") from None
