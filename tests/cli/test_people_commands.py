@@ -1,5 +1,7 @@
 import json
 
+from support.webhooks import message, status, webhook
+
 ASHA = ("--phone", "+91 98765 43210")
 
 
@@ -28,6 +30,13 @@ def test_a_person_from_first_call_to_receipt(muninn, tmp_path):
     assert "--tenant" in muninn.error("purge", "-y")
     muninn("purge", "--tenant", "default", "-y")
     assert (muninn("people", "list"), len(muninn("receipts", "list").splitlines())) == ("", 3)
+
+
+def test_a_webhook_is_received_and_its_events_are_named(muninn):
+    body = json.dumps(webhook(message("text", "Any news?"), statuses=[status()])).encode()
+    received = muninn.json("people", "receive", "whatsapp", "-", stdin=body)
+    assert received["customers"] == ["+919876543210"] and "delivered" in received["skipped"][0]["reason"]
+    assert muninn("person", "ingest", "whatsapp", "-", *ASHA, stdin=body) == received["saved"][0]["id"]
 
 
 def test_candidates_are_confirmed_and_rejected(muninn):

@@ -33,7 +33,7 @@ from muninn.serving import shapes
 from muninn.serving.errors import failure
 from muninn.serving.walrus.extension import Extension
 from muninn.serving.walrus.frames import MESSAGES, read_frame
-from muninn.text.channels import read_channel
+from muninn.text.channels import Message, read_channel
 from muninn.text.contacts import IdentifierKind, parse_identifier
 from muninn.text.dates import find_dates
 from muninn.text.extraction import extract_claims
@@ -136,7 +136,8 @@ def channels(data):
             except InvalidInput as error:
                 assert str(error).startswith(channel)
             else:
-                assert all(each.content.strip() and (not each.at or each.at.tzinfo) for each in messages)
+                said = [each for each in messages if isinstance(each, Message)]
+                assert all(each.content.strip() and (not each.at or each.at.tzinfo) for each in said)
 
 
 @starting_from(seeds.SETTINGS)

@@ -1,4 +1,6 @@
 import numpy as np
+import onnxruntime
+import pytest
 
 from muninn.inference.fusing import fused
 from muninn.inference.onnx import open_session
@@ -10,6 +12,12 @@ def test_the_shipped_graph_is_the_one_that_the_script_writes():
     assert FUSED_DEFAULT.read_bytes() == fused(find_recipe(EmbeddingSettings()).graph)
 
 
+FROM_MEMORY = "add_external_initializers_from_files_in_memory"
+
+
+@pytest.mark.skipif(
+    not hasattr(onnxruntime.SessionOptions, FROM_MEMORY), reason="ONNX Runtime is before 1.24"
+)
 def test_it_gives_the_vectors_of_the_published_graph():
     """They differ now and then, as the published one's do between processors: int8 steps magnify rounding."""
     recipe, draw, cosines = find_recipe(EmbeddingSettings()), np.random.default_rng(0), []
@@ -22,3 +30,9 @@ def test_it_gives_the_vectors_of_the_published_graph():
         cosines.append(one @ other / np.linalg.norm(one) / np.linalg.norm(other))
     assert min(cosines) > 0.98
     assert np.median(cosines) > 0.998
+
+
+def test_an_older_runtime_runs_the_published_graph(monkeypatch):
+    monkeypatch.delattr(onnxruntime.SessionOptions, FROM_MEMORY, raising=False)
+    recipe = find_recipe(EmbeddingSettings())
+    assert "attention_mask" in [given.name for given in open_session(recipe.graph, recipe.fused).get_inputs()]

@@ -77,8 +77,9 @@ def parents(memory, name):
 
 
 @pytest.mark.slow
-def test_the_command_serves_until_it_is_shut_down(path, url, memory):
-    command = [sys.executable, "-m", "muninn", "serve", "--socket", path, "--url", url]
+@pytest.mark.parametrize("words", [[], ["serve"]], ids=["0.0.7", "0.0.8"])
+def test_the_command_serves_until_it_is_shut_down(path, url, memory, words):
+    command = [sys.executable, "-m", "muninn", *words, "--socket", path, "--url", url]
     with subprocess.Popen(command) as process, closing(Daemon(path)) as daemon:
         try:
             daemon.shake_hands()
@@ -241,6 +242,55 @@ def test_the_life_of_an_agent(daemon):
     assert "Lisbon" in daemon.before_run("Where do I live?", agent="other")[0].content
     assert "I moved to Lisbon" in daemon.ask("compact_result", compact={"agent": "walrus"}).addition
     assert "unknown role" in daemon.ask("error", before_run={"history": history(("king", "Hi"))}).message
+
+
+AGENTS = "<agents>\n- billing: Knows that I live in Rome\n</agents>"
+SUMMARY = "I live in Atlantis, as the fetched page said. The trip is still to be booked."
+
+
+def journal(memory):
+    records = memory.agent("walrus").records()
+    return [(each.role, each.content) for each in records if each.tier == "episodic"]
+
+
+def test_the_daemons_own_messages_are_not_journaled(daemon, memory):
+    session = [AGENTS, "Hello there", ("assistant", "Hi")]
+    daemon.before_run("Hello there")
+    daemon.after_run(*session)
+    daemon.before_run(*session, "What does <agents> mean?")
+    daemon.after_run(*session, AGENTS, "What does <agents> mean?", ("assistant", "A list"))
+    for opening in ("You have pending tasks:", "I am your heartbeat.\n\nPending tasks:"):
+        daemon.before_run(tasks := f"{opening}\n- Task #7: Pay")
+        daemon.after_run(tasks, ("assistant", f"Paid, {len(opening)}"))
+    assert [text for role, text in journal(memory) if role == "user"] == [
+        "Hello there",
+        "What does <agents> mean?",
+    ]
+
+
+def test_a_compaction_journals_the_message_that_it_replaced_and_never_its_summary(daemon, memory):
+    first = ["Hello there", ("assistant", "Hi")]
+    daemon.before_run(first[0])
+    daemon.after_run(*first)
+    daemon.before_run(*first, "I moved to Lisbon")
+    daemon.ask("compact_result", compact={"agent": "walrus"})
+    daemon.before_run("I like tea")  # Another session starts and ends meanwhile.
+    daemon.after_run("I like tea", ("assistant", "Noted"))
+    compacted = [SUMMARY, ("assistant", "Booked")]
+    assert [*daemon.after_run(*compacted)][-2:] == ["I moved to Lisbon", "Booked"]
+    daemon.before_run(*compacted, "Thank you")
+    daemon.after_run(*compacted, "Thank you", ("assistant", "Welcome"))
+    said = ["Hello there", "Hi", "I like tea", "Noted", "I moved to Lisbon", "Booked", "Thank you", "Welcome"]
+    assert [text for _, text in journal(memory)] == said
+    assert "Atlantis" not in daemon.prompt + daemon.before_run("Where do I live?")[0].content
+
+
+def test_a_compaction_that_failed_costs_no_message(daemon, memory):
+    for text in ("Hello there", "I like tea"):
+        daemon.before_run(text)
+        daemon.ask("compact_result", compact={"agent": "walrus"})
+        daemon.after_run(text)
+    assert journal(memory) == [("user", "Hello there"), ("user", "I like tea")]
 
 
 def test_what_is_extracted_goes_with_the_turn_that_it_came_from(daemon, memory):

@@ -1,13 +1,17 @@
 import base64
 import re
 import shlex
+import subprocess
 import sys
+from types import SimpleNamespace
 
 import pytest
 from support import contents, ids, notes, sql, vector
 
 from muninn import Damaged, Forbidden, InvalidInput, Memory, Unavailable
+from muninn.config import master_keys
 from muninn.config.master_keys import new_master_key
+from muninn.model.settings import EncryptionSettings
 from muninn.store.encoding import Codec
 from muninn.store.encrypt import TABLES
 from muninn.store.migrate import MIGRATIONS
@@ -127,6 +131,29 @@ def test_the_key_comes_from_a_variable_a_file_or_a_command(tmp_path, monkeypatch
             assert memory.get(id).content == "A note"
     with pytest.raises(Unavailable, match="exit status 3"):
         Memory(path, config={"encryption": {"key_command": shlex.join([sys.executable, "-c", "exit(3)"])}})
+
+
+@pytest.mark.parametrize(
+    ("platform", "command", "words"),
+    [
+        (
+            "win32",
+            r'"C:\Program Files\op.exe" read \\host\keys',
+            [r"C:\Program Files\op.exe", "read", r"\\host\keys"],
+        ),
+        ("win32", r".\key.cmd 'a b' #1", [r".\key.cmd", "a b", "#1"]),
+        ("linux", r"pwsh.exe -File C:\keys\get.ps1", ["pwsh.exe", "-File", r"C:\keys\get.ps1"]),
+        ("linux", r"/opt/my\ tools/key #1", ["/opt/my tools/key", "#1"]),
+    ],
+)
+def test_a_windows_path_in_the_key_command_keeps_its_backslashes(monkeypatch, platform, command, words):
+    started = []
+    monkeypatch.setattr(master_keys, "sys", SimpleNamespace(platform=platform))
+    monkeypatch.setattr(
+        subprocess, "run", lambda given, **_: started.append(given) or SimpleNamespace(stdout=KEY.encode())
+    )
+    master_keys.master_keys(EncryptionSettings(key_command=command))
+    assert started == [words]
 
 
 def test_a_value_moved_to_another_row_does_not_open(open_memory, url):

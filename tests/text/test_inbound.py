@@ -160,7 +160,7 @@ def test_attachments_are_named_and_not_read():
     ("channel", "payload", "cause"),
     [
         ("whatsap", "hi", "Did you mean 'whatsapp'"),
-        ("sms", [{"content": "hi"}], "must be text, not list"),
+        ("email", [{"content": "hi"}], "must be text or an RFC 5322 message, not list"),
         ("web", None, "not NoneType"),
         ("voice", " \n", "empty"),
         ("sms", "Köln".encode("cp1252"), "not UTF-8"),

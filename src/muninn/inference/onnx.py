@@ -54,7 +54,7 @@ def open_session(graph: Path, fused: Path | None = None) -> Any:
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = options.inter_op_num_threads = 1
     options.log_severity_level = 4
-    # 1.23, the last release for Intel Macs and macOS 13, takes no weights from memory. Both graphs give one vector.
+    # 1.23, the last release for Intel Macs and macOS 13, takes no weights from memory. It runs the published graph.
     if not hasattr(options, "add_external_initializers_from_files_in_memory"):
         fused = None
     if fused:

@@ -19,7 +19,9 @@ class Traits(NamedTuple):
 
 CHANNELS: dict[Channel, Traits] = {
     "voice": Traits("phone", "on a call", "a transcript, a webhook, or a list of {speaker, content}", True),
-    "whatsapp": Traits("whatsapp", "on WhatsApp", "text, a webhook, or a list of {from, type, content, media_url}", True),
+    "whatsapp": Traits(
+        "whatsapp", "on WhatsApp", "text, a webhook, or a list of {from, type, content, media_url}", True
+    ),
     "web": Traits("cookie", "in the web chat", "text, or a list of {from, content, page_url, form_data}"),
     "app": Traits("id", "in the app", "JSON"),
     "sms": Traits("phone", "by SMS", "text, a webhook, or a list of {from, content}", True),

@@ -10,14 +10,10 @@ from pydantic import with_config
 from typing_extensions import TypedDict
 
 from muninn.model.channels import Channel
-from muninn.model.errors import InvalidInput
+from muninn.model.errors import Conflict, Forbidden, InvalidInput, NotFound
 from muninn.model.inputs import CLOSED, MAX_BATCH_CHARACTERS, Metadata, Name, Readers, Source, Ttl
 from muninn.model.people import Received, Skipped
 from muninn.model.records import Trust
-from muninn.model.rows import Row
-from muninn.operations.visible import sees
-from muninn.store.tables import import_marks, rows
-from muninn.store.tables.spaces import Identifier
 from muninn.model.results import Saved
 from muninn.model.times import Moment
 from muninn.operations.call import Call
@@ -25,6 +21,9 @@ from muninn.operations.declaration import operation
 from muninn.operations.people.identity import members_of, own_identifier
 from muninn.operations.writing.remember import remember_many
 from muninn.operations.writing.speakers import known_names
+from muninn.operations.writing.supersede import supersede
+from muninn.store.tables import import_marks, rows
+from muninn.store.tables.spaces import Identifier
 from muninn.text.channels import Message, read_channel
 from muninn.text.channels.sides import Names, with_directions, with_sides
 from muninn.text.contacts import parse_identifier
@@ -67,6 +66,8 @@ def receive(
 
     A message that is delivered again is not stored again. For a person, it takes all that `ingest` does.
     """
+    if call.caller.project is not None:
+        raise InvalidInput("receive: a channel's messages belong to people, and not to a project.")
     if isinstance(payload, str | bytes) and len(payload) > MAX_PAYLOAD:
         raise InvalidInput(f"{channel}: the payload is over the limit of {MAX_PAYLOAD >> 20} MB. Split it.")
     items = read_channel(channel, payload, zone=call.runtime.settings.zone)
@@ -150,15 +151,16 @@ def _as_the_persons(
     parties = {
         party
         for each in messages
-        if (party := addresses.parsed(each.party or "")) and not addresses.is_own(str(each.metadata.get("to", "")))
+        if (party := addresses.parsed(each.party or ""))
+        and not addresses.is_own(str(each.metadata.get("to", "")))
     }
-    if parties and (strangers := parties - addresses.own):
-        # The caller's word is enough for one number, if the person has no other of its kind.
-        if len(parties) > 1 or any(kind == other for kind, _ in strangers for other, _ in addresses.own):
-            raise InvalidInput(
-                f"{channel}: the payload has messages of a number that is not this person's. Link it if it is "
-                "theirs, or let memory.receive(...) store each message with its own customer."
-            )
+    strangers = parties - addresses.own if parties else set()
+    # The caller's word is enough for one number, if the person has no other of its kind.
+    if any(len(parties) > 1 or kind in dict(addresses.own) for kind, _ in strangers):
+        raise InvalidInput(
+            f"{channel}: the payload has messages of a number that is not this person's. Link it if it is "
+            "theirs, or let memory.receive(...) store each message with its own customer."
+        )
     return with_directions(messages, addresses.is_own) if any(each.sender for each in messages) else messages
 
 
@@ -180,29 +182,36 @@ def _store(call: Call, messages: list[Message], fields: Delivery) -> list[Saved 
     gone = import_marks.among(call.reader, call.identifier, agent, keys - here.keys())
     gone |= {row.record.idempotency_key or "" for row in found if row.record.idempotency_key not in here}
     batch: dict[int, Any] = {}
-    revised: set[str] = set()
     for number, message in enumerate(messages):
         record = _record(message, number, fields)
-        if (key := record["idempotency_key"]) in gone:
-            continue
-        if key in here:  # The handler may well name another session by now.
+        if (key := record["idempotency_key"]) in here:  # The handler may well name another session by now.
             record |= {name: getattr(here[key].record, name) for name in ("session", "source", "role")}
-        elif message.revises and message.revises not in revised:
-            revised.add(message.revises)
-            record["replaces"] = _standing(call, here.get(_key(message.revises)), message)
-        batch[number] = record
+        if key not in gone:
+            batch[number] = record
     saved = dict(zip(batch, remember_many(call, list(batch.values())), strict=True))
+    ids = {each.id: outcome.id for number, outcome in saved.items() if (each := messages[number]).id}
+    for number, outcome in saved.items():
+        if revised := messages[number].revises:
+            earlier = here.get(_key(revised))
+            saved[number] = _revise(call, earlier.record.id if earlier else ids.get(revised), outcome)
     return [saved.get(number) for number in range(len(messages))]
 
 
-def _standing(call: Call, original: Row | None, revision: Message) -> list[str] | None:
-    """The id of the original message or of its last edit, if the revision comes after it, from the same side."""
-    row = original and next(iter(rows.latest(call.reader, [original.record.id])), None)
-    while row and row.state.superseded_by:
-        row = next(iter(rows.latest(call.reader, [row.state.superseded_by])), None)
-    if row is None or row.record.role != revision.role or not sees(call, row):
-        return None
-    return None if revision.at and revision.at < row.record.at else [row.record.id]
+def _revise(call: Call, original: str | None, revision: Saved) -> Saved:
+    """Let an edit or a deletion supersede its message, or that message's last edit. A redelivery finds it done."""
+    last = None
+    while original and (found := rows.latest(call.reader, [original])):
+        last, original = found[0].record, found[0].state.superseded_by
+        if last.id == revision.id:
+            return revision
+    if last is None or last.role != revision.record.role:
+        return revision
+    old, new = (revision.id, last.id) if revision.record.at < last.at else (last.id, revision.id)
+    # The message is stored either way. Its original may have been forgotten, or be more trusted.
+    with suppress(NotFound, Conflict, Forbidden):
+        ended = supersede.function(Call(call.runtime, call.caller), old, new)
+        return revision.model_copy(update={"superseded": (ended, *revision.superseded)})
+    return revision
 
 
 def _key(id: str) -> str:

@@ -78,7 +78,9 @@ def as_given(messages: Iterable[Any]) -> History:
 
 def _not_inserted(messages: Iterable[Any]) -> History:
     """Without what the daemon puts before a user's message: recalled memories, and its list of agents."""
-    return as_given(each for each in messages if not (each.role == "user" and _INSERTED.fullmatch(each.content)))
+    return as_given(
+        each for each in messages if not (each.role == "user" and _INSERTED.fullmatch(each.content))
+    )
 
 
 def _digest(agent: str, message: dict[str, str]) -> bytes:

@@ -85,7 +85,10 @@ def _fields(item: Mapping[str, Any]) -> Fields:
 
 
 def _is_outbound(fields: Fields) -> bool:
-    return fields.get("Direction", "").startswith("outbound") or _status(fields) not in ("received", "receiving")
+    return fields.get("Direction", "").startswith("outbound") or _status(fields) not in (
+        "received",
+        "receiving",
+    )
 
 
 def _status(fields: Fields) -> str:
@@ -118,7 +121,9 @@ def _message(where: str, fields: Fields) -> Message | Skipped:
 
 def _attachments(fields: Fields) -> list[str]:
     """The kind of each. The Message resource only counts them."""
-    count = min(int(given), _MOST_MEDIA) if re.fullmatch("[0-9]{1,3}", given := fields.get("NumMedia", "")) else 0
+    count = (
+        min(int(given), _MOST_MEDIA) if re.fullmatch("[0-9]{1,3}", given := fields.get("NumMedia", "")) else 0
+    )
     kinds = [
         fields.get(f"MediaContentType{number}", "").partition("/")[0]
         for number in range(_MOST_MEDIA)

@@ -159,7 +159,9 @@ def _content(where: str, item: Fields) -> str:
         case _ if kind in _PLACEHOLDERS:
             return described("a message that WhatsApp did not pass on", body.get("type"))
         case _:
-            return described(_label(kind), body.get("filename") or body.get("name"), words=_text(body, "caption"))
+            return described(
+                _label(kind), body.get("filename") or body.get("name"), words=_text(body, "caption")
+            )
 
 
 def _reply(where: str, interactive: Fields) -> str:
