@@ -66,10 +66,12 @@ graph: .venv/installed-dev
 	$(BIN)/python -m muninn.inference.fusing
 
 # Pin the newest versions that pyproject.toml allows. Run it on the oldest supported Python.
+# Older Macs have no wheels of the newest cryptography and onnxruntime, so those two pins leave macOS out.
 pins: | $(BIN)/pip
 	$(BIN)/python -m venv --clear .venv/pins
 	.venv/pins/bin/pip install --quiet --editable '.[dev]'
-	.venv/pins/bin/pip freeze --exclude-editable > constraints.txt
+	.venv/pins/bin/pip freeze --exclude-editable \
+		| sed -E 's/^(cryptography|onnxruntime)==.*/&; sys_platform != "darwin"/' > constraints.txt
 	rm -r .venv/pins
 
 # pip is the last thing that venv makes, so an interrupted set-up is done again.

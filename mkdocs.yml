@@ -36,7 +36,7 @@ nav:
       - Recall: [ranking.md, context.md, embedders.md]
       - facts.md
       - trust.md
-      - Privacy: [people.md, masking.md, erasure.md]
+      - Privacy: [people.md, webhooks.md, masking.md, erasure.md]
   - Reference:
       - Python: python.md
       - Command line: cli.md

@@ -23,6 +23,8 @@ from muninn.model.people import (
     KnownAs,
     Likeness,
     PersonExport,
+    Received,
+    Skipped,
     Unlinked,
 )
 from muninn.model.procedures import FoundProcedure, Procedure, Tally
@@ -96,6 +98,7 @@ __all__ = [
     "ProjectInfo",
     "QdrantStatus",
     "Receipt",
+    "Received",
     "Record",
     "Reembedded",
     "Replayed",
@@ -103,6 +106,7 @@ __all__ = [
     "RetentionPreview",
     "Retraction",
     "Saved",
+    "Skipped",
     "StatedFact",
     "Stats",
     "Subgraph",

@@ -58,7 +58,7 @@ class EncryptionSettings(Section):
     """The master key: 32 random bytes, in base64 or hex."""
     key_command: Name | None = None
     """A program that prints the key, such as `vault kv get -field=key secret/muninn`. It runs once at opening, with
-    no shell, for 60 s at most."""
+    no shell, for 60 s at most. Quote a path that has spaces. The backslashes of a Windows path stay as they are."""
     previous_key: SecretStr | None = Field(default=None, repr=False)
     """The key that is being rotated out."""
 
