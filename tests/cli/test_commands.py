@@ -76,7 +76,8 @@ def test_stats_check_and_reembed(muninn, monkeypatch):
     assert damaged.status == 1 and "its state was altered" in damaged.err
 
 
-def test_the_demo_shows_what_it_says(muninn, tmp_path):
+def test_the_demo_shows_what_it_says_and_leaves_its_store(muninn, tmp_path, monkeypatch):
+    monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
     shown = muninn.json("demo")
     best = [answer["hits"]["hits"][0] for answer in shown["answers"]]
     for hit, word in zip(best, ["sesame", "QX7-4418", "boiler", None, "Lisbon", "Leeds"], strict=True):
@@ -87,8 +88,9 @@ def test_the_demo_shows_what_it_says(muninn, tmp_path):
     ]
     paella, debt = (block["context"]["text"] for block in shown["blocks"])
     assert "shellfish" in paella and debt.index("owe sam") < debt.index("paid sam")
-    assert "invented" in muninn("demo")
-    assert list(tmp_path.iterdir()) == []
+    assert "Lisbon" in muninn("recall", "Where does Nadia live?", "--url", shown["store"])
+    assert f"muninn ui --url {tmp_path}" in muninn("demo")
+    assert len(list(tmp_path.glob("muninn-demo-*/demo.db"))) == 2
 
 
 def test_eval_reports_recall_and_opens_no_store(muninn):

@@ -17,7 +17,7 @@ MODULES = {
     "exchange": ("exporting", "foreign_documents", "foreign_graph", "foreign_records", "importing"),
     "finding": ("context", "facts", "lookup", "recall"),
     "jobs": ("consolidation", "embedding", "qdrant_feed", "rereading", "retention"),
-    "oversight": ("audit", "configuring", "events", "inspection", "keys"),
+    "oversight": ("audit", "configuring", "console", "events", "inspection", "keys"),
     "people": ("candidates", "identity", "ingesting", "linking", "person_export", "projects", "timeline"),
     "privacy": ("at_rest", "erasure", "receipts", "replay"),
     "scheduling": ("upkeep",),
@@ -39,7 +39,7 @@ if TYPE_CHECKING:
     )
     from muninn.operations.finding import context, facts, lookup, recall
     from muninn.operations.jobs import consolidation, embedding, qdrant_feed, rereading, retention
-    from muninn.operations.oversight import audit, configuring, events, inspection, keys
+    from muninn.operations.oversight import audit, configuring, console, events, inspection, keys
     from muninn.operations.people import (
         candidates,
         identity,

@@ -1,5 +1,6 @@
 """What `muninn demo` does. Every answer, score and time that it prints comes from the store as it runs."""
 
+import shlex
 from collections.abc import Iterator
 from datetime import datetime, timedelta
 from importlib.resources import files
@@ -64,6 +65,7 @@ class Block(Frozen):
 
 
 class Demonstration(Frozen):
+    store: str
     turns: int
     sessions: int
     days: int
@@ -98,6 +100,7 @@ def run(memory: Memory) -> Demonstration:
     facts = [fact for each in saved for fact in each.facts]
     followed = [fact for fact in facts if all(getattr(fact, name) == FOLLOWED[name] for name in FOLLOWED)]
     return Demonstration(
+        store=memory.stats().store,
         turns=len(saved),
         sessions=len({each.record.session for each in saved}),
         days=(now - saved[0].record.at).days,
@@ -163,4 +166,7 @@ def draw(shown: Demonstration) -> None:
         for line in block.context.text.splitlines():
             say("    ", line)
     say()
-    say('Try it: muninn remember "I live in Berlin", then muninn recall "Where do I live?" --explain')
+    say("Explore this store in your browser: ", (f"muninn ui --url {shlex.quote(shown.store)}", "bold"))
+    say(
+        'Or start your own: muninn remember "I live in Berlin", then muninn recall "Where do I live?" --explain'
+    )

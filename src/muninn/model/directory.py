@@ -19,3 +19,14 @@ class AgentStats(Frozen):
     name: str
     records: int
     """Not counting old versions, extracted facts or what is retracted."""
+
+
+class Whose(Frozen):
+    """Whose memory a record is in. With neither, it is in the workspace."""
+
+    person: str | None = None
+    """Their id."""
+    project: str | None = None
+    """Its name."""
+    episode: str | None = None
+    """For an extracted fact, the id of the record that it was found in."""

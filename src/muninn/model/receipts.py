@@ -7,7 +7,7 @@ from typing import ClassVar, Literal
 
 from pydantic import ConfigDict, Field
 
-from muninn.model.records import Frozen
+from muninn.model.records import Frozen, Record
 
 Erased = Literal["record", "person", "project", "tenant"]
 
@@ -44,6 +44,17 @@ class Receipt(Frozen):
     def signed_part(self) -> bytes:
         fields = self.model_dump(mode="json", exclude={"signature"})
         return json.dumps(fields, sort_keys=True, separators=(",", ":")).encode()
+
+
+class ErasurePreview(Frozen):
+    """What an erasure would delete."""
+
+    deleted: dict[str, int]
+    """As in a receipt, but for the working memory that is derived from it."""
+    derived: tuple[Record, ...] = ()
+    """The other records that would go, because they were derived from it."""
+    copies: tuple[Record, ...] = ()
+    """The records of the same memory that have the same text, and would stay."""
 
 
 class Scrubbed(Frozen):

@@ -29,8 +29,8 @@ _USES = {"recall", "context", "get", "items.get", "items.search"}
 
 _EXPORTS = {"admin.export", "person.export", "project.export"}
 
-_INTERNAL = ("imports.", "items.", "tools.", "transcripts.")
-"""What our own importers, adapters and tools call. It is served and guarded like the rest, but may change."""
+_INTERNAL = ("console.", "imports.", "items.", "tools.", "transcripts.")
+"""What our own console, importers, adapters and tools call. It is served and guarded like the rest, but may change."""
 
 
 class Operation(Generic[P, R]):

@@ -22,8 +22,8 @@ if TYPE_CHECKING:
 
 @command("demo", store=False)
 def demo(run: Invocation) -> None:
-    """Store a year of an invented conversation, and ask it questions."""
-    from tempfile import TemporaryDirectory
+    """Store a year of an invented conversation, ask it questions, and leave the store to explore."""
+    from tempfile import mkdtemp
 
     from muninn.api.memory import Memory
     from muninn.cli import demonstration
@@ -31,10 +31,8 @@ def demo(run: Invocation) -> None:
 
     # The user's own settings could name a paid service, so they apply only if asked for.
     config = run.config or Settings()
-    with (
-        TemporaryDirectory() as folder,
-        Memory(Path(folder, "demo.db"), config=config, background=False) as memory,
-    ):
+    # A new folder each time, so that no run replaces a store that someone has added to.
+    with Memory(Path(mkdtemp(prefix="muninn-demo-"), "demo.db"), config=config, background=False) as memory:
         shown = demonstration.run(memory)
     run.show(shown, demonstration.draw)
 

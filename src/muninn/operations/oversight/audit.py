@@ -8,6 +8,7 @@ from typing import Any, Literal, get_args
 from muninn.model.audit import AuditEntry, AuditKind, Head, Heads, Usage
 from muninn.model.errors import InvalidInput
 from muninn.model.inputs import Name, Names
+from muninn.model.projects import is_project
 from muninn.model.receipts import hash_of_person
 from muninn.model.results import Page
 from muninn.model.settings.storage import AUDIT_DAYS
@@ -31,7 +32,7 @@ _LISTINGS = {
     "admin.quarantined",
     "admin.retractions",
     "people.list",
-    "preview_erasure",
+    "console.preview_erasure",
 }
 """The admins' calls that only look. An export is not one, since it takes data away."""
 
@@ -126,13 +127,14 @@ def _next_entries(
     found: list[tuple[tuple[int, ...], AuditEntry]] = []
     changes, entries = (log.feed_before, audit.page_before) if backwards else (log.feed_after, audit.page)
     logged = changes(reader, place, PAGE) if kind == "change" else []
-    people = spaces.people_of(reader, {change.space for _, change in logged}) if logged else {}
+    owners = spaces.people_of(reader, {change.space for _, change in logged}) if logged else {}
     for position, change in logged:
         state = log.described(change.detail)[1]
         about: dict[str, Any] = {"at": from_micros(change.at), "actor": change.actor, "action": change.action}
         about["key"] = log.acting_key(change.detail)
         detail = {"status": state.status, "trust": state.trust, **audit.by_key(about["key"])}
-        detail |= {"person": person} if (person := people.get(change.space)) else {}
+        if owner := owners.get(change.space):
+            detail["project" if is_project(owner) else "person"] = owner
         found.append((position, AuditEntry(kind="change", ids=(change.record,), detail=detail, **about)))
     for entry in (entry for each in KINDS if each == kind for entry in entries(reader, each, place[0], PAGE)):
         detail = json.loads(entry.detail)

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Sequence
 from contextlib import suppress
 from functools import partial
 from typing import Annotated, NamedTuple, TypeVar
@@ -10,12 +10,12 @@ from typing import Annotated, NamedTuple, TypeVar
 from pydantic import AfterValidator, WithJsonSchema
 
 from muninn.model.errors import InvalidInput, NotFound, Unavailable
-from muninn.model.inputs import Name
+from muninn.model.inputs import Name, Names
 from muninn.model.projects import is_project
-from muninn.model.receipts import Receipt, hash_of_person
+from muninn.model.receipts import ErasurePreview, Receipt, hash_of_person
 from muninn.model.records import ID, Record
 from muninn.model.results import PROMOTION_KEY
-from muninn.model.rows import Row
+from muninn.model.rows import Place, Row
 from muninn.model.times import micros
 from muninn.operations.agents import erased_turns
 from muninn.operations.call import Call
@@ -25,10 +25,15 @@ from muninn.operations.people.projects import own_project
 from muninn.operations.privacy import copies
 from muninn.operations.privacy.receipts import issue
 from muninn.operations.trust.holds import refuse_if_held
+from muninn.operations.trust.lineage import in_order
 from muninn.operations.trust.loaded_lineage import Family
 from muninn.operations.trust.reassessment import reassessing, reopen, revive
+from muninn.operations.visible import present, spaces_with
+from muninn.search.indexing.analysis import digest_of
+from muninn.search.indexing.columns import Column
 from muninn.store import erasure
 from muninn.store.erasure import Salvaging
+from muninn.store.reader import Reader
 from muninn.store.tables import extractions, import_marks, receipts, rows, spaces, working
 from muninn.store.tables.lineage import GROUND, id_of, node_of
 from muninn.store.writer import Writer
@@ -107,14 +112,68 @@ def purge(call: Call, *, reason: Reason = _REQUEST) -> Receipt:
     return _carry_out(call, lambda writer: erase_tenant(writer, reason, noted))
 
 
-def erase_record(writer: Writer, id: str, reason: str, note: str | None = None) -> Done:
-    """The transaction must run alone. A receipt gives the `note` that the record was promoted from."""
-    found = rows.versions(writer, [id])
+@operation("admin", "console")
+def preview_erasure(call: Call, ids: Names | None = None) -> ErasurePreview:
+    """What erasing these records would delete; or with no ids, erasing the person or the project.
+
+    It refuses whatever the erasure would refuse.
+    """
+    whole = call.space_ids() if ids is None and call.identifier else []
+    if not (ids or whole):
+        raise NotFound("There is no such person or project. It may have been erased already.")
+    with call.runtime.store.snapshot(call.caller.tenant) as reader:
+        named = [row for id in ids or () for row in _erasable_versions(reader, id)]
+        start = erasure.nodes_in(reader, whole) if whole else [node_of(row.record) for row in named]
+        start += [node for id in ids or () for node in erasure.remains_of(reader, id)]
+        if not (start or whole):
+            raise NotFound("There is no such record. It may have been erased already.")
+        family = Family(reader)
+        doomed = [family.rows[node] for node in _descendants(family, start)[0] if node in family.rows]
+        apart = in_order([row for row in doomed if row.space not in whole])
+        refuse_if_held(reader, rows=apart, spaces=whole)
+        derived = [row for row in apart if row.origin is None and row.record.id not in (ids or ())]
+        if whole:
+            deleted = erasure.count(reader, whole) | {"derived": len(derived)}
+            deleted["working"] += call.runtime.hot.count_apart(call.caller.tenant, whole)
+        else:
+            deleted = Counter(_counted_as(row, ids or ()) for row in apart)
+    going = {row.record.id for row in apart}
+    return ErasurePreview(
+        deleted=deleted,
+        derived=tuple({row.record.id: present(row) for row in derived}.values()),
+        copies=tuple(present(row) for row in _same_texts(call, named) if row.record.id not in going),
+    )
+
+
+def _same_texts(call: Call, versions: Sequence[Row]) -> list[Row]:
+    """The records, of any agent, that are in the same memory as one of these and have its text, however typed."""
+    places: set[Place] = set()
+    for space in {row.space for row in versions}:
+        digests = [digest_of(row.record.content) for row in versions if row.space == space]
+        own = [each for id in spaces_with(call, space) if (each := spaces.by_id(call.reader, id))]
+        with call.mirrors(own) as mirrors:
+            for mirror in mirrors:
+                holding = mirror.index.rows_of(mirror.index.postings.find(digests)[1])
+                places.update(
+                    (mirror.space, seq) for seq in mirror.index.rows[Column.SEQ].take(holding).tolist()
+                )
+    found = rows.at_places(call.reader, places).values()
+    return in_order([row for row in found if row.origin is None and row.state.latest])
+
+
+def _erasable_versions(reader: Reader, id: str) -> list[Row]:
+    found = rows.versions(reader, [id])
     if found and found[0].origin is not None:
         raise InvalidInput(
             f"Record {id} is a fact extracted from {found[0].record.derived_from[0]}, which says the same. "
-            "Erase that record."
+            "Erase that record, or forget the fact if it is wrong."
         )
+    return found
+
+
+def erase_record(writer: Writer, id: str, reason: str, note: str | None = None) -> Done:
+    """The transaction must run alone. A receipt gives the `note` that the record was promoted from."""
+    found = _erasable_versions(writer, id)
     note = note or next(filter(None, (_note_of(row.record) for row in found)), None)
     notes = working.delete(writer, note) if note else 0
     nodes = [node_of(row.record) for row in found] + erasure.remains_of(writer, id)
@@ -122,7 +181,7 @@ def erase_record(writer: Writer, id: str, reason: str, note: str | None = None) 
         raise NotFound(f"There is no record {id!r}.")
     lost = _erase_below(writer, nodes, ())
     deleted = Counter(records=0, old_versions=0, facts=0, derived=0)
-    deleted.update(_counted_as(row, id) for row in lost)
+    deleted.update(_counted_as(row, [id]) for row in lost)
     deleted.update({"working": count} if (count := notes + working.delete_orphans(writer)) else {})
     issued = issue(writer, kind="record", record=id, note=note, reason=reason, deleted=deleted)
     return Done(*issued, {row.space for row in lost})
@@ -201,10 +260,10 @@ def _descendants(family: Family, start: Collection[str]) -> tuple[set[str], set[
     return nodes, named
 
 
-def _counted_as(row: Row, id: str) -> str:
+def _counted_as(row: Row, named: Collection[str]) -> str:
     if row.origin is not None:
         return "facts"
-    return "derived" if row.record.id != id else "records" if row.state.latest else "old_versions"
+    return "derived" if row.record.id not in named else "records" if row.state.latest else "old_versions"
 
 
 def _carry_out(call: Call, job: Callable[[Writer], Done]) -> Receipt:

@@ -113,6 +113,19 @@ def by_agent(reader: Reader, now: int) -> dict[str, int]:
     return dict(found)
 
 
+def by_agent_within(reader: Reader, spaces: Collection[int]) -> Counter[str]:
+    """As `by_agent`, but a record whose time is up counts until upkeep has removed it."""
+    found = reader.query(
+        """
+        SELECT agent, sum(total) FROM counts
+        WHERE tenant = :tenant AND space IN :ids AND status <> 'retracted' AND extracted = 0
+        GROUP BY agent ORDER BY agent
+        """,
+        ids=spaces,
+    )
+    return Counter({agent: int(total) for agent, total in found if total})
+
+
 def by_space(reader: Reader, spaces: Collection[int], now: int) -> Counter[int]:
     """Counted as by `by_agent`."""
     within = "tenant = :tenant AND space IN :ids AND status <> 'retracted'"
