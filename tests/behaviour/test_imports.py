@@ -197,7 +197,11 @@ def test_a_notes_old_name_can_be_used_again(store, save, tmp_path):
     save("notes/today.md", "# Plan\n\nCall Ana")
     assert counts(import_path(store, tmp_path / "notes")) == {"records": 1, "present": 2}
     assert counts(import_path(store, tmp_path / "notes")) == {"present": 3}
-    assert texts(store) == ["# Done\n\nSwam", "# Plan\n\nBuy milk", "# Plan\n\nCall Ana"]
+    assert texts(store) == [
+        "# monday\n# Done\n\nSwam",
+        "# monday\n# Plan\n\nBuy milk",
+        "# today\n# Plan\n\nCall Ana",
+    ]
 
 
 def test_a_system_prompt_is_no_memory_in_any_format(store, save):
@@ -324,10 +328,10 @@ def test_a_folder_follows_its_files(store, save, tmp_path):
 
 
 def test_a_faulty_note_costs_only_itself(store, save, tmp_path):
-    save("notes/a.md", "---\ntitle: ok\nbad: [1\n---\nText")
+    save("notes/a.md", "---\ntitle: " + "long " * 20_000 + "\n---\nText")
     save("notes/b.md", "Fine").with_name("c.md").write_bytes(b"\nK\xf6ln")
     report = import_path(store, tmp_path / "notes", source="wiki")
-    assert [(each.file[-4:], each.line) for each in report.refused] == [("a.md", 4), ("c.md", 2)]
+    assert [(each.file[-4:], each.line) for each in report.refused] == [("a.md", 1), ("c.md", 2)]
     assert [each.source for each in store.records()] == ["wiki/b.md"]
 
 
@@ -348,6 +352,7 @@ def test_after_random_edits_the_store_has_what_the_files_have(store, save, tmp_p
         for each, sections in files.items():
             save(f"notes/{each}", "\n".join(sections))
         import_path(store, tmp_path / "notes")
-        assert texts(store) == sorted(section for sections in files.values() for section in sections), step
+        titled = (f"# {name[:-3]}\n{section}" for name, sections in files.items() for section in sections)
+        assert texts(store) == sorted(titled), step
         assert counts(import_path(store, tmp_path / "notes")).keys() <= {"present"}
     store.check()

@@ -277,12 +277,13 @@ def test_a_note_is_cut_at_its_headings(read):
     (note,) = read(text.replace("\n", " \r\n"), "a.md")
     sections = note.document["sections"]
     assert [each["content"] for each in sections] == [
+        "tags: no, 12:30",
         "Intro",
         "# A\n## B\n\nb\n```\n# code\n```",
         "# A\n## C\n\nc",
         "# Lone",
     ]
-    assert (sections[1]["at"], sections[1]["metadata"]) == (
+    assert (sections[2]["at"], sections[2]["metadata"]) == (
         "2025-04-03T00:00:00",
         {"tags": ["no", "12:30"], "section": "A > B"},
     )

@@ -9,10 +9,10 @@ import unicodedata
 import zlib
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import IO, cast
+from typing import IO, Any, cast
 from zipfile import BadZipFile, ZipFile, ZipInfo
 
 from muninn.model.errors import InvalidInput
@@ -63,6 +63,8 @@ class File:
     """The one that it is, or that it is in."""
     within: str | None = None
     """Its path from the folder or archive that is being imported."""
+    cache: dict[object, Any] = field(default_factory=dict, compare=False, repr=False)
+    """Shared by all the files of one import, for what a reader would otherwise read again for each."""
 
     @property
     def has_members(self) -> bool:
@@ -177,7 +179,12 @@ def spelt(path: Path) -> str:
 
 def check_unpacked(file: File, size: int) -> None:
     """By the sizes that an archive declares, past which `zipfile` never reads."""
-    packed = (Path(file.archive.zip.filename or "") if file.archive else file.path).stat().st_size
+    is_member = file.archive and file.within
+    packed = (
+        file.archive.members[file.path].compress_size
+        if file.archive and is_member
+        else file.path.stat().st_size
+    )
     if size > MAX_UNPACKED_BYTES:
         limit = f"{MAX_UNPACKED_BYTES:,} bytes"
     elif size > max(_ANY_PACKING_BELOW, MAX_PACKING * packed):

@@ -10,10 +10,12 @@ from muninn.importers.files import File, Unreadable, check_unpacked
 from muninn.importers.formats import EXPORT, JSON, READERS, recognise
 from muninn.importers.items import Reading, Refused, Skipped
 from muninn.importers.json_values import values
+from muninn.importers.mail import SUFFIXES
 from muninn.importers.notes import MARKDOWN, TEXT
 
 _TABLES = (".csv", ".tsv", ".xlsx")
-_MAIL = (".eml", ".mbox", ".mbx", "")
+_MAIL = (*SUFFIXES, "")
+"""Thunderbird's mailboxes have no suffix."""
 _MAILDIR = ("cur", "new")
 _AN_EXPORT = re.compile(r"conversations(?:-\d+)?\.json|result\.json|_chat\.txt")
 """The makers' names for the file of conversations. What was attached to them lies beside it and below."""

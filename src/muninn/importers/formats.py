@@ -7,7 +7,20 @@ from contextlib import suppress
 from itertools import islice
 from typing import Any, NamedTuple
 
-from muninn.importers import mcp, mem0, messages, notes, records, table
+from muninn.importers import (
+    assistants,
+    mail,
+    mcp,
+    mem0,
+    messages,
+    notes,
+    records,
+    slack,
+    table,
+    telegram,
+    whatsapp,
+    workbook,
+)
 from muninn.importers.files import File, Unreadable
 from muninn.importers.items import Item, Reading
 from muninn.importers.json_values import Value, values
@@ -22,11 +35,18 @@ class Reader(NamedTuple):
 
 
 READERS = {
+    "chatgpt": Reader(assistants.read_chatgpt, assistants.is_chatgpt),
+    "claude": Reader(assistants.read_claude, assistants.is_claude),
+    "slack": Reader(slack.read, slack.knows),
+    "telegram": Reader(telegram.read, telegram.knows),
+    "whatsapp": Reader(whatsapp.read),
+    "mail": Reader(mail.read),
     "mem0": Reader(mem0.read, in_folders=False),
     "mcp": Reader(mcp.read, in_folders=False),
     "messages": Reader(messages.read, in_folders=False),
     "records": Reader(records.read, in_folders=False),
     "csv": Reader(table.read, in_folders=False),
+    "xlsx": Reader(workbook.read, in_folders=False),
     "notes": Reader(notes.read),
 }
 EXPORT = "muninn"
@@ -47,12 +67,18 @@ _ONLY_OURS = frozenset(
 
 def recognise(file: File, reading: Reading) -> str:
     """By its content. Its name settles only what that leaves open, such as a note that has a table in it."""
+    if workbook.is_workbook(file):
+        return "xlsx"
+    if file.suffix not in notes.MARKDOWN and mail.is_mail(file):
+        return "mail"
     if what := file.binary():
         raise file.fault(f"This is {what}.")
     if file.suffix in notes.MARKDOWN:
         return "notes"
     if file.suffix in JSON or _OPENS_JSON.match(file.text(1000)):
-        return _of_json(file)
+        return "telegram" if telegram.is_account(file.text(1000)) else _of_json(file)
+    if file.suffix not in _TABLES and whatsapp.is_chat(file):
+        return "whatsapp"
     if file.suffix in _TABLES or "content" in reading.columns:
         return "csv"
     # A line of prose may have "notes" between two commas.
@@ -98,6 +124,8 @@ def _votes(value: Value) -> list[str]:
         return ["mcp"]
     if "memory" in data or "relationship" in data:
         return ["mem0"]
+    if messages.is_foreign(data):
+        return ["messages", "parts"]
     if "role" in data and (isinstance(data.get("content"), list) or "tool_calls" in data):
         return ["messages", "parts"]
     if "content" in data and data.keys() & _ONLY_OURS:

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -36,10 +36,13 @@ class Value:
     """The name of its list."""
 
 
-def values(file: File) -> Iterator[Value | Refused]:
-    """A line of JSON Lines is refused by itself. A fault in any other JSON is the whole file's."""
+def values(file: File, inside: Collection[str] = ()) -> Iterator[Value | Refused]:
+    """A line of JSON Lines is refused by itself. A fault in any other JSON is the whole file's.
+
+    The objects in the members that `inside` names count as outermost too.
+    """
     if not _is_lines(file.head()):
-        yield from _Scanner(file).values()
+        yield from _Scanner(file, inside).values()
         return
     for each in lines(file):
         yield from [each] if isinstance(each, Refused) else _unpacked(*each)
@@ -109,8 +112,8 @@ def _is_list(name: str, value: object) -> bool:
 class _Scanner:
     """Walks the outermost brackets, and leaves each value within them to the JSON decoder."""
 
-    def __init__(self, file: File) -> None:
-        self._file, self._blocks = file, file.blocks()
+    def __init__(self, file: File, inside: Collection[str]) -> None:
+        self._file, self._blocks, self._inside = file, file.blocks(), inside
         self._text, self._at, self._line = "", 0, 1
 
     def values(self) -> Iterator[Value]:
@@ -132,9 +135,16 @@ class _Scanner:
             if name in LISTS and self._peek() == "[":
                 has_list = True
                 yield from self._items(holder, name)
+            elif name in self._inside and self._peek() == "{":
+                has_list = True
+                yield from self._object()
+            elif name in self._inside and self._peek() == "[":
+                has_list = True
+                for _ in self._parts("]"):
+                    yield from self._object() if self._peek() == "{" else [Value(self._line, self._value())]
             else:
                 holder.members[name] = self._value()
-        if not has_list:
+        if not has_list or (self._inside and any(isinstance(each, dict) for each in holder.members.values())):
             yield Value(line, holder.members)
 
     def _items(self, holder: Holder, name: str) -> Iterator[Value]:

@@ -1,4 +1,4 @@
-"""Chats, as OpenAI's clients and their kin keep them: lists of messages, bare or as {"messages": [...]}."""
+"""Chats, as the models' clients and LangChain keep them: lists of messages, bare or as {"messages": [...]}."""
 
 import unicodedata
 from collections.abc import Iterator
@@ -13,7 +13,7 @@ from muninn.importers.items import Item, Reading, Refused, Row, Skipped
 from muninn.importers.json_values import Value, values
 from muninn.importers.spelling import Times
 from muninn.model.errors import InvalidInput
-from muninn.text.turns import read_message
+from muninn.text.turns import in_usual_shape, read_message
 
 _OF_THE_API = frozenset(
     {
@@ -95,9 +95,23 @@ def _whole_chats(group: Iterator[Value | Refused]) -> Iterator[Value | Refused]:
     yield from held
 
 
+def is_foreign(data: dict[str, Any]) -> bool:
+    """Whether it is a message or a chat of Gemini's or LangChain's."""
+    return "additional_kwargs" in data or in_usual_shape(data) is not data or _of_gemini(data) is not None
+
+
 def _nested(data: object) -> list[Any] | None:
-    found = data.get("messages") if isinstance(data, dict) else data
+    found = (_of_gemini(data) or data.get("messages")) if isinstance(data, dict) else data
     return found if isinstance(found, list) else None
+
+
+def _of_gemini(chat: dict[str, Any]) -> list[Any] | None:
+    """The messages of a request, or of a saved chat."""
+    found = chat.get("contents") or chat.get("history")
+    if not (isinstance(found, list) and isinstance(found[0], dict) and "parts" in found[0]):
+        return None
+    has_prompt = chat.get("systemInstruction") or chat.get("system_instruction")
+    return [{"role": "system"}, *found] if has_prompt else found
 
 
 class _Reader:
@@ -108,12 +122,13 @@ class _Reader:
     def turns(self, chat: _Chat, line: int, message: object) -> Iterator[Row | Skipped]:
         if not isinstance(message, dict):
             raise InvalidInput("This is not a JSON object.")
+        message = dict(in_usual_shape(message))
         try:
             turns = read_message(message, chat.tools)
         except InvalidInput as error:
             raise InvalidInput(f"It {error}") from None
         if not turns:
-            role = str(message.get("role")).strip().lower()
+            role = str(message.get("role", message.get("type"))).strip().lower()
             is_prompt = role in ("system", "developer")
             calls = message.keys() & {"tool_calls", "function_call", "refusal", "audio", "type"}
             if not (is_prompt or calls or "content" in message) or (

@@ -132,7 +132,7 @@ class Import:
                 elif isinstance(item, Skipped):
                     first = self._skipped.get((item.file, item.what))
                     self._skipped[item.file, item.what] = (
-                        replace(first, count=first.count + 1) if first else item
+                        replace(first, count=first.count + item.count) if first else item
                     )
                 else:
                     count += 1

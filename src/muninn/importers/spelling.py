@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from datetime import UTC, date, datetime, time, timedelta
 from typing import Literal
@@ -48,10 +48,21 @@ def number(text: str, mark: DecimalMark) -> int | float | None:
 
 
 class Times:
-    """Reads the times of one file. `samples` gives them all, and is called if one could be read two ways."""
+    """Reads the times of one file. `samples` gives them all, and is called if one could be read two ways.
 
-    def __init__(self, file: File, order: DateOrder | None, samples: Callable[[], Iterable[object]]) -> None:
+    A date such as 22-10-06 may have its year first if its separator is one of `year_first_with`.
+    """
+
+    def __init__(
+        self,
+        file: File,
+        order: DateOrder | None,
+        samples: Callable[[], Iterable[object]],
+        year_first_with: str = "-",
+    ) -> None:
         self._file, self._given, self._samples = file, order, samples
+        self._year_first_with = year_first_with
+        self._has_year_last: bool | None = None
         self._shown: dict[DateOrder, str] | None = None
 
     def read(self, value: object, line: int | None) -> str | None:
@@ -74,9 +85,12 @@ class Times:
         with suppress(ValueError):
             return datetime.fromisoformat(text)
         if found := DAY_AND_MONTH.fullmatch(text):
-            one, other, year = int(found[1]), int(found[3]), int(found[4])
-            is_day_first = one == other or self._order(text, line, found[2]) == "day-first"
-            day, month = (one, other) if is_day_first else (other, one)
+            numbers = int(found[1]), int(found[3]), int(found[4])
+            self._check_year(found, line)
+            is_plain = numbers[0] == numbers[1] and not self._given
+            year, month, day = in_order(
+                numbers, "day-first" if is_plain else self._order(text, line, found[2])
+            )
             year += 0 if year > 99 else 2000 if year < 69 else 1900
             if clock := _CLOCK.fullmatch(found[5] or "0:00"):  # The usual case, without the slow parser.
                 hour = int(clock[1]) % 12 + 12 * (clock[4] in "pP") if clock[4] else int(clock[1])
@@ -86,18 +100,29 @@ class Times:
             raise ValueError(text)
         return _worded(text)
 
+    def _check_year(self, found: re.Match[str], line: int | None) -> None:
+        if self._given or found[2] not in self._year_first_with or not _may_open_with_year(found):
+            return
+        if self._has_year_last is None:
+            self._has_year_last = not all(map(_may_open_with_year, self._dates()))
+        if not self._has_year_last:
+            fix = "Add --dates year-first, --dates day-first or --dates month-first."
+            raise self._file.fault(
+                f"{found[0]!r} may have the year first or last, and no other date decides. {fix}", line
+            )
+
+    def _dates(self) -> Iterator[re.Match[str]]:
+        texts = (unicodedata.normalize("NFKC", str(sample)).strip() for sample in self._samples())
+        return filter(None, map(DAY_AND_MONTH.match, texts))
+
     def _order(self, text: str, line: int | None, separator: str) -> DateOrder:
         if self._given:
             return self._given
         if self._shown is None:
             self._shown = {}
-            for sample in self._samples():
-                found = DAY_AND_MONTH.match(unicodedata.normalize("NFKC", str(sample)).strip())
-                if (
-                    found
-                    and min(int(found[1]), int(found[3])) <= 12 < max(int(found[1]), int(found[3])) <= 31
-                ):
-                    self._shown.setdefault("day-first" if int(found[1]) > 12 else "month-first", found[0])
+            for each in self._dates():
+                if min(int(each[1]), int(each[3])) <= 12 < max(int(each[1]), int(each[3])) <= 31:
+                    self._shown.setdefault("day-first" if int(each[1]) > 12 else "month-first", each[0])
         if len(self._shown) == 1:
             return next(iter(self._shown))
         if not self._shown and separator == ".":
@@ -115,6 +140,18 @@ class Times:
         )
         fix = "Add --dates day-first or --dates month-first."
         raise self._file.fault(f"{text!r} may have the day or the month first, and {why}. {fix}", line)
+
+
+def in_order(numbers: Sequence[int], order: DateOrder) -> tuple[int, int, int]:
+    """The year, the month and the day among the three numbers of a date."""
+    first, second, third = numbers
+    if order == "year-first":
+        return first, second, third
+    return (third, second, first) if order == "day-first" else (third, first, second)
+
+
+def _may_open_with_year(found: re.Match[str]) -> bool:
+    return len(found[1]) == len(found[4]) == 2 and int(found[3]) <= 12 and 1 <= int(found[4]) <= 31
 
 
 def moment_of(value: object) -> str | None:

@@ -1,20 +1,33 @@
 """What the readers of conversations share: making a row of a turn, and keeping a fault to the item that has it."""
 
 import unicodedata
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 from muninn.importers.columns import refusal
 from muninn.importers.files import File
 from muninn.importers.items import Item, Refused, Row, Skipped, Turn
+from muninn.importers.json_values import values
 from muninn.importers.spelling import moment_of
 from muninn.model.errors import InvalidInput
 from muninn.model.inputs import MAX_NAME_CHARACTERS
 from muninn.text.quoting import one_line
 from muninn.text.turns import storable_parts, whole_characters
 
-MISSHAPEN = KeyError, IndexError, TypeError, AttributeError, ValueError, OverflowError
+ATTACHMENT = "an attachment with no text"
+NOTICE = "a notice from the app itself"
+MISSHAPEN = KeyError, IndexError, TypeError, AttributeError, ValueError, OverflowError, RecursionError
 """What reading JSON of an unexpected shape raises. The readers follow the makers' shapes, and do not check them."""
+
+
+def each_object(file: File, read: Callable[[File, int, Any], Iterable[Item]]) -> Iterator[Item]:
+    """What `read` finds in each of the values of a JSON file, which it is given with their lines."""
+    for each in values(file):
+        yield from (
+            [each]
+            if isinstance(each, Refused)
+            else guarded(file, each.line, read(file, each.line, each.data))
+        )
 
 
 def guarded(file: File, line: int, items: Iterable[Item]) -> Iterator[Item]:

@@ -1,6 +1,6 @@
 """What the operations behind `muninn import` take and give."""
 
-from typing import Annotated, Literal, Required
+from typing import Annotated, Literal, NotRequired, Required
 
 from pydantic import Field, with_config
 from typing_extensions import TypedDict
@@ -29,6 +29,8 @@ class Entry(TypedDict, total=False):
 @with_config(CLOSED)
 class Document(TypedDict):
     source: Source
+    title: NotRequired[Name | None]
+    """It heads each section. A section is known without it, since renaming the file may change it."""
     modified: Moment | None
     """The time of the sections that have none."""
     sections: Annotated[list[NewRecord], Field(max_length=MAX_SECTIONS, fail_fast=True)]

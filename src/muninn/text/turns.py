@@ -1,5 +1,6 @@
-"""The turns of a chat, from messages as OpenAI's and Anthropic's clients have them."""
+"""The turns of a chat, from messages as OpenAI's, Anthropic's, Gemini's and LangChain's clients have them."""
 
+import json
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
@@ -51,11 +52,38 @@ def read_turns(messages: Sequence[Mapping[str, Any]]) -> list[Turn]:
 def read_message(message: Mapping[str, Any], tools: dict[str, object]) -> list[Turn]:
     """The turns of one message. `tools` gathers the names of the tools that its chat has called."""
     turns: list[Turn] = []
+    message = in_usual_shape(message)
     tools.update(_tools_called(message))
     for role, text, name in _said(message, tools):
         label = one_line(name)[:MAX_NAME_CHARACTERS] if isinstance(name, str) else ""
         turns += [Turn(role, part, label or None) for part in storable_parts(text)]
     return turns
+
+
+def in_usual_shape(message: Mapping[str, Any]) -> Mapping[str, Any]:
+    """One of Gemini's or a dump of LangChain's, as a message with `role` and `content`. Any other, as it is."""
+    if "content" in message:
+        is_chunk = str(message.get("type")).endswith("MessageChunk")
+        return in_usual_shape({"type": message["type"], "data": message}) if is_chunk else message
+    if isinstance(parts := message.get("parts"), list | tuple) and ("role" in message or len(message) == 1):
+        others = {name: value for name, value in message.items() if name != "parts"}
+        return others | {"role": message.get("role") or "user", "content": [*map(_from_gemini, parts)]}
+    # `messages_to_dict` puts the fields in `data`, and `dumpd` in `kwargs`, with the class last in `id`.
+    fields, path = message.get("kwargs" if "lc" in message else "data"), message.get("id")
+    if not (isinstance(fields, Mapping) and "content" in fields):
+        return message
+    kind = path[-1] if isinstance(path, list) and path else message.get("type")
+    role = fields.get("role") or str(kind).removesuffix("Chunk").removesuffix("Message").lower()
+    return {**fields, "role": role}
+
+
+def _from_gemini(part: object) -> object:
+    if not isinstance(part, Mapping):
+        return part
+    if isinstance(result := part.get("functionResponse") or part.get("function_response"), Mapping):
+        said = json.dumps(result.get("response"), ensure_ascii=False, default=str)
+        return {"type": "tool_result", "name": result.get("name"), "content": said}
+    return None if part.get("thought") else part
 
 
 def storable_parts(text: str) -> list[str]:
@@ -86,7 +114,11 @@ def _said(
         return
     content = message.get("content")
     for part in _parts(content, "tool_result"):
-        yield "tool", _text_of(part.get("content")), tools.get(str(part.get("tool_use_id")))
+        yield (
+            "tool",
+            _text_of(part.get("content")),
+            part.get("name") or tools.get(str(part.get("tool_use_id"))),
+        )
     yield role, _text_of(content), message.get("name") or tools.get(str(message.get("tool_call_id")))
 
 
@@ -114,5 +146,6 @@ def _tools_called(message: Mapping[str, Any]) -> Iterator[tuple[str, object]]:
     for call in _parts(message.get("tool_calls"), "function"):
         if isinstance(function := call.get("function"), Mapping):
             yield str(call.get("id")), function.get("name")
-    for call in (*_parts(message.get("content"), "tool_use"), *_parts([message], "function_call")):
+    calls = [*_parts(message.get("tool_calls"), "tool_call"), *_parts(message.get("content"), "tool_use")]
+    for call in (*calls, *_parts([message], "function_call")):
         yield str(call.get("call_id") or call.get("id")), call.get("name")

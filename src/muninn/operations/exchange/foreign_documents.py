@@ -144,18 +144,29 @@ class _Planner:
         unchanged: defaultdict[str, list[_Section]] = defaultdict(list)
         for each in own:
             unchanged[each.digest].append(each)
-        kept = [bool(unchanged[digest] and unchanged[digest].pop()) for digest in digests]
+        kept = [unchanged[digest].pop() if unchanged[digest] else None for digest in digests]
         others: defaultdict[str, list[_Section]] = defaultdict(list)
         for each in (each for some in unchanged.values() for each in some if each.stands):
             others[str(each.imported.record.metadata.get(SECTION))].append(each)
-        for record, digest, is_kept in zip(document["sections"], digests, kept, strict=True):
-            if is_kept:
+        for section, digest, same in zip(document["sections"], digests, kept, strict=True):
+            heading = _heading(document.get("title"), section["content"])
+            record: NewRecord = {**section, "content": heading + section["content"]}
+            opening, _ = self._masker.text(heading)
+            # A section that was edited or ended in the store stays as it is.
+            if (
+                same
+                and same.stands
+                and same.imported is same.latest
+                and not _opens_with(same.latest, opening)
+            ):
+                self._write(plan, document, record, digest, same.latest)
+            elif same:
                 plan.fates.append("present")
             elif digest in self._forgotten:
                 plan.fates.append("forgotten")
             elif namesakes := others.get(self._name(record)):
                 self._write(plan, document, record, digest, namesakes.pop(0).latest)
-            elif self._twins(plan, digest) & (self._moved | self._copied):
+            elif self._twins(plan, digest, opening) & (self._moved | self._copied):
                 plan.fates.append("present")
             else:
                 self._write(plan, document, record, digest, None)
@@ -182,9 +193,13 @@ class _Planner:
         plan.writes.append(new)
         plan.fates.append("updated" if old else "added")
 
-    def _twins(self, plan: _Plan, digest: str) -> set[str]:
+    def _twins(self, plan: _Plan, digest: str, opening: str = "") -> set[str]:
+        """The other sources that have this section. Under another title it says something else."""
         standing = (row for row in self._alike[digest] if row.state.latest and row.state.ended_at == NEVER)
-        sources = {row.record.source for row in standing if row.record.source} - {plan.source}
+        sources = {row.record.source or "" for row in standing if _opens_with(row, opening)} - {
+            plan.source,
+            "",
+        }
         plan.twins |= sources
         return sources
 
@@ -222,6 +237,17 @@ class _Planner:
             if imported.record.agent == call.caller.agent and not (is_namesake or is_ended):
                 found.append(_Section(imported, latest))
         return sorted(found, key=lambda each: each.imported.record.id)
+
+
+def _heading(title: str | None, content: str) -> str:
+    """Nothing if the section's own first heading says the same."""
+    first = content.partition("\n")[0] if content.startswith("#") else ""
+    own, wanted = ("".join(filter(str.isalnum, each.casefold())) for each in (first, title or ""))
+    return "" if not title or (wanted and wanted == own) else f"# {title}\n" + "\n" * (not first)
+
+
+def _opens_with(row: Row, heading: str) -> bool:
+    return row.record.content.startswith(heading)
 
 
 def _digest_in(row: Row) -> str:

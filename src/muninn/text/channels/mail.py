@@ -2,11 +2,14 @@
 
 import codecs
 import re
+from contextlib import suppress
 from datetime import UTC, datetime
 from email import message_from_bytes, message_from_string, policy
 from email.message import EmailMessage, MIMEPart
 from email.utils import parsedate_to_datetime
 from typing import Any
+
+import webencodings
 
 from muninn.model.errors import InvalidInput
 from muninn.text.channels.mail_html import text_of_html
@@ -18,6 +21,18 @@ _HEADER_BLOCK = re.compile(r"(?:From [^\n]*\n)?(?:[!-9;-~]+:[^\n]*(?:\n|\Z)(?:[ 
 _REPLY = re.compile(r"\s*(?:re|aw|sv)(?:\[\d+\])? ?:", re.IGNORECASE)
 _FORWARD = re.compile(r"\s*(?:fwd?|wg|tr|rv) ?:", re.IGNORECASE)
 _HTML = re.compile(r"\s*<(?:!doctype html|html|body|div|p)[\s>]", re.IGNORECASE)
+_ENCODED_WORD = re.compile(r"(?<==\?)[\w.:-]{1,40}(?=(?:\*[\w-]+)?\?[bq]\?)", re.IGNORECASE)
+_UNLABELLED = (
+    "",
+    "us-ascii",
+    "ascii",
+    "ansi_x3.4-1968",
+    "unknown-8bit",
+    "x-unknown",
+    "default",
+    "default_charset",
+)
+"""What programs write when they do not know the charset."""
 _SNIFFED = 1 << 20
 _KEPT_HEADERS = ("from", "to", "cc", "subject", "message-id", "in-reply-to")
 MAX_LINES = 1_000_000
@@ -30,6 +45,8 @@ class _Policy(policy.EmailPolicy):
         most = MAX_CONTENT_HEADER if name.lower().startswith("content-") else MAX_HEADER
         if len(value) > most:
             raise InvalidInput(f"email: the header {name} is over the limit of {most:,} characters.")
+        if isinstance(value, str) and not hasattr(value, "name"):
+            value = _ENCODED_WORD.sub(lambda label: _codec(label[0]) or "utf-8", value)
         return super().header_fetch_parse(name, value)
 
 
@@ -61,7 +78,7 @@ def read_mail(raw: str | bytes) -> Message:
             else message_from_bytes(raw.removeprefix(codecs.BOM_UTF8).lstrip(), policy=_POLICY)
         )
         metadata: dict[str, Any] = {
-            name.replace("-", "_"): str(mail[name]).strip() for name in _KEPT_HEADERS if mail[name]
+            name.replace("-", "_"): value for name in _KEPT_HEADERS if (value := _header(mail, name))
         }
         body = _body(mail, decoded=isinstance(raw, str))
         files = [name for part in mail.walk() if (name := part.get_filename())]
@@ -69,9 +86,7 @@ def read_mail(raw: str | bytes) -> Message:
         raise
     except (LookupError, ValueError, AttributeError, TypeError, RecursionError) as error:
         # The standard library raises all of these on malformed headers, and their text may quote the mail.
-        raise InvalidInput(
-            f"email: the message is malformed, or its charset is unknown or wrong ({type(error).__name__})."
-        ) from None
+        raise InvalidInput(f"email: the message is malformed ({type(error).__name__}).") from None
     subject = metadata.get("subject", "")
     words = own_words(body, forwarded=bool(_FORWARD.match(subject)))
     parts = [words] if words and _REPLY.match(subject) else [subject, words]
@@ -84,7 +99,7 @@ def read_mail(raw: str | bytes) -> Message:
 
 def _body(mail: EmailMessage, *, decoded: bool) -> str:
     if mail.get_content_maintype() == "multipart" and not mail.is_multipart():
-        raise ValueError  # The boundary is missing, so no part can be found.
+        raise InvalidInput("email: the message is malformed: the boundary between its parts is missing.")
     for subtype in ("plain", "html"):
         part = mail.get_body((subtype,))
         if part is not None and (text := _text(part, decoded=decoded)).strip():
@@ -96,7 +111,38 @@ def _text(part: MIMEPart, *, decoded: bool) -> str:
     if decoded and part.get("content-transfer-encoding", "").lower() not in ("base64", "quoted-printable"):
         return str(part.get_payload())  # The caller has turned these bytes into text already.
     data = part.get_payload(decode=True)
-    return data.decode(part.get_content_charset("utf-8")) if isinstance(data, bytes) else ""
+    return _decoded(data, part.get_content_charset("")) if isinstance(data, bytes) else ""
+
+
+def _header(mail: EmailMessage, name: str) -> str:
+    """Old programs put bytes of the body's charset in a header, and new ones UTF-8."""
+    raw = next((value for each, value in mail.raw_items() if each.lower() == name), "")
+    try:
+        raw = (data := raw.encode(errors="surrogateescape")).decode()
+    except UnicodeDecodeError:
+        raw = _decoded(data, next(filter(None, mail.get_charsets()), ""))
+    return str(_POLICY.header_fetch_parse(name, raw)).strip() if raw else ""
+
+
+def _decoded(data: bytes, label: str) -> str:
+    if (codec := _codec(label)) is None:
+        with suppress(UnicodeDecodeError):
+            return data.decode()
+    try:
+        return data.decode(codec or "cp1252", "replace")
+    except (LookupError, ValueError):
+        raise InvalidInput(f"email: the charset {label[:40]!r} is unknown.") from None
+
+
+def _codec(label: str) -> str | None:
+    """Senders name the standard that their larger charset grew from, so labels are read as browsers read them."""
+    if (label := label.strip().lower()) in _UNLABELLED:
+        return None
+    known = webencodings.lookup(label)
+    # Browsers refuse a few charsets that only mail uses, and decode GBK as its successor.
+    if known is None or known.name in ("replacement", "x-user-defined"):
+        return label
+    return {"gbk": "gb18030", "iso-2022-jp": "iso2022_jp_ext"}.get(known.name, known.codec_info.name)
 
 
 def _sent_at(mail: EmailMessage) -> datetime | None:
