@@ -7,7 +7,7 @@ import pytest
 from support import texts
 from support.webhooks import ASHA, BEN, DESK, NOON, call, message, sms, status, utterance, webhook
 
-from muninn import InvalidInput
+from muninn import Conflict, InvalidInput
 
 BATCH = webhook(
     message("text", "I live in Pune"), message("text", "I live in Oslo", "2", BEN), statuses=[status()]
@@ -77,6 +77,8 @@ def test_the_same_words_under_another_id_are_another_message(asha):
     asha.ingest("voice", [utterance("Yes"), utterance("Yes", 2), *[call(SpeechResult="Yes")] * 2])
     asha.ingest("whatsapp", [message("unsupported", {}), message("text", "Yes")])
     assert texts(asha.timeline()).count("Yes") == 7
+    with pytest.raises(Conflict, match="provider's id"):
+        asha.ingest("sms", sms("No"))
 
 
 def test_an_edit_and_a_deletion_replace_the_message(asha):

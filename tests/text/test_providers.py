@@ -142,6 +142,15 @@ def test_text_that_is_no_webhook_stays_text(channel, text):
 
 
 @pytest.mark.parametrize(
+    "more",
+    [{"CallSid": "CA1"}, {"id": "wamid.1", "type": "text"}, {"messages": ["a"]}, {"field": 1, "value": 2}],
+)
+def test_a_message_in_our_own_shape_may_carry_a_providers_fields(more):
+    expected = [Message("Hello", role="assistant", metadata=more)]
+    assert read_channel("whatsapp", {"from": "agent", "text": "Hello", **more}) == expected
+
+
+@pytest.mark.parametrize(
     ("payload", "cause"),
     [
         (webhook(7), r"value.messages\[0\] must be an object"),

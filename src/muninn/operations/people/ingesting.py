@@ -188,7 +188,12 @@ def _store(call: Call, messages: list[Message], fields: Delivery) -> list[Saved 
             record |= {name: getattr(here[key].record, name) for name in ("session", "source", "role")}
         if key not in gone:
             batch[number] = record
-    saved = dict(zip(batch, remember_many(call, list(batch.values())), strict=True))
+    try:
+        saved = dict(zip(batch, remember_many(call, list(batch.values())), strict=True))
+    except Conflict:
+        if not all(each.id for each in messages):
+            raise
+        raise Conflict("A message has the provider's id of an earlier one, but not its words.") from None
     ids = {each.id: outcome.id for number, outcome in saved.items() if (each := messages[number]).id}
     for number, outcome in saved.items():
         if revised := messages[number].revises:

@@ -14,7 +14,7 @@ from muninn.model.inputs import MAX_BATCH_RECORDS
 from muninn.model.people import Skipped
 from muninn.text.channels.messages import Message, as_json, role_of, sent_at
 from muninn.text.channels.transcripts import read_transcript
-from muninn.text.channels.twilio import form_fields, is_twilio, read_twilio
+from muninn.text.channels.twilio import form_fields, is_resource, is_twilio, read_twilio
 from muninn.text.channels.whatsapp import is_whatsapp, read_whatsapp
 from muninn.text.nesting import check_parts
 
@@ -23,6 +23,7 @@ WHATSAPP_TYPES = ("text", "image", "video", "audio", "document", "sticker", "voi
 _CONTENT_KEYS = ("content", "text", "message", "body", "transcript")
 _SENDER_KEYS = ("from", "speaker")
 _TIME_KEYS = ("at", "timestamp")
+_ONLY_OURS = ("content", "role", "speaker", "at", "media_url")
 _JSON_OPENING = re.compile(r'\s*(?:\{\s*["}]|\[\s*[{"\]])')
 _ADDRESS = re.compile(r"@|\d{4}|\d[ -]\d")
 
@@ -73,7 +74,15 @@ def _read_items(channel: Channel, items: Sequence[object], zone: tzinfo) -> Iter
 
 
 def _is_a_providers(item: object) -> TypeGuard[Mapping[str, Any]]:
-    return isinstance(item, Mapping) and "content" not in item and (is_twilio(item) or is_whatsapp(item))
+    """A message in our own shape stays ours, whatever ids of a provider it also carries."""
+    if not isinstance(item, Mapping):
+        return False
+    is_ours = (
+        any(key in item for key in _ONLY_OURS)
+        or any(isinstance(item.get(key), str) for key in _CONTENT_KEYS)
+        or role_of(str(item.get("from", ""))) is not None
+    )
+    return is_resource(item) or (not is_ours and (is_twilio(item) or is_whatsapp(item)))
 
 
 def _webhook_in(channel: str, text: str) -> object:

@@ -46,10 +46,10 @@ def form_fields(text: str) -> Fields | None:
 
 
 def is_twilio(item: Mapping[str, Any]) -> bool:
-    return any(name in item for name in (*_MESSAGE_IDS, *_OF_A_CALL, "Body")) or _is_resource(item)
+    return any(name in item for name in (*_MESSAGE_IDS, *_OF_A_CALL, "Body")) or is_resource(item)
 
 
-def _is_resource(item: Mapping[str, Any]) -> bool:
+def is_resource(item: Mapping[str, Any]) -> bool:
     return "direction" in item and bool(_RESOURCE_ID.fullmatch(str(item.get("sid"))))
 
 
@@ -72,7 +72,7 @@ def read_twilio(where: str, item: Mapping[str, Any]) -> Message | Skipped:
 
 def _fields(item: Mapping[str, Any]) -> Fields:
     """As text, without the empty ones. Some web frameworks put each value of a form in a list."""
-    if _is_resource(item):
+    if is_resource(item):
         item = {theirs: item.get(name) for name, theirs in _AS_IN_A_WEBHOOK.items()}
     fields = {}
     for name, given in item.items():

@@ -132,9 +132,7 @@ def _content(where: str, item: Fields) -> str:
     kind = str(item.get("type", "text"))
     body = _object(item.get(kind))
     match kind:
-        case "text":
-            return _text(item, "text") or _text(body, "body")
-        case "system":
+        case "text" | "system":
             return _text(body, "body")
         case "button":
             return _text(body, "text") or _text(body, "payload")
