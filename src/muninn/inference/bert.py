@@ -26,14 +26,14 @@ def graph_of(config: Mapping[str, Any], tensors: Tensors, *, scores: bool) -> by
 
 
 def _quantized(matrix: NDArray[Any], most: int) -> tuple[NDArray[np.int8], NDArray[np.float32]]:
-    """Each line as whole numbers up to `most`, and its scale."""
+    """Each row of the matrix as integers up to `most`, and the scale of each row."""
     scales = np.maximum(np.maximum(matrix.max(axis=1), -matrix.min(axis=1)), 1e-12) / most
     scaled = matrix / scales[:, None]
     return np.rint(scaled, out=scaled).astype(np.int8), scales
 
 
 class Graph:
-    """Each method adds nodes, and returns the name of their output."""
+    """Builds an ONNX model. Each method adds nodes, and returns the name of their output."""
 
     def __init__(self, config: Mapping[str, Any], tensors: Tensors) -> None:
         self.config = config
@@ -55,7 +55,7 @@ class Graph:
         return self.finish(hidden, "last_hidden_state")
 
     def tensor(self, name: str) -> Any:
-        """As an input of a node."""
+        """A tensor of the checkpoint, in the form that a node takes as input."""
         return self.tensors[name]
 
     def node(self, kind: str, *inputs: str | NDArray[Any], domain: str = "", **attributes: Any) -> str:

@@ -13,18 +13,21 @@ CONFIG = "config.json"
 WEIGHTS = "model.safetensors"
 
 _VERSION = 1
-"""Raise it with any change to the graphs that `bert.py` builds."""
+"""Raise this with any change to the ONNX files that `bert.py` builds, so that cached ones are built again."""
 _FAMILIES = ("bert", "roberta", "xlm-roberta")
 
 
 def require_converter(name: str) -> None:
-    """Call it before a checkpoint is downloaded, so that nobody waits for one that they cannot run."""
+    """Raise unless the converter is installed.
+
+    Call it before a download, so that nobody waits for a model that they cannot run.
+    """
     if not (find_spec("onnx") and find_spec("safetensors")):
         raise missing_extra(f"Preparing the model {name}", "models")
 
 
 def converted(folder: Path, *, scores: bool = False) -> Path:
-    """The graph of the checkpoint in `folder`. One that `scores` is a cross-encoder."""
+    """The ONNX file of the checkpoint in `folder`. With `scores`, the checkpoint is a cross-encoder."""
     from filelock import FileLock
 
     weights = (folder / WEIGHTS).resolve()

@@ -22,13 +22,20 @@ T = TypeVar("T")
 
 _OPENAI = "https://api.openai.com/v1"
 _FIRST_PAUSE = 0.25
+"""Seconds before the first retry.
+
+It doubles with each further one, with jitter, so that clients do not retry in step.
+"""
 _PASSING_STATUSES = {408, 409, 429}
 _PLAIN_HEADERS = {"Accept", "Content-Type", "User-Agent"}
 _TOO_LONG = re.compile(
     r"context[ _](length|size|window)|too (large|long|many tokens)|less than \d+ tokens|batch size",
     re.IGNORECASE,
 )
-"""Services agree on no status or code for it. vLLM and Ollama answer 400, TEI 413 or 422, and llama.cpp 500."""
+"""Recognises a refusal of a long input by its words, since services agree on no status for it.
+
+vLLM and Ollama answer 400, TEI 413 or 422, and llama.cpp 500.
+"""
 _FORMAT = re.compile(
     r"response[_ ]?(format|schema)|json[_ ](schema|object|mode)|structured output|additionalProperties",
     re.IGNORECASE,
@@ -36,11 +43,11 @@ _FORMAT = re.compile(
 
 
 class TooLong(InvalidInput):
-    """The service is well, and takes less at once than it was sent."""
+    """The service is up, but the input was longer than it takes."""
 
 
 class FormatRefused(InvalidInput):
-    """The service is well, and does not take this `response_format`."""
+    """The service is up, but does not take this `response_format`."""
 
 
 class _Failure(Exception):
@@ -171,7 +178,7 @@ class Endpoint:
 
 
 def _asked_pause(headers: Mapping[str, str]) -> float:
-    """In seconds. Azure gives milliseconds, and HTTP allows a date."""
+    """The seconds that the service asks us to wait. Azure gives milliseconds, and HTTP allows a date."""
     for name, unit in (("retry-after-ms", 0.001), ("retry-after", 1)):
         with suppress(ValueError):
             if (seconds := float(headers.get(name, "")) * unit) > 0:

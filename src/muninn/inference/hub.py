@@ -11,6 +11,7 @@ from urllib.parse import quote
 from muninn.model.errors import InvalidInput, Unavailable
 
 _PROBE_SECONDS = 15
+"""How long the hub may take to answer before the machine counts as offline."""
 
 
 def fetch(

@@ -23,6 +23,7 @@ _PATH = "/chat/completions"
 _SELF_HOSTED_CONTEXT = 4096
 """Tokens. It is Ollama's default, past which it cuts a prompt without saying so."""
 _PROMPT_SHARE = 0.75
+"""The share of the model's context that a prompt may fill. The rest is for the reply."""
 _UNFINISHED = {
     "content_filter": "The LLM's service withheld the reply, by its content filter.",
     "error": "The LLM's service failed in the middle of the reply.",
@@ -132,7 +133,10 @@ def _was_cut(messages: Messages, read: int) -> bool:
 
 
 def _text(choice: _Choice) -> str:
-    """A reply that was cut short may hold a draft from the model's thinking, which would pass for its answer."""
+    """The reply's text.
+
+    One that was cut short is refused, since a draft in the model's thinking could pass for its answer.
+    """
     if choice.finish_reason == "length":
         raise TooMuch("The LLM ran out of tokens before the end of its reply.")
     if cause := _UNFINISHED.get(choice.finish_reason or ""):

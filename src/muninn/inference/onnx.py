@@ -31,6 +31,7 @@ from muninn.model.rows import Vectors
 from muninn.model.settings import EmbeddingSettings
 
 _MOST_DEFAULT_THREADS = 8
+"""Unless `embedding.threads` is set, a batch leaves the other cores of a large machine alone."""
 _POOLED_OUTPUT = "sentence_embedding"
 _TOKEN_OUTPUTS = ("last_hidden_state", "token_embeddings")
 _INTEGERS = {"tensor(int64)": np.int64, "tensor(int32)": np.int32}
@@ -45,7 +46,10 @@ _POOLERS: dict[str, Callable[[Vectors], Vectors]] = {
 
 
 def open_session(graph: Path, fused: Path | None = None) -> Any:
-    """A single-thread session that reports to nobody. A `fused` graph runs instead, on the weights in `graph`."""
+    """A single-thread session without telemetry.
+
+    If `fused` is given, it runs instead, on the weights in `onnx_file`.
+    """
     # The official builds upload usage events unless this is set before they are imported.
     os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
     import onnxruntime
@@ -66,7 +70,7 @@ def open_session(graph: Path, fused: Path | None = None) -> Any:
 
 
 class _Model:
-    """A loaded graph and its tokenizer."""
+    """A loaded ONNX model and its tokenizer."""
 
     def __init__(self, recipe: Recipe) -> None:
         from tokenizers import Tokenizer, Truncation
@@ -147,7 +151,10 @@ class OnnxEmbedder:
     def __init__(self, settings: EmbeddingSettings, commit: str | None = None) -> None:
         self._settings = settings
         self.commit = commit
-        """Of a hub model: the one to run, wherever its branch has moved since. If not given, loading sets it."""
+        """The commit of a hub model to run, wherever its branch has moved since.
+
+        If it is not given, loading sets it.
+        """
         self._identity: str | None = None
         self._model: _Model | None = None
 

@@ -37,10 +37,10 @@ _POOLINGS: dict[str, Pooling] = {
 
 @dataclass(frozen=True, slots=True)
 class Usage:
-    """The defaults are the default model's."""
+    """How text is put to a model, and how its output is read. The defaults are those of the default model."""
 
     pooling: Pooling | None = "mean"
-    """None takes the vector that the graph itself pools."""
+    """With None, the model's own pooled output is used."""
     max_length: int = 256
     query_prefix: str = ""
     passage_prefix: str = ""
@@ -102,17 +102,17 @@ DEFAULT_REVISION = "751bff37182d3f1213fa05d7196b954e230abad9"
 DEFAULT_DIMENSION = 384
 FUSED_DEFAULT = Path(__file__).with_name("default.onnx")
 WEIGHTS_FILE = "published.onnx"
-"""What that graph calls the default model's file, in which its weights are."""
+"""The name by which the fused model refers to the published file, which holds its weights."""
 _DEFAULT_DIGEST = "sha256-80f4ac48976a8863ccb0256d"
 _COSINE_SCALES = dict.fromkeys(
     ["paraphrase-multilingual-MiniLM-L12-v2", "sha256-419d3f32650ffcf49c3fbad8"], 0.8
 )
-"""By a model's name, and by the digest of a copy of it."""
+"""The scales that `cosine_scale` gives, by a model's name and by the digest of a local copy of it."""
 _RERANKER_REVISIONS = {
     "cross-encoder/ms-marco-MiniLM-L6-v2": "233902d25c440f23af6f7d6e94d2946bac0bee0a",
     "cross-encoder/mmarco-mMiniLMv2-L12-H384-v1": "1427fd652930e4ba29e8149678df786c240d8825",
 }
-"""The weights of the signals were fitted with these."""
+"""The rerankers are pinned, since the weights of the signals were fitted with these revisions."""
 
 _USUAL_FILES = ("onnx/model.onnx", "model.onnx")
 _TOKENIZER = "tokenizer.json"
@@ -124,11 +124,11 @@ class Recipe:
     tokenizer: Path
     usage: Usage
     digest: str = ""
-    """Of local files, so that a model replaced on disk is not mistaken for the one already loaded."""
+    """The digest of a local model's files, so that a model replaced on disk is not mistaken for the loaded one."""
     fused: Path | None = None
-    """A quicker graph, to run on the weights in `graph`."""
+    """A faster model, which runs on the weights in `onnx_file`."""
     commit: str | None = None
-    """Of a model on the hub other than the default."""
+    """The commit of a hub model other than the default."""
 
 
 def is_default(settings: EmbeddingSettings) -> bool:
@@ -174,7 +174,7 @@ def find_recipe(settings: EmbeddingSettings) -> Recipe:
 
 
 def find_cross_encoder(setting: str, name: str) -> tuple[Path, Path]:
-    """The graph and the folder of the reranker that a setting names: a folder, or a model on the hub."""
+    """The ONNX file and the folder of the reranker that a setting names, which is a folder or a model on the hub."""
     folder = Path(name).expanduser()
     if os.path.isdir(folder):  # noqa: PTH112 (Path.is_dir raises on a name that is too long)
         if (folder / WEIGHTS).is_file():
@@ -192,7 +192,10 @@ def find_cross_encoder(setting: str, name: str) -> tuple[Path, Path]:
 
 
 def _checkpoint(repo: str, folder: Path, setting: str = "embedding.model") -> Path:
-    """`folder`, which is a commit of a hub model, with its weights in it."""
+    """Download the weights into `folder`, which is a commit of a hub model, unless they are there.
+
+    Returns the folder.
+    """
     if (folder / WEIGHTS).is_file():
         return folder
     require_converter(repo)

@@ -26,6 +26,7 @@ _SHORTEST_CUT = 64
 """Characters. A service that refuses so few has another fault than the text's length."""
 
 _OPENAI_BATCH = 512
+"""Texts in one request to OpenAI. It allows more, but a failed request is sent again whole."""
 _OTHER_BATCH = 32
 """Self-hosted services often take no more."""
 
@@ -91,7 +92,10 @@ class RemoteEmbedder:
         yield batch
 
     def _request(self, batch: list[str]) -> Vectors:
-        """Self-hosted models often read only 512 tokens, and their servers refuse a longer text and do not cut it."""
+        """Embed one batch.
+
+        Self-hosted models often read only 512 tokens, and their servers refuse a longer text rather than cut it.
+        """
         try:
             return self._post(batch)
         except TooLong:

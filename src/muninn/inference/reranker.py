@@ -20,17 +20,22 @@ from muninn.model.settings import Settings
 _log = logging.getLogger("muninn")
 
 _EMBEDDINGS = 190
-"""The work of one search, in embeddings of its query by a model of `_LAYERS` layers."""
+"""The work allowed for one search, counted in embeddings of its query by a model of `_LAYERS` layers."""
 _LAYERS = 6
+"""The depth of the default embedder. A deeper reranker gets through fewer texts."""
 _OVERHEAD = 10
 """What running a model costs besides its tokens, in tokens."""
 _LONGEST_QUERY = 64
+"""In tokens. The query is repeated in every pair, so most of `_LONGEST_PAIR` is kept for the text."""
 _LONGEST_PAIR = 256
+"""In tokens. It is about one passage and its query."""
 _WORD = regex.compile(r"\p{L}+")
 _KNOWN = 0.6
 """English has about 0.9 of its letters in words that an English model knows whole; its neighbours, under 0.5."""
 _SAMPLE = 10
+"""The language is judged by this many of the best texts."""
 _RETRY_SECONDS = 600
+"""A model that could not be downloaded is not tried again for this long, since each try waits for the hub."""
 
 
 class CrossEncoder:
@@ -52,7 +57,10 @@ class CrossEncoder:
         self._words: frozenset[str] | None = None
 
     def reads(self, query: str, texts: Sequence[str]) -> bool:
-        """Whether it knows the language of both. A name in the query is excused if the texts have it."""
+        """Whether the model knows the language of the query and the texts.
+
+        A word of the query that the texts have counts as known, since it may be a name.
+        """
         if self._words is None:
             self._words = frozenset(word.lstrip("▁Ġ").lower() for word in self._tokenizer.get_vocab())
         known = self._words

@@ -91,7 +91,7 @@ _PURPOSES = ("for ", "as ", "when ")
 _SCHEDULES = ("scheduled_for", "scheduled_at")
 """There may be many meetings, so a statement of one's time is exclusive only if it says that the time has moved."""
 ANY_JOB, ANY_SPOUSE, ANY_PARTNER = "their job", "their spouse", "their partner"
-"""The objects of endings that name no value, as "I quit my job" does not."""
+"""The objects of statements that end a value without naming it, such as "I quit my job"."""
 _MEAT_FREE = ("vegetarian", "vegan", "pescatarian", "pescetarian")
 _MEATS = ("meat", "chicken", "beef", "pork")
 _PETS = ("dog", "cat", "puppy", "kitten")
@@ -190,7 +190,10 @@ def displaces(later: Claim, earlier: Claim) -> bool:
 
 
 def camp_of(claim: Claim | None) -> str | None:
-    """Claims of one camp never displace each other, so a slot need not compare them. None is no camp."""
+    """A group of claims that never displace each other, so a slot need not compare them.
+
+    None if the claim is in no such group.
+    """
     if claim is None or _family(claim, predicate_of(claim.predicate)) in ("taste", "case", "count"):
         return None
     if claim.negated:
@@ -204,7 +207,7 @@ def may_imply(slot: str) -> bool:
 
 
 def implied_by(claim: Claim) -> list[Claim]:
-    """What must be true while a claim is, though it is in another slot. Whatever ends one of these ends the claim."""
+    """The claims of other slots that must be true while this one is. Whatever ends one of them ends this claim too."""
     name, subject, object = predicate_of(claim.predicate).name, claim.subject, claim.object
     if claim.negated:
         return []
@@ -240,12 +243,15 @@ def _living(owner: str, pet: str) -> list[Claim]:
 
 
 def ends_unnamed(claim: Claim) -> bool:
-    """Whether it ends whatever value there was."""
+    """Whether the claim ends whatever value there was, without naming it."""
     return claim.negated and claim.object in (ANY_JOB, ANY_SPOUSE, ANY_PARTNER)
 
 
 def _recounts(later: Claim, earlier: Claim) -> bool:
-    """ "Three kids" ends "two kids" and "a kid", while "a kid" says nothing of how many."""
+    """Whether a later count replaces an earlier one.
+
+    "Three kids" ends "two kids" and "a kid", but "a kid" ends nothing.
+    """
     now, then = counted(later.object)[0], counted(earlier.object)[0]
     names = {entity_key(given_name(claim.object)) for claim in (later, earlier)}
     if len(names - {""}) == 2 or (given_name(earlier.object) and not later.negated and now != "0"):
@@ -339,7 +345,10 @@ class Entity:
 
     @property
     def key(self) -> str:
-        """The key of its record, unless that was stored before a mark such as that of ".NET" counted."""
+        """The key of the entity's record.
+
+        A record from before punctuation counted in names, as in ".NET", has another.
+        """
         return f"entity:{entity_key(self.name)}"
 
     def content(self, value: str) -> str:

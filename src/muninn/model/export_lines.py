@@ -69,7 +69,7 @@ class Header(Part):
     own_vectors: tuple[Name | None, Annotated[int, Field(ge=1, le=MAX_DIMENSION)]] | None = None
     """For a store of callers' vectors, their label and their size."""
     masking_secret: bytes | None = Field(default=None, min_length=16, max_length=64)
-    """Only of a tenant that masks by hash, where a query finds a masked value through this."""
+    """Present only for a tenant that masks by hash, where a query needs it to find a masked value."""
 
 
 class SettingLine(Part):
@@ -164,7 +164,7 @@ class HoldLine(Part):
     kind: HoldKind
     record: Id | None = None
     identifiers: list[tuple[Name, Name] | None]
-    """Of the spaces that it is on."""
+    """The identifiers of the spaces that the hold is on."""
     reason: Phrase
     placed_at: Time
     placed_by: Name
@@ -178,7 +178,7 @@ class ConversationLine(Part):
     id: Id
     identifier: tuple[Name, Name] | None = None
     digests: tuple[Id, ...] = Field(min_length=3, max_length=3)
-    """Of its thread, its opening and its ending."""
+    """The digests of its thread, its opening and its ending."""
     turns: Count
     used_at: Time
     marks: bytes = Field(min_length=20)
@@ -192,7 +192,7 @@ class MarkLine(Part):
 
 
 class StateNow(Part):
-    """A `State`, in words and times."""
+    """A `State`, with names and datetimes in place of its internal forms."""
 
     status: Standing
     trust: Trust
@@ -281,17 +281,17 @@ class RecordLine(Part):
     type: Literal["record"] = "record"
     person: Id | None = None
     identifier: tuple[Name, Name] | None = None
-    """Of its space. None in the workspace."""
+    """The identifier of its space, or None in the workspace."""
     record: Record
     """As it was written."""
     state: StateNow
     episode: Node | None = None
-    """Of an extracted fact."""
+    """For an extracted fact, the version that it was extracted from."""
     embedding: Vectors | None = None
     keywords_only: bool = False
     """It has no vectors and waits for none."""
     topics: tuple[Topic, ...] = ()
-    """By which verified and untrusted records that bear on each other are found."""
+    """The topics by which verified and untrusted records that bear on each other are found."""
     extraction: Literal["waiting", "done"] | None = None
     """Whether an LLM has yet to read it for facts, or must not again."""
     reads: tuple[Count, Time] | None = None
@@ -368,7 +368,7 @@ def written(line: Line) -> dict[str, Any]:
 
 
 def parsed(line: Mapping[str, Any]) -> Line:
-    """Raises `InvalidInput`, which names the field at fault."""
+    """Parse one line. Raises `InvalidInput`, which names the field at fault."""
     if line.get("type") == HEADER and isinstance(line.get("format"), int) and line["format"] > FORMAT:
         raise InvalidInput(
             f"This export has the format {line.get('format')!r}, and this Muninn reads {FORMAT}. "

@@ -22,7 +22,10 @@ T = TypeVar("T")
 
 @contextmanager
 def _holding(taking: Iterable[T], give_back: Callable[[T], object]) -> Iterator[list[T]]:
-    """`taking` is a lazy iterator. Both it and `give_back` must be made of built-in functions."""
+    """Hold what `taking` yields during the block.
+
+    It is a lazy iterator, and both it and `give_back` must be built-ins.
+    """
     held: list[T] = []
     giving_back = map(give_back, held)
     try:
@@ -38,7 +41,7 @@ def locked(locks: list[LockType], *, wait: bool = True) -> AbstractContextManage
 
 
 class Places:
-    """A counting semaphore."""
+    """A counting semaphore that an interrupt cannot leave held."""
 
     def __init__(self, count: int) -> None:
         self.count = count
@@ -47,7 +50,7 @@ class Places:
             self._free.put(place)
 
     def taken(self, count: int = 1, timeout: float | None = None) -> AbstractContextManager[list[int]]:
-        """Hold that many places. Entering raises `queue.Empty` if none comes free within `timeout` seconds."""
+        """Hold `count` permits. Entering raises `queue.Empty` if none comes free within `timeout` seconds."""
         return _holding(map(self._free.get, [True] * count, [timeout] * count), self._free.put)
 
 

@@ -52,7 +52,7 @@ class Item(BaseModel):
     """None for what a transcript was given."""
     body: str = Field(repr=False)
     created_at: datetime | None = None
-    """Of the first version, if this is a later one."""
+    """When the first version was written, if this is a later one."""
     ttl: float | None = None
     """The seconds that each renewal gives it."""
 
@@ -63,7 +63,7 @@ class Item(BaseModel):
 
 
 def body_of(value: object, name: str) -> str:
-    """Refuses what would not come back equal, but for a tuple, which becomes a list."""
+    """A value as JSON. It refuses what would not come back equal, except a tuple, which comes back as a list."""
     if not isinstance(value, Mapping):
         raise InvalidInput(f"{name} must be a dict, not {type(value).__name__}.")
     plain = _plain(value, name, 0)
@@ -122,7 +122,7 @@ def refilled(value: Any, new: Iterator[Any]) -> Any:
 
 
 def path_of(namespace: Sequence[str]) -> str:
-    """One text, which starts with the path of each of the namespace's prefixes, and of no other."""
+    """A namespace as one text. It starts with the path of each of the namespace's prefixes, and with no other path."""
     return "".join(label.replace("%", "%25").replace(_END, "%2E") + _END for label in namespace)
 
 
@@ -131,7 +131,8 @@ def namespace_of(path: str) -> tuple[str, ...]:
 
 
 def paths_under(prefix: Sequence[str]) -> tuple[str, str]:
-    """The least path that has the prefix, which is not empty, and the least one after all that have it."""
+    """The range of the paths under a prefix, which must not be empty: the first of them, and the first path after
+    them."""
     path = path_of(prefix)
     return path, path[:-1] + chr(ord(_END) + 1)
 
@@ -143,7 +144,7 @@ Test = Callable[[Any], bool]
 
 
 def _in_order(compare: Callable[[Any, Any], bool], value: Any, operand: Any) -> bool:
-    """As numbers if both can be read so, else as text if both are. Other values are in no order."""
+    """Compare as numbers if both can be read so, or else as text if both are text. Other values fail the comparison."""
     if isinstance(value, int | float) and isinstance(operand, int | float):
         return compare(value, operand)
     with suppress(TypeError, ValueError, OverflowError):
@@ -162,7 +163,7 @@ _OPERATORS: dict[str, Callable[[Any, Any], bool]] = {
 
 
 def fields_test(wanted: dict[str, Any]) -> Test:
-    """A field that is missing counts as null."""
+    """A test of a dict by its fields. A field that is missing counts as null."""
     tests = {name: _test(each) for name, each in wanted.items()}
     return lambda value: (
         isinstance(value, dict) and all(test(value.get(name)) for name, test in tests.items())

@@ -232,7 +232,10 @@ def matter_of(phrase: str) -> Matter:
 
 
 def within_slips(a: str, b: str, allowed: int) -> bool:
-    """A slip adds, drops or changes a character, or swaps two neighbours. It is quick for up to two."""
+    """Whether two texts differ by at most `allowed` typos.
+
+    A typo adds, drops or changes a character, or swaps two neighbours. It is quick for up to two.
+    """
     if a == b:
         return True
     if not allowed or abs(len(a) - len(b)) > allowed:

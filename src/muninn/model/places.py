@@ -143,7 +143,7 @@ def is_place(name: str) -> bool:
 
 
 def lies_in(part: str, whole: str) -> bool:
-    """As "Berlin" does in "Germany", and "Kreuzberg, Berlin" in either."""
+    """Whether one place is inside another: "Berlin" is in "Germany", and "Kreuzberg, Berlin" is in both."""
     names = {entity_key(name) for name in part.split(",")}
     last = entity_key(part.rpartition(",")[2])
     return entity_key(whole) in names | _surroundings().get(last, frozenset())

@@ -5,7 +5,7 @@ from typing import Literal, NamedTuple
 
 FactType = Literal["event", "intent", "profile", "preference", "issue", "resolution"]
 Family = Literal["plain", "name", "count", "taste", "case"]
-"""How objects are compared: as common nouns, as names, or by the thing counted, liked or in hand."""
+"""How objects are compared: as common nouns, as names, or by the thing that is counted, liked or being dealt with."""
 
 
 class Predicate(NamedTuple):
@@ -18,7 +18,7 @@ class Predicate(NamedTuple):
 
 
 def _group(type: FactType, exclusive: bool, family: Family, *rows: str) -> list[Predicate]:
-    """Each row is a name and then its synonyms."""
+    """Make predicates from a table, in which each row is a name and then its synonyms."""
     return [Predicate(name, type, exclusive, family, tuple(rest)) for name, *rest in map(str.split, rows)]
 
 

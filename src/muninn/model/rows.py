@@ -42,7 +42,7 @@ class Embedding(NamedTuple):
 
 
 NO_EMBEDDING = Embedding([], None)
-"""Of a row that was read without its embedding."""
+"""The embedding of a row that was read without one."""
 
 
 @dataclass(slots=True)  # never changed, but a frozen class is several times slower to make

@@ -32,11 +32,15 @@ class Assertion(NamedTuple):
     state: State
     entity: Entity | None = None
     names: tuple[str, ...] = ()
-    """As keys: an entity's name and then its aliases; or a claim's subject, its object and then all else named."""
+    """The keys of the names in it: an entity's name and then its aliases, or a claim's subject, object and other
+    names."""
 
     @classmethod
     def of(cls, row: Row) -> "Assertion":
-        """A semantic record with no claim is the same fact as any other with its text, and bears on none."""
+        """The assertion of a row.
+
+        A semantic record with no claim equals any other with its text, and displaces none.
+        """
         record, claim, entity = row.record, row.record.claim, row.record.entity
         names: tuple[str, ...] = ()
         if claim:
@@ -150,7 +154,10 @@ class Timeline:
         camps.setdefault(camp, {}).setdefault(own, []).append(later)
 
     def _counts(self, each: Assertion) -> bool:
-        """An assertion that was corrected never held, so it displaced nothing. One that expired still did."""
+        """Whether an assertion can displace others.
+
+        One that was corrected never held, so it cannot. One that expired still can.
+        """
         return (
             each.state.status == "active" and each.stored_at <= self._known_at and self._cut(each) > each.at
         )

@@ -17,10 +17,11 @@ _COLUMNS: dict[LiteralString, LiteralString] = {
     "audit": "kind, seq, at, actor, action, detail, hash",
 }
 _PAGE = 1000
+"""Rows are copied this many at a time, which bounds the memory that a copy takes."""
 
 
 def names(queries: Queries) -> set[str]:
-    """Of tenants that were purged, which have only their receipts, too."""
+    """The names of all tenants, including purged ones, of which only receipts remain."""
     return {name for (name,) in queries.query(EVERY_TENANT + "SELECT DISTINCT tenant FROM receipts", {})}
 
 
@@ -34,7 +35,10 @@ def receipt_ids(reader: Reader) -> set[str]:
 
 
 def carry(source: Reader, target: Writer) -> None:
-    """A key that either side has revoked stays revoked. `source` must be a snapshot."""
+    """Copy the rows that an export lacks.
+
+    `source` must be a snapshot. A key that either side has revoked stays revoked.
+    """
     tables: tuple[LiteralString, ...] = ("api_keys", "receipts", "replies")
     for table in tables:
         _add(target, table, rows(source, table))
@@ -98,7 +102,7 @@ def written_by_another(reader: Reader, actor: str) -> bool:
 
 
 def wipe(writer: Writer) -> None:
-    """All of a tenant that has a copy elsewhere. The transaction must run alone."""
+    """Delete all of a tenant that has been copied elsewhere. The transaction must run alone."""
     erasure.wipe_tenant(writer)
     for table in (*erasure.AUDIT, "receipts"):
         writer.query(f"DELETE FROM {table} WHERE tenant = :tenant")

@@ -11,7 +11,7 @@ T = TypeVar("T")
 Parameters = Mapping[str, Any]
 
 POSTGRES = ("postgresql://", "postgres://")
-"""How its URLs start."""
+"""The prefixes of PostgreSQL's URLs."""
 EVERY_TENANT: LiteralString = "/* every tenant */ "
 """Starts a statement that spans tenants. PostgreSQL confines any other to the rows of its `:tenant`."""
 
@@ -31,10 +31,10 @@ class Database(Queries, Protocol):
     """Safe across threads and forks. Its own `query` is for reading, outside any transaction."""
 
     name: str
-    """For messages. It holds no password."""
+    """The database's name, for error messages. It holds no password."""
 
     def snapshot(self) -> AbstractContextManager[Queries]:
-        """Several reads of one moment."""
+        """Open a read transaction, in which all queries see the same moment."""
 
     def write(self, job: Callable[[Transaction], T], *, tenant: str | None, alone: bool = False) -> T:
         """Run `job` atomically, and return once its changes are on disk.

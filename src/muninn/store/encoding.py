@@ -14,11 +14,14 @@ from muninn.model.rows import NO_EMBEDDING, Embedding, Row, State
 from muninn.model.times import micros
 
 NO_SPACE = 0
-"""For what belongs to a tenant and to none of its spaces."""
+"""Stands in for the space of a value that belongs to a tenant as a whole."""
 
 
 class Codec:
-    """That of a store with no key: checksums and plain hashes. `keyring.Cipher` is the other."""
+    """The codec of an unencrypted store, which uses checksums and plain hashes.
+
+    `keyring.Cipher` is the encrypting one.
+    """
 
     def admit(self, wrapped_root: bytes | None) -> None:
         """Raise unless this is the codec of a store with this root key."""
@@ -67,6 +70,7 @@ COLUMNS = """
 
 
 _SALT = 16
+"""Random bytes before each body, so that the log's digest cannot confirm a guess at erased content."""
 
 
 def body_of(record: Record) -> bytes:

@@ -12,7 +12,7 @@ from muninn.store.tables import lineage, log
 
 
 class Table(NamedTuple):
-    """Where a table holds what the codec made."""
+    """Names the columns of a table that hold sealed values or digests."""
 
     name: LiteralString
     key: tuple[LiteralString, ...]
@@ -57,10 +57,11 @@ TABLES = (
 )
 
 _PAGE = 1000
+"""Rows are rewritten this many at a time, which bounds the memory that encryption takes."""
 
 
 def encrypt(transaction: Transaction, keyring: Keyring) -> None:
-    """Does nothing to a store that is encrypted already."""
+    """Encrypt every sealed value and digest. It does nothing to a store that is encrypted already."""
     if wrapped := stored_root(transaction):
         keyring.admit(wrapped)
         return

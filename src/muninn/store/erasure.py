@@ -14,10 +14,10 @@ from muninn.store.reader import Reader
 from muninn.store.tables.lineage import GROUND, edges_from
 
 AUDIT: tuple[LiteralString, ...] = ("audit", "audit_chains")
-"""A purge leaves only their chain of erasures."""
+"""The audit's tables. A purge keeps only the chain of erasures in them."""
 KEPT = ("muninn", "placements", "event_clocks", "receipts")
 LATER = ("feeds",)
-"""Their rows go once the vectors that they stand for have left Qdrant."""
+"""Tables whose rows are deleted later, once the vectors that they stand for have left Qdrant."""
 
 
 def _tables() -> dict[LiteralString, tuple[LiteralString, ...]]:
@@ -48,7 +48,7 @@ def nodes_in(reader: Reader, spaces: Collection[int]) -> list[str]:
 
 
 def spaces_of_people(reader: Reader, is_wanted: Callable[[str], bool]) -> set[int]:
-    """By the id that each space's person had before any link."""
+    """The spaces of the wanted people. `is_wanted` gets the id that each space's person had before any link."""
     found = reader.query("SELECT id, first_person FROM spaces WHERE tenant = :tenant")
     return {space for space, person in found if is_wanted(person)}
 
@@ -63,7 +63,7 @@ def remains_of(reader: Reader, id: str) -> list[str]:
 
 
 def wipe_nodes(reader: Reader, nodes: Collection[str]) -> None:
-    """The nodes must include their own descendants."""
+    """Delete lineage nodes and the edges to them. `nodes` must include all their descendants."""
     reader.query("DELETE FROM lineage WHERE tenant = :tenant AND child IN :nodes", nodes=nodes)
     reader.query("DELETE FROM ghosts WHERE tenant = :tenant AND node IN :nodes", nodes=nodes)
 
@@ -95,7 +95,7 @@ _COUNTED: dict[str, tuple[LiteralString, LiteralString]] = {
 
 
 def count(reader: Reader, spaces: Collection[int] | None) -> dict[str, int]:
-    """What these spaces hold; with None, the tenant."""
+    """Count what these spaces hold, by kind. With None, count the whole tenant."""
     counts = {}
     for name, (table, condition) in _COUNTED.items():
         scopes = [f"{column} IN :ids" for column in BY_SPACE[table]] if spaces is not None else ["1 = 1"]
@@ -108,7 +108,7 @@ def count(reader: Reader, spaces: Collection[int] | None) -> dict[str, int]:
 
 
 _STAND_INS = {"identifier": b'["id", "(damaged)"]', "hold": b"(damaged)", "vector": b""}
-"""By the first word of a value's label. A hold whose reason is lost still holds."""
+"""What replaces a damaged value, by the first word of its label. A hold whose reason is lost still holds."""
 
 
 class Salvaging(Codec):
@@ -138,7 +138,7 @@ class Salvaging(Codec):
         return self._codec.chain(previous, entry)
 
     def _record(self, space: int, seq: int) -> Record:
-        """From the row's other columns, which have all that the lineage and the log need."""
+        """Rebuild a damaged record from its row's other columns, which have all that the lineage and the log need."""
         ((id, version, agent, author, tier, at, stored_at, episode),) = self._reader.query(
             """
             SELECT own.id, own.version, own.agent, own.author, own.tier, own.at, own.stored_at, episode.id

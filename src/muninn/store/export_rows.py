@@ -118,6 +118,7 @@ def log_length(reader: Reader) -> int:
 
 
 def adopt_secret(reader: Reader, secret: bytes, now: int) -> None:
-    """Make it the tenant's, unless the tenant has written, and so may hold hashes made with its own."""
+    """Make `secret` the tenant's own, unless the tenant has written already and may hold hashes made with its old
+    one."""
     if log_length(reader) == 0:
         tenants.set_secret(reader, secret, now)

@@ -17,7 +17,9 @@ from muninn.store.database import Queries, stored_root
 from muninn.store.encoding import NO_SPACE, Codec, damaged
 
 _NONCE = 12
+"""The nonce length in bytes that AES-GCM is specified for."""
 _MOST_CACHED = 50_000
+"""The most unwrapped keys of spaces to keep in memory, so that a store of many people does not keep them all."""
 
 
 def _encrypt(key: AESGCM, place: bytes, data: bytes) -> bytes:

@@ -33,7 +33,10 @@ def check_format(database: Database) -> None:
 
 
 def admit_format(database: Database, found: int) -> None:
-    """Every write asks, so that a process that outlives an upgrade adds nothing in the old format."""
+    """Raise unless `found` is this release's format.
+
+    Every write checks it, so that a process that outlives an upgrade adds nothing in the old format.
+    """
     if found < len(MIGRATIONS):
         raise Unavailable(
             f"{database.name} has lost its tables, or was put back to an older format. Restart."
@@ -92,7 +95,7 @@ def refuse_if_unfinished(database: Database) -> None:
 
 @contextmanager
 def restoring(url: str) -> Iterator[None]:
-    """Around a restore, which must leave no tables if it fails."""
+    """Mark the database as being restored while the block runs. A restore that fails must leave no tables."""
     import psycopg
 
     try:

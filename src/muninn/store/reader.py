@@ -15,7 +15,10 @@ class Reader:
         self.codec = codec
 
     def of(self, tenant: str) -> "Reader":
-        """Another tenant's rows that hold no content, in the same transaction."""
+        """A reader of another tenant, in the same transaction.
+
+        It keeps this codec, so use it only for rows without content.
+        """
         return Reader(self._queries, tenant, self.codec)
 
     def query(self, statement: LiteralString, /, **parameters: Any) -> list[Any]:

@@ -17,6 +17,7 @@ from muninn.store.writer import Writer
 from muninn.text.statements import topics_of
 
 _PAGE = 1000
+"""Rows are read this many at a time, which bounds the memory that the renewal takes."""
 
 
 def are_stale(queries: Queries) -> bool:
@@ -24,7 +25,7 @@ def are_stale(queries: Queries) -> bool:
 
 
 def renew(transaction: Transaction, codec: Callable[[Queries, str], Codec]) -> None:
-    """In a transaction on the whole store. It does nothing if another process was first."""
+    """Compute all slots and topics again, in a transaction on the whole store, unless another process did so first."""
     if not are_stale(transaction):
         return
     for (tenant,) in transaction.query("SELECT tenant FROM tenants", {}):
@@ -54,7 +55,7 @@ def _renew_slots(writer: Writer, page: list[Row]) -> None:
 
 
 def _add_topics(writer: Writer, page: list[Row]) -> None:
-    """The old ones stay, as the grounds of past promotions."""
+    """Add the topics that today's rules give. The old topics stay, since past promotions rest on them."""
     nodes = {node_of(row.record): row for row in page}
     edges = lineage.edges_to(writer, nodes)
     for kind, node in {

@@ -45,12 +45,12 @@ class Store:
             raise
 
     def reader(self, tenant: str) -> Reader:
-        """Each of its queries sees the latest commit."""
+        """A reader of one tenant. Each of its queries sees the latest commit."""
         return Reader(self.database, tenant, self._codec(self.database, tenant))
 
     @contextmanager
     def snapshot(self, tenant: str) -> Iterator[Reader]:
-        """All its queries see one moment. Use no other reader inside it."""
+        """A reader whose queries all see the same moment. Use no other reader inside the block."""
         with self.database.snapshot() as queries:
             yield Reader(queries, tenant, self._codec(queries, tenant))
 
@@ -100,7 +100,7 @@ class Store:
             self._keys().spaces.pop(space, None)
 
     def encrypt(self) -> bool:
-        """Returns whether the plain pages are gone from the files."""
+        """Encrypt the store. Returns whether the unencrypted pages are gone from its files."""
         self._encrypt(only_if_empty=False)
         self.database.rewrite()
         return self.database.scrub()

@@ -13,6 +13,7 @@ from muninn.store.tables import checkpoints, counts, lineage, log
 from muninn.store.tables.spaces import Space
 
 _PAGE = 1000
+"""Rows and log entries are read this many at a time, which bounds the memory that a check takes."""
 _LOOKUPS = (
     "id, version, agent, author, tier, at, stored_at, "
     "key_digest, slot_digest, channel_digest, idempotency_digest"

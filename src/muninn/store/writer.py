@@ -107,7 +107,7 @@ class Writer(Reader):
         return locked
 
     def lock_or_create(self, identifier: Identifier | None) -> list[Space]:
-        """As `lock`, with the identifier's own space first."""
+        """Like `lock`, but it creates the identifier's space if need be, and returns that space first."""
         name = spaces.name_of(self, identifier)
         if not (locked := self.lock(name)):
             spaces.create(self, identifier, self.now)
@@ -115,7 +115,7 @@ class Writer(Reader):
         return sorted(locked, key=lambda space: space.name != name)
 
     def lock_with(self, space: int) -> list[Space]:
-        """As `lock`, by one of the spaces."""
+        """Like `lock`, given the id of one of the spaces."""
         found = spaces.by_id(self, space)
         return self.lock(found.name) if found else []
 
@@ -174,7 +174,7 @@ class Writer(Reader):
             self._defer(_LINK, {"parent": parent, "child": child})
 
     def mark(self, digests: Iterable[str]) -> None:
-        """Keep imports from bringing in what these stand for."""
+        """Record these digests, so that no import brings in what they stand for."""
         for digest in sorted(digests):  # No space's lock covers them, so two imports could deadlock.
             self._defer(import_marks.ADD, {"digest": digest})
 
@@ -196,7 +196,10 @@ class Writer(Reader):
         lineage.bury(self, doomed)
 
     def remove(self, doomed: Collection[Row], action: log.Action) -> None:
-        """The rows alone. It is enough only for versions that are then appended again."""
+        """Delete the rows, but leave their lineage and usage.
+
+        That is right only for versions that are then appended again.
+        """
         for row in doomed:
             self._log(action, row)
             self.has_deleted = True

@@ -12,11 +12,11 @@ from muninn.text.tokens import Counter
 _LONGEST_TOKEN = 64
 """In characters. A text with more than this for each token left is refused without being counted."""
 _LONGEST_WORD = 8
-"""The same, for what is only an improvement."""
+"""Like `_LONGEST_TOKEN`, but lower, for a rewording, since refusing one loses no entry."""
 
 
 class Budget:
-    """Entries are priced one by one, so offer the most wanted first. `finish` counts the real text."""
+    """Fits entries into a number of tokens. Offer the most wanted first. `finish` counts the real text."""
 
     def __init__(self, tokens: int, layout: Layout, count: Counter) -> None:
         self.tokens = tokens
@@ -79,7 +79,10 @@ class Budget:
         self.left += price + (0 if self._headings[heading] else self._price(heading))
 
     def finish(self) -> Context:
-        """No tokenizer is additive, so the last entries go until the whole text fits."""
+        """The final text.
+
+        Token counts do not add up exactly, so the last entries are dropped until the whole text fits.
+        """
         priced = list(self._entries.values())
         while priced:
             text, ids = self._layout.write([entry for entry, _ in priced])

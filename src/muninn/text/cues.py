@@ -6,7 +6,7 @@ from muninn.text.kinship import MENTIONS_OF_OTHERS
 
 
 class Cue:
-    """Each is one bit. They are plain integers, since NumPy is slow with the members of an enum."""
+    """The cues, one bit each. They are plain integers, since NumPy is slow with the members of an enum."""
 
     SELF = 1
     YOU = 2
@@ -44,6 +44,7 @@ _UNMARKED = re.compile(
     r"|.*(?:[吗嗎]|什么|什麼|怎么|怎麼|哪[儿里裡个]|多少|多久|[谁誰啥]|ですか|ますか)"
 )
 _SHORT = 100
+"""In characters. Only a short message is likely to be a single question."""
 
 
 def asks_unmarked(folded: str) -> bool:

@@ -25,7 +25,7 @@ class Readable(Protocol):
 
 
 class NotText(InvalidInput):
-    """For the caller to say of which file, and with what fix."""
+    """A file is not text. The caller adds which file it was, and the fix."""
 
     def __init__(self, line: int, what: str, sample: bytes = b"") -> None:
         super().__init__(f"line {line} is {what}")
@@ -42,7 +42,7 @@ def check_encoding(label: str) -> None:
 
 
 def stray_in(line: str) -> str:
-    """A sentence, after a space, on what pasting has left in a line that a parser refuses. "" if nothing."""
+    """Advice on what pasting has left in a line that a parser refuses. It starts with a space, or is empty."""
     return next((f" {fix}" for pattern, fix in _STRAYS.items() if re.search(pattern, line)), "")
 
 

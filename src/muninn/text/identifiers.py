@@ -61,7 +61,7 @@ _QUANTITY = deferred(
     """,
     re.VERBOSE,
 )
-"""What has the shape of a code, but is not one."""
+"""What looks like a code, but is a quantity."""
 _CAPITALS = deferred(re.compile, r"[A-Z]{4}")
 _LETTER_CODE = deferred(
     re.compile,
@@ -81,7 +81,9 @@ _CAMEL_CASE = deferred(re.compile, r"\b[A-Za-z][A-Za-z0-9]{0,60}?[a-z][A-Z][A-Za
 _HUMP = deferred(re.compile, r"(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])")
 _HAS_HUMP = deferred(re.compile, r"[a-z][A-Z]")
 _LONGEST = 200
+"""In characters. A longer run is data, such as base64, that nobody would search for."""
 _NATIONAL_DIGITS = 10
+"""The usual length of a phone number without its country code."""
 
 
 def find_identifiers(folded: str) -> list[Identifier]:

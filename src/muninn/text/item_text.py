@@ -11,7 +11,7 @@ from muninn.model.results import Masked
 from muninn.text.masking import Masker
 
 LONGEST_SEARCHED = 1 << 17
-"""In characters."""
+"""The most characters of an item that are indexed for search."""
 
 _DATA_URL = re.compile(r"data:[\w.+-]+/[\w.+-]+;base64,[A-Za-z0-9+/=]*+")
 _TOKEN = re.compile(r"[\w+/=.:-]*+", re.ASCII)
@@ -27,12 +27,12 @@ _SAY_NOTHING = ("text", "content", "data", "memory", "value", "")
 
 
 def masked_value(masker: Masker, value: dict[str, Any]) -> tuple[dict[str, Any], list[Masked]]:
-    """It keeps its shape. The bytes of a file are not text, and are left alone."""
+    """An item's value, masked without changing its shape. The bytes of a file are not text, and are left alone."""
     return _masked(masker, value, lambda _, text: text if _DATA_URL.fullmatch(text) else None, "value")
 
 
 def masked_turn(masker: Masker, item: dict[str, Any], prompt: str) -> tuple[dict[str, Any], list[Masked]]:
-    """For an item of a model's input, which follows the words `prompt`."""
+    """Like `masked_value`, for an item of a model's input. `prompt` is the turn before it."""
     report: list[Masked] = []
 
     def apart(key: str, text: str) -> str | None:
@@ -51,7 +51,8 @@ def masked_turn(masker: Masker, item: dict[str, Any], prompt: str) -> tuple[dict
 
 
 def _masked_json(masker: Masker, key: str, text: str) -> tuple[str, list[Masked]] | None:
-    """A call's arguments or output must stay JSON, which a bare placeholder for a number is not."""
+    """Mask a call's arguments or output so that they stay JSON, which a bare placeholder in place of a number is
+    not."""
     if not text.lstrip().startswith(("{", "[")):
         return None
     try:

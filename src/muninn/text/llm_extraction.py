@@ -19,7 +19,7 @@ from muninn.text.folding import fold
 from muninn.text.terms import stem, stems_of, words
 
 MOST_FACTS = 1000
-"""Read from one reply."""
+"""The most facts that are read from one reply."""
 
 _INSTRUCTIONS = f"""\
 You extract facts from a conversation, for a long-term memory.
@@ -50,7 +50,7 @@ Reply with one JSON object and nothing else. Its "facts" is a list of objects wi
 - when: that day as YYYY-MM-DD, counting from the turn's "at", or null.
 
 If there is nothing to keep, reply {{"facts": []}}."""
-"""It has no example, since small models give an example back as a fact."""
+"""The prompt has no example, since small models give an example back as a fact."""
 
 # A block that is never closed runs to the end, which also keeps the search linear.
 _INJECTED = re.compile(r"<(recall|memory|system)\b[^<>]{0,300}>.*?(?:</\1\s*>|\Z)", re.DOTALL | re.IGNORECASE)
@@ -126,7 +126,7 @@ def prompt(turns: Sequence[Turn], known: Sequence[Claim]) -> list[dict[str, str]
 
 
 def reply_schema(numbers: Sequence[int], most: int) -> dict[str, Any]:
-    """For up to `most` facts from these turns. Every length has a limit, or a small model may never stop."""
+    """The JSON schema of a reply with up to `most` facts. Every length has a limit, or a small model may never stop."""
 
     def record(**fields: Any) -> dict[str, Any]:
         return {"type": "object", "properties": fields, "required": [*fields], "additionalProperties": False}

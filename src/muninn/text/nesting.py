@@ -13,7 +13,7 @@ MAX_PARTS_TO_READ = 500_000
 MAX_ARGUMENT_ITEMS = 200_000
 """Lists and objects directly inside a request's arguments, such as the records of a batch."""
 MAX_MEMBERS = 100_000
-"""Of one object. Each that is unknown costs the validator some hundreds of bytes."""
+"""The most members of one object. Each unknown one costs the validator some hundreds of bytes."""
 
 _DEEPEST = 128
 """Room for the deepest item that can be stored, inside its request."""
@@ -23,7 +23,7 @@ _STEPS = np.array([(byte in b"[{") - (byte in b"]}") for byte in range(256)], np
 
 
 def check_request(json: bytes, *, brings_data: bool) -> None:
-    """For a request's arguments. Only an operation that needs more than a reader's role `brings_data`."""
+    """Check a request's arguments. `brings_data` is for an operation that needs more than a reader's role."""
     parts = MAX_PARTS if brings_data else MAX_PARTS_TO_READ
     check_nesting(json, most_parts=parts, most_items=MAX_ARGUMENT_ITEMS)
 
@@ -31,7 +31,10 @@ def check_request(json: bytes, *, brings_data: bool) -> None:
 def check_nesting(
     json: bytes, what: str = "request", *, most_parts: int = MAX_PARTS, most_items: int = MAX_PARTS
 ) -> None:
-    """It takes time in proportion to the size, so give it a large body only off the event loop."""
+    """Raise if JSON is over a limit.
+
+    It takes time in proportion to the size, so check a large body off the event loop.
+    """
     if len(json) <= MAX_MEMBERS and json.count(b"[") + json.count(b"{") <= _DEEPEST:
         return
     marks = np.frombuffer(_ESCAPE.sub(b"", json).translate(None, _NOT_STRUCTURE), np.uint8)
@@ -60,6 +63,6 @@ def check_nesting(
 
 
 def check_parts(json: str, what: str) -> None:
-    """For text that is seldom large enough to have too many."""
+    """Check only the number of lists and objects, for text that is seldom large enough to have too many."""
     if len(json) > 2 * MAX_PARTS:
         check_nesting(json.encode(errors="replace"), what, most_parts=MAX_PARTS)

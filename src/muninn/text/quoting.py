@@ -40,6 +40,7 @@ _TAG = deferred(regex.compile, r"[<＜﹤](?! ?[\d=])")
 _TAG_OR_BREAK = deferred(regex.compile, rf"{_TAG.pattern}|[\x85\u2028\u2029]")
 _LOOK_ALIKES = str.maketrans("гᴦеєεсϲаαӏіι1|ı", "rreeeccaallllll")
 _LOOKAHEAD = 64
+"""How many characters after a "<" are read for the fence's name, which leaves room for escapes in it."""
 _QUOTE = deferred(regex.compile, rf"{_spellings(chr(34), 'quot', '＂“”„‟″〝〞〟❝❞ʺ˝')}|''", regex.IGNORECASE)
 _MARKDOWN = deferred(regex.compile, r"[\\`*_\[\]<|~]")
 _URL = deferred(regex.compile, r"\b(?:[a-z][a-z0-9+.-]{0,20}://|www\.)\S*[^\s.,;:!?)]", regex.IGNORECASE)
@@ -51,12 +52,15 @@ def one_line(text: str) -> str:
 
 
 def inert(text: str) -> str:
-    """On one line, it cannot start an entry or a heading. A citation becomes "(3)", and a tag "&lt;b>"."""
+    """The text on one line, so that it cannot start an entry or a heading.
+
+    A citation becomes "(3)", and a tag "&lt;b>".
+    """
     return _TAG.sub("&lt;", _defused(text))
 
 
 def quoted(text: str) -> str:
-    """In double quotes, which it cannot close."""
+    """The text in double quotes, which it cannot close."""
     return f'"{_unquoted(inert(text))}"'
 
 
@@ -73,7 +77,7 @@ def as_markdown(text: str) -> str:
 
 
 def spoken(text: str) -> str:
-    """With no address, markup or emoji."""
+    """The text for speech, with no address, markup or emoji."""
     return " ".join(_unquoted(_UNSPOKEN.sub(" ", _URL.sub("a link", _defused(text)))).split())
 
 

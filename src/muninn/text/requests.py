@@ -8,7 +8,9 @@ from muninn.text.dates.words import plain_bytes
 _LONG = 400
 """In characters. A shorter message of a line or two is searched as it is."""
 _MANY_LINES = 4
+"""A message with this many lines is long whatever its length, since it usually holds something pasted."""
 _LONGEST_REQUEST = 300
+"""In characters. A request is a sentence or two, and more would dilute its vector."""
 _SENTENCE_END = re.compile(r"(?<=[.!?؟।])\s+|(?<=[。！？])")
 _QUESTION = re.compile(r"\w ?[?？؟][!?\"”') ]*$")
 _FENCED = re.compile(r"```.*?(?:```|\Z)", re.DOTALL)

@@ -36,7 +36,7 @@ _ONLY_ADMITS = re.compile(
     r"(?:access|auth|api|bearer|refresh|session|security)[_-]token=|(?:signature|sig|credential|key|client_secret)=",
     re.IGNORECASE,
 )
-"""These say who may see a page. Any other, such as a plain "token", may say which page it is."""
+"""Parameters that only say who may see a page. Any other, such as a plain "token", may say which page it is."""
 _HAS_PATH = re.compile(r"(?:[^/?#]*//)?+[^/?#]+/[^/?#]")
 _HOST = r"[\w-]+(?:\.[\w-]+)*"
 # With nothing after it, only an ending that no file has tells a host from "notes.md".

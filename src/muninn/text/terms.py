@@ -32,7 +32,12 @@ _LAST_VOWEL = regex.compile(r"(?<=...)[\p{M}აეი]$")
 _PARTICLES = regex.compile(r"(?:[והבלמשכ]{1,3}|[وف]?[بلك]|[وف]|[በለየከ])(?=...)")
 """What Hebrew, Arabic and Amharic write onto the start of a word."""
 _SHORTEST_STEM, _LONGEST_ENDING = 3, 8
+"""In a script with no stemmer, a word is found by its beginnings.
+
+These bound how short they get, and how many there are.
+"""
 _LONGEST_STEMMED = 40
+"""A longer word is a code or a blob, and is kept as it is."""
 _local = threading.local()
 
 

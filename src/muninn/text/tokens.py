@@ -50,6 +50,7 @@ _HARD_SPELLING = deferred(regex.compile, r"(?=[bcdfghjklmnpqrstvwxz]{3})|[jkyz]|
 _MOST_BYTES = 5
 """No token is taken to hold more. Smaller vocabularies split long words and other scripts much further."""
 _LONGEST_CACHED = 32
+"""Longer chunks seldom recur, and would only crowd the cache."""
 
 
 def estimate_tokens(text: str) -> int:

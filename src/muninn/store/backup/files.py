@@ -45,7 +45,7 @@ def sweep(parent: Path) -> bool:
 
 
 def _lock_of(folder: Path) -> FileLock:
-    """The system releases it when its process dies."""
+    """The lock that shows a staging folder to be in use. The system releases it when its process dies."""
     return FileLock(folder / "lock", blocking=False)
 
 

@@ -40,7 +40,7 @@ def dump(url: str, copy: Path, settings: StorageSettings) -> None:
 
 
 def load(backup: Path, url: str, settings: StorageSettings, verify: Callable[[str], T]) -> tuple[T, str]:
-    """Only where there is no store. A node makes one as it starts, so none is running there."""
+    """Restore into a database that has no store. A node creates a store as it starts, so no node is running there."""
     backup = backup.resolve()
     with closing(Postgres(url, settings)) as database:
         if database.is_initialised(database):

@@ -16,6 +16,7 @@ from muninn.store.database import Database
 T = TypeVar("T")
 
 _PATIENCE_MS = 30_000
+"""How long to wait for SQLite's lock. A backup is in no hurry, and can outwait any ordinary write."""
 _PARTS = ("", "-wal", "-shm", "-journal")
 """The endings of a database's files. A log left beside another database would be played into it."""
 _REPLACED = ".replaced-"
@@ -53,7 +54,7 @@ def clear_beside(database: Database) -> bool:
 
 
 def dump(store: Path, copy: Path) -> None:
-    """One step is one read transaction, which in WAL mode holds up no writer."""
+    """Copy the database in one read transaction, which in WAL mode holds up no writer."""
     try:
         with (
             closing(apsw.Connection(str(store), flags=apsw.SQLITE_OPEN_READONLY)) as source,
@@ -115,7 +116,7 @@ def _check_free(store: Path, replace: bool) -> None:
 
 
 def _set_aside(store: Path) -> Path | None:
-    """Litestream's own folder goes too, since it describes the old file."""
+    """Move the old store's files out of the way. Litestream's folder goes too, since it describes the old file."""
     names = [*(f"{store.name}{ending}" for ending in _PARTS), f".{store.name}-litestream"]
     found = [path for name in names if (path := store.with_name(name)).exists()]
     if not any(path.stat().st_size for path in found):

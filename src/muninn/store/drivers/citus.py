@@ -132,7 +132,7 @@ def _distribution_of(table: _Table, shard_count: int) -> str:
 
 
 def _tables(queries: Queries) -> list[_Table]:
-    """Those of Muninn's that exist, with `tenants` first."""
+    """The tables of Muninn that exist, with `tenants` first."""
     found = queries.query(
         """
         SELECT relname::text, CASE

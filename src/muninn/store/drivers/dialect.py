@@ -47,11 +47,11 @@ class Translation(NamedTuple):
     names: tuple[str, ...]
     lists: frozenset[str]
     can_wait: bool
-    """It changes rows and returns none, so it can go with the next statement that does."""
+    """Whether the statement changes rows and returns none, so that it can be sent with the next one that does."""
     for_one: bytes | None
     """The same change, for one item in place of its list."""
     needs_items: bool
-    """With an empty list it finds nothing, and must not be sent, since such a list has no type."""
+    """Whether it finds nothing with an empty list. It must not be sent then, since an empty list has no type."""
 
 
 def respell(statement: str) -> str:

@@ -24,8 +24,9 @@ Command = tuple[bytes, Sequence[Any], tuple[int, ...], Sequence[int]]
 """A statement, and the values, types and formats of its parameters."""
 
 _MOST_PREPARED = 256
+"""The most prepared statements for each connection, which bounds the memory that they take on the server."""
 _PLAN_LIFE = 5
-"""Seconds. The server would keep a plan that it made for an empty table until it next analyses that."""
+"""Seconds for which a plan is used. The server would keep a plan made for an empty table until its next ANALYZE."""
 _Selector = getattr(selectors, "PollSelector", selectors.SelectSelector)
 # Every statement is written for an index, and none runs long enough to repay compiling.
 _PLANNING = b"SET enable_seqscan = off; SET jit = off"
@@ -36,7 +37,10 @@ class Silence(psycopg.OperationalError):
 
 
 class Pipeline:
-    """For one thread at a time. Any fault but a statement's own error closes it."""
+    """One connection in libpq's pipeline mode, for one thread at a time.
+
+    Any fault but a statement's own error closes it.
+    """
 
     def __init__(self, url: str, options: dict[str, Any], patience: float) -> None:
         self._raw = psycopg.connect(url, **options)
@@ -124,7 +128,8 @@ class Pipeline:
 
     @contextmanager
     def _in_step(self, results: list[PGresult]) -> Iterator[None]:
-        """An exchange that is cut short leaves answers on the way, which the next one must not take for its own."""
+        """Close the connection if an exchange is cut short, or the next exchange would read this one's answers as its
+        own."""
         try:
             yield
         except BaseException as error:
@@ -185,7 +190,7 @@ class Connections:
 
     @contextmanager
     def place(self) -> Iterator[None]:
-        """The right to one connection. Hold it from `take` to `give_back`."""
+        """Reserve the right to use one connection. Hold it from `take` to `give_back`."""
         try:
             with self._places.taken(timeout=self._patience):
                 yield

@@ -44,7 +44,7 @@ _CONNECTING = {
     "keepalives_count": 5,
     "fallback_application_name": "muninn",
 }
-"""What holds unless the URL says otherwise."""
+"""The connection options that apply unless the URL sets others."""
 _GRACE = 5
 """Seconds that an answer may take, beyond the longest wait for a lock."""
 _LARGE = 20
@@ -52,7 +52,9 @@ _LARGE = 20
 _LEAST_IDLE = 60
 """Seconds of silence after which the server may end a transaction, and so free the locks of a node that hangs."""
 _MOST_QUEUED = 512
+"""Queued statements are sent once there are this many, which bounds the memory of a large batch."""
 _MOST_PROBES = 100
+"""A list of up to this many items is sent as one statement for each item, in place of one for the whole list."""
 _FAULTS = (
     psycopg.OperationalError,
     psycopg.errors.IdleInTransactionSessionTimeout,
@@ -73,7 +75,7 @@ class _Connection:
         self.pipeline = connections.take()
         self.is_whole_store = self.is_writing = self._has_begun = False
         self.known: dict[str, list[Any]] = {}
-        """The answers that came with the start of the transaction."""
+        """Results that were fetched with the start of the transaction, by statement, to save their round trips."""
         self._queued: list[Command] = []
         self._scope: str | None = None
         self._txn: int | None = None
@@ -112,7 +114,10 @@ class _Connection:
         self._queued.append(self.pipeline.command(text, values))
 
     def send(self) -> list[Any]:
-        """The rows of the last statement. A first batch commits no write twice, so a dead connection is replaced."""
+        """Send the queue, and return the rows of the last statement.
+
+        If the connection is dead at the first batch, nothing can have been committed, so it is replaced.
+        """
         commands, self._queued = self._queued, []
         if not commands:
             return []
@@ -187,7 +192,7 @@ class Postgres:
             raise
 
     def _pool(self) -> Connections:
-        """This process's. A forked child leaves its parent's sockets alone."""
+        """This process's connections. A forked child opens its own, and leaves its parent's sockets alone."""
         if self._closed:
             raise Unavailable("This memory is closed. Open it again.")
         return self._pools.get(process := os.getpid()) or self._pools.setdefault(
@@ -315,7 +320,7 @@ class Postgres:
             raise Unavailable(f"{self.name} is read-only, as a standby is until it is promoted.")
 
     def wal_bytes(self) -> int:
-        """Of the whole server. An ordinary role may not list the files, but may ask this."""
+        """The WAL of the whole server. An ordinary role may not list its files, but may ask for this figure."""
         statement = "SELECT (pg_current_wal_insert_lsn() - redo_lsn)::bigint FROM pg_control_checkpoint()"
         return int(self.query(statement, {})[0][0])
 

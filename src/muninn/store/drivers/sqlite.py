@@ -248,7 +248,10 @@ class Sqlite:
         """The tables need nothing more."""
 
     def probe(self) -> None:
-        """Open connections go on working after their file is deleted, and what they write is lost with them."""
+        """Raise if the files were deleted or replaced.
+
+        Open connections would go on working, and lose what they write.
+        """
         for path, opened in self._files.copy().items():
             try:
                 is_intact = os.path.samestat(path.stat(), opened)
@@ -261,7 +264,10 @@ class Sqlite:
                 )
 
     def _note_wal(self, connection: _Connection) -> None:
-        """Once a connection has used the write-ahead log, SQLite keeps that file until the last one closes."""
+        """Remember which file is the write-ahead log, for `probe`.
+
+        SQLite keeps that file until the last connection closes.
+        """
         if self._wal not in self._files and connection.query("PRAGMA journal_mode", {}) == [("wal",)]:
             self._files[self._wal] = self._wal.stat()
 

@@ -16,13 +16,15 @@ from filelock import lock_descriptor, unlock_descriptor
 from muninn.model.errors import Unavailable
 
 _ROOM_PAUSE = 0.00005
+"""Seconds between tries for the room. Only the next writer waits there, and it should lose no time."""
 _GATE_PAUSE = 0.001
 """The gate changes hands during a write, so those who wait for it can leave the processor to the writer."""
 _LONGEST_PAUSE = 0.005
+"""Pauses grow with the wait, up to this, so that a long write is not slowed by those who poll."""
 
 
 class Turnstile:
-    """For one thread at a time. The system releases both locks if the process dies."""
+    """The two locks of one process, for one thread at a time. The system releases both if the process dies."""
 
     def __init__(self, store: Path, timeout: float) -> None:
         self._store = store

@@ -31,7 +31,7 @@ _READER = """
         ''
     )
 """
-"""One of those that may still see a row that was deleted before the transaction `now`."""
+"""Finds a session or a slot that may still see a row that was deleted before the transaction `now`."""
 _LEFT_BY_A_MOVE = "SELECT 'a move of a shard, which left ' || object_name FROM pg_dist_cleanup LIMIT 1"
 _WORKERS = "SELECT nodename, nodeport FROM pg_dist_node WHERE groupid <> 0 AND noderole = 'primary'"
 _SHARDS_FILES = (
@@ -96,7 +96,7 @@ def _run_on_worker(connection: _Connection, host: str, port: int, statement: str
 
 
 def _wait_for(server: _Server, keeper: str, patience: float) -> None:
-    """Until the statement `keeper` names nothing that keeps deleted rows."""
+    """Wait until the statement `keeper` finds nothing that keeps deleted rows."""
     deadline = time.monotonic() + patience
     while found := server(keeper):
         if time.monotonic() > deadline:

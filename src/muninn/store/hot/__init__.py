@@ -8,7 +8,7 @@ from muninn.store.store import Store
 
 
 def open_hot_tier(store: Store, settings: RedisSettings) -> HotTier:
-    """It connects at first use, so a store opens while Redis is down."""
+    """The hot tier that the settings ask for. It connects at first use, so a store opens while Redis is down."""
     if settings.url is None:
         return InDatabase(store)
     try:

@@ -32,7 +32,7 @@ class InRedis:
         self.hints = Hints(SharedHints(self._link, self._client))
         self._news = News(self._link, self._client)
         self._before = InDatabase(store)
-        """Entries from before Redis was chosen must still expire."""
+        """Working memory that was written to the database before Redis was configured must still expire there."""
 
     def add(self, call: Calling, place: Place, noted: Noted, tokens: int, limits: WorkingSettings) -> Noted:
         added = self._sessions.add(call, place, noted, tokens, limits)
@@ -86,7 +86,7 @@ class InRedis:
         self._sessions.wipe(tenant, spaces)
 
     def probe(self) -> None:
-        """A replica, or a server that is full, would answer a ping."""
+        """Test with a write, since a replica or a server that is full would answer a ping."""
         with self._link.trying():
             self._client.set(self._link.key("probe"), "", px=1)
 
@@ -121,8 +121,9 @@ class InRedis:
 
 
 _SECONDS = 24 * 3600
+"""How long Redis keeps a hint. One that has expired costs only a look-up in the store."""
 _MOST_SPELLINGS = 32
-"""For one space."""
+"""The most hints for one space, so that a caller cannot fill Redis with spellings of one identifier."""
 
 
 class SharedHints:

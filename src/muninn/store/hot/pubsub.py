@@ -96,7 +96,7 @@ class News:
 
     @contextmanager
     def _unless_closed(self) -> Iterator[None]:
-        """Closing cuts the connections under whichever thread is using one."""
+        """Ignore an error after `close`, which cuts the connections of any thread that is using one."""
         try:
             yield
         except Exception:
@@ -137,7 +137,7 @@ class News:
             self._closed.wait(COOLDOWN)
 
     def _messages(self, heard: Any) -> Iterator[dict[str, Any]]:
-        """Until this is closed, or the connection seems dead."""
+        """Yield messages until this is closed, or the connection seems dead."""
         last, pinged = time.monotonic(), False
         while not self._closed.is_set() and (quiet := time.monotonic() - last) < 2 * _SILENCE:
             if quiet > _SILENCE and not pinged:

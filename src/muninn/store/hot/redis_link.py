@@ -35,10 +35,10 @@ class Link:
         self._is_closed = False
         self.on_return: Callable[[], None] = lambda: None
         self.on_demotion: Callable[[], None] = lambda: None
-        """Must drop the connections. After a failover they lead to a replica, and new ones to the primary."""
+        """Called to drop the connections. After a failover they lead to a replica, and new ones lead to the primary."""
 
     def connect(self, kind: Any = redis.Redis) -> Any:
-        """A blocking or an awaited client. It opens no connection yet."""
+        """A blocking or an asyncio client, as `kind` says. It opens no connection yet."""
         timeout = self.settings.timeout
         try:
             # Its pool retries nothing. A command that timed out may yet run, so it must not be sent again.
@@ -93,7 +93,7 @@ class Link:
             self.on_return()
 
     def _cause(self, error: Exception) -> str:
-        """Clients of a server read it, so it names no address."""
+        """Why Redis is out of reach. A server's clients read this text, so it names no address."""
         if isinstance(error, redis.AuthenticationError):
             return "did not accept the user and password in redis.url"
         if isinstance(error, redis.TimeoutError | TimeoutError):

@@ -22,11 +22,15 @@ from muninn.store.tables import spaces, tenants
 from muninn.store.tables.working import opened, orphans, sealed
 
 _ONCE_SECONDS = 15 * 60
+"""How long Redis remembers that a request was carried out, so that a retry does not repeat it."""
 _GRAVE_SECONDS = 3600
-"""For so long, an erased space refuses an entry that was on its way."""
+"""An erased space refuses entries for this long, in case one was already on its way."""
 _AT_ONCE = 200
+"""Keys for one script or pipeline. Redis has one thread, so a long one would hold up every other client."""
 _SCANNED_AT_ONCE = 1000
+"""The COUNT of each SCAN, which weighs round trips against the length of each."""
 _ATTEMPTS = 4
+"""An entry is tried again when its space has just been erased or restored, which seldom happens twice in a row."""
 _OF_A_SPACE = ("space", "grave", "hints")
 _PLAIN, _ENCRYPTED = b"p", b"e"
 
@@ -51,7 +55,7 @@ def _form(codec: Codec) -> bytes:
 
 
 def _records(reader: Reader, held: Iterable[_Held]) -> list[Record]:
-    """An encrypted store believes nothing plain. Only `encrypt` takes that in."""
+    """Decode entries, oldest first. An encrypted store ignores unencrypted entries until `encrypt` has sealed them."""
     form = _form(reader.codec)
     return [
         opened(reader.codec, each.space, each.id, each.body) for each in sorted(held) if each.form == form
@@ -206,12 +210,15 @@ class Sessions:
                 self._client.zrem(self._link.key("due", tenant), session)
 
     def _created(self, tenant: str, place: Place) -> Place:
-        """Not through the call, whose first write would count as its request's being carried out."""
+        """Create the person's space. It bypasses the call, whose first write would mark its request as carried out."""
         made = self._store.write(tenant, place.agent, lambda writer: writer.lock_or_create(place.identifier))
         return place._replace(spaces=made)
 
     def _sessions(self, tenant: str, place: Place) -> list[str]:
-        """Each key starts with its space's, so that it can be found without the index."""
+        """The session's key in each space.
+
+        It starts with the space's key, so that it can be found without the index.
+        """
         return [
             f"{self._link.key('session', tenant, space)}:"
             + digest(space, place.agent, place.session, key=self._secret(tenant, space))
@@ -219,7 +226,10 @@ class Sessions:
         ]
 
     def _read_secret(self, tenant: str, space: int) -> bytes:
-        """It is cached by space, since a tenant's name may be used again after a purge, and a space's id is not."""
+        """The key of the digests.
+
+        It is cached by space, since a tenant's name may be used again after a purge, and a space's id is not.
+        """
         return digest("hot", key=tenants.secret(self._store.reader(tenant)) or b"").encode()
 
     def _once(self, call: Calling) -> dict[str, Any]:
@@ -229,7 +239,10 @@ class Sessions:
         return {"once": key, "content": call.once.content, "once_seconds": _ONCE_SECONDS}
 
     def _earlier(self, call: Calling) -> bytes | None:
-        """With no request to look up it still asks, so that no person is created while Redis is down."""
+        """The outcome of an earlier attempt at this request.
+
+        It asks even when there is no request id, so that no person is created while Redis is down.
+        """
         with self._link.trying():
             earlier: bytes | None = self._client.get(self._once(call).get("once", self._link.key("once")))
         return earlier
@@ -251,7 +264,10 @@ class Sessions:
             yield from ((session, _held(space, id, value)) for id, value in own.items())
 
     def _each(self, command: str, arguments: Sequence[tuple[Any, ...]]) -> list[Any]:
-        """A person's few sessions are read at one moment, in one round trip."""
+        """Run a command once for each set of arguments.
+
+        A person's few sessions are read atomically, in one round trip.
+        """
         replies = []
         for part in _parts(arguments):
             with self._link.trying():
@@ -284,6 +300,7 @@ def _outcome(once: Once | None, earlier: bytes) -> str:
 
 
 _PAGE = 100
+"""Erasures are followed this many at a time, newest first. Redis usually lacks only the last one."""
 _HEADS: LiteralString = "SELECT tenant, seq, hash FROM audit_chains WHERE kind = 'erasure'"
 
 
@@ -323,7 +340,7 @@ def follow_erasures(store: Store, link: Link, client: Any, sessions: Sessions, t
 
 
 _MOVE_MARK = "redis.call('SREM', KEYS[1], ARGV[1]); redis.call('SADD', KEYS[1], ARGV[2])"
-"""As a script that starts by deleting, it runs on a full Redis too."""
+"""This is a script that starts by deleting, so that it runs on a full Redis too."""
 
 
 def _back_from(reader: Reader, seq: int) -> list[tuple[int, str, bytes]]:

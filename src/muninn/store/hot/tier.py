@@ -17,10 +17,11 @@ from muninn.store.writer import Writer
 T = TypeVar("T")
 
 _MOST_HELD = 20_000
+"""The cache is emptied at this size, which keeps it to a few megabytes. Refilling it costs only look-ups."""
 
 
 class Shared(Protocol):
-    """Where other nodes' hints are. Nothing here raises."""
+    """The hints that all nodes share. No method raises."""
 
     def get(self, name: str) -> int | None: ...
 
@@ -28,7 +29,7 @@ class Shared(Protocol):
 
 
 class Hints:
-    """This process's, in front of any that are shared. It needs no lock, since a hint may always be lost."""
+    """This process's hints, in front of any shared ones. It needs no lock, since a hint may always be lost."""
 
     def __init__(self, shared: Shared | None = None) -> None:
         self._shared = shared
@@ -36,7 +37,10 @@ class Hints:
         self._secrets: dict[str, bytes] = {}
 
     def name(self, reader: Reader, kind: str, spelling: str) -> str | None:
-        """A digest, keyed because telephone numbers are few enough to try. None while there is no such tenant."""
+        """The cache key of a spelling, or None if the tenant does not exist.
+
+        It is a keyed digest, because telephone numbers are few enough to try them all.
+        """
         if not (secret := self._secrets.get(reader.tenant)):
             if not (secret := tenants.secret(reader)):
                 return None
@@ -59,7 +63,10 @@ class Hints:
         self._spaces.pop(name, None)
 
     def forget(self, erased: Collection[int] | None = None) -> None:
-        """This process's hints to these spaces, or to all. The secrets go too, since a purge ends one."""
+        """Drop this process's hints to these spaces, or to all.
+
+        The cached secrets go too, since a purge deletes one.
+        """
         self._secrets.clear()
         gone = set(erased or ())
         for name, space in self._spaces.copy().items():
@@ -74,11 +81,11 @@ def _keep(held: dict[str, T], key: str, value: T) -> None:
 
 
 class HotTierDown(Unavailable):
-    """Redis cannot be used now. The database may well be up."""
+    """The hot tier cannot be used now, though the database may well be up."""
 
 
 class Once(NamedTuple):
-    """A request that may be sent again, and is to be carried out once. Both are keyed digests."""
+    """Identifies a request that may be sent again, and must be carried out once. Both fields are keyed digests."""
 
     request: str
     content: str
@@ -108,20 +115,23 @@ class Place(NamedTuple):
 
 
 class HotTier(Protocol):
-    """What reads or changes entries may raise `HotTierDown`. Nothing else does, unless it says so."""
+    """Working memory, and messages between nodes.
+
+    A method that reads or changes entries may raise `HotTierDown`. No other does, unless it says so.
+    """
 
     is_apart: bool
-    """Whether it is outside the database, and so outside its transactions."""
+    """Whether the entries are outside the database, and so outside its transactions."""
     hints: Hints
 
     def add(self, call: Calling, place: Place, noted: Noted, tokens: int, limits: WorkingSettings) -> Noted:
         """Atomically add an entry, replace any with its key, and evict the oldest. Returns it with `evicted`."""
 
     def entries(self, call: Calling, place: Place) -> list[Record]:
-        """Oldest first."""
+        """The session's entries, oldest first."""
 
     def remove(self, call: Calling, place: Place, ids: Collection[str] | None) -> int:
-        """Returns how many of them had not expired."""
+        """Remove these entries, or with None all. Returns how many of them had not expired."""
 
     def held_apart(self, reader: Reader, spaces: Collection[int]) -> list[Record]:
         """Every entry of these spaces that is outside the database."""
@@ -139,7 +149,7 @@ class HotTier(Protocol):
         """Delete what is left of a tenant's erased spaces, or of every tenant's. Returns whether none is left."""
 
     def discard(self, tenant: str, spaces: Sequence[int]) -> None:
-        """Delete what is held apart of spaces that went with no erasure. It may raise `HotTierDown`."""
+        """Delete the external entries of spaces that were removed without an erasure. It may raise `HotTierDown`."""
 
     def probe(self) -> None:
         """Raise `HotTierDown` unless it would take an entry now."""
@@ -148,12 +158,15 @@ class HotTier(Protocol):
         """Tell every node, this one too, which spaces lost rows."""
 
     def listen(self, on_erasure: Callable[[list[int]], None], on_connect: Callable[[], None]) -> None:
-        """Hear of other nodes' erasures, on a thread. Some may have been missed before each `on_connect`."""
+        """Call `on_erasure`, on a thread, for other nodes' erasures.
+
+        Some may have been missed before each `on_connect`.
+        """
 
     def announce_change(self, tenant: str) -> None:
         """Wake the tenant's subscribers on every node. It does not wait."""
 
     def watching(self, tenant: str, wake: Callable[[], object]) -> AbstractContextManager[None]:
-        """Meanwhile `wake` is called, on another thread, after most changes. So the watcher must poll too."""
+        """During the block, `wake` is called on another thread after most changes. Some are missed, so poll too."""
 
     def close(self) -> None: ...

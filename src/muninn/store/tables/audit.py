@@ -10,6 +10,7 @@ from muninn.store.reader import Reader
 from muninn.store.writer import Writer
 
 _PAGE = 1000
+"""Entries are read this many at a time, which bounds the memory that a long chain takes."""
 _INSERT = """
     INSERT INTO audit (tenant, kind, seq, at, actor, action, detail, hash)
     VALUES (:tenant, :kind, :seq, :at, :actor, :action, :detail, :hash)
@@ -53,7 +54,10 @@ def by_key(key: str | None) -> dict[str, str]:
 
 
 def append(writer: Writer, kind: AuditKind, happenings: Sequence[Happening]) -> None:
-    """A transaction that appends to several kinds does so in their alphabetical order, lest two deadlock."""
+    """Add events to a chain.
+
+    A transaction that appends to several kinds does so in alphabetical order, to avoid deadlock.
+    """
     _, seq, hash, _, _ = _lock(writer, kind)
     rows = []
     for at, actor, action, detail in happenings:
@@ -67,7 +71,7 @@ def append(writer: Writer, kind: AuditKind, happenings: Sequence[Happening]) -> 
 
 
 def enter(writer: Writer, kind: AuditKind, action: str, detail: dict[str, Any]) -> None:
-    """What this transaction does."""
+    """Add one entry for what this transaction does."""
     append(writer, kind, [Happening(writer.now, writer.actor, action, detail)])
 
 
@@ -102,7 +106,7 @@ def page(reader: Reader, kind: AuditKind, after: int, limit: int = _PAGE) -> lis
 
 
 def page_before(reader: Reader, kind: AuditKind, before: int, limit: int) -> list[Entry]:
-    """The newest first."""
+    """The entries before a position, newest first."""
     found = reader.query(
         """
         SELECT kind, seq, at, actor, action, detail, hash FROM audit
@@ -178,7 +182,7 @@ class Reads(NamedTuple):
 
 
 def add_reads(writer: Writer, reads: Mapping[str, Reads]) -> None:
-    """A record that has gone meanwhile is passed over."""
+    """Add to the counts of reads. A record that has been deleted meanwhile is skipped."""
     spaces = dict(
         writer.query("SELECT id, space FROM usage WHERE tenant = :tenant AND id IN :ids", ids=list(reads))
     )

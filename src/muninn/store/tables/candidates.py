@@ -12,7 +12,7 @@ from muninn.store.tables.spaces import OF_A_PROJECT
 from muninn.store.writer import Writer
 
 WHOLE = 10_000
-"""The stored score of a certainty."""
+"""Scores are stored as integers, of which this one means 1.0."""
 
 
 class Pair(NamedTuple):
@@ -62,7 +62,7 @@ def every(reader: Reader) -> list[Pair]:
 
 
 def of(reader: Reader, spaces: Collection[int]) -> list[Pair]:
-    """Those of a person, best first."""
+    """The candidates of one person, best first."""
     found = _select(reader, "AND space IN :ids", ids=spaces) + _select(
         reader, "AND other IN :ids", ids=spaces
     )
@@ -74,7 +74,7 @@ def between(reader: Reader, these: Collection[int], those: Collection[int]) -> l
 
 
 def page(reader: Reader, status: CandidateStatus, below: Sequence[int], limit: int) -> list[Pair]:
-    """Best first, from below a score and two spaces."""
+    """A page of candidates, best first, that starts below a score and two spaces."""
     condition = """
         AND status = :status AND (score, space, other) < (:score, :space, :other)
         ORDER BY score DESC, space DESC, other DESC LIMIT :limit
@@ -128,7 +128,10 @@ def note_matching(reader: Reader, mark: str, due_at: int) -> None:
 
 
 def forget_mark(reader: Reader) -> None:
-    """For a change that the mark may miss, such as a link and its undoing."""
+    """Have the next round match everyone again.
+
+    It is for a change that the mark may miss, such as a link and its undoing.
+    """
     reader.query("UPDATE matchings SET mark = '' WHERE tenant = :tenant")
 
 

@@ -13,6 +13,7 @@ SEED_BYTES = 16
 _HEAD = struct.Struct(f"<{SEED_BYTES}sqx")
 """A body is a seed, a time and a spare byte, then marks. In format 1 it was a seed, then marks of 32 bits."""
 _CANDIDATES = 16
+"""The most conversations that a history is compared with, which bounds the work of each turn."""
 _SELECT = (
     "SELECT space, id, turns, used_at, body FROM conversations WHERE tenant = :tenant AND space = :space AND "
 )
@@ -26,9 +27,9 @@ _CONDITIONS: tuple[LiteralString, ...] = (
 class Conversation(NamedTuple):
     id: str
     seed: bytes
-    """Of the idempotency keys of its turns."""
+    """The seed from which the idempotency keys of its turns are made."""
     marks: tuple[int, ...]
-    """Of its latest turns."""
+    """A short hash of each of its latest turns."""
     turns: int
     said_at: int | None
     """When its last turns were said. Format 1 did not keep that."""

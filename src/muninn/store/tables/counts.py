@@ -22,7 +22,7 @@ RECOUNT = f"""
     {_INSERT} SELECT tenant, space, {_COUNTED} AND space = :space AND seq >= :first AND seq <= :last
     GROUP BY tenant, space, {_SORT} {_OR_ADD}
 """
-"""With the sign -1 before rows change or go, and with 1 after they have changed."""
+"""Run it with the sign -1 before rows are changed or deleted, and with 1 after they have been changed."""
 _GIVEN = ("tenant", "space", "agent", "tier", "status", "generation")
 _given = itemgetter(*_GIVEN)
 
@@ -50,7 +50,7 @@ def runs_of(tenant: str, places: list[dict[str, Any]], sign: int) -> list[dict[s
 
 
 def _unexpired(reader: Reader, now: int) -> Counter[Any]:
-    """By sort. Of `records` it reads only the rows whose time is up, and that upkeep has yet to remove."""
+    """The counts of unexpired rows, by group. It reads only those records that have expired and are not yet removed."""
     kept = reader.query(f"SELECT {_SORT}, sum(total) FROM counts WHERE tenant = :tenant GROUP BY {_SORT}")
     expired = reader.query(f"SELECT {_COUNTED} AND {upkeep.EXPIRED} GROUP BY {_SORT}", sign=1, now=now)
     return _by_sort(kept) - _by_sort(expired)
@@ -61,7 +61,7 @@ def _by_sort(found: list[Any]) -> Counter[Any]:
 
 
 def are_right(reader: Reader, space: int) -> bool:
-    """`reader` must be a snapshot, here and below."""
+    """Whether a space's counts agree with its records. `reader` must be a snapshot, here and below."""
     kept = reader.query(
         f"SELECT {_SORT}, total FROM counts WHERE tenant = :tenant AND space = :space", space=space
     )
@@ -127,7 +127,7 @@ def by_agent_within(reader: Reader, spaces: Collection[int]) -> Counter[str]:
 
 
 def by_space(reader: Reader, spaces: Collection[int], now: int) -> Counter[int]:
-    """Counted as by `by_agent`."""
+    """The number of records in each space, counted as `by_agent` counts them."""
     within = "tenant = :tenant AND space IN :ids AND status <> 'retracted'"
     kept = reader.query(
         f"SELECT space, sum(total) FROM counts WHERE {within} AND extracted = 0 GROUP BY space", ids=spaces

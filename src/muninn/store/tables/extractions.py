@@ -153,7 +153,7 @@ def unfinished(reader: Reader, after: tuple[int, ...], limit: int) -> list[Job]:
 
 
 def counts(reader: Reader) -> dict[str, int]:
-    """Of the jobs that are waiting, and of those that have failed for good."""
+    """Count the jobs that are waiting, and those that have failed for good."""
     statement = (
         "SELECT state, count(*) FROM extractions WHERE tenant = :tenant AND state <> 'done' GROUP BY state"
     )

@@ -9,7 +9,7 @@ from muninn.store.tables import spaces
 from muninn.store.tables.spaces import Identifier
 
 PREFIX = "import:"
-"""Of the idempotency keys that imports make. Deleting a record with such a key leaves a mark of it."""
+"""The prefix of the idempotency keys that imports make. Deleting a record with such a key leaves a mark."""
 ADD = "INSERT INTO import_marks (tenant, mark_digest) VALUES (:tenant, :digest) ON CONFLICT DO NOTHING"
 
 

@@ -8,7 +8,7 @@ from muninn.store.database import EVERY_TENANT, Queries
 from muninn.store.reader import Reader
 
 OPERATORS = ""
-"""No tenant can have this name, so no purge takes their keys."""
+"""The tenant of the operators' keys. No real tenant can have this name, so no purge deletes them."""
 
 _SELECT = "SELECT tenant, id, agent, role, ceiling, name, created_at, created_by, revoked_at FROM api_keys "
 
@@ -42,13 +42,13 @@ def every(reader: Reader, *, with_operators: bool) -> list[ApiKey]:
 
 
 def by_hash(database: Queries, hash: bytes) -> ApiKey | None:
-    """From any tenant, since it is the key that says which tenant is asking."""
+    """Find a key in any tenant, since it is the key that says which tenant is asking."""
     found = database.query(EVERY_TENANT + _SELECT + "WHERE hash = :hash", {"hash": hash})
     return _key(*found[0]) if found else None
 
 
 def is_live(database: Queries, hash: bytes) -> bool:
-    """Nothing else about a key changes, so this is all that a request with a known key must ask."""
+    """Whether a key is not revoked. Nothing else about a key changes, so a request with a known key asks only this."""
     statement = EVERY_TENANT + "SELECT 1 FROM api_keys WHERE hash = :hash AND revoked_at IS NULL"
     return bool(database.query(statement, {"hash": hash}))
 

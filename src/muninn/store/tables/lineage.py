@@ -20,16 +20,16 @@ GROUND = "ground:"
 were written; or they are tool calls in a transcript, which may repeat it. An erasure follows it to both, and a
 forget to the tool calls."""
 RETRACTION = "retraction:"
-"""Its children, which may be sources, sites and supersessions, are retracted."""
+"""The prefix of a retraction's node. Its children, which may be sources, sites and supersessions, are retracted."""
 HOLD = "hold:"
-"""Its children came from a source after the retraction of the same name."""
+"""The prefix of a hold's node. Its children came from a source after the retraction with the same id."""
 APPROVAL = "approval:"
 SUPERSESSION = "supersession:"
 """One call of `supersede`, named by its caller, time and successor. Its children are the versions that it ended."""
 DOUBTED = "doubted:"
-"""Its children are untrusted, and speak of one topic in one space."""
+"""The prefix of a topic's node whose children are the untrusted versions on that topic, in one space."""
 WITNESS = "witness:"
-"""The same, for those written as verified."""
+"""The prefix of a topic's node whose children are the versions on that topic that were written as verified."""
 
 _ADD_GHOST = """
     INSERT INTO ghosts (tenant, node, space, author, stored_at, trust)
@@ -54,7 +54,7 @@ def is_version(node: str) -> bool:
 
 
 def is_origin(node: str) -> bool:
-    """Whether it is something that a version came from, rather than a ruling on it or a topic."""
+    """Whether a node is something that a version came from, rather than a retraction, a hold or a topic."""
     return is_version(node) or node.startswith((SOURCE, SITE))
 
 
@@ -81,7 +81,7 @@ def site_node(reader: Reader, site: str) -> str:
 
 
 def supersession_node(author: str, at: int, successor: str = "") -> str:
-    """One author's nodes sort by time, in any collation."""
+    """The node of one call of `supersede`. One author's nodes sort by time, in any collation."""
     return f"{SUPERSESSION}{blake2b(author.encode(), digest_size=8).hexdigest()}{max(at, 0):019}{successor}"
 
 
@@ -170,7 +170,7 @@ def ghosts(reader: Reader, nodes: Collection[str]) -> dict[str, Ghost]:
 
 
 def bury(reader: Reader, deleted: Collection[Row]) -> None:
-    """Keep of deleted versions only what their descendants' standing depends on."""
+    """Replace deleted versions with ghosts, which keep only what the trust of their descendants depends on."""
     nodes = {node_of(row.record): row for row in deleted}
     for node in {parent for parent, _ in edges_from(reader, nodes)}:
         row = nodes[node]

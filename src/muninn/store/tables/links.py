@@ -16,7 +16,7 @@ class Link(NamedTuple):
 
 
 def add(reader: Reader, link: Link) -> None:
-    """It replaces an earlier link of the same two spaces, but for its time: they have been linked since then."""
+    """Add a link. It replaces an earlier link of the same two spaces, but keeps that one's time."""
     reader.query(
         """
         INSERT INTO links (tenant, space, other, linked_by, actor, at)

@@ -36,7 +36,10 @@ class Entry(NamedTuple):
 
 @lru_cache(maxsize=256)
 def describe(owner: str, state: State, key: str | None = None) -> str:
-    """`key` is the id of the API key that acted. The state is last, so that it can gain fields with defaults."""
+    """The `detail` of an entry.
+
+    `key` is the id of the API key that acted. The state is last, so that it can gain fields.
+    """
     return json.dumps([owner, key, *state], separators=(",", ":"))
 
 
@@ -84,7 +87,7 @@ FEED_START: Position = (0, 0, 0)
 
 
 def feed_after(reader: Reader, position: Position, limit: int) -> list[tuple[Position, Entry]]:
-    """Entries that no transaction still running can come before, so that a cursor never passes one by."""
+    """The entries after a position. It stops before any running transaction, so that a cursor never skips an entry."""
     return _feed_page(
         reader,
         "> (:txn, :space, :seq) AND txn < oldest_running_txn() ORDER BY txn, space, seq",
@@ -94,7 +97,7 @@ def feed_after(reader: Reader, position: Position, limit: int) -> list[tuple[Pos
 
 
 def feed_before(reader: Reader, position: Position, limit: int) -> list[tuple[Position, Entry]]:
-    """The last committed first."""
+    """The entries before a position, the last committed first."""
     return _feed_page(
         reader, "< (:txn, :space, :seq) ORDER BY txn DESC, space DESC, seq DESC", position, limit
     )

@@ -38,7 +38,7 @@ def of(reader: Reader, space: int, generation: int) -> Feed | None:
 
 
 def tenants(queries: Queries) -> set[str]:
-    """Those that have vectors outside, purged ones included."""
+    """The tenants that have vectors in Qdrant, including purged ones."""
     return {tenant for (tenant,) in queries.query(EVERY_TENANT + "SELECT DISTINCT tenant FROM feeds", {})}
 
 
@@ -82,7 +82,7 @@ def release(writer: Reader, feed: Feed, until: int, seq: int) -> None:
 
 
 def reset(writer: Reader, feed: Feed) -> None:
-    """The position always changes, so that a step in progress cannot put its own in place."""
+    """Start a feed again. Its position always changes, so that a step in progress cannot overwrite the reset."""
     writer.query(
         """
         INSERT INTO feeds (tenant, space, collection, generation, seq, leased_until)
@@ -125,7 +125,7 @@ def embedded_after(reader: Reader, space: int, seq: int, limit: int) -> list[int
 
 
 def embeddings(reader: Reader, space: int, seqs: Collection[int], generation: int) -> dict[int, Embedding]:
-    """Of those of these rows that exist and have vectors."""
+    """The embeddings of those rows that exist and have vectors."""
     found = reader.query(
         """
         SELECT seq, generation, embedding FROM records WHERE tenant = :tenant AND space = :space AND seq IN :seqs

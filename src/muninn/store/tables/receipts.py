@@ -21,7 +21,7 @@ def add(reader: Reader, pending: Receipt, scrubbed: Receipt) -> None:
 
 
 def keep(reader: Reader, receipt: Receipt) -> None:
-    """One that was issued before a restore. Its status is about other files, so it stays as it is."""
+    """Store a receipt that was issued before a restore. Its status is about other files, so it stays as it is."""
     reader.query(
         "INSERT INTO receipts (tenant, id, public_key, receipt) VALUES (:tenant, :id, :public_key, :receipt)",
         id=receipt.id,
@@ -35,7 +35,7 @@ def has(reader: Reader, id: str) -> bool:
 
 
 def of_all_tenants(queries: Queries, tenant: str, id: str, limit: int) -> list[Receipt]:
-    """Those after this one, by tenant and then by age."""
+    """The receipts after this one, by tenant and then by age."""
     statement = (
         "SELECT receipt FROM receipts WHERE (tenant, id) > (:after, :id) ORDER BY tenant, id LIMIT :limit"
     )

@@ -8,6 +8,7 @@ from muninn.store.reader import Reader
 
 _LAST_RECEIPT = "SELECT max(id) FROM receipts WHERE tenant = :tenant"
 _AT_ONCE = 1000
+"""Expired replies are deleted this many at a time, so that no transaction of upkeep runs long."""
 
 
 class Reply(NamedTuple):
@@ -53,6 +54,6 @@ def delete(reader: Reader, requests: list[str]) -> None:
 
 
 def tenants_with_expired(queries: Queries) -> set[str]:
-    """A purged tenant is among them, for the reply to its purge."""
+    """The tenants that have expired replies. A purged tenant may be one, for the reply to its purge."""
     statement = EVERY_TENANT + "SELECT DISTINCT tenant FROM replies WHERE expires_at <= :now"
     return {tenant for (tenant,) in queries.query(statement, {"now": times.clock()})}

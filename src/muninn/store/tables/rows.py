@@ -29,7 +29,7 @@ def at(reader: Reader, space: int, seqs: Collection[int], generation: int | None
 
 
 def at_places(reader: Reader, places: Iterable[Place]) -> dict[Place, Row]:
-    """Those that are still there."""
+    """The rows at these places, less those that have been deleted."""
     seqs: dict[int, list[int]] = {}
     for space, seq in places:
         seqs.setdefault(space, []).append(seq)
@@ -59,7 +59,7 @@ def page(reader: Reader, space: int, after: int, limit: int, generation: int | N
 
 
 def page_before(reader: Reader, space: int, before: int, limit: int) -> list[Row]:
-    """The last written first."""
+    """The rows before a position, the last written first."""
     condition = "space = :space AND seq < :before ORDER BY seq DESC LIMIT :limit"
     return select(reader, condition, space=space, before=before, limit=limit)
 
@@ -188,7 +188,9 @@ _DOWN_THE_CHANNELS = f"""
 """
 _AFTER_EVERY_DIGEST = "g"
 _FIRST_FEW = 4
+"""Rows in the first read of a channel. Its latest episode is nearly always the one that is wanted."""
 _MOST_AT_ONCE = 4096
+"""Reads grow fourfold while nothing is wanted, up to this many rows."""
 
 
 def episode_order(row: Row) -> tuple[int, int, int]:

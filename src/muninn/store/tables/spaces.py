@@ -16,7 +16,7 @@ WORKSPACE = ""
 
 OF_A_PROJECT: LiteralString = "substr(person, 1, 8) = 'project-'"
 _OF_PROJECTS: LiteralString = f"person > 'project' AND person < 'projecu' AND {OF_A_PROJECT}"
-"""The range lets the index find them among any number of people, in any collation."""
+"""Selects the spaces of projects. The range lets the index find them among any number of people, in any collation."""
 
 _ID = re.compile("[0-9a-f]{26}")
 
@@ -72,7 +72,10 @@ _BY_NAME: LiteralString = f"""{_SURVEY}{_SURVEYED}
 _OF_WORKSPACE: LiteralString = f"""{_SURVEY}{_SURVEYED}
     LEFT JOIN spaces AS own ON own.tenant = :tenant AND own.name_digest = :name
 """
-"""It needs one join less, which counts where each statement is planned anew, as on Citus."""
+"""The survey of the workspace alone.
+
+It saves a join, which counts where each statement is planned anew, as on Citus.
+"""
 _BY_ID: LiteralString = f"""{_SURVEY}, own.first_person, own.body {_SURVEYED}
     LEFT JOIN spaces AS named ON named.tenant = :tenant AND named.name_digest IN (
         (SELECT name_digest FROM spaces WHERE tenant = :tenant AND id = :space), :other
@@ -121,7 +124,7 @@ def beside(reader: Reader, space: int) -> list[int]:
 
 
 def first_from(reader: Reader, lowest: int) -> Space | None:
-    """For going through a tenant's spaces by id."""
+    """The space with the lowest id from `lowest` on, for going through a tenant's spaces."""
     found = reader.query(_SELECT + "AND id >= :lowest ORDER BY id LIMIT 1", lowest=lowest)
     return Space(*found[0]) if found else None
 
@@ -192,7 +195,7 @@ def create(
 
 
 def make_newest(reader: Reader, identifier: Identifier, now: int) -> None:
-    """A project is known by the name of its newest space."""
+    """Make a space the newest of its project, since a project is known by the name of its newest space."""
     statement = "UPDATE spaces SET created_at = :now WHERE tenant = :tenant AND name_digest = :name"
     reader.query(statement, now=now, name=name_of(reader, identifier))
 

@@ -15,6 +15,7 @@ from muninn.store.tables.checkpoints import STRETCH
 EXPIRED = "expires_at < 4611686018427387904 AND expires_at <= :now"
 
 _AGES_A_PAGE = 500
+"""A sweep reads this many rows at a time, so that it can stop between pages."""
 
 
 class Age(NamedTuple):

@@ -12,7 +12,7 @@ from muninn.store.reader import Reader
 
 
 class Entry(NamedTuple):
-    """An entry, less its content."""
+    """An entry of working memory without its content."""
 
     seq: int
     space: int
@@ -33,7 +33,7 @@ class Session:
         self._place = {"spaces": spaces, "agent": agent, "session": reader.codec.digest("session", name)}
 
     def entries(self) -> list[Entry]:
-        """Oldest first, with those that have expired."""
+        """The session's entries, oldest first, including those that have expired."""
         statement = f"SELECT seq, space, id, key_digest, tokens, expires_at FROM working {_WHERE}"
         return sorted(Entry(*entry) for entry in self._reader.query(statement, **self._place))
 
@@ -91,7 +91,10 @@ def parent_gone() -> NotFound:
 
 
 def delete_orphans(reader: Reader) -> int:
-    """In all of the tenant's spaces, with those that are too damaged to tell. Returns how many there were."""
+    """Delete the orphans in all of the tenant's spaces, and the entries too damaged to tell.
+
+    Returns how many there were.
+    """
     statement = "SELECT space, id, body FROM working WHERE tenant = :tenant AND derived = 1"
     entries, doomed = [], set()
     for space, id, body in reader.query(statement):
@@ -105,7 +108,7 @@ def delete_orphans(reader: Reader) -> int:
 
 
 def delete(reader: Reader, id: str) -> int:
-    """An entry of any agent and session. Returns how many there were."""
+    """Delete an entry of any agent and session. Returns how many there were."""
     return len(reader.query("DELETE FROM working WHERE tenant = :tenant AND id = :id RETURNING 1", id=id))
 
 

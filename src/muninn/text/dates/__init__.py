@@ -114,7 +114,7 @@ def _matches(text: str, folded: str, shape: bytes, words: frozenset[bytes], toda
 
 
 def _combined(folded: str, found: list[_Found]) -> list[_Found]:
-    """The dates that don't overlap, each with its qualifier, and the two ends of a range as one."""
+    """The dates that don't overlap, each with its qualifier. The two ends of a range become one date."""
     kept: list[_Found] = []
     for start, end, days in found:
         if kept and start < kept[-1].end:

@@ -67,7 +67,7 @@ def _follows(pattern: re.Pattern[str], match: _Match) -> bool:
 
 
 def _tense(match: _Match) -> int:
-    """-1, 1 or 0, as the words before a date in its sentence look back, look ahead or don't say."""
+    """-1 if the words before a date in its sentence look back, 1 if they look ahead, and 0 if they don't say."""
     before = re.split(r"[.?!;] ", match.string[max(0, match.start() - 80) : match.start()])[-1]
     cues = [cue["past"] is not None for cue in _TENSE.finditer(before)]
     if not cues:

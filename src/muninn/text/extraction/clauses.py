@@ -31,6 +31,7 @@ _BEFORE_VERB = w.ADVERBS | {"no", "longer", "never"}
 _FORMS_FOR_ANY_SUBJECT = w.AUXILIARIES | w.PAST_FORMS
 _CUSTOMER = ("customer", "client", "caller")
 _LONGEST_SUBJECT = 6
+"""In words. It covers "my older sister's new flat", and keeps the search for the verb short."""
 _LONGEST_SENTENCE = 400
 """In words. A longer one is read in parts, since rules look over a whole sentence for each clause."""
 _NOBODY = Subject("", Who(0), [])
@@ -116,7 +117,7 @@ class Reader:
             opening = word in _BOUNDARIES or (opening and word in w.OPENERS)
 
     def _leads_in(self, before: Words) -> bool:
-        """Whether a statement can follow these words with no comma, as it can "I realised that" or a date."""
+        """Whether a statement can follow these words with no comma, as it can follow "I realised that" or a date."""
         last = lowered(before[-4:-1] if before[-1] == "that" else before[-3:])
         date = date_in(before, self._at) if len(before) < 6 else None
         is_date = date is not None and date[0] < 3 and date[1] == len(before)
@@ -159,7 +160,7 @@ class Reader:
 
 
 def _is_couple(words: Words, low: Words) -> bool:
-    """ "My wife and I", "me and Tom", "User and Mia"."""
+    """Whether a subject is the speaker and one other person: "my wife and I", "me and Tom", "User and Mia"."""
     other = (
         words[2:] if low[:2] in (["me", "and"], ["user", "and"]) else words[:-2] * (low[-2:] == ["and", "i"])
     )

@@ -40,14 +40,14 @@ _STAGING = _any(
     r"(?:dreamt|dreamed|had a dream)|ladies and gentlemen|dear (?:hiring|diary|santa)|once upon a time",
     r"(?:evening|morning|hi|hello) (?:, )?everyone|for those (?:of you )?who",
 )
-"""From one of these on, the "I" of a message may be anyone."""
+"""The signs of a draft or a role-play. From one of these on, the "I" of a message may be anyone."""
 _UNSAYING = _any(
     r"kidding|joking|jk|joke|sarcasm|sarcastic|/s|yeah right|as if$|I wish$|in my dreams|not really$|I lied",
     r"(?:translate|rewrite|rephrase|proofread|correct|polish|fix|say|put) (?:this|that|it|the above)(?= in| to| for|$)",
     r"(?:is|does|was) (?:this|that|it|my \w+) (?:sound|read|correct|grammatical|natural)|how does (?:this|that) sound",
     r"(?:^|, |; )(?:in|into|to) (?:french|spanish|german|italian|portuguese|japanese|chinese)(?: please| pls)?$",
 )
-"""One of these takes back what came before it, too."""
+"""The signs of a joke or an exercise, which take back what came before them, too."""
 _UNSURE = _any(
     r"stor(?:y|ies)|songs?|lyrics|rap|poem|limerick|haiku|novel|sketch|scene|script|essay|sentence|homework|caption",
     r"dialogue|riddle|game|quest|character|costume|halloween|practi[sc]e|scenario|example|template|fixture|prank",
@@ -62,7 +62,10 @@ _LAUGHTER = _any(r"lol|lmao|(?:ha){2,}|hehe")
 _OWN_LABEL = _any(
     r"(?:note|update|fyi|btw|ps|correction|reminder|news|question|context|remember|user|customer|caller|me)$"
 )
-"""Any other words before a colon introduce another speaker, or a text that the speaker only shows."""
+"""The labels that leave a line the speaker's own.
+
+Any other before a colon introduces another speaker or a quotation.
+"""
 _ASKING = "what|what's|how|why|where|when|which|who|can|could|do|does|did|is|are|am|was|will|would|should"
 _QUESTION = deferred(re.compile, rf"(?:^|[,;] |\bso |\bbut )(?:(?:{_ASKING}) (?!not)\S+|any) ", re.IGNORECASE)
 _ASIDE = deferred(re.compile, r"\bspeaking of [^,;]{1,120},", re.IGNORECASE)

@@ -42,7 +42,7 @@ class Subject(NamedTuple):
 
 
 class Finding(NamedTuple):
-    """An object. The other fields, where set, replace what the clause and its rule say."""
+    """The object that a rule found. The other fields, where set, replace what the clause and its rule say."""
 
     object: str
     predicate: str = ""
@@ -71,13 +71,13 @@ class Clause(NamedTuple):
     rule: Rule
     mood: Mood
     verb: Words
-    """With its auxiliaries and adverbs, in lower case."""
+    """The verb with its auxiliaries and adverbs, in lower case."""
     rest: Words
     """From the verb to the end of the clause."""
     before: Words
     """What leads in to the subject, such as a date."""
     sentence: Words
-    """In lower case."""
+    """The whole sentence, in lower case."""
     topic: str
     """What "it" or "her books" would mean here."""
     me: str
@@ -160,7 +160,7 @@ def text_of(words: Words) -> str:
 
 
 def sentences(text: str) -> list[Sentence]:
-    """In each, marks stand apart as words of their own, and contractions are written out."""
+    """The sentences of a text. In each, punctuation marks are words of their own, and contractions are written out."""
     parts = [*_END.split(_prose(text)), ""]
     return [(" ".join(_words(body)), mark) for body, mark in zip(parts[::2], parts[1::2], strict=True)]
 

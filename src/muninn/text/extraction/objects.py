@@ -206,14 +206,15 @@ def employer(c: Clause) -> list[Finding]:
 
 
 def evident_employer(c: Clause) -> list[Finding]:
-    """For verbs such as "joined" and "left", which are also said of friends, clubs and apps."""
+    """Like `employer`, but stricter, for verbs such as "joined" and "left", which are also said of friends, clubs and
+    apps."""
     found = employer(c)
     evident = len(found) > 1 or not w.EMPLOYMENT.isdisjoint(c.sentence)
     return found if found and (evident or found[0].object.lower() in w.EMPLOYERS) else []
 
 
 def departure(c: Clause) -> list[Finding]:
-    """To leave a name ends it as a home or an employer. If it is neither, nothing ends."""
+    """Reads "I left X", which ends X as a home or as an employer. If it was neither, nothing ends."""
     is_outing = not {"at", "on", "this", "early", "today"}.isdisjoint(c.rest)
     left = [] if is_outing else name(c) or known_place(c)
     predicates = ["lives_in"] if left and is_place(left[0].object) else ["works_at"]
@@ -329,7 +330,7 @@ def action(c: Clause) -> list[Finding]:
 
 
 def matter(c: Clause) -> list[Finding]:
-    """A remedy, an order or the like."""
+    """Reads the thing that a support case is about, such as a remedy or an order."""
     found = thing(c)[:1]
     it = matter_of(found[0].object if found else "")
     return (
@@ -338,7 +339,7 @@ def matter(c: Clause) -> list[Finding]:
 
 
 def trouble(c: Clause) -> list[Finding]:
-    """ "I can't log in": the verb is part of what is wrong."""
+    """Reads a complaint such as "I can't log in", in which the verb is part of what is wrong."""
     phrase = p.phrase_at(c.rest)
     if not (p.stands_alone(phrase) or (not phrase and c.verb[-1] == "in")):
         return []

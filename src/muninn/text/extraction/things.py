@@ -146,7 +146,7 @@ def _scheduled(c: Clause) -> list[Finding]:
 
 
 def assignee(c: Clause) -> list[Finding]:
-    """ "Ticket 12 was reassigned to Bob". It stays so until it is assigned again, whatever the tense."""
+    """Reads "Ticket 12 was reassigned to Bob", which stays true until it is assigned again, whatever the tense."""
     found = objects.name(c) or objects.thing(c)[:1]
     return [one._replace(mood=c.mood & (Mood.NOT | Mood.ENDED)) for one in found]
 
@@ -230,7 +230,7 @@ def is_topic(item: Words) -> bool:
 
 
 def named_taste(c: Clause) -> list[Finding]:
-    """For verbs such as "appreciate", which are mostly politeness unless their object has a name."""
+    """Reads a liking only if its object has a name, for verbs such as "appreciate", which are mostly politeness."""
     return [one for one in taste(c) if one.object == c.topic or not one.object.islower()]
 
 

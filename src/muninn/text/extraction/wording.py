@@ -18,7 +18,7 @@ _AT_FIRST = frozenset({"was", "initially", "first", "until", "before"})
 _BASE_FORMS = {"is": "be", "has": "have", "studies": "study"}
 _TYPES: dict[str, FactType] = {"plan": "profile", "graduated_from": "event"}
 _SETTLED = ("lives_in", "works_at", "works_as", "diet", "marital_status")
-"""These replace the last value, so they must not be said of a short while."""
+"""These predicates replace the last value, so a statement about a short while must not set them."""
 
 
 def claims_of(c: Clause, findings: list[Finding]) -> Iterator[Claim]:
@@ -77,7 +77,10 @@ def _time_of(c: Clause, predicate: str, type: FactType, mood: Mood) -> tuple[boo
 
 
 def _is_passing(c: Clause, around: list[str]) -> bool:
-    """ "I'm based in Oslo this week" is no move, and "I work at a bar on weekends" no change of job."""
+    """Whether a clause is about a short while.
+
+    "I'm based in Oslo this week" is no move, and "I work at a bar on weekends" is no change of job.
+    """
     if "been" in c.verb or Mood.PERFECT in c.mood:
         return False
     leads = ("for",) if c.rule.is_deed else ("for", "on", "this", "in", "at", "during")

@@ -55,8 +55,10 @@ _NOT_DIGITS = bytes(code for code in range(256) if code not in b"0123456789")
 _TOKENS = bytes(b"x"[0] if 32 < code < 128 else 32 for code in range(256))
 _LONG_TOKEN = b"x" * 14
 _LONGEST_ANSWER = 80
+"""In characters. A longer message has words of its own to go by, and the turn before it is not fetched."""
 _HEX_ID = r"\b(?:[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}|(?=[0-9]*[a-f])[0-9a-f]{32,128})\b"
 _LONGEST_HEX_ID = 128
+"""The length of a SHA-512 digest in hex."""
 _PUNCTUATION = ",.!?:;-"
 _AROUND_AN_ANSWER = re.compile(
     r"(?:sure|yes|yeah|no|ok|okay|um|uh|i think|(?:it|that)(?:['’]?s| is| should be)|here you go|please"
@@ -218,7 +220,7 @@ class Masker:
 
 
 def _is_inside_an_id(text: str, found: Finding) -> bool:
-    """By chance a UUID or a hash may hold a cue and its number, as in "…-2fa4-1234-…"."""
+    """Whether a finding is part of a UUID or a hash, which may hold a cue and a number by chance: "…-2fa4-1234-…"."""
     neighbours = text[found.start - 1 : found.start] + text[found.end : found.end + 1]
     if not any(each.isalnum() or each == "-" for each in neighbours):
         return False
@@ -244,7 +246,7 @@ def _date_parts(date: str) -> str:
 
 
 def _words(key: object) -> str:
-    """The words of a key. One that held a secret has named its value already."""
+    """The words of a metadata key. A key that held a secret itself gives none."""
     text = respell(str(key)[-80:])
     return "" if HIDDEN in text else " ".join(_KEY_WORD.findall(text)).lower()
 

@@ -24,9 +24,11 @@ from muninn.text.masking.cues import (
 from muninn.text.masking.view import HIDDEN, View
 
 WINDOW = 80
+"""How many characters before and after a value are searched for cues. It is about one clause."""
 _ANSWER_LENGTH = 60
 """A longer text is not a bare answer, and only its opening value can be one."""
 _PROMPT_REACH = 200
+"""A value that stands further into a message than this is not taken as the answer to the turn before."""
 
 _PHRASES = [(phrase.strip(), cue) for cue in CUES for phrase in cue.phrases.split(",")]
 _UNSPACED = sorted({phrase for phrase, _ in _PHRASES if phrase >= "\u3040"}, key=len, reverse=True)
@@ -46,7 +48,7 @@ _NAMED_AFTER = re.compile(
 
 
 def _spellings(words: list[str]) -> set[str]:
-    """A phrase with any of its spaces left out. None are added, or "it in" would be an ITIN."""
+    """A pattern for a phrase with any of its spaces left out. None are added, or "it in" would be an ITIN."""
     if len(words) == 1:
         return set(words)
     return {words[0] + gap + rest for rest in _spellings(words[1:]) for gap in ("", " ")}
@@ -149,7 +151,8 @@ def _before(sentence: str) -> Context:
 
 
 def _is_what_was_paid_for(sentence: str, words: list[str], end: int) -> bool:
-    """As the order is in "the card for my order is", and is not in "I paid by card for order"."""
+    """Whether an order is only what a card paid for: it is in "the card for my order is", and not in "I paid by card
+    for order"."""
     return (
         (sentence.rstrip().endswith(":") or not COPULAS.isdisjoint(words[end:]))
         and NUMBER.isdisjoint(words[end - 1 : end + 1])

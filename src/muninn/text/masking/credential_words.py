@@ -108,7 +108,7 @@ ANOTHER_PASS = re.compile(
     r"(?:[a-z] |(?:first|second|last|next|one|two|single|multi|num|n|tests?|checks?|forward|backward|render|low|"
     r"high|band|compiler?|should|must|can|did|is)_)\Z"
 )
-"""Without those, a word before it makes it a verb, a ticket or a run through some data."""
+"""Where `ACCOUNT` does not match, one of these before "pass" makes it a verb, a ticket or a run through some data."""
 PERSONAL = re.compile(r"\b(?:my|our|his|her|their|wi-?fi)\b(?: [\w'@.-]+){0,3} \Z")
 """Stands before the name of one password that someone has, as opposed to passwords in general."""
 IN_GENERAL = re.compile(r"passwords|\b(?:an?|each|every|any|no)(?: \w+)? pass|\b(?:should|would|will) be")
@@ -150,7 +150,7 @@ MEASURE = re.compile(
 )
 """A length, a time or an algorithm, which describes a password."""
 INFLECTED = re.compile(r"[a-z]{2}(?:ed|ing|ly|able|ible|ful|less|ive|ous|ary|tion|sion|ment)$")
-"""A hint that a word describes, where nothing says that it is someone's password. "Butterfly" has it too."""
+"""The endings of words that describe. It is only a hint, since "butterfly" has one too."""
 
 GLUE = words(
     """a an the this that these those my your our his her their its it it's i i'm we you he she they me us

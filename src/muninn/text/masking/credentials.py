@@ -90,7 +90,7 @@ def _named(view: View, name: Name) -> Iterator[Finding]:
 
 
 def _pass_is_a_password(view: View, word: re.Match[str]) -> bool:
-    """As it is in "user bob, pass: 1482", and is not in "tests pass: 1482"."""
+    """Whether "pass" is short for "password". It is in "user bob, pass: 1482", and is not in "tests pass: 1482"."""
     before = view.lower[max(0, word.start() - 60) : word.start()]
     account = credential_words.ACCOUNT.search(before)
     if credential_words.ANOTHER_PASS.search(before):
@@ -272,11 +272,11 @@ _PREFIX = r"[a-z][a-z0-9]{1,11}(?:[_.-][a-z0-9]{1,12}){0,3}|[A-Z][A-Z0-9]{1,11}(
 _CANDIDATE = re.compile(
     rf"(?<![\w/+.\\-])(?P<prefix>{_PREFIX})[_.-](?P<tail>[A-Za-z0-9_-]{{20,200}}+)(?![\w/+(]|=[=\w]|\.\w)"
 )
-"""A part of a path, a file's name, a call or a longer blob is none."""
+"""A prefix and a long tail. A part of a path, a file's name, a call or a longer blob does not match."""
 _LONG_TAIL = re.compile(r"[_.-][A-Za-z0-9_-]{20}")
-"""Far cheaper to look for than a candidate."""
+"""A first check, which is far cheaper than looking for `_CANDIDATE`."""
 _UNBROKEN = re.compile(r"[A-Za-z0-9]{13}")
-"""Longer than any group of a UUID."""
+"""A run of characters that is longer than any group of a UUID."""
 _WORD = re.compile(r"[A-Z]?[a-z]{3,}|[A-Z]{4,}(?![a-z])")
 _CONSONANTS = re.compile(r"[^aeiouy]{5}")
 _DIGITS = re.compile(r"\d+")

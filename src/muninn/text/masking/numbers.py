@@ -153,13 +153,18 @@ _BROKEN_RUN = re.compile(
 )
 """The first digits of a widely spaced card, a PAN, an IBAN or a National Insurance number."""
 _SHORTEST_SHAPE, _SHORTEST_PHONE = 9, 8
+"""Fewer characters than these cannot be a number that is known by its shape, or a phone number, so they are skipped."""
 _STRETCH = 256
+"""Cues are looked for once in each stretch of this many characters, not for each number, which keeps tables quick."""
 
 
 def find_numbers(
     view: View, kinds: Collection[PiiKind], region: str | None, *, again: bool = False
 ) -> Iterator[Finding]:
-    """With `again`, the text has just been masked, and only what stands near a placeholder can read otherwise."""
+    """Find secrets that are numbers.
+
+    With `again`, the text has just been masked, so only what is near a placeholder is read.
+    """
     text, position = view.lower, 0
     last: Finding | None = None
     # Only dates, phones and codes that start with letters can open with fewer than three digits.

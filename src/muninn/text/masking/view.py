@@ -12,7 +12,9 @@ PAD = "\1"
 """Fills the room that is left when a spoken digit is written as one character."""
 
 _PROMPT_WINDOW = 400
+"""How many characters at the end of the previous turn are read for its question, which is where questions stand."""
 _SHORT_REPLY = 80
+"""In characters. A longer message is not taken as a bare answer."""
 _PLACEHOLDER = re.compile(
     rf"\[(?:{'|'.join(get_args(PiiKind)).upper()})(?: ending [0-9]{{4}}|:[a-p]{{16}})?\]"
 )
@@ -35,7 +37,7 @@ _REPEATS = {"double": 2, "triple": 3}
 DIGIT_WORDS = frozenset({*_SPOKEN, *_REPEATS})
 _DIGIT_WORD = rf"(?:(?:double|triple) )?(?:{'|'.join(_SPOKEN)})\b"
 _TWO_SPOKEN = re.compile(rf" (?=[zotfsend][enwhoir]){_DIGIT_WORD}[ ,-]{{1,2}}{_DIGIT_WORD}")
-"""Far cheaper to look for than a whole run, since it starts with a literal."""
+"""A first check for spoken digits. It starts with a literal, so it is far cheaper than `_SPOKEN_RUN`."""
 _SPOKEN_RUN = re.compile(rf"\b{_DIGIT_WORD}(?:[ ,-]{{1,2}}{_DIGIT_WORD}){{2,}}")
 
 
@@ -74,7 +76,7 @@ def compact(value: str) -> str:
 
 
 def respell(text: str) -> str:
-    """With placeholders hidden, and digits, dashes and spaces in ASCII."""
+    """The text with its placeholders hidden, and its digits, dashes and spaces in ASCII."""
     if "[" in text:
         text = _PLACEHOLDER.sub(lambda found: HIDDEN * len(found[0]), text)
     if text.isascii():

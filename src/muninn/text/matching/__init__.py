@@ -11,13 +11,15 @@ from muninn.text.matching.profiles import Population, Profile, Traits, features_
 from muninn.text.matching.scoring import THRESHOLD, Match, best_case, weigh
 
 _CLUES = 10
-"""How many of a profile's most telling clues are used."""
+"""How many of a profile's rarest values are used as clues."""
 _NEIGHBOURS = 8
 """How many others a profile meets in one block. A person with more profiles is still joined, as a chain."""
 _LARGEST_BLOCK = 200
+"""A clue that more profiles share than this is too common to tell anything, and its block is skipped."""
 _SLACK = 4.0
-"""The bits that misspellings, recency and commoner values may add to what the shared clues tell."""
+"""The bits of evidence that misspellings, recency and commoner values may add to that of the shared clues."""
 _CHUNK = 50_000
+"""Pairs are weighed this many at a time, which bounds the size of the arrays."""
 _UNSOUNDED = re.compile(r"(?<=.)[aeiouyh]|(.)(?=\1)")
 
 Indexes = NDArray[np.int64]

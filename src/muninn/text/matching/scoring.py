@@ -12,13 +12,19 @@ from muninn.model.normal_forms import within_slips
 from muninn.text.matching.profiles import Population, Profile, Role, Traits, traits_of
 
 THRESHOLD = 0.5
+"""A pair is proposed once the evidence for it outweighs the evidence against."""
 
 _TYPO = 0.8
 """The share of an exact match's weight that a misspelled one keeps."""
 _NAME_ALONE, _PLACE_ALONE, _BIRTH_ALONE = 1.5, -1.0, -1.0
-"""The most that each can bring the odds to, in bits."""
+"""The highest odds, in bits, that a name, a place or a date of birth can give without other evidence."""
 _OTHER_NAME, _PARTLY_OTHER_NAME, _OTHER_BIRTH, _OTHER_PLACE, _OTHER_VALUE = -8.0, -1.5, -6.0, -4.0, -1.0
+"""The evidence of each disagreement, in bits.
+
+Names and birthdays seldom change, while addresses and other values do.
+"""
 _LEAST_FOR_NAME, _MOST_FOR_TOPIC = 2.0, 5.0
+"""In bits. Even a common name counts a little, and a shared topic can never make a match alone."""
 _RECENCY = ((3600, 2.0, "an hour"), (86400, 1.5, "a day"), (7 * 86400, 0.5, "a week"))
 
 Evidence = Iterator[tuple[float, str]]
