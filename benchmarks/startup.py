@@ -19,7 +19,7 @@ from pathlib import Path
 from common.script import parser_for
 
 from muninn import Memory
-from muninn.inference.onnx_files import DEFAULT_MODEL, find_recipe
+from muninn.inference.onnx_files import DEFAULT_MODEL, find_model
 from muninn.model.settings import EmbeddingSettings
 
 QUERY = "What did we decide about the invoice last March?"
@@ -56,8 +56,8 @@ GOALS = [
 
 
 def programs(store: Path) -> dict[str, list[object]]:
-    recipe = find_recipe(EmbeddingSettings())
-    folder, bare = recipe.tokenizer.parent, [sys.executable, "-c", BARE, QUERY]
+    files = find_model(EmbeddingSettings())
+    folder, bare = files.tokenizer.parent, [sys.executable, "-c", BARE, QUERY]
     command = Path(sys.executable).with_name("muninn")
     return {
         "import typer": [sys.executable, "-c", "import typer; print()"],
@@ -65,11 +65,11 @@ def programs(store: Path) -> dict[str, list[object]]:
         "bare, by name": [
             *bare,
             "tokenizer.json",
-            recipe.graph.relative_to(folder),
+            files.onnx_file.relative_to(folder),
             DEFAULT_MODEL,
             folder.name,
         ],
-        "bare, by path": [*bare, recipe.tokenizer, recipe.graph],
+        "bare, by path": [*bare, files.tokenizer, files.onnx_file],
         "first recall, library": [sys.executable, "-c", LIBRARY, store, QUERY],
         "first recall, command": [command, "recall", "--url", store, QUERY],
     }

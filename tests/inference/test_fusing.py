@@ -4,12 +4,12 @@ import pytest
 
 from muninn.inference.fusing import fused
 from muninn.inference.onnx import open_session
-from muninn.inference.onnx_files import FUSED_DEFAULT, find_recipe
+from muninn.inference.onnx_files import FUSED_DEFAULT, find_model
 from muninn.model.settings import EmbeddingSettings
 
 
 def test_the_shipped_graph_is_the_one_that_the_script_writes():
-    assert FUSED_DEFAULT.read_bytes() == fused(find_recipe(EmbeddingSettings()).graph)
+    assert FUSED_DEFAULT.read_bytes() == fused(find_model(EmbeddingSettings()).onnx_file)
 
 
 FROM_MEMORY = "add_external_initializers_from_files_in_memory"
@@ -20,8 +20,8 @@ FROM_MEMORY = "add_external_initializers_from_files_in_memory"
 )
 def test_it_gives_the_vectors_of_the_published_graph():
     """They differ now and then, as the published one's do between processors: int8 steps magnify rounding."""
-    recipe, draw, cosines = find_recipe(EmbeddingSettings()), np.random.default_rng(0), []
-    published, ours = open_session(recipe.graph), open_session(recipe.graph, recipe.fused)
+    files, draw, cosines = find_model(EmbeddingSettings()), np.random.default_rng(0), []
+    published, ours = open_session(files.onnx_file), open_session(files.onnx_file, files.fused)
     for length in (1, 2, 5, 9, 13, 17, 21, 60, 254):
         ids = np.array([[101, *draw.integers(2000, 8000, length), 102]])
         feed = {"input_ids": ids, "token_type_ids": ids * 0}

@@ -14,7 +14,7 @@ from tokenizers import Tokenizer, models, pre_tokenizers
 from muninn import Memory
 from muninn.inference import hub, onnx
 from muninn.inference.embedder import open_embedder
-from muninn.inference.onnx_files import DEFAULT_FILE, DEFAULT_MODEL, find_recipe
+from muninn.inference.onnx_files import DEFAULT_FILE, DEFAULT_MODEL, find_model
 from muninn.model.errors import InvalidInput
 from muninn.model.settings import EmbeddingSettings
 
@@ -172,9 +172,9 @@ def test_machines_that_share_a_store_run_the_commit_that_it_began_with(tmp_path,
 
 
 def test_a_copy_of_the_default_model_is_the_same_model(tmp_path):
-    recipe = find_recipe(EmbeddingSettings())
-    shutil.copy(recipe.graph, tmp_path)
-    shutil.copy(recipe.tokenizer, tmp_path)
+    files = find_model(EmbeddingSettings())
+    shutil.copy(files.onnx_file, tmp_path)
+    shutil.copy(files.tokenizer, tmp_path)
     assert embedder(tmp_path).identity == embedder().identity
     assert np.array_equal(embedder(tmp_path).embed_query("a " * 300), embedder().embed_query("a " * 300))
 

@@ -10,7 +10,7 @@ from muninn.importers.files import File
 from muninn.importers.json_values import objects
 from muninn.importers.report import Progress
 from muninn.model.errors import InvalidInput, MuninnError
-from muninn.model.export_lines import Wholeness, parsed
+from muninn.model.export_lines import CompletenessCheck, parsed
 
 CHUNK_LINES = 500
 CHUNK_CHARACTERS = 2_000_000
@@ -22,15 +22,15 @@ Chunk = list[tuple[int, dict[str, Any]]]
 
 def check(file: File) -> int:
     """All that can be checked without a store. Returns the number of lines."""
-    wholeness, count = Wholeness(), 0
+    completeness, count = CompletenessCheck(), 0
     for number, line in objects(file):
         try:
-            wholeness.add(parsed(line))
+            completeness.add(parsed(line))
         except InvalidInput as error:
             raise file.fault(error, number) from None
         count += 1
     try:
-        wholeness.finish()
+        completeness.finish()
     except InvalidInput as error:
         raise file.fault(error) from None
     return count

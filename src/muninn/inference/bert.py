@@ -17,12 +17,12 @@ _HEADS = (("pooler.dense", "classifier"), ("classifier.dense", "classifier.out_p
 """The two layers from the first token to the score, in BERT and in RoBERTa."""
 
 
-def graph_of(config: Mapping[str, Any], tensors: Tensors, *, scores: bool) -> bytes:
+def onnx_of(config: Mapping[str, Any], tensors: Tensors, *, scores: bool) -> bytes:
     """It gives `last_hidden_state`; or if it `scores`, as a cross-encoder does, `logits`.
 
     Raises `KeyError` for a tensor or a setting that the checkpoint lacks.
     """
-    return Graph(config, tensors).built(scores=scores)
+    return OnnxBuilder(config, tensors).built(scores=scores)
 
 
 def _quantized(matrix: NDArray[Any], most: int) -> tuple[NDArray[np.int8], NDArray[np.float32]]:
@@ -32,7 +32,7 @@ def _quantized(matrix: NDArray[Any], most: int) -> tuple[NDArray[np.int8], NDArr
     return np.rint(scaled, out=scaled).astype(np.int8), scales
 
 
-class Graph:
+class OnnxBuilder:
     """Builds an ONNX model. Each method adds nodes, and returns the name of their output."""
 
     def __init__(self, config: Mapping[str, Any], tensors: Tensors) -> None:

@@ -1,4 +1,4 @@
-"""ONNX graphs for the models that come as safetensors only. Each is built once, and kept in the cache."""
+"""ONNX files for the models that come as safetensors only. Each is built once, and kept in the cache."""
 
 import hashlib
 import json
@@ -32,40 +32,40 @@ def converted(folder: Path, *, scores: bool = False) -> Path:
 
     weights = (folder / WEIGHTS).resolve()
     status = weights.stat()
-    # The hub's cache names a file by its content, and so can be copied to another machine with its graphs.
+    # The hub's cache names a file by its content, and so can be copied to another machine with its ONNX files.
     source = weights.name if weights.parent.name == "blobs" else (str(weights), status.st_mtime_ns)
     name = hashlib.sha256(repr((_VERSION, source, status.st_size, scores)).encode()).hexdigest()[:24]
-    graph = cache_folder().parent / "muninn" / f"{name}.onnx"
-    if graph.is_file():
-        return graph
+    onnx_file = cache_folder().parent / "muninn" / f"{name}.onnx"
+    if onnx_file.is_file():
+        return onnx_file
     require_converter(str(folder))
     try:
-        graph.parent.mkdir(parents=True, exist_ok=True)
-        with FileLock(graph.with_suffix(".lock")):
-            if not graph.is_file():
-                _write(graph, _build(folder, scores))
+        onnx_file.parent.mkdir(parents=True, exist_ok=True)
+        with FileLock(onnx_file.with_suffix(".lock")):
+            if not onnx_file.is_file():
+                _write(onnx_file, _build(folder, scores))
     except OSError as error:
         raise Unavailable(
-            f"Cannot keep the converted model in {graph.parent}: {error.strerror}. "
+            f"Cannot keep the converted model in {onnx_file.parent}: {error.strerror}. "
             "Set HF_HOME to a folder that can be written."
         ) from None
-    return graph
+    return onnx_file
 
 
-def _write(graph: Path, data: bytes) -> None:
-    draft = graph.with_suffix(".draft")
+def _write(onnx_file: Path, data: bytes) -> None:
+    draft = onnx_file.with_suffix(".draft")
     with draft.open("wb") as file:
         file.write(data)
         file.flush()
         os.fsync(file.fileno())
-    draft.replace(graph)
+    draft.replace(onnx_file)
 
 
 def _build(folder: Path, scores: bool) -> bytes:
     from safetensors import SafetensorError
     from safetensors.numpy import load_file
 
-    from muninn.inference.bert import graph_of
+    from muninn.inference.bert import onnx_of
 
     try:
         config = dict(json.loads((folder / CONFIG).read_bytes()))
@@ -75,7 +75,7 @@ def _build(folder: Path, scores: bool) -> bytes:
                 f"The model in {folder} has no ONNX file, and is not a plain {', '.join(_FAMILIES)} model "
                 f"(it is {shape[0]}), so it cannot be converted. Use an ONNX export of it."
             )
-        return graph_of(config, load_file(folder / WEIGHTS), scores=scores)
+        return onnx_of(config, load_file(folder / WEIGHTS), scores=scores)
     except KeyError as error:
         kind = "a cross-encoder" if scores else "an embedding model"
         raise InvalidInput(f"The model in {folder} is not {kind}: it has no {error}.") from None

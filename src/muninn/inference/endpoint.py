@@ -11,7 +11,7 @@ from time import sleep, time
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from muninn.model.breaker import CircuitBreaker
-from muninn.model.caches import Shared
+from muninn.model.caches import PerProcess
 from muninn.model.errors import InvalidInput, Unavailable, missing_extra
 from muninn.model.settings.section import EndpointSettings
 
@@ -200,4 +200,4 @@ def _connect(service: tuple[str, float]) -> "OpenAI":
 
 
 # A child that wrote to its parent's open connections would read the parent's replies.
-_clients = Shared(_connect, survives_fork=False)
+_clients = PerProcess(_connect, survives_fork=False)

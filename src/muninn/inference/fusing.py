@@ -9,14 +9,14 @@ from typing import Any
 import onnx
 from onnx import TensorProto, numpy_helper
 
-from muninn.inference.bert import FUSED, Graph
-from muninn.inference.onnx_files import FUSED_DEFAULT, WEIGHTS_FILE, find_recipe
+from muninn.inference.bert import FUSED, OnnxBuilder
+from muninn.inference.onnx_files import FUSED_DEFAULT, WEIGHTS_FILE, find_model
 from muninn.model.settings import EmbeddingSettings
 
 _CONFIG = {"num_hidden_layers": 6, "num_attention_heads": 12, "layer_norm_eps": 1e-12}
 
 
-class _Pointing(Graph):
+class _ReferringBuilder(OnnxBuilder):
     def __init__(self, published: bytes) -> None:
         super().__init__(_CONFIG, {})
         graph = onnx.load_from_string(published).graph
@@ -64,8 +64,8 @@ class _Pointing(Graph):
 
 
 def fused(published: Path) -> bytes:
-    return _Pointing(published.read_bytes()).built(scores=False)
+    return _ReferringBuilder(published.read_bytes()).built(scores=False)
 
 
 if __name__ == "__main__":
-    FUSED_DEFAULT.write_bytes(fused(find_recipe(EmbeddingSettings()).graph))
+    FUSED_DEFAULT.write_bytes(fused(find_model(EmbeddingSettings()).onnx_file))

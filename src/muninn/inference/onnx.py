@@ -18,13 +18,13 @@ import numpy as np
 from muninn.inference.onnx_files import (
     DEFAULT_DIMENSION,
     WEIGHTS_FILE,
-    Recipe,
-    find_recipe,
+    ModelFiles,
+    find_model,
     identity,
     is_default,
 )
 from muninn.inference.spare_thread import about_to_wait
-from muninn.model.caches import Shared
+from muninn.model.caches import PerProcess
 from muninn.model.errors import InvalidInput
 from muninn.model.inputs import encodable
 from muninn.model.rows import Vectors
@@ -45,7 +45,7 @@ _POOLERS: dict[str, Callable[[Vectors], Vectors]] = {
 }
 
 
-def open_session(graph: Path, fused: Path | None = None) -> Any:
+def open_session(onnx_file: Path, fused: Path | None = None) -> Any:
     """A single-thread session without telemetry.
 
     If `fused` is given, it runs instead, on the weights in `onnx_file`.
@@ -62,30 +62,30 @@ def open_session(graph: Path, fused: Path | None = None) -> Any:
     if not hasattr(options, "add_external_initializers_from_files_in_memory"):
         fused = None
     if fused:
-        weights = np.fromfile(graph, np.uint8)
+        weights = np.fromfile(onnx_file, np.uint8)
         options.add_external_initializers_from_files_in_memory([WEIGHTS_FILE], [weights], [len(weights)])
     return onnxruntime.InferenceSession(
-        fused or graph, options, ["CPUExecutionProvider"], enable_fallback=False
+        fused or onnx_file, options, ["CPUExecutionProvider"], enable_fallback=False
     )
 
 
 class _Model:
     """A loaded ONNX model and its tokenizer."""
 
-    def __init__(self, recipe: Recipe) -> None:
+    def __init__(self, files: ModelFiles) -> None:
         from tokenizers import Tokenizer, Truncation
 
-        self.usage = usage = recipe.usage
-        self._graph = recipe.graph
+        self.input_format = input_format = files.input_format
+        self._onnx_file = files.onnx_file
         try:
-            tokenizer = Tokenizer.from_file(recipe.tokenizer)
+            tokenizer = Tokenizer.from_file(files.tokenizer)
             tokenizer.padding = None
-            tokenizer.truncation = Truncation(usage.max_length)
+            tokenizer.truncation = Truncation(input_format.max_length)
             self._encode = tokenizer.compile().encode
-            session = open_session(recipe.graph, recipe.fused)
+            session = open_session(files.onnx_file, files.fused)
         except Exception as error:  # ONNX Runtime's errors have no common base.
             raise InvalidInput(
-                f"Cannot load the model {recipe.graph} or its tokenizer: {error}. "
+                f"Cannot load the model {files.onnx_file} or its tokenizer: {error}. "
                 "If it was downloaded, delete its folder to get it again."
             ) from error
         self._run = session.run
@@ -94,32 +94,36 @@ class _Model:
         self.dimension = len(self.vector("a"))
 
     def _read_inputs(self, types: dict[str, str]) -> None:
-        length = self.usage.max_length
+        length = self.input_format.max_length
         constants = {
             "attention_mask": np.ones(length),
             "token_type_ids": np.zeros(length),
             "position_ids": np.arange(length),
         }
         if types.keys() - constants.keys() != {"input_ids"} or not set(types.values()) <= _INTEGERS.keys():
-            raise InvalidInput(f"{self._graph} is not a text embedding model: it takes {', '.join(types)}.")
+            raise InvalidInput(
+                f"{self._onnx_file} is not a text embedding model: it takes {', '.join(types)}."
+            )
         self._id_type = _INTEGERS[types.pop("input_ids")]
         self._constants = [(name, constants[name][None].astype(_INTEGERS[types[name]])) for name in types]
 
     def _read_outputs(self, ranks: dict[str, int]) -> None:
         per_token = [name for name in (*_TOKEN_OUTPUTS, *ranks) if ranks.get(name) == 3 and name != "logits"]
         pooled = [name for name in (_POOLED_OUTPUT, *ranks) if ranks.get(name) == 2 and name != "logits"]
-        self._pool: Callable[[Vectors], Vectors]
-        if per_token and self.usage.pooling:
-            self._outputs, self._pool = per_token[:1], _POOLERS[self.usage.pooling]
+        self._pooler: Callable[[Vectors], Vectors]
+        if per_token and self.input_format.pooling:
+            self._outputs, self._pooler = per_token[:1], _POOLERS[self.input_format.pooling]
         elif _POOLED_OUTPUT in ranks or (pooled and not per_token):
-            self._outputs, self._pool = pooled[:1], lambda vector: vector
+            self._outputs, self._pooler = pooled[:1], lambda vector: vector
         elif per_token:
             raise InvalidInput(
-                f"The model's last steps are not in {self._graph}. Use an export that has a {_POOLED_OUTPUT} "
+                f"The model's last steps are not in {self._onnx_file}. Use an export that has a {_POOLED_OUTPUT} "
                 "output, or set embedding.pooling to do without them."
             )
         else:
-            raise InvalidInput(f"{self._graph} is not a text embedding model: it gives {', '.join(ranks)}.")
+            raise InvalidInput(
+                f"{self._onnx_file} is not a text embedding model: it gives {', '.join(ranks)}."
+            )
 
     def vector(self, text: str) -> Vectors:
         # encode_special_tokens makes a "[SEP]" in the text plain characters, not the model's own marker.
@@ -131,17 +135,17 @@ class _Model:
             output = self._run(self._outputs, feed)[0]
         except Exception as error:  # As above.
             raise InvalidInput(
-                f"The model {self._graph} failed on a text of {len(ids)} tokens. "
+                f"The model {self._onnx_file} failed on a text of {len(ids)} tokens. "
                 f"Is embedding.max_length more than it takes? {error}"
             ) from error
-        vector = self._pool(output[0].astype(np.float32, copy=False))
+        vector = self._pooler(output[0].astype(np.float32, copy=False))
         length = math.sqrt(vector.dot(vector))
         if not 0 < length < math.inf:
-            raise InvalidInput(f"The model {self._graph} gave a vector that is zero or not finite.")
+            raise InvalidInput(f"The model {self._onnx_file} gave a vector that is zero or not finite.")
         return vector / length
 
 
-_models = Shared(_Model, survives_fork=True)
+_models = PerProcess(_Model, survives_fork=True)
 
 
 class OnnxEmbedder:
@@ -176,21 +180,21 @@ class OnnxEmbedder:
         vectors = np.empty((len(texts), model.dimension), np.float32)
 
         def fill(row: int) -> None:
-            vectors[row] = model.vector(model.usage.passage_prefix + texts[row])
+            vectors[row] = model.vector(model.input_format.passage_prefix + texts[row])
 
         spread(fill, len(texts), self._settings.threads or default_threads())
         return vectors
 
     def embed_query(self, text: str) -> Vectors:
         model = self._model or self._load()
-        return model.vector(model.usage.query_prefix + text)
+        return model.vector(model.input_format.query_prefix + text)
 
     def _load(self) -> _Model:
         if self._model is None:
-            recipe = find_recipe(self._settings)
-            if self.commit not in (None, recipe.commit):
-                recipe = find_recipe(self._settings.model_copy(update={"revision": self.commit}))
-            model, self.commit = _models(recipe), recipe.commit
+            files = find_model(self._settings)
+            if self.commit not in (None, files.commit):
+                files = find_model(self._settings.model_copy(update={"revision": self.commit}))
+            model, self.commit = _models(files), files.commit
             self._checked(model.dimension)
             self._model = model
         return self._model

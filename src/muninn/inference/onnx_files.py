@@ -36,7 +36,7 @@ _POOLINGS: dict[str, Pooling] = {
 
 
 @dataclass(frozen=True, slots=True)
-class Usage:
+class InputFormat:
     """How text is put to a model, and how its output is read. The defaults are those of the default model."""
 
     pooling: Pooling | None = "mean"
@@ -47,24 +47,24 @@ class Usage:
 
 
 def overrides(settings: EmbeddingSettings) -> dict[str, Any]:
-    given = {key: getattr(settings, key) for key in Usage.__slots__}
+    given = {key: getattr(settings, key) for key in InputFormat.__slots__}
     return {key: value for key, value in given.items() if value is not None}
 
 
-def default_usage(settings: EmbeddingSettings) -> Usage:
+def default_format(settings: EmbeddingSettings) -> InputFormat:
     """The default model's export has no sentence-transformers files to say this."""
-    return Usage(**overrides(settings))
+    return InputFormat(**overrides(settings))
 
 
-def read_usage(folder: Path, settings: EmbeddingSettings) -> Usage:
+def read_format(folder: Path, settings: EmbeddingSettings) -> InputFormat:
     prompts = _read(folder / "config_sentence_transformers.json", dict).get("prompts") or {}
-    usage = Usage(
+    input_format = InputFormat(
         pooling=settings.pooling or _pooling(folder),
         max_length=_max_length(folder),
         query_prefix=prompts.get("query") or "",
         passage_prefix=prompts.get("document") or prompts.get("passage") or "",
     )
-    return replace(usage, **overrides(settings))
+    return replace(input_format, **overrides(settings))
 
 
 def _pooling(folder: Path) -> Pooling | None:
@@ -119,10 +119,10 @@ _TOKENIZER = "tokenizer.json"
 
 
 @dataclass(frozen=True, slots=True)
-class Recipe:
-    graph: Path
+class ModelFiles:
+    onnx_file: Path
     tokenizer: Path
-    usage: Usage
+    input_format: InputFormat
     digest: str = ""
     """The digest of a local model's files, so that a model replaced on disk is not mistaken for the loaded one."""
     fused: Path | None = None
@@ -142,10 +142,10 @@ def is_default(settings: EmbeddingSettings) -> bool:
 def identity(settings: EmbeddingSettings) -> str:
     """Names a hub model by its address, and a local one by its bytes. Nothing is downloaded."""
     if is_default(settings):
-        return _name(DEFAULT_MODEL, default_usage(settings))
+        return _name(DEFAULT_MODEL, default_format(settings))
     if path := _local_path(settings):
-        recipe = _local_recipe(path, settings)
-        return _name(DEFAULT_MODEL if recipe.digest == _DEFAULT_DIGEST else recipe.digest, recipe.usage)
+        files = _local_files(path, settings)
+        return _name(DEFAULT_MODEL if files.digest == _DEFAULT_DIGEST else files.digest, files.input_format)
     repo, revision, file = _address(settings)
     return space_name(f"onnx:{repo}", revision=revision, file=file, **overrides(settings))
 
@@ -155,22 +155,22 @@ def cosine_scale(identity: str) -> float:
     return _COSINE_SCALES.get(identity.partition(" ")[0].rpartition("/")[2].removeprefix("onnx:"), 1.0)
 
 
-def find_recipe(settings: EmbeddingSettings) -> Recipe:
+def find_model(settings: EmbeddingSettings) -> ModelFiles:
     """Find the model that `settings` name, downloading it if need be."""
     if is_default(settings):
         folder = fetch(DEFAULT_MODEL, DEFAULT_REVISION, [DEFAULT_FILE, _TOKENIZER])
-        return Recipe(
-            folder / DEFAULT_FILE, folder / _TOKENIZER, default_usage(settings), fused=FUSED_DEFAULT
+        return ModelFiles(
+            folder / DEFAULT_FILE, folder / _TOKENIZER, default_format(settings), fused=FUSED_DEFAULT
         )
     if path := _local_path(settings):
-        return _local_recipe(path, settings)
+        return _local_files(path, settings)
     repo, revision, file = _address(settings)
-    graphs = [file] if file else _USUAL_FILES
-    # A large graph keeps its weights beside it, under its own name and a suffix.
-    patterns = [*DESCRIPTIONS, *(f"{graph}*" for graph in graphs)]
+    onnx_files = [file] if file else _USUAL_FILES
+    # A large model keeps its weights beside it, under its own name and a suffix.
+    patterns = [*DESCRIPTIONS, *(f"{onnx_file}*" for onnx_file in onnx_files)]
     folder = fetch(repo, revision, [file, _TOKENIZER] if file else [_TOKENIZER], patterns)
-    graph = _first_file(folder, graphs) or converted(_checkpoint(repo, folder))
-    return Recipe(graph, folder / _TOKENIZER, read_usage(folder, settings), commit=folder.name)
+    onnx_file = _first_file(folder, onnx_files) or converted(_checkpoint(repo, folder))
+    return ModelFiles(onnx_file, folder / _TOKENIZER, read_format(folder, settings), commit=folder.name)
 
 
 def find_cross_encoder(setting: str, name: str) -> tuple[Path, Path]:
@@ -179,8 +179,8 @@ def find_cross_encoder(setting: str, name: str) -> tuple[Path, Path]:
     if os.path.isdir(folder):  # noqa: PTH112 (Path.is_dir raises on a name that is too long)
         if (folder / WEIGHTS).is_file():
             return converted(folder, scores=True), folder
-        if graph := _first_file(folder, _USUAL_FILES):
-            return graph, folder
+        if onnx_file := _first_file(folder, _USUAL_FILES):
+            return onnx_file, folder
         raise InvalidInput(f"{setting}: {folder} has neither {WEIGHTS} nor model.onnx.")
     if name.count("/") != 1 or name.startswith((".", "/", "~")):
         raise InvalidInput(
@@ -202,13 +202,13 @@ def _checkpoint(repo: str, folder: Path, setting: str = "embedding.model") -> Pa
     return fetch(repo, folder.name, [WEIGHTS], setting=setting)
 
 
-def _name(model: str, usage: Usage) -> str:
+def _name(model: str, input_format: InputFormat) -> str:
     return space_name(
         f"onnx:{model}",
-        pooling=usage.pooling,
-        max_length=usage.max_length,
-        query_prefix=usage.query_prefix or None,
-        passage_prefix=usage.passage_prefix or None,
+        pooling=input_format.pooling,
+        max_length=input_format.max_length,
+        query_prefix=input_format.query_prefix or None,
+        passage_prefix=input_format.passage_prefix or None,
     )
 
 
@@ -234,36 +234,43 @@ def _local_path(settings: EmbeddingSettings) -> Path | None:
     return None
 
 
-def _local_recipe(path: Path, settings: EmbeddingSettings) -> Recipe:
+def _local_files(path: Path, settings: EmbeddingSettings) -> ModelFiles:
     if settings.revision or (settings.file and path.is_file()):
         key = "revision" if settings.revision else "file"
         raise InvalidInput(f"embedding.{key} has no meaning for the local model {path}. Remove it.")
-    graph = path if path.is_file() else _graph_in(path, settings.file)
-    tokenizer = _first_file(graph.parent, [_TOKENIZER, f"../{_TOKENIZER}"])
+    onnx_file = path if path.is_file() else _onnx_in(path, settings.file)
+    tokenizer = _first_file(onnx_file.parent, [_TOKENIZER, f"../{_TOKENIZER}"])
     if tokenizer is None:
-        raise InvalidInput(f"embedding.model: there is no {_TOKENIZER} beside {graph} or one folder up.")
-    weights = [file for end in ("_data", ".data") if (file := graph.with_name(graph.name + end)).is_file()]
+        raise InvalidInput(f"embedding.model: there is no {_TOKENIZER} beside {onnx_file} or one folder up.")
+    weights = [
+        file for end in ("_data", ".data") if (file := onnx_file.with_name(onnx_file.name + end)).is_file()
+    ]
     try:
-        digest = _digest(tuple((file, _version(file)) for file in (graph, *weights, tokenizer)))
+        digest = _digest(tuple((file, _version(file)) for file in (onnx_file, *weights, tokenizer)))
     except OSError as error:
         raise InvalidInput(f"embedding.model: cannot read {error.filename}: {error.strerror}.") from None
     if digest == _DEFAULT_DIGEST:
-        return Recipe(graph, tokenizer, default_usage(settings), digest, FUSED_DEFAULT)
-    described = _first_file(graph.parent, ["modules.json", "../modules.json"]) or tokenizer
-    usage = read_usage(described.parent, settings)
-    return Recipe(converted(graph.parent) if graph.name == WEIGHTS else graph, tokenizer, usage, digest)
+        return ModelFiles(onnx_file, tokenizer, default_format(settings), digest, FUSED_DEFAULT)
+    described = _first_file(onnx_file.parent, ["modules.json", "../modules.json"]) or tokenizer
+    input_format = read_format(described.parent, settings)
+    return ModelFiles(
+        converted(onnx_file.parent) if onnx_file.name == WEIGHTS else onnx_file,
+        tokenizer,
+        input_format,
+        digest,
+    )
 
 
-def _graph_in(folder: Path, file: str | None) -> Path:
-    if graph := _first_file(folder, [file] if file else _USUAL_FILES):
-        return graph
-    graphs = sorted([*folder.glob("*.onnx"), *folder.glob("onnx/*.onnx")])
-    if len(graphs) == 1 and not file:
-        return graphs[0]
-    if not (graphs or file) and (folder / WEIGHTS).is_file():
+def _onnx_in(folder: Path, file: str | None) -> Path:
+    if onnx_file := _first_file(folder, [file] if file else _USUAL_FILES):
+        return onnx_file
+    onnx_files = sorted([*folder.glob("*.onnx"), *folder.glob("onnx/*.onnx")])
+    if len(onnx_files) == 1 and not file:
+        return onnx_files[0]
+    if not (onnx_files or file) and (folder / WEIGHTS).is_file():
         return folder / WEIGHTS
-    names = ", ".join(graph.relative_to(folder).as_posix() for graph in graphs)
-    fix = f" Set embedding.file to one of: {names}." if graphs else ""
+    names = ", ".join(onnx_file.relative_to(folder).as_posix() for onnx_file in onnx_files)
+    fix = f" Set embedding.file to one of: {names}." if onnx_files else ""
     raise InvalidInput(f"embedding.model: {folder} has no {file or 'model.onnx'}.{fix}")
 
 

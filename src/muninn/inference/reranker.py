@@ -12,14 +12,14 @@ import regex
 from muninn.inference.conversion import CONFIG
 from muninn.inference.onnx import default_threads, open_session, spread
 from muninn.inference.onnx_files import find_cross_encoder
-from muninn.model.caches import Shared
+from muninn.model.caches import PerProcess
 from muninn.model.errors import InvalidInput, Unavailable
 from muninn.model.inputs import encodable
 from muninn.model.settings import Settings
 
 _log = logging.getLogger("muninn")
 
-_EMBEDDINGS = 190
+_WORK_PER_SEARCH = 190
 """The work allowed for one search, counted in embeddings of its query by a model of `_LAYERS` layers."""
 _LAYERS = 6
 """The depth of the default embedder. A deeper reranker gets through fewer texts."""
@@ -30,7 +30,7 @@ _LONGEST_QUERY = 64
 _LONGEST_PAIR = 256
 """In tokens. It is about one passage and its query."""
 _WORD = regex.compile(r"\p{L}+")
-_KNOWN = 0.6
+_LEAST_KNOWN_SHARE = 0.6
 """English has about 0.9 of its letters in words that an English model knows whole; its neighbours, under 0.5."""
 _SAMPLE = 10
 """The language is judged by this many of the best texts."""
@@ -39,7 +39,7 @@ _RETRY_SECONDS = 600
 
 
 class CrossEncoder:
-    def __init__(self, graph: Path, folder: Path) -> None:
+    def __init__(self, onnx_file: Path, folder: Path) -> None:
         from tokenizers import Tokenizer, Truncation
 
         try:
@@ -47,10 +47,10 @@ class CrossEncoder:
             tokenizer.padding, tokenizer.truncation = None, Truncation(_LONGEST_PAIR)
             self._tokenizer = tokenizer.compile()
             self._layers = int(json.loads((folder / CONFIG).read_bytes())["num_hidden_layers"])
-            self._session = open_session(graph)
+            self._session = open_session(onnx_file)
         except Exception as error:  # ONNX Runtime's errors have no common base.
             raise InvalidInput(
-                f"Cannot load the reranker {graph} or its files in {folder}: {error}. "
+                f"Cannot load the reranker {onnx_file} or its files in {folder}: {error}. "
                 "If it was downloaded or converted, delete it to get it again."
             ) from error
         self._inputs = [given.name for given in self._session.get_inputs()]
@@ -73,7 +73,7 @@ class CrossEncoder:
     def read(self, query: str, texts: Sequence[str], threads: int) -> list[float]:
         """A logit for each of the first texts: as many as the work allowed for this query covers."""
         query, length = self._shortened(encodable(query))
-        allowed = _EMBEDDINGS * (length + _OVERHEAD) * min(_LAYERS / self._layers, 1)
+        allowed = _WORK_PER_SEARCH * (length + _OVERHEAD) * min(_LAYERS / self._layers, 1)
         pairs = []
         for text in texts:
             pair = self._tokenizer.encode((query, encodable(text)), encode_special_tokens=True)
@@ -110,14 +110,14 @@ class CrossEncoder:
 
 
 def _mostly(words: list[str], known: Callable[[str], bool]) -> bool:
-    return sum(map(len, filter(known, words))) >= _KNOWN * sum(map(len, words))
+    return sum(map(len, filter(known, words))) >= _LEAST_KNOWN_SHARE * sum(map(len, words))
 
 
 def _load(setting_and_name: tuple[str, str]) -> CrossEncoder:
     return CrossEncoder(*find_cross_encoder(*setting_and_name))
 
 
-_models = Shared(_load, survives_fork=True)
+_models = PerProcess(_load, survives_fork=True)
 _missed: dict[str, float] = {}
 """When each model for other languages was last found to be out of reach."""
 

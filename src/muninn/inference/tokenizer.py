@@ -4,7 +4,7 @@ import operator
 from pathlib import Path
 
 from muninn.inference import hub
-from muninn.model.caches import Shared
+from muninn.model.caches import PerProcess
 from muninn.model.errors import InvalidInput, MuninnError
 from muninn.text.tokens import Counter, estimate_tokens
 
@@ -57,4 +57,4 @@ def _checked(function: Counter) -> Counter:
     return count
 
 
-_loaded = Shared(_load, survives_fork=True)
+_loaded = PerProcess(_load, survives_fork=True)

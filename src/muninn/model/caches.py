@@ -40,7 +40,7 @@ K = TypeVar("K", bound=Hashable)
 V = TypeVar("V")
 
 
-class Shared(Generic[K, V]):
+class PerProcess(Generic[K, V]):
     """Calls `make` once for each key, however many threads ask. A failure is not remembered."""
 
     def __init__(self, make: Callable[[K], V], *, survives_fork: bool) -> None:
@@ -70,12 +70,12 @@ class Shared(Generic[K, V]):
             self._made = {}
 
 
-_ALL: weakref.WeakSet[Shared[Any, Any]] = weakref.WeakSet()
+_ALL: weakref.WeakSet[PerProcess[Any, Any]] = weakref.WeakSet()
 
 
 def _after_fork() -> None:
-    for shared in _ALL:
-        shared._after_fork()
+    for made in _ALL:
+        made._after_fork()
 
 
 if hasattr(os, "register_at_fork"):

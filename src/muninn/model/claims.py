@@ -189,7 +189,7 @@ def displaces(later: Claim, earlier: Claim) -> bool:
     return later.negated == (new.name in _SHORTENED and _is_short_for(later.object, earlier.object))
 
 
-def camp_of(claim: Claim | None) -> str | None:
+def compatible_group_of(claim: Claim | None) -> str | None:
     """A group of claims that never displace each other, so a slot need not compare them.
 
     None if the claim is in no such group.

@@ -385,7 +385,7 @@ def parsed(line: Mapping[str, Any]) -> Line:
         raise InvalidInput(f"This is not JSON: {error}.") from None
 
 
-class Wholeness:
+class CompletenessCheck:
     """Follows an export from its header to its end, to notice lines that were lost, repeated or moved."""
 
     def __init__(self) -> None:

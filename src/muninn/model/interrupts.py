@@ -40,14 +40,14 @@ def locked(locks: list[LockType], *, wait: bool = True) -> AbstractContextManage
     return _holding(filter(methodcaller("acquire", wait), locks), LockType.release)
 
 
-class Places:
+class SafeSemaphore:
     """A counting semaphore that an interrupt cannot leave held."""
 
     def __init__(self, count: int) -> None:
         self.count = count
         self._free: SimpleQueue[int] = SimpleQueue()
-        for place in range(count):
-            self._free.put(place)
+        for permit in range(count):
+            self._free.put(permit)
 
     def taken(self, count: int = 1, timeout: float | None = None) -> AbstractContextManager[list[int]]:
         """Hold `count` permits. Entering raises `queue.Empty` if none comes free within `timeout` seconds."""

@@ -6,7 +6,7 @@ from heapq import merge
 from itertools import islice
 from typing import NamedTuple
 
-from muninn.model.claims import Claim, Entity, camp_of, displaces, slot_of, value_of
+from muninn.model.claims import Claim, Entity, compatible_group_of, displaces, slot_of, value_of
 from muninn.model.normal_forms import entity_key
 from muninn.model.records import TRUST_RANK
 from muninn.model.rows import Row, State
@@ -100,7 +100,7 @@ class Timeline:
         self.guests = sorted(filter(self._counts, guests), key=lambda each: each[:4])
         self._successors: dict[tuple[int, int], Assertion] = {}
         self._standing: dict[str, dict[str | None, dict[Hashable, list[Assertion]]]] = {}
-        """By audience, since nothing displaces across audiences, and then by camp and by wording.
+        """By audience, since nothing displaces across audiences, and then by compatible group and by wording.
 
         Restatements share a fate, so the rules are asked once for each two wordings.
         """
@@ -133,7 +133,12 @@ class Timeline:
         """The facts that are true at `moment`, oldest first. Each is its most trusted, then latest, assertion."""
         best: dict[str, Assertion] = {}
         settled = self._standing and not self.guests and self.assertions[-1].at <= moment
-        runs = (run for camps in self._standing.values() for camp in camps.values() for run in camp.values())
+        runs = (
+            run
+            for by_compatibility in self._standing.values()
+            for compatible in by_compatibility.values()
+            for run in compatible.values()
+        )
         for each in merge(*runs) if settled else self.assertions:
             if each.at <= moment < self.valid_until(each) and visible(each):
                 rival = best.get(each.value)
@@ -142,16 +147,20 @@ class Timeline:
         return sorted(best.values())
 
     def _weigh(self, later: Assertion, verdicts: _Verdicts) -> None:
-        own, camp = _wording(later), camp_of(later.claim)
-        camps = self._standing.setdefault(later.state.audience, {})
-        rivals = [standing for name, standing in camps.items() if camp is None or name != camp]
+        own, compatible = _wording(later), compatible_group_of(later.claim)
+        by_compatibility = self._standing.setdefault(later.state.audience, {})
+        rivals = [
+            standing
+            for name, standing in by_compatibility.items()
+            if compatible is None or name != compatible
+        ]
         for standing, other in [(each, other) for each in rivals for other in each if other != own]:
             if (own, other) not in verdicts:
                 earlier = standing[other][0]
                 verdicts[own, other] = later.outranks(earlier) and later.contradicts(earlier)
             if verdicts[own, other]:
                 self._successors.update((member.place, later) for member in standing.pop(other))
-        camps.setdefault(camp, {}).setdefault(own, []).append(later)
+        by_compatibility.setdefault(compatible, {}).setdefault(own, []).append(later)
 
     def _counts(self, each: Assertion) -> bool:
         """Whether an assertion can displace others.
@@ -182,12 +191,12 @@ def _nearest_rivals(
     ordered: Iterable[Assertion], outranked: bool, settled: Container[tuple[int, int]]
 ) -> Iterator[tuple[Assertion, Assertion]]:
     """For each assertion whose place is not in `settled`, the pair with the nearest rival before it in this order."""
-    # By readers, trust and camp, so that a group which cannot count is passed over whole. The nearest comes last.
+    # By readers, trust and compatible group, so that a group which cannot count is passed over whole. The nearest comes last.
     passed: dict[tuple[str, str, str | None], list[Assertion]] = {}
 
-    def pairs_with(each: Assertion, camp: str | None) -> Iterator[tuple[Assertion, Assertion]]:
-        for (_, _, other_camp), group in reversed(passed.items()):
-            if camp and camp == other_camp:
+    def pairs_with(each: Assertion, compatible: str | None) -> Iterator[tuple[Assertion, Assertion]]:
+        for (_, _, other_compatible), group in reversed(passed.items()):
+            if compatible and compatible == other_compatible:
                 continue
             for other in reversed(group):
                 later, earlier = (each, other) if each[:4] > other[:4] else (other, each)
@@ -197,10 +206,10 @@ def _nearest_rivals(
                     yield later, earlier
 
     for each in ordered:
-        camp = camp_of(each.claim)
+        compatible = compatible_group_of(each.claim)
         if each.place not in settled:
-            yield from islice(pairs_with(each, camp), 1)
-        standing = each.state.audience, each.state.trust, camp
+            yield from islice(pairs_with(each, compatible), 1)
+        standing = each.state.audience, each.state.trust, compatible
         passed[standing] = passed.pop(standing, [])
         passed[standing].append(each)
 

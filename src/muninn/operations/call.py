@@ -14,7 +14,7 @@ from muninn.operations import person_lookup
 from muninn.operations.embedding_model import Model
 from muninn.operations.runtime import Policy, Runtime
 from muninn.search.indexing.mirror import Mirror
-from muninn.store.hot.tier import Once
+from muninn.store.hot.tier import RequestDigests
 from muninn.store.tables import spaces
 from muninn.store.tables.spaces import WORKSPACE, Identifier, Space, Survey
 from muninn.store.writer import Writer
@@ -40,7 +40,7 @@ class _once(Generic[T]):
 class Call:
     """Its properties read the store on first use, so a job inside `write` must not be the first to use one."""
 
-    once: Once | None = None
+    once: RequestDigests | None = None
     has_written = False
     _foreseen: Survey | None = None
     """The survey, if finding the identifier has made it."""

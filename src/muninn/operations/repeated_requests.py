@@ -22,7 +22,7 @@ from muninn.model.callers import Caller
 from muninn.model.errors import Conflict, MuninnError, Unavailable
 from muninn.operations.call import Call
 from muninn.operations.runtime import Runtime
-from muninn.store.hot.tier import Once
+from muninn.store.hot.tier import RequestDigests
 from muninn.store.tables import replies
 from muninn.store.writer import Writer
 
@@ -60,8 +60,8 @@ class Attempt:
         self._request = derived[:16].hex()
         self._cipher = AESGCM(derived[32:])
         self._content = blake2b(content).digest()
-        self.once = Once(self._request, blake2b(self._content, key=derived[16:32]).hexdigest()[:32])
-        """For what is written to Redis, where no transaction can claim the request."""
+        self.once = RequestDigests(self._request, blake2b(self._content, key=derived[16:32]).hexdigest()[:32])
+        """For what is written to an external hot tier, where no transaction can claim the request."""
         self._returns = returns
         self._serialise = serialise
         self._claimed = False

@@ -71,7 +71,7 @@ class Runtime:
         self.outside = Outside(settings, self.work_waits.ring) if settings.qdrant.url else None
         self.store = Store(url, settings.storage, master_keys(settings.encryption))
         try:
-            self.hot = open_hot_tier(self.store, settings.redis)
+            self.hot = open_hot_tier(self.store, settings)
         except MuninnError:
             self.store.close()
             raise

@@ -8,7 +8,7 @@ from redis.asyncio import Redis
 
 from muninn.model.settings import RedisSettings
 from muninn.serving.limits import Buckets, Limit, Refusal
-from muninn.store.hot.redis_link import Link, source_of
+from muninn.store.hot.redis_link import RedisLink, source_of
 from muninn.store.hot.tier import HotTierDown
 
 _AT_ONCE = 500
@@ -22,7 +22,7 @@ class RedisBuckets:
 
     def __init__(self, settings: RedisSettings, fallback: Buckets) -> None:
         """`fallback` counts while Redis does not answer."""
-        self._link = Link(settings)
+        self._link = RedisLink(settings)
         self._client = self._link.connect(Redis)
         self._script = self._client.register_script(source_of("rates"))
         self._fallback = fallback

@@ -228,7 +228,7 @@ class Writer(Reader):
     def _log(self, action: log.Action, row: Row, digest: bytes = b"") -> None:
         seq, previous = self._head(row.space)
         detail = log.describe(row.record.agent, row.state, self.key)
-        entry = log.Entry(
+        entry = log.LogEntry(
             row.space, seq + 1, self.now, self.actor, action, row.seq, row.record.id, detail, digest
         )
         hash = entry.chained(self, previous)

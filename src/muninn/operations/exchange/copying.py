@@ -19,7 +19,7 @@ from muninn.operations.privacy import copies
 from muninn.operations.runtime import Runtime
 from muninn.store import copy_rows
 from muninn.store.database import stored_root
-from muninn.store.hot.tier import HotTierDown, Place
+from muninn.store.hot.tier import HotTierDown, SessionAddress
 from muninn.store.reader import Reader
 from muninn.store.store import Store
 from muninn.store.tables import keys, spaces, tenants, working
@@ -145,11 +145,11 @@ class Copy:
             _log.warning("The working memory of %r was not copied: %s", self.tenant, error)
 
     def _carry_working_memory(self) -> None:
-        """An export lacks it. Either side may keep it in Redis."""
+        """An export lacks working memory. Either side may keep it outside the database."""
         source, hot = Call(self._source, Caller(self.tenant, ACTOR)), self._target.hot
         reader, found = source.reader, []
         for space in spaces.every(reader):
-            held = working.in_spaces(reader, [space.id], source.now) + self._source.hot.held_apart(
+            held = working.in_spaces(reader, [space.id], source.now) + self._source.hot.external_entries(
                 reader, [space.id]
             )
             orphans = working.orphans(reader, held)
@@ -158,7 +158,7 @@ class Copy:
         for id, entry in sorted(found, key=lambda pair: pair[1].stored_at):
             call, identifier = self._call(), spaces.identifier_of(reader, id)
             own = spaces.survey(call.reader, spaces.name_of(call.reader, identifier)).spaces
-            place = Place(identifier, own, entry.agent, entry.session or "")
+            place = SessionAddress(identifier, own, entry.agent, entry.session or "")
             if all(
                 each.id != entry.id for each in hot.entries(call, place)
             ):  # An earlier run may have added it.

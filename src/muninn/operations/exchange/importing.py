@@ -11,6 +11,7 @@ from muninn.config import load_settings
 from muninn.inference.embedder import open_embedder
 from muninn.model.errors import Conflict, Forbidden, InvalidInput, MuninnError, Unavailable
 from muninn.model.export_lines import (
+    CompletenessCheck,
     End,
     Header,
     Imported,
@@ -18,7 +19,6 @@ from muninn.model.export_lines import (
     PersonLine,
     RecordLine,
     SettingLine,
-    Wholeness,
     parsed,
 )
 from muninn.model.inputs import MAX_BATCH_RECORDS
@@ -91,18 +91,18 @@ def _on_line(position: int) -> Iterator[None]:
 
 
 def _checked(call: Call, lines: Sequence[dict[str, Any]], *, whole: bool) -> list[Line]:
-    checked, wholeness, highest = [], Wholeness(), call.caller.highest_trust
+    checked, completeness, highest = [], CompletenessCheck(), call.caller.highest_trust
     for position, given in enumerate(lines):
         with _on_line(position):
             checked.append(line := parsed(given))
             if whole:
-                wholeness.add(line)
+                completeness.add(line)
             if isinstance(line, SettingLine):
                 _check_setting(call, line)
             if isinstance(line, RecordLine) and TRUST_RANK[line.state.trust] > TRUST_RANK[highest]:
                 raise Forbidden(f"This record is {line.state.trust}, and the caller is {highest} at most.")
     if whole:
-        wholeness.finish()
+        completeness.finish()
     return checked
 
 

@@ -14,7 +14,7 @@ from muninn.operations.declaration import operation
 from muninn.operations.paging import page_of_newest, page_of_rows
 from muninn.operations.trust.loaded_lineage import origin_nodes
 from muninn.operations.visible import find, named_by, present_all, reach, sees
-from muninn.store.hot.tier import Place
+from muninn.store.hot.tier import SessionAddress
 from muninn.store.reader import Reader
 from muninn.store.tables import lineage, rows
 
@@ -92,8 +92,8 @@ def working_entries(call: Call, session: str) -> list[Record]:
     return [each for each in found if each.source not in retracted and standing.issuperset(each.derived_from)]
 
 
-def session_of(call: Call, session: str) -> Place:
-    return Place(call.identifier, call.spaces(), call.caller.agent, session)
+def session_of(call: Call, session: str) -> SessionAddress:
+    return SessionAddress(call.identifier, call.spaces(), call.caller.agent, session)
 
 
 def retracted_sources(reader: Reader, sources: set[str]) -> set[str]:

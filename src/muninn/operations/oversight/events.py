@@ -69,7 +69,7 @@ def read(
     )
 
 
-def _could_see(call: Call, entry: log.Entry) -> bool:
+def _could_see(call: Call, entry: log.LogEntry) -> bool:
     """Whoever could see a record is told that it was withdrawn. What was never trusted, only its owner saw."""
     owner, state = log.described(entry.detail)
     withdrawn = entry.action == "quarantine" or (state.status == "retracted" and state.trust != "untrusted")

@@ -39,8 +39,8 @@ def contents_of(call: Call, snapshot: Reader, own: list[int]) -> Callable[[], di
     in_database = working.in_spaces(snapshot, own, -NEVER)
 
     def fields() -> dict[str, Any]:
-        noted = in_database + call.runtime.hot.held_apart(call.reader, own)
-        orphans = working.orphans(call.reader, noted)  # Redis may not yet have followed an erasure.
+        noted = in_database + call.runtime.hot.external_entries(call.reader, own)
+        orphans = working.orphans(call.reader, noted)  # The hot tier may lag behind an erasure.
         shown = list(zip(found, present_all(call, found, is_whole=True), strict=True))
         return {
             "records": [record for row, record in shown if row.origin is None and row.state.latest],

@@ -56,16 +56,16 @@ class _Indexes(Holder):
 
 
 class _WorkingMemory(Holder):
-    """Without Redis, the transaction has deleted the entries with the other rows."""
+    """Entries that are in the database were deleted by the transaction, with the other rows."""
 
     name = "Redis, which cannot be reached"
 
     def scrub(self, names: Collection[str], spaces: Collection[int]) -> Collection[str]:
         hot = self.runtime.hot
-        if not spaces:  # Upkeep asks for every tenant, since Redis may have gone back to older data.
+        if not spaces:  # Upkeep asks for every tenant, since the hot tier may have gone back to older data.
             return () if hot.finish_erasures() else names
         hot.announce_erasure(spaces)
-        for name in names if hot.is_apart else ():
+        for name in names if hot.is_external else ():
             hot.discard(
                 name, sorted({*spaces} - upkeep.existing_spaces(self.runtime.store.reader(name), spaces))
             )

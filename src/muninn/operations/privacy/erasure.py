@@ -86,7 +86,7 @@ def erase__(call: Call, *, reason: Reason = "project_erased") -> Receipt:
 
 
 def _erase_whole(call: Call, identifier: spaces.Identifier, reason: str, missing: str) -> Receipt:
-    noted = call.runtime.hot.count_apart(call.caller.tenant, call.space_ids())
+    noted = call.runtime.hot.count_external(call.caller.tenant, call.space_ids())
 
     def job(writer: Writer) -> Done:
         if not (own := ids_of(members_of(writer, identifier))):
@@ -108,7 +108,7 @@ def purge(call: Call, *, reason: Reason = _REQUEST) -> Receipt:
     # Or what waits would enter the audit of a new tenant of this name.
     call.runtime.trail.flush(call.caller.tenant)
     own = [space.id for space in spaces.every(call.reader)]
-    noted = call.runtime.hot.count_apart(call.caller.tenant, own)
+    noted = call.runtime.hot.count_external(call.caller.tenant, own)
     return _carry_out(call, lambda writer: erase_tenant(writer, reason, noted))
 
 

@@ -94,7 +94,7 @@ class Background:
         evict(self._runtime, spaces)
 
     def _catch_up_on_erasures(self) -> None:
-        """Erasures that were made while Redis was down reached neither Redis nor this process."""
+        """Erasures that were made while the hot tier was down reached neither it nor this process."""
         with _IMPORTING:
             from muninn.operations.privacy.copies import evict_erased
         with self._edge("eviction"):

@@ -106,7 +106,7 @@ class Mirror:
         self._extend(snapshot, space, 0 if changes is None else seq, generation, built)
         self.head = (space.seq, space.hash, generation)
 
-    def _apply(self, snapshot: Reader, changes: list[log.Entry], generation: int) -> None:
+    def _apply(self, snapshot: Reader, changes: list[log.LogEntry], generation: int) -> None:
         embedded = set()
         for entry in changes:
             if entry.action in log.REMOVALS:

@@ -18,7 +18,7 @@ from psycopg.pq.abc import PGresult
 from psycopg.types.numeric import Int8BinaryDumper, Int8Dumper
 from psycopg.types.string import StrDumper
 
-from muninn.model.interrupts import Places
+from muninn.model.interrupts import SafeSemaphore
 
 Command = tuple[bytes, Sequence[Any], tuple[int, ...], Sequence[int]]
 """A statement, and the values, types and formats of its parameters."""
@@ -183,7 +183,7 @@ class Connections:
     def __init__(self, connect: Callable[[], Pipeline], size: int, patience: float) -> None:
         self._connect = connect
         self._patience = patience
-        self._places = Places(size)
+        self._permits = SafeSemaphore(size)
         self._lock = threading.Lock()
         self._idle: list[Pipeline] = []
         self._closed = False
@@ -192,11 +192,11 @@ class Connections:
     def place(self) -> Iterator[None]:
         """Reserve the right to use one connection. Hold it from `take` to `give_back`."""
         try:
-            with self._places.taken(timeout=self._patience):
+            with self._permits.taken(timeout=self._patience):
                 yield
         except Empty:
             raise psycopg.OperationalError(
-                f"all {self._places.count} connections stayed busy for {self._patience:g} s. "
+                f"all {self._permits.count} connections stayed busy for {self._patience:g} s. "
                 "If the server is well, raise storage.pool_size."
             ) from None
 

@@ -15,7 +15,7 @@ from typing import Any, TypeVar, cast
 import apsw
 
 from muninn.model.errors import Damaged, InvalidInput, MuninnError, Unavailable
-from muninn.model.interrupts import Places
+from muninn.model.interrupts import SafeSemaphore
 from muninn.model.settings import StorageSettings
 from muninn.store.database import Parameters, Queries, Transaction
 from muninn.store.drivers.turnstile import Turnstile
@@ -78,7 +78,7 @@ class _Connection:
 
 
 @dataclass(slots=True, eq=False)
-class _Ticket:
+class _QueuedWrite:
     job: Callable[[Transaction], Any]
     is_taken: bool = False
     is_committed: bool = False
@@ -95,14 +95,14 @@ class Sqlite:
         self._turnstile = Turnstile(self._path, settings.lock_timeout) if self._path else None
         self._closed = self._has_written = False
         # A database in memory is its one connection, so its users take turns.
-        self._places = Places(settings.pool_size + 1 if self._path else 1)
+        self._permits = SafeSemaphore(settings.pool_size + 1 if self._path else 1)
         self._entrance = threading.Lock()
-        """Held while the files are closed, so that new users do not compete for the places."""
+        """Held while the files are closed, so that new users do not compete for the permits."""
         self._lending = threading.Lock()
         self._idle: list[_Connection] = []
         self._files: dict[Path, os.stat_result] = {}
         """The database and its write-ahead log, by path, as they were when they were opened."""
-        self._waiting: list[_Ticket] = []
+        self._waiting: list[_QueuedWrite] = []
         self._leader = threading.Lock()
         if self._path:
             self._create(self._path)
@@ -133,42 +133,42 @@ class Sqlite:
 
     def write(self, job: Callable[[Transaction], T], *, tenant: str | None, alone: bool = False) -> T:
         """Whichever thread gets there first runs every waiting job, and they share one commit."""
-        ticket = _Ticket(job)
+        queued = _QueuedWrite(job)
         try:
-            self._waiting.append(ticket)
+            self._waiting.append(queued)
             with self._leader:
-                if not ticket.is_taken:
+                if not queued.is_taken:
                     self._lead()
         finally:
-            self._waiting.remove(ticket)
-        if ticket.error:
-            raise ticket.error
-        if not ticket.is_committed:
+            self._waiting.remove(queued)
+        if queued.error:
+            raise queued.error
+        if not queued.is_committed:
             raise Unavailable(
                 "The thread that was committing this write was interrupted, so it may or may not have landed. "
                 "With an idempotency key, it is safe to send again."
             )
-        return cast(T, ticket.result)
+        return cast(T, queued.result)
 
     def _lead(self) -> None:
-        tickets: list[_Ticket] = []
+        writes: list[_QueuedWrite] = []
         try:
             with (
                 self._connection() as connection,
                 self._turnstile.turn() if self._turnstile else nullcontext(),
             ):
-                tickets = [ticket for ticket in self._waiting.copy() if not ticket.is_taken]
-                for ticket in tickets:
-                    ticket.is_taken = True
-                self._commit(connection, tickets)
+                writes = [queued for queued in self._waiting.copy() if not queued.is_taken]
+                for queued in writes:
+                    queued.is_taken = True
+                self._commit(connection, writes)
         except Exception as error:
-            for ticket in tickets:
-                ticket.error = ticket.error or error
+            for queued in writes:
+                queued.error = queued.error or error
             raise
-        for ticket in tickets:
-            ticket.is_committed = True
+        for queued in writes:
+            queued.is_committed = True
 
-    def _commit(self, connection: _Connection, tickets: list[_Ticket]) -> None:
+    def _commit(self, connection: _Connection, writes: list[_QueuedWrite]) -> None:
         if not self._has_written:  # not at opening, when the file may yet prove to be someone else's
             connection.run_script("PRAGMA journal_mode = WAL")
             self._has_written = True
@@ -176,17 +176,17 @@ class Sqlite:
             connection.raw.execute("BEGIN IMMEDIATE")
             self._note_wal(connection)
             self.probe()
-            if len(tickets) == 1:
-                tickets[0].result = tickets[0].job(connection)
+            if len(writes) == 1:
+                writes[0].result = writes[0].job(connection)
             else:
-                for ticket in tickets:
+                for queued in writes:
                     try:
                         with connection.raw:  # a savepoint, so that one job's failure spares the others
-                            ticket.result = ticket.job(connection)
+                            queued.result = queued.job(connection)
                     except _FAULTS:
                         raise
                     except Exception as error:  # noqa: BLE001 - raised again in the job's own thread
-                        ticket.error = error
+                        queued.error = error
             connection.raw.execute("COMMIT")
             self.probe()
         finally:
@@ -198,7 +198,7 @@ class Sqlite:
         with self._entrance:
             pass
         connection = None
-        with self._places.taken():
+        with self._permits.taken():
             try:
                 if self._closed:
                     raise Unavailable("This memory is closed. Open it again.")
@@ -305,7 +305,7 @@ class Sqlite:
     @contextmanager
     def _let_go(self) -> Iterator[None]:
         """Wait for every user, close every file, and keep new users out meanwhile."""
-        with self._leader, self._entrance, self._places.taken(self._places.count):
+        with self._leader, self._entrance, self._permits.taken(self._permits.count):
             if self._turnstile:
                 self._turnstile.close()
             while self._idle and (self._path or self._closed):
@@ -336,8 +336,8 @@ def _before_fork() -> None:
 
 def _after_fork_in_child() -> None:
     _held_for_fork.close()
-    for database in list(_OPEN):  # The parent's other threads may have been waiting for a place or a commit.
-        database._places = Places(database._places.count)
+    for database in list(_OPEN):  # The parent's other threads may have been waiting for a permit or a commit.
+        database._permits = SafeSemaphore(database._permits.count)
         database._waiting.clear()
 
 

@@ -7,7 +7,7 @@ from muninn.model.records import Record
 from muninn.model.results import Noted
 from muninn.model.settings import WorkingSettings
 from muninn.store import encoding
-from muninn.store.hot.tier import Calling, Hints, Place
+from muninn.store.hot.tier import CurrentCall, IdentifierCache, SessionAddress
 from muninn.store.reader import Reader
 from muninn.store.store import Store
 from muninn.store.tables import upkeep, working
@@ -16,13 +16,15 @@ from muninn.store.writer import Writer
 
 
 class InDatabase:
-    is_apart = False
+    is_external = False
 
     def __init__(self, store: Store) -> None:
         self._store = store
-        self.hints = Hints()
+        self.hints = IdentifierCache()
 
-    def add(self, call: Calling, place: Place, noted: Noted, tokens: int, limits: WorkingSettings) -> Noted:
+    def add(
+        self, call: CurrentCall, place: SessionAddress, noted: Noted, tokens: int, limits: WorkingSettings
+    ) -> Noted:
         def job(writer: Writer) -> Noted:
             spaces = [space.id for space in writer.lock_or_create(place.identifier)]
             if working.orphans(writer, [noted.record]):
@@ -45,10 +47,10 @@ class InDatabase:
 
         return call.write(job)
 
-    def entries(self, call: Calling, place: Place) -> list[Record]:
+    def entries(self, call: CurrentCall, place: SessionAddress) -> list[Record]:
         return Session(call.reader, place.ids, place.agent, place.session).records(call.now)
 
-    def remove(self, call: Calling, place: Place, ids: Collection[str] | None) -> int:
+    def remove(self, call: CurrentCall, place: SessionAddress, ids: Collection[str] | None) -> int:
         def job(writer: Writer) -> int:
             own = Session(writer, place.ids, place.agent, place.session)
             doomed = [each for each in own.entries() if ids is None or each.id in ids]
@@ -57,13 +59,13 @@ class InDatabase:
 
         return call.write(job) if place.spaces else 0
 
-    def held_apart(self, reader: Reader, spaces: Collection[int]) -> list[Record]:
+    def external_entries(self, reader: Reader, spaces: Collection[int]) -> list[Record]:
         return []
 
-    def count_apart(self, tenant: str, spaces: Collection[int]) -> int:
+    def count_external(self, tenant: str, spaces: Collection[int]) -> int:
         return 0
 
-    def delete_expired(self, call: Calling) -> int:
+    def delete_expired(self, call: CurrentCall) -> int:
         if not working.has_expired(call.reader, call.now):
             return 0
         return call.write(lambda writer: working.delete_expired(writer, call.now))

@@ -11,51 +11,53 @@ from muninn.model.results import Noted
 from muninn.model.settings import RedisSettings, WorkingSettings
 from muninn.store.hot import redis_sessions
 from muninn.store.hot.in_database import InDatabase
-from muninn.store.hot.pubsub import News
-from muninn.store.hot.redis_link import Link, source_of
+from muninn.store.hot.pubsub import PubSub
+from muninn.store.hot.redis_link import RedisLink, source_of
 from muninn.store.hot.redis_sessions import Sessions
-from muninn.store.hot.tier import Calling, Hints, HotTierDown, Place
+from muninn.store.hot.tier import CurrentCall, HotTierDown, IdentifierCache, SessionAddress
 from muninn.store.reader import Reader
 from muninn.store.store import Store
 from muninn.store.tables import working
 
 
 class InRedis:
-    is_apart = True
+    is_external = True
 
     def __init__(self, store: Store, settings: RedisSettings) -> None:
         self._store = store
-        self._link = Link(settings)
+        self._link = RedisLink(settings)
         self._client = self._link.connect()
         self._sessions = Sessions(store, self._link, self._client)
         self._link.on_demotion = partial(self._client.connection_pool.disconnect, inuse_connections=False)
-        self.hints = Hints(SharedHints(self._link, self._client))
-        self._news = News(self._link, self._client)
+        self.hints = IdentifierCache(RedisHints(self._link, self._client))
+        self._pubsub = PubSub(self._link, self._client)
         self._before = InDatabase(store)
         """Working memory that was written to the database before Redis was configured must still expire there."""
 
-    def add(self, call: Calling, place: Place, noted: Noted, tokens: int, limits: WorkingSettings) -> Noted:
+    def add(
+        self, call: CurrentCall, place: SessionAddress, noted: Noted, tokens: int, limits: WorkingSettings
+    ) -> Noted:
         added = self._sessions.add(call, place, noted, tokens, limits)
         if working.orphans(call.reader, [added.record]):  # The erasure may have looked before the entry came.
             self._sessions.drop_orphans(call.reader)
             raise working.parent_gone()
         return added
 
-    def entries(self, call: Calling, place: Place) -> list[Record]:
+    def entries(self, call: CurrentCall, place: SessionAddress) -> list[Record]:
         return self._sessions.entries(call, place)
 
-    def remove(self, call: Calling, place: Place, ids: Collection[str] | None) -> int:
+    def remove(self, call: CurrentCall, place: SessionAddress, ids: Collection[str] | None) -> int:
         return self._sessions.remove(call, place, ids)
 
-    def held_apart(self, reader: Reader, spaces: Collection[int]) -> list[Record]:
+    def external_entries(self, reader: Reader, spaces: Collection[int]) -> list[Record]:
         return self._sessions.in_spaces(reader, spaces)
 
-    def count_apart(self, tenant: str, spaces: Collection[int]) -> int:
+    def count_external(self, tenant: str, spaces: Collection[int]) -> int:
         with suppress(HotTierDown):
             return self._sessions.count(tenant, spaces)
         return 0
 
-    def delete_expired(self, call: Calling) -> int:
+    def delete_expired(self, call: CurrentCall) -> int:
         count = self._before.delete_expired(call)
         with suppress(HotTierDown):
             count += self._sessions.delete_expired(call.reader.tenant, call.now)
@@ -92,7 +94,7 @@ class InRedis:
 
     def announce_erasure(self, spaces: Collection[int]) -> None:
         self.hints.forget(spaces)
-        self._news.announce_erasure(spaces)
+        self._pubsub.announce_erasure(spaces)
 
     def listen(self, on_erasure: Callable[[list[int]], None], on_connect: Callable[[], None]) -> None:
         def hear(spaces: list[int]) -> None:
@@ -103,17 +105,17 @@ class InRedis:
             self.hints.forget()
             on_connect()
 
-        self._news.listen(hear, make_up)
+        self._pubsub.listen(hear, make_up)
 
     def announce_change(self, tenant: str) -> None:
-        self._news.announce_change(tenant)
+        self._pubsub.announce_change(tenant)
 
     def watching(self, tenant: str, wake: Callable[[], object]) -> AbstractContextManager[None]:
-        return self._news.watching(tenant, wake)
+        return self._pubsub.watching(tenant, wake)
 
     def close(self) -> None:
         self._link.close()
-        self._news.close()
+        self._pubsub.close()
         self._client.close()
 
 
@@ -126,8 +128,8 @@ _MOST_SPELLINGS = 32
 """The most hints for one space, so that a caller cannot fill Redis with spellings of one identifier."""
 
 
-class SharedHints:
-    def __init__(self, link: Link, client: Any) -> None:
+class RedisHints:
+    def __init__(self, link: RedisLink, client: Any) -> None:
         self._link, self._client = link, client
         self._put = client.register_script(source_of("hint"))
 

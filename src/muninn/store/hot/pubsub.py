@@ -1,4 +1,4 @@
-"""Word between nodes, by pub/sub. It only saves time: a node that misses some finds out by looking."""
+"""Messages between nodes, by pub/sub. It only saves time: a node that misses some finds out when it next reads the store."""
 
 import logging
 import os
@@ -11,7 +11,7 @@ from typing import Any
 
 import redis
 
-from muninn.store.hot.redis_link import COOLDOWN, Link, digest
+from muninn.store.hot.redis_link import COOLDOWN, RedisLink, digest
 from muninn.store.hot.tier import HotTierDown
 
 _log = logging.getLogger("muninn")
@@ -22,8 +22,8 @@ _SILENCE = 10
 """After so many quiet seconds a listener pings, and after as many again it connects anew."""
 
 
-class News:
-    def __init__(self, link: Link, client: Any) -> None:
+class PubSub:
+    def __init__(self, link: RedisLink, client: Any) -> None:
         self._link, self._client = link, client
         self._changes, self._erasures = link.key("changes"), link.key("erasures")
         self._work: dict[str, Callable[[], None]] = {}
@@ -133,7 +133,9 @@ class News:
                             hear(message["data"].decode().split())
                     except Exception as error:  # noqa: BLE001 - the edge of a job
                         if not self._closed.is_set():
-                            _log.warning("Word from another node was not acted on: %s", type(error).__name__)
+                            _log.warning(
+                                "A message from another node was not acted on: %s", type(error).__name__
+                            )
             self._closed.wait(COOLDOWN)
 
     def _messages(self, heard: Any) -> Iterator[dict[str, Any]]:
@@ -153,7 +155,7 @@ def _after_fork() -> None:
         news._start_afresh()
 
 
-_OPEN: weakref.WeakSet[News] = weakref.WeakSet()
+_OPEN: weakref.WeakSet[PubSub] = weakref.WeakSet()
 
 if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=_after_fork)

@@ -28,7 +28,7 @@ def digest(*parts: object, key: bytes = b"") -> str:
     return blake2b("\0".join(map(str, parts)).encode(), digest_size=16, key=key).hexdigest()
 
 
-class Link:
+class RedisLink:
     def __init__(self, settings: RedisSettings) -> None:
         self.settings = settings
         self.breaker = CircuitBreaker(1, COOLDOWN, probe=self._probe)

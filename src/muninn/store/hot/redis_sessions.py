@@ -14,8 +14,8 @@ from muninn.model.settings import WorkingSettings
 from muninn.model.times import micros
 from muninn.store.database import EVERY_TENANT
 from muninn.store.encoding import Codec
-from muninn.store.hot.redis_link import Link, digest, source_of
-from muninn.store.hot.tier import Calling, Once, Place
+from muninn.store.hot.redis_link import RedisLink, digest, source_of
+from muninn.store.hot.tier import CurrentCall, RequestDigests, SessionAddress
 from muninn.store.reader import Reader
 from muninn.store.store import Store
 from muninn.store.tables import spaces, tenants
@@ -23,7 +23,7 @@ from muninn.store.tables.working import opened, orphans, sealed
 
 _ONCE_SECONDS = 15 * 60
 """How long Redis remembers that a request was carried out, so that a retry does not repeat it."""
-_GRAVE_SECONDS = 3600
+_TOMBSTONE_SECONDS = 3600
 """An erased space refuses entries for this long, in case one was already on its way."""
 _AT_ONCE = 200
 """Keys for one script or pipeline. Redis has one thread, so a long one would hold up every other client."""
@@ -35,7 +35,7 @@ _OF_A_SPACE = ("space", "grave", "hints")
 _PLAIN, _ENCRYPTED = b"p", b"e"
 
 
-class _Held(NamedTuple):
+class _StoredEntry(NamedTuple):
     seq: int
     id: str
     space: int
@@ -45,16 +45,18 @@ class _Held(NamedTuple):
     body: bytes
 
 
-def _held(space: int, id: bytes, value: bytes) -> _Held:
+def _held(space: int, id: bytes, value: bytes) -> _StoredEntry:
     seq, _, expires_at, _, body = value.split(b" ", 4)
-    return _Held(int(seq), id.decode(), space, int(expires_at), value[: -len(body)], body[:1], body[1:])
+    return _StoredEntry(
+        int(seq), id.decode(), space, int(expires_at), value[: -len(body)], body[:1], body[1:]
+    )
 
 
 def _form(codec: Codec) -> bytes:
     return _PLAIN if type(codec) is Codec else _ENCRYPTED
 
 
-def _records(reader: Reader, held: Iterable[_Held]) -> list[Record]:
+def _records(reader: Reader, held: Iterable[_StoredEntry]) -> list[Record]:
     """Decode entries, oldest first. An encrypted store ignores unencrypted entries until `encrypt` has sealed them."""
     form = _form(reader.codec)
     return [
@@ -67,12 +69,14 @@ def _parts(items: Sequence[Any]) -> Iterator[Sequence[Any]]:
 
 
 class Sessions:
-    def __init__(self, store: Store, link: Link, client: Any) -> None:
+    def __init__(self, store: Store, link: RedisLink, client: Any) -> None:
         self._store, self._link, self._client = store, link, client
         self._script = client.register_script(source_of("working"))
         self._secret = lru_cache(10_000)(self._read_secret)
 
-    def add(self, call: Calling, place: Place, noted: Noted, tokens: int, limits: WorkingSettings) -> Noted:
+    def add(
+        self, call: CurrentCall, place: SessionAddress, noted: Noted, tokens: int, limits: WorkingSettings
+    ) -> Noted:
         reader, record = call.reader, noted.record
         tenant, name = reader.tenant, spaces.name_of(reader, place.identifier)
         for _ in range(_ATTEMPTS):
@@ -117,11 +121,11 @@ class Sessions:
                 place = place._replace(spaces=[])
         raise Unavailable("The entry was not added, because its owner was being erased. Try again.")
 
-    def entries(self, call: Calling, place: Place) -> list[Record]:
+    def entries(self, call: CurrentCall, place: SessionAddress) -> list[Record]:
         found = self._read(list(zip(place.ids, self._sessions(call.reader.tenant, place), strict=True)))
         return _records(call.reader, (each for _, each in found if each.expires_at > call.now))
 
-    def remove(self, call: Calling, place: Place, ids: Collection[str] | None) -> int:
+    def remove(self, call: CurrentCall, place: SessionAddress, ids: Collection[str] | None) -> int:
         if not place.spaces:
             return 0
         chosen: dict[str, Any] = {} if ids is None else {"ids": [id for id in ids if id.isascii()]}
@@ -155,7 +159,7 @@ class Sessions:
         for part in _parts(ids):
             keys = [self._link.key(kind, tenant, space) for space in part for kind in _OF_A_SPACE]
             due = self._link.key("due", tenant)
-            while not self._run("wipe", keys, due=due, room=_AT_ONCE, grave_seconds=_GRAVE_SECONDS):
+            while not self._run("wipe", keys, due=due, room=_AT_ONCE, grave_seconds=_TOMBSTONE_SECONDS):
                 pass
         with self._link.trying():
             if ids and self._may_have_evicted():
@@ -209,12 +213,12 @@ class Sessions:
                 self._client.unlink(session)
                 self._client.zrem(self._link.key("due", tenant), session)
 
-    def _created(self, tenant: str, place: Place) -> Place:
+    def _created(self, tenant: str, place: SessionAddress) -> SessionAddress:
         """Create the person's space. It bypasses the call, whose first write would mark its request as carried out."""
         made = self._store.write(tenant, place.agent, lambda writer: writer.lock_or_create(place.identifier))
         return place._replace(spaces=made)
 
-    def _sessions(self, tenant: str, place: Place) -> list[str]:
+    def _sessions(self, tenant: str, place: SessionAddress) -> list[str]:
         """The session's key in each space.
 
         It starts with the space's key, so that it can be found without the index.
@@ -232,13 +236,13 @@ class Sessions:
         """
         return digest("hot", key=tenants.secret(self._store.reader(tenant)) or b"").encode()
 
-    def _once(self, call: Calling) -> dict[str, Any]:
+    def _once(self, call: CurrentCall) -> dict[str, Any]:
         if call.once is None:
             return {}
         key = self._link.key("once", call.reader.tenant, call.once.request)
         return {"once": key, "content": call.once.content, "once_seconds": _ONCE_SECONDS}
 
-    def _earlier(self, call: Calling) -> bytes | None:
+    def _earlier(self, call: CurrentCall) -> bytes | None:
         """The outcome of an earlier attempt at this request.
 
         It asks even when there is no request id, so that no person is created while Redis is down.
@@ -247,7 +251,7 @@ class Sessions:
             earlier: bytes | None = self._client.get(self._once(call).get("once", self._link.key("once")))
         return earlier
 
-    def _repeat(self, call: Calling, place: Place, noted: Noted, earlier: bytes) -> Noted:
+    def _repeat(self, call: CurrentCall, place: SessionAddress, noted: Noted, earlier: bytes) -> Noted:
         id = _outcome(call.once, earlier)
         for record in self.entries(call, place):
             if record.id == id:
@@ -258,7 +262,7 @@ class Sessions:
         found = self._each("ZRANGE", [(self._link.key("space", tenant, space), 0, -1) for space in ids])
         return [(space, each.decode()) for space, own in zip(ids, found, strict=True) for each in own]
 
-    def _read(self, sessions: Sequence[tuple[int, str]]) -> Iterator[tuple[str, _Held]]:
+    def _read(self, sessions: Sequence[tuple[int, str]]) -> Iterator[tuple[str, _StoredEntry]]:
         found = self._each("HGETALL", [(session,) for _, session in sessions])
         for (space, session), own in zip(sessions, found, strict=True):
             yield from ((session, _held(space, id, value)) for id, value in own.items())
@@ -285,7 +289,7 @@ class Sessions:
             return self._script(keys, [json.dumps({"step": step, **given}), body])
 
 
-def _outcome(once: Once | None, earlier: bytes) -> str:
+def _outcome(once: RequestDigests | None, earlier: bytes) -> str:
     content, outcome = earlier.decode().split()
     if once is None or content != once.content:
         raise Conflict("This Idempotency-Key was used for another request. Give each its own.")
@@ -304,7 +308,9 @@ _PAGE = 100
 _HEADS: LiteralString = "SELECT tenant, seq, hash FROM audit_chains WHERE kind = 'erasure'"
 
 
-def follow_erasures(store: Store, link: Link, client: Any, sessions: Sessions, tenant: str | None) -> None:
+def follow_erasures(
+    store: Store, link: RedisLink, client: Any, sessions: Sessions, tenant: str | None
+) -> None:
     if tenant is None:
         heads = store.database.query(EVERY_TENANT + _HEADS, {})
     else:

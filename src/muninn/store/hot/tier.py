@@ -20,7 +20,7 @@ _MOST_HELD = 20_000
 """The cache is emptied at this size, which keeps it to a few megabytes. Refilling it costs only look-ups."""
 
 
-class Shared(Protocol):
+class HintBackend(Protocol):
     """The hints that all nodes share. No method raises."""
 
     def get(self, name: str) -> int | None: ...
@@ -28,10 +28,10 @@ class Shared(Protocol):
     def put(self, tenant: str, name: str, space: int) -> None: ...
 
 
-class Hints:
+class IdentifierCache:
     """This process's hints, in front of any shared ones. It needs no lock, since a hint may always be lost."""
 
-    def __init__(self, shared: Shared | None = None) -> None:
+    def __init__(self, shared: HintBackend | None = None) -> None:
         self._shared = shared
         self._spaces: dict[str, int] = {}
         self._secrets: dict[str, bytes] = {}
@@ -84,24 +84,24 @@ class HotTierDown(Unavailable):
     """The hot tier cannot be used now, though the database may well be up."""
 
 
-class Once(NamedTuple):
+class RequestDigests(NamedTuple):
     """Identifies a request that may be sent again, and must be carried out once. Both fields are keyed digests."""
 
     request: str
     content: str
 
 
-class Calling(Protocol):
+class CurrentCall(Protocol):
     """What the tier needs of a call."""
 
     reader: Reader
     now: int
-    once: Once | None
+    once: RequestDigests | None
 
     def write(self, job: Callable[[Writer], T]) -> T: ...
 
 
-class Place(NamedTuple):
+class SessionAddress(NamedTuple):
     """One agent's session, in the workspace or across a person's spaces."""
 
     identifier: Identifier | None
@@ -120,25 +120,27 @@ class HotTier(Protocol):
     A method that reads or changes entries may raise `HotTierDown`. No other does, unless it says so.
     """
 
-    is_apart: bool
+    is_external: bool
     """Whether the entries are outside the database, and so outside its transactions."""
-    hints: Hints
+    hints: IdentifierCache
 
-    def add(self, call: Calling, place: Place, noted: Noted, tokens: int, limits: WorkingSettings) -> Noted:
+    def add(
+        self, call: CurrentCall, place: SessionAddress, noted: Noted, tokens: int, limits: WorkingSettings
+    ) -> Noted:
         """Atomically add an entry, replace any with its key, and evict the oldest. Returns it with `evicted`."""
 
-    def entries(self, call: Calling, place: Place) -> list[Record]:
+    def entries(self, call: CurrentCall, place: SessionAddress) -> list[Record]:
         """The session's entries, oldest first."""
 
-    def remove(self, call: Calling, place: Place, ids: Collection[str] | None) -> int:
+    def remove(self, call: CurrentCall, place: SessionAddress, ids: Collection[str] | None) -> int:
         """Remove these entries, or with None all. Returns how many of them had not expired."""
 
-    def held_apart(self, reader: Reader, spaces: Collection[int]) -> list[Record]:
+    def external_entries(self, reader: Reader, spaces: Collection[int]) -> list[Record]:
         """Every entry of these spaces that is outside the database."""
 
-    def count_apart(self, tenant: str, spaces: Collection[int]) -> int: ...
+    def count_external(self, tenant: str, spaces: Collection[int]) -> int: ...
 
-    def delete_expired(self, call: Calling) -> int: ...
+    def delete_expired(self, call: CurrentCall) -> int: ...
 
     def tenants_with_expired(self, among: Collection[str]) -> set[str]: ...
 

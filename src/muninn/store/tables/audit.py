@@ -24,7 +24,7 @@ class Happening(NamedTuple):
     detail: dict[str, Any]
 
 
-class Entry(NamedTuple):
+class ChainEntry(NamedTuple):
     kind: AuditKind
     seq: int
     at: int
@@ -62,7 +62,7 @@ def append(writer: Writer, kind: AuditKind, happenings: Sequence[Happening]) -> 
     rows = []
     for at, actor, action, detail in happenings:
         detail = detail | by_key(writer.key)
-        entry = Entry(kind, seq + 1, at, actor, action, json.dumps(detail, separators=(",", ":")))
+        entry = ChainEntry(kind, seq + 1, at, actor, action, json.dumps(detail, separators=(",", ":")))
         seq, hash = entry.seq, entry.chained(hash)
         rows.append({**entry._asdict(), "hash": hash})
     writer.run_many(_INSERT, rows)
@@ -92,7 +92,7 @@ def chains(reader: Reader) -> list[Chain]:
     return [Chain(*chain) for chain in reader.query(_CHAINS)]
 
 
-def page(reader: Reader, kind: AuditKind, after: int, limit: int = _PAGE) -> list[Entry]:
+def page(reader: Reader, kind: AuditKind, after: int, limit: int = _PAGE) -> list[ChainEntry]:
     found = reader.query(
         """
         SELECT kind, seq, at, actor, action, detail, hash FROM audit
@@ -102,10 +102,10 @@ def page(reader: Reader, kind: AuditKind, after: int, limit: int = _PAGE) -> lis
         after=after,
         limit=limit,
     )
-    return [Entry(*entry) for entry in found]
+    return [ChainEntry(*entry) for entry in found]
 
 
-def page_before(reader: Reader, kind: AuditKind, before: int, limit: int) -> list[Entry]:
+def page_before(reader: Reader, kind: AuditKind, before: int, limit: int) -> list[ChainEntry]:
     """The entries before a position, newest first."""
     found = reader.query(
         """
@@ -116,10 +116,10 @@ def page_before(reader: Reader, kind: AuditKind, before: int, limit: int) -> lis
         before=before,
         limit=limit,
     )
-    return [Entry(*entry) for entry in found]
+    return [ChainEntry(*entry) for entry in found]
 
 
-def every(reader: Reader, kind: AuditKind) -> Iterator[Entry]:
+def every(reader: Reader, kind: AuditKind) -> Iterator[ChainEntry]:
     after = 0
     while entries := page(reader, kind, after):
         yield from entries

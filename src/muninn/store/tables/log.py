@@ -16,7 +16,7 @@ REMOVALS: frozenset[Action] = frozenset({"forget", "expire"})
 RESTATEMENTS: frozenset[Action] = frozenset(get_args(Restatement))
 
 
-class Entry(NamedTuple):
+class LogEntry(NamedTuple):
     space: int
     seq: int
     at: int
@@ -56,24 +56,24 @@ def acting_key(detail: str) -> str | None:
 _SELECT = "SELECT space, seq, at, actor, action, target, record, detail, digest, hash FROM log "
 
 
-def page(reader: Reader, space: int, after: int, limit: int) -> list[Entry]:
+def page(reader: Reader, space: int, after: int, limit: int) -> list[LogEntry]:
     found = reader.query(
         _SELECT + "WHERE tenant = :tenant AND space = :space AND seq > :after ORDER BY seq LIMIT :limit",
         space=space,
         after=after,
         limit=limit,
     )
-    return [Entry(*entry) for entry in found]
+    return [LogEntry(*entry) for entry in found]
 
 
-def changes_since(reader: Reader, space: int, seq: int, hash: bytes) -> list[Entry] | None:
+def changes_since(reader: Reader, space: int, seq: int, hash: bytes) -> list[LogEntry] | None:
     """The entries after a head that change rows written up to it; None if the log no longer has that head."""
     found = reader.query(
         _SELECT + "WHERE tenant = :tenant AND space = :space AND seq >= :seq AND target <= :seq ORDER BY seq",
         space=space,
         seq=seq,
     )
-    entries = [Entry(*entry) for entry in found]
+    entries = [LogEntry(*entry) for entry in found]
     return entries[1:] if entries and entries[0].hash == hash else None
 
 
@@ -86,7 +86,7 @@ Position = tuple[int, ...]
 FEED_START: Position = (0, 0, 0)
 
 
-def feed_after(reader: Reader, position: Position, limit: int) -> list[tuple[Position, Entry]]:
+def feed_after(reader: Reader, position: Position, limit: int) -> list[tuple[Position, LogEntry]]:
     """The entries after a position. It stops before any running transaction, so that a cursor never skips an entry."""
     return _feed_page(
         reader,
@@ -96,7 +96,7 @@ def feed_after(reader: Reader, position: Position, limit: int) -> list[tuple[Pos
     )
 
 
-def feed_before(reader: Reader, position: Position, limit: int) -> list[tuple[Position, Entry]]:
+def feed_before(reader: Reader, position: Position, limit: int) -> list[tuple[Position, LogEntry]]:
     """The entries before a position, the last committed first."""
     return _feed_page(
         reader, "< (:txn, :space, :seq) ORDER BY txn DESC, space DESC, seq DESC", position, limit
@@ -105,14 +105,14 @@ def feed_before(reader: Reader, position: Position, limit: int) -> list[tuple[Po
 
 def _feed_page(
     reader: Reader, side: LiteralString, position: Position, limit: int
-) -> list[tuple[Position, Entry]]:
+) -> list[tuple[Position, LogEntry]]:
     statement = f"""
         SELECT txn, space, seq, at, actor, action, target, record, detail, digest, hash FROM log
         WHERE tenant = :tenant AND (txn, space, seq) {side} LIMIT :limit
     """
     txn, space, seq = position
     found = reader.query(statement, txn=txn, space=space, seq=seq, limit=limit)
-    return [(tuple(columns[:3]), Entry(*columns[1:])) for columns in found]
+    return [(tuple(columns[:3]), LogEntry(*columns[1:])) for columns in found]
 
 
 def feed_end(reader: Reader) -> Position:

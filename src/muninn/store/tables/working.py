@@ -11,7 +11,7 @@ from muninn.store.encoding import Codec
 from muninn.store.reader import Reader
 
 
-class Entry(NamedTuple):
+class EntryHeader(NamedTuple):
     """An entry of working memory without its content."""
 
     seq: int
@@ -32,10 +32,10 @@ class Session:
         self._reader = reader
         self._place = {"spaces": spaces, "agent": agent, "session": reader.codec.digest("session", name)}
 
-    def entries(self) -> list[Entry]:
+    def entries(self) -> list[EntryHeader]:
         """The session's entries, oldest first, including those that have expired."""
         statement = f"SELECT seq, space, id, key_digest, tokens, expires_at FROM working {_WHERE}"
-        return sorted(Entry(*entry) for entry in self._reader.query(statement, **self._place))
+        return sorted(EntryHeader(*entry) for entry in self._reader.query(statement, **self._place))
 
     def records(self, now: int, ids: Collection[str] | None = None) -> list[Record]:
         statement = f"SELECT seq, space, id, body FROM working {_WHERE} AND expires_at > :now"

@@ -1,7 +1,7 @@
 """Facts from English text, by rules. Precision comes first, since the episode is always there to be found.
 
 `grammar` splits a message into sentences, and `doubts` leaves out what is not asserted. `clauses` finds each subject
-and looks its verb up in the table in `verbs`. `objects` and `things` check what follows, and `wording` makes the claims.
+and looks up its verb in `verbs`. `objects` and `things` check what follows, and `wording` makes the claims.
 """
 
 from datetime import datetime
@@ -10,7 +10,7 @@ from muninn.model.claims import Claim, displaces, ends_unnamed, slot_of, value_o
 from muninn.model.normal_forms import names_reference
 from muninn.model.records import MessageRole
 from muninn.text.extraction import doubts
-from muninn.text.extraction.clauses import Reader
+from muninn.text.extraction.clauses import ClauseReader
 from muninn.text.extraction.doubts import is_playing
 from muninn.text.extraction.grammar import Sentence, Who, sentences
 from muninn.text.extraction.wording import claims_of
@@ -41,7 +41,7 @@ def extract_claims(text: str, *, me: str, role: MessageRole | None, at: datetime
         return []
 
     def read(said: list[Sentence]) -> list[Claim]:
-        reader = Reader(me, _VOICES[role], at, is_note=role is None)
+        reader = ClauseReader(me, _VOICES[role], at, is_note=role is None)
         readings = (reading for each in doubts.asserted(said, me) for reading in reader.read(each))
         return [claim for clause, findings in readings for claim in claims_of(clause, findings)]
 

@@ -46,7 +46,7 @@ class _Head(NamedTuple):
     verbs: list[Verb]
 
 
-class Reader:
+class ClauseReader:
     """Reads one message. It remembers whom and what the last clause was about, for pronouns."""
 
     def __init__(self, me: str, voices: Who, said_at: datetime, *, is_note: bool) -> None:

@@ -1,4 +1,4 @@
-"""Finding secrets and personal data in text, and replacing them before anything else sees them.
+"""Detection secrets and personal data in text, and replacing them before anything else sees them.
 
 Most messages need none of the rules, and compiling them is slow, so each set is imported on first use.
 """
@@ -13,7 +13,7 @@ from muninn.model.errors import InvalidInput
 from muninn.model.results import Masked, PiiKind
 from muninn.model.settings import MaskingSettings
 from muninn.text.masking.credential_words import may_name_a_credential
-from muninn.text.masking.view import DIGIT_WORDS, HIDDEN, Finding, View, compact, respell, view_of
+from muninn.text.masking.view import DIGIT_WORDS, HIDDEN, Detection, View, compact, respell, view_of
 
 _LETTER = r"a-z0-9ß-ɏа-яё"
 _EMAIL = re.compile(
@@ -28,16 +28,16 @@ _SPOKEN = re.compile(
 )
 
 
-def find_emails(view: View) -> Iterator[Finding]:
+def find_emails(view: View) -> Iterator[Detection]:
     text = view.lower
     if "@" in text or "at]" in text or "at)" in text:
         yield from (
-            Finding(*found.span(), "email")
+            Detection(*found.span(), "email")
             for found in _EMAIL.finditer(text)
             if not _in_url(text, found.start())
         )
     if " dot " in text:
-        yield from (Finding(*found.span(), "email") for found in _SPOKEN.finditer(text))
+        yield from (Detection(*found.span(), "email") for found in _SPOKEN.finditer(text))
 
 
 def _in_url(text: str, start: int) -> bool:
@@ -170,8 +170,8 @@ class Masker:
             text = "".join(pieces) + text[done:]
         return text[len(label) :], report
 
-    def _find(self, view: View, *, again: bool) -> list[Finding]:
-        findings: list[Finding] = []
+    def _find(self, view: View, *, again: bool) -> list[Detection]:
+        findings: list[Detection] = []
         if may_name_a_credential(view.lower) or view.may_answer("pass"):
             from muninn.text.masking.credentials import find_named
 
@@ -219,7 +219,7 @@ class Masker:
         return plain if kind == "email" else compact(plain)
 
 
-def _is_inside_an_id(text: str, found: Finding) -> bool:
+def _is_inside_an_id(text: str, found: Detection) -> bool:
     """Whether a finding is part of a UUID or a hash, which may hold a cue and a number by chance: "…-2fa4-1234-…"."""
     neighbours = text[found.start - 1 : found.start] + text[found.end : found.end + 1]
     if not any(each.isalnum() or each == "-" for each in neighbours):
@@ -251,9 +251,9 @@ def _words(key: object) -> str:
     return "" if HIDDEN in text else " ".join(_KEY_WORD.findall(text)).lower()
 
 
-def _without_overlaps(findings: list[Finding], floor: int) -> list[Finding]:
+def _without_overlaps(findings: list[Detection], floor: int) -> list[Detection]:
     """The findings from `floor` on, in order. Those that overlap become one, of the first one's kind."""
-    kept: list[Finding] = []
+    kept: list[Detection] = []
     for finding in sorted(findings, key=lambda found: (found.start, -found.end, found.kind)):
         if kept and finding.start < kept[-1].end:
             kept[-1] = kept[-1]._replace(end=max(finding.end, kept[-1].end))

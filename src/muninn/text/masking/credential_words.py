@@ -203,7 +203,7 @@ STATES = words(
 # What credentials are called.
 
 
-class Name(NamedTuple):
+class SecretName(NamedTuple):
     """What a secret is called."""
 
     kind: PiiKind
@@ -230,9 +230,9 @@ _PASSWORD_ABROAD = (
     "비밀번호",
 )
 NAMES = (
-    Name("password", ("pass", "pw", " phrase"), _PASSWORD, 3),
-    Name("password", _PASSWORD_ABROAD, "|".join(_PASSWORD_ABROAD), 3),
-    Name(
+    SecretName("password", ("pass", "pw", " phrase"), _PASSWORD, 3),
+    SecretName("password", _PASSWORD_ABROAD, "|".join(_PASSWORD_ABROAD), 3),
+    SecretName(
         "api_secret",
         ("key", "secret", "token"),
         r"(?:api|access|secret|private|auth|signing|encryption|master|account|subscription)[ _-]?key"
@@ -240,7 +240,7 @@ NAMES = (
         r"|(?:api|access|auth|refresh|bearer|session|bot)[ _-]?token",
         8,
     ),
-    Name(
+    SecretName(
         "api_secret",
         ("secret", "token", "key"),
         r"secret|(?<!page.)(?<!page)(?<!next.)(?<!sync.)token"

@@ -7,9 +7,9 @@ from functools import cache
 from muninn.model.results import PiiKind
 from muninn.text.masking import credential_words
 from muninn.text.masking.context import answered
-from muninn.text.masking.credential_words import NAMES, Name
+from muninn.text.masking.credential_words import NAMES, SecretName
 from muninn.text.masking.cues import words
-from muninn.text.masking.view import HIDDEN, Finding, View, view_of
+from muninn.text.masking.view import HIDDEN, Detection, View, view_of
 
 _compiled = cache(re.compile)
 
@@ -35,22 +35,22 @@ _SURE_NAME = 8
 """A name that asks for a longer value than this, such as "token", often means something else."""
 
 
-def find_formats(view: View, kinds: Collection[PiiKind]) -> Iterator[Finding]:
+def find_formats(view: View, kinds: Collection[PiiKind]) -> Iterator[Detection]:
     """Secrets in a vendor's, a protocol's or a command's format."""
     for rule in credential_words.FORMATS:
         if rule.hint in view.lower and rule.kind in kinds:
             for found in _compiled(rule.pattern).finditer(view.cased):
                 start, end = found.span(found.lastindex or 0)
                 if not credential_words.STAND_IN.fullmatch(view.lower, start, end):
-                    yield Finding(start, end, rule.kind)
+                    yield Detection(start, end, rule.kind)
     if "api_secret" in kinds:
         yield from find_bare_keys(view)
 
 
-def find_named(view: View, kinds: Collection[PiiKind]) -> list[Finding]:
+def find_named(view: View, kinds: Collection[PiiKind]) -> list[Detection]:
     """Secrets that the text, or the question before it, calls by name."""
     lower = view.lower
-    findings: list[Finding] = []
+    findings: list[Detection] = []
     for name in NAMES:
         if name.kind in kinds and any(hint in lower for hint in name.hints):
             findings += _named(view, name)
@@ -72,21 +72,21 @@ def kind_of_key(words: str, value: str) -> PiiKind | None:
     return None
 
 
-def _named(view: View, name: Name) -> Iterator[Finding]:
+def _named(view: View, name: SecretName) -> Iterator[Detection]:
     done = 0
     for word in _compiled(rf"(?:{name.pattern})(?![a-z])").finditer(view.lower):
         if word.start() < done or (word[0] == "pass" and not _pass_is_a_password(view, word)):
             continue
         if span := _value_after(view, word, name) or _value_before(view, word, name):
             done = span[1]
-            yield Finding(*span, name.kind)
+            yield Detection(*span, name.kind)
             while more := credential_words.CHANGED_TO.match(view.lower, done):
                 if (more["also"] and not word[0].endswith("s")) or not (
                     span := _value(view, more.end(), name, "none")
                 ):
                     break
                 done = span[1]
-                yield Finding(*span, name.kind)
+                yield Detection(*span, name.kind)
 
 
 def _pass_is_a_password(view: View, word: re.Match[str]) -> bool:
@@ -98,7 +98,7 @@ def _pass_is_a_password(view: View, word: re.Match[str]) -> bool:
     return bool(account) or before.endswith("_") or not _COUNT.match(view.lower, word.end())
 
 
-def _value_after(view: View, word: re.Match[str], name: Name) -> tuple[int, int] | None:
+def _value_after(view: View, word: re.Match[str], name: SecretName) -> tuple[int, int] | None:
     for how, link in credential_words.LINKS:
         found = link.match(view.lower, word.end())
         if not found:
@@ -122,7 +122,7 @@ def _kind_of_statement(view: View, word: re.Match[str], link: re.Match[str]) -> 
     return "own" if is_personal or link[0].rstrip().endswith(" to") else "verb"
 
 
-def _value_before(view: View, word: re.Match[str], name: Name) -> tuple[int, int] | None:
+def _value_before(view: View, word: re.Match[str], name: SecretName) -> tuple[int, int] | None:
     """The value in "hunter2 is my password"."""
     before = view.lower[max(0, word.start() - 120) : word.start()]
     link = credential_words.IS_MY.search(before)
@@ -159,7 +159,7 @@ def _is_code(value: str, how: credential_words.Link) -> bool:
     return bool(credential_words.EXPRESSION.match(value) or credential_words.VARIABLE.fullmatch(value))
 
 
-def _value(view: View, position: int, name: Name, how: credential_words.Link) -> tuple[int, int] | None:
+def _value(view: View, position: int, name: SecretName, how: credential_words.Link) -> tuple[int, int] | None:
     """The span of the secret at `position`, unless what stands there is prose, code or a stand-in."""
     found = _VALUE.match(view.cased, position)
     if not found or not found.lastgroup:
@@ -252,7 +252,7 @@ def _describes(view: View, start: int, word: str, how: credential_words.Link) ->
     return how == "verb" and bool(credential_words.IN_GENERAL.search(before))
 
 
-def _answer(view: View) -> Iterator[Finding]:
+def _answer(view: View) -> Iterator[Detection]:
     """The password in a short reply to "What is your password?"."""
     if not any(map(credential_words.ASKS_FOR_PASSWORD.search, answered(view))):
         return
@@ -262,7 +262,7 @@ def _answer(view: View) -> Iterator[Finding]:
         # Among other words, only one with a digit or a symbol stands out as the password.
         span = _value(view, word.start(), NAMES[0], "verb" if len(words) == 1 else "none")
         if span and span[1] <= word.end():
-            yield Finding(*span, "password")
+            yield Detection(*span, "password")
 
 
 # Keys of vendors that no list has: a short prefix, and then a long random tail.
@@ -295,7 +295,7 @@ _ID_WORDS = _ID_NAMES | words(
 """What an id or a digest is called, and what it starts with. It looks as random as a key, and is no secret."""
 
 
-def find_bare_keys(view: View) -> Iterator[Finding]:
+def find_bare_keys(view: View) -> Iterator[Detection]:
     text = view.cased
     for found in _CANDIDATE.finditer(text) if _LONG_TAIL.search(text) else ():
         prefix, tail = re.split("[_.-]", found["prefix"].lower()), found["tail"].rstrip("-_")
@@ -307,7 +307,7 @@ def find_bare_keys(view: View) -> Iterator[Finding]:
             is_hex = not tail.lower().strip("0123456789abcdef")
             if is_id or len(tail) < (_SHORTEST_HEX_TAIL if is_hex else _SHORTEST_TAIL):
                 continue
-        yield Finding(found.start(), found.start("tail") + len(tail), "api_secret")
+        yield Detection(found.start(), found.start("tail") + len(tail), "api_secret")
 
 
 def _is_random(tail: str) -> bool:

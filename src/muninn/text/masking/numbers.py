@@ -9,7 +9,7 @@ from typing import NamedTuple
 from muninn.model.results import PiiKind
 from muninn.text.masking import cues
 from muninn.text.masking.context import WINDOW, Context, context_of, cues_in, may_be_harmless
-from muninn.text.masking.view import HIDDEN, PAD, Finding, View, compact
+from muninn.text.masking.view import HIDDEN, PAD, Detection, View, compact
 
 _DOUBLED = str.maketrans("0123456789", "0246813579")
 _LETTER_VALUES = {code: str(code - 87) for code in range(ord("a"), ord("z") + 1)}
@@ -160,13 +160,13 @@ _STRETCH = 256
 
 def find_numbers(
     view: View, kinds: Collection[PiiKind], region: str | None, *, again: bool = False
-) -> Iterator[Finding]:
+) -> Iterator[Detection]:
     """Find secrets that are numbers.
 
     With `again`, the text has just been masked, so only what is near a placeholder is read.
     """
     text, position = view.lower, 0
-    last: Finding | None = None
+    last: Detection | None = None
     # Only dates, phones and codes that start with letters can open with fewer than three digits.
     short = "date_of_birth" in kinds or "phone" in kinds
     cards = [pattern for shape, pattern in _COMPILED if shape.kind == "card" and "card" in kinds]
@@ -205,19 +205,19 @@ def find_numbers(
             last, position = both[-1], both[-1].end
 
 
-def _with_cvv(text: str, found: Finding) -> tuple[Finding, ...]:
+def _with_cvv(text: str, found: Detection) -> tuple[Detection, ...]:
     cvv = found.kind == "card" and _CVV_AFTER_CARD.match(text, found.end)
-    return (found, Finding(*cvv.span(1), "card")) if cvv else (found,)
+    return (found, Detection(*cvv.span(1), "card")) if cvv else (found,)
 
 
-def _another_card(text: str, start: int, last: Finding) -> Finding | None:
+def _another_card(text: str, start: int, last: Detection) -> Detection | None:
     """A valid card soon after another. Only the words since that need reading, which makes long lists quick."""
     found = start - last.end <= WINDOW and _PLAIN_CARD.match(text, start)
     if not found or not _ISSUED.fullmatch(number := compact(found[0])) or not passes_luhn(number):
         return None
     if may_be_harmless(text, last.end, start, found.end()) or cues.QUANTITY_AFTER.match(text, found.end()):
         return None
-    return Finding(start, found.end(), "card")
+    return Detection(start, found.end(), "card")
 
 
 def _has_checksum(text: str, starts: list[int], cards: list[re.Pattern[str]]) -> bool:
@@ -235,7 +235,9 @@ def _cued_shapes(view: View, start: int) -> list[re.Pattern[str]]:
     return list({shape for cue in near if cue.kind for shape in (cue.named_shape, cue.nearby_shape)})
 
 
-def _may_stand_alone(text: str, run: re.Match[str], last: Finding | None, kinds: Collection[PiiKind]) -> bool:
+def _may_stand_alone(
+    text: str, run: re.Match[str], last: Detection | None, kinds: Collection[PiiKind]
+) -> bool:
     start, end = run.span()
     if last and start - last.end < 8:
         return True
@@ -248,10 +250,10 @@ def _read_run(
     view: View,
     run: re.Match[str],
     starts: list[int],
-    last: Finding | None,
+    last: Detection | None,
     kinds: Collection[PiiKind],
     region: str | None,
-) -> Finding | None:
+) -> Detection | None:
     """The first value in a run of digit groups."""
     text = view.lower
     for start in starts:
@@ -275,7 +277,7 @@ def _read_run(
         and all(cue.kind for cue in context.named)
         and _is_national_phone(text, run, region)
     ):
-        return Finding(*run.span(), "phone")
+        return Detection(*run.span(), "phone")
     return _inside(text, run, kinds)
 
 
@@ -296,10 +298,10 @@ def _starts(text: str, run: re.Match[str], floor: int, kinds: Collection[PiiKind
     return [*starts, start]
 
 
-def _iban(text: str, start: int) -> Finding | None:
+def _iban(text: str, start: int) -> Detection | None:
     found = (pattern := _iban_pattern(text[start : start + 2])) and pattern.match(text, start)
     if found and passes_mod_97(compact(found[0])):
-        return Finding(*found.span(), "bank_account")
+        return Detection(*found.span(), "bank_account")
     return None
 
 
@@ -315,7 +317,7 @@ def _pattern_of_country(country: str) -> re.Pattern[str] | None:
     return re.compile(rf"{country}\d\d{''.join(parts)}(?![a-z0-9])") if parts else None
 
 
-def _by_shape(text: str, start: int, context: Context, kinds: Collection[PiiKind]) -> Finding | None:
+def _by_shape(text: str, start: int, context: Context, kinds: Collection[PiiKind]) -> Detection | None:
     if not context.named and _PART_OF_MORE.search(text, max(0, start - 2), start):
         return None
     for shape, pattern in _COMPILED:
@@ -325,7 +327,7 @@ def _by_shape(text: str, start: int, context: Context, kinds: Collection[PiiKind
         if shape.kind != "card" and _named_as_another(found[0], shape.kind, context, kinds):
             continue
         if shape.check(compact(found[0]), context):
-            return Finding(*found.span(), shape.kind)
+            return Detection(*found.span(), shape.kind)
     return None
 
 
@@ -335,7 +337,7 @@ def _named_as_another(value: str, kind: PiiKind, context: Context, kinds: Collec
     )
 
 
-def _by_words(view: View, start: int, context: Context, kinds: Collection[PiiKind]) -> Finding | None:
+def _by_words(view: View, start: int, context: Context, kinds: Collection[PiiKind]) -> Detection | None:
     text = view.lower
     shapes = [(cue, cue.named_shape) for cue in context.named]
     if all(cue.kind for cue in context.named) and not _PART_OF_MORE.search(text, max(0, start - 2), start):
@@ -352,7 +354,7 @@ def _by_words(view: View, start: int, context: Context, kinds: Collection[PiiKin
         if cue.kind == "card" and len(found[0]) == 4 and cues.LAST_FOUR.search(around):
             continue
         if cue.kind in kinds:
-            return Finding(*found.span(), cue.kind)
+            return Detection(*found.span(), cue.kind)
     return None
 
 
@@ -367,18 +369,18 @@ def _is_value(text: str, found: re.Match[str], kind: PiiKind) -> bool:
     )
 
 
-def _next_in_list(text: str, start: int, last: Finding | None) -> Finding | None:
+def _next_in_list(text: str, start: int, last: Detection | None) -> Detection | None:
     """The second value in "my accounts are 12345678 and 87654321": one spelled just like the first."""
     if not last or last.kind == "date_of_birth" or not _LIST_GOES_ON.fullmatch(text, last.end, start):
         return None
     end = start + last.end - last.start
     alike = _DIGIT.sub("0", text[start:end]) == _DIGIT.sub("0", text[last.start : last.end])
     if alike and end - start >= 6 and not text[end : end + 1].isalnum():
-        return Finding(start, end, last.kind)
+        return Detection(start, end, last.kind)
     return None
 
 
-def _inside(text: str, run: re.Match[str], kinds: Collection[PiiKind]) -> Finding | None:
+def _inside(text: str, run: re.Match[str], kinds: Collection[PiiKind]) -> Detection | None:
     """A card or an id that follows another number, as in a row of a table."""
     follows_four = _FOUR_AND_A_CARD.match(text, run.start()) and not _OF_TWENTY_DIGITS.search(
         text, max(0, run.start() - WINDOW), run.start()

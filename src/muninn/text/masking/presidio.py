@@ -6,7 +6,7 @@ from importlib import import_module
 from muninn.model.errors import missing_extra
 from muninn.model.results import PiiKind
 from muninn.text.masking.context import context_of
-from muninn.text.masking.view import Finding, View
+from muninn.text.masking.view import Detection, View
 
 RECOGNIZERS: dict[PiiKind, tuple[str, ...]] = {
     "card": ("CreditCardRecognizer",),
@@ -42,7 +42,7 @@ class Presidio:
             (kind, getattr(known, name)()) for kind in kinds for name in RECOGNIZERS.get(kind, ())
         ]
 
-    def find(self, view: View) -> Iterator[Finding]:
+    def find(self, view: View) -> Iterator[Detection]:
         size = len(view.cased)
         for offset in range(0, max(1, size - _OVERLAP), _PIECE - _OVERLAP):
             piece = view.cased[offset : offset + _PIECE]
@@ -51,4 +51,4 @@ class Presidio:
                     start, end = offset + result.start, offset + result.end
                     cut = 0 < start == offset or offset + _PIECE == end < size
                     if result.score >= _LEAST_SCORE and not cut and not context_of(view, start, end).harmless:
-                        yield Finding(start, end, kind)
+                        yield Detection(start, end, kind)

@@ -41,7 +41,7 @@ _TWO_SPOKEN = re.compile(rf" (?=[zotfsend][enwhoir]){_DIGIT_WORD}[ ,-]{{1,2}}{_D
 _SPOKEN_RUN = re.compile(rf"\b{_DIGIT_WORD}(?:[ ,-]{{1,2}}{_DIGIT_WORD}){{2,}}")
 
 
-class Finding(NamedTuple):
+class Detection(NamedTuple):
     start: int
     end: int
     kind: PiiKind
