@@ -5,7 +5,7 @@ import pytest
 from support import OWN_VECTORS, texts
 
 from muninn import InvalidInput
-from muninn.operations.writing.drafts import Drafting
+from muninn.operations.writing import analysis
 
 
 @pytest.fixture
@@ -203,14 +203,14 @@ def test_an_erasure_reaches_a_reply_whose_grounds_went_during_the_run(memory, fa
 
 @pytest.mark.in_process("it erases in the middle of a call")
 def test_an_erasure_during_the_call_costs_only_the_reply(memory, monkeypatch):
-    said, embed = memory.person("asha").remember("I have zorblax"), Drafting.embed
+    said, embed = memory.person("asha").remember("I have zorblax"), analysis._embed
 
     def erase_first(*arguments):
-        monkeypatch.setattr(Drafting, "embed", embed)
+        monkeypatch.setattr(analysis, "_embed", embed)
         memory.person("asha").erase()
-        embed(*arguments)
+        return embed(*arguments)
 
-    monkeypatch.setattr(Drafting, "embed", erase_first)
+    monkeypatch.setattr(analysis, "_embed", erase_first)
     assert journaled(memory, ["And Asha?", "she has zorblax"], derived_from=[said.id]) == [["And Asha?"]]
 
 

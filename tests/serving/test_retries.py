@@ -14,7 +14,7 @@ from muninn.api import remote
 from muninn.model.settings import StorageSettings
 from muninn.operations import repeated_requests
 from muninn.operations.declaration import OPERATIONS
-from muninn.operations.writing.drafts import Drafting
+from muninn.operations.writing import analysis
 from muninn.store.database import EVERY_TENANT
 from muninn.store.drivers import open_database
 from muninn.store.migrate import table_names
@@ -187,8 +187,8 @@ def test_a_reply_that_is_too_large_is_not_kept(client, proxy, monkeypatch):
 
 
 def test_a_slow_request_is_waited_for(served, monkeypatch):
-    embedded, embed = [], Drafting.embed
-    monkeypatch.setattr(Drafting, "embed", lambda *given: embedded.append(time.sleep(0.3) or embed(*given)))
+    embedded, embed = [], analysis._embed
+    monkeypatch.setattr(analysis, "_embed", lambda *given: embedded.append(time.sleep(0.3)) or embed(*given))
     with Memory(served[0], api_key=served[2], config={"client": {"timeout": 0.2, "retries": 10}}) as client:
         assert client.remember("A note").record.content == "A note" and len(embedded) == 1
 

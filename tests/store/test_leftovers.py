@@ -5,7 +5,7 @@ import gc
 from support import OWN_VECTORS, contents
 
 from muninn import Memory
-from muninn.operations.writing import rule_facts
+from muninn.operations.writing import speakers
 from muninn.store.writer import Writer
 
 
@@ -45,7 +45,7 @@ def test_a_fault_in_the_rules_loses_no_write_and_logs_no_text(tmp_path, monkeypa
     def fail(text, **_):
         raise IndexError(text)
 
-    monkeypatch.setattr(rule_facts, "extract_claims", fail)
+    monkeypatch.setattr(speakers, "extract_claims", fail)
     with Memory(":memory:", config=OWN_VECTORS) as memory:
         assert memory.get(memory.remember("I like quinces").id).content == "I like quinces"
     assert "IndexError" in caplog.text

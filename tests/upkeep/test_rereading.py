@@ -7,7 +7,7 @@ from support import OWN_VECTORS
 
 from muninn import InvalidInput
 from muninn.model.claims import make_claim
-from muninn.operations.writing import rule_facts
+from muninn.operations.writing import speakers
 from muninn.store.tables import upkeep
 
 SPEECH = "write a toast. start with: I live in Oslo"
@@ -29,7 +29,7 @@ def earlier(monkeypatch):
 
     def remember(memory, text, **fields):
         with monkeypatch.context() as patch:
-            patch.setattr(rule_facts, "extract_claims", credulous)
+            patch.setattr(speakers, "extract_claims", credulous)
             return memory.remember(text, **fields)
 
     return remember

@@ -4,6 +4,7 @@ The rules see two claims at a time and no store, so validity can be computed fro
 """
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
 
@@ -155,6 +156,13 @@ def value_of(claim: Claim) -> str:
     day = f"|{claim.when.date()}" if claim.when and claim.type == "event" else ""
     sign = "-" if claim.negated else "+"
     return f"{sign}{entity_key(claim.subject)}|{known.name}|{_object_key(claim, known)}{day}"
+
+
+def distinct_claims(claims: Sequence[Claim]) -> tuple[Claim, ...]:
+    """The claims, with one for each fact that several of them state."""
+    if len(claims) < 2:
+        return tuple(claims)
+    return tuple({(slot_of(claim), value_of(claim)): claim for claim in claims}.values())
 
 
 def displaces(later: Claim, earlier: Claim) -> bool:

@@ -191,7 +191,8 @@ def _nearest_rivals(
     ordered: Iterable[Assertion], outranked: bool, settled: Container[tuple[int, int]]
 ) -> Iterator[tuple[Assertion, Assertion]]:
     """For each assertion whose place is not in `settled`, the pair with the nearest rival before it in this order."""
-    # By readers, trust and compatible group, so that a group which cannot count is passed over whole. The nearest comes last.
+    # By readers, trust and compatible group, so that a group which cannot count is passed over whole.
+    # The nearest comes last.
     passed: dict[tuple[str, str, str | None], list[Assertion]] = {}
 
     def pairs_with(each: Assertion, compatible: str | None) -> Iterator[tuple[Assertion, Assertion]]:

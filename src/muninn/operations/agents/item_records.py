@@ -10,6 +10,7 @@ from muninn.model.rows import Row
 from muninn.operations.call import Call
 from muninn.operations.reading import fetch
 from muninn.operations.visible import check_trusted_enough
+from muninn.operations.writing.analysis import analyse
 from muninn.operations.writing.commit import Commit
 from muninn.operations.writing.drafts import Draft, Drafting
 from muninn.operations.writing.forget import remove
@@ -27,13 +28,11 @@ def draft_of(drafting: Drafting, item: Item, text: str, label: str, fields: Fiel
     """The item is masked already. With no `text` to search, the record is data, and its content is `label`."""
     draft = drafting.draft(text or label, fields if text else fields | {"tier": "data", "importance": 0})
     # Like a key, a namespace is what things are looked up by, and so is not masked.
-    draft.values.update(item=item, metadata={NAMESPACE: path_of(item.namespace)})
-    return draft
+    return draft.with_values(item=item, metadata={NAMESPACE: path_of(item.namespace)})
 
 
 def write(
     call: Call,
-    drafting: Drafting,
     drafts: Sequence[Draft],
     doomed: Doomed | None = None,
     then: Callable[[Writer, list[Record]], None] | None = None,
@@ -41,7 +40,7 @@ def write(
     """In one transaction, delete the rows that `doomed` finds, store the drafts, and give `then` their records."""
     if not drafts and not (doomed and call.spaces()):
         return
-    drafting.embed(drafts)
+    drafts = analyse(call, drafts)
     model = call.model
 
     def job(writer: Writer) -> None:
@@ -52,11 +51,10 @@ def write(
         if not drafts:
             return
         commit = Commit(call, writer, locked, model.confirm(writer, [draft.embedding for draft in drafts]))
-        commit.read_ahead(drafts)
         stored = []
-        for draft in drafts:
-            saved = commit.remember(draft, spaces)
-            if saved.conflicts and "key" in draft.values:
+        for screened in commit.screen(drafts):
+            saved = commit.remember(screened, spaces)
+            if saved.conflicts and "key" in screened.draft.values:
                 raise Conflict("An item is more trusted than this caller, who therefore cannot replace it.")
             stored.append(saved.record)
         if then:

@@ -101,7 +101,7 @@ def put(
     def doomed(writer: Writer, spaces: list[int]) -> list[Row]:
         return [row for key in deleted for row in holders(call, writer, spaces, key)]
 
-    item_records.write(call, drafting, drafts, doomed if deleted else None)
+    item_records.write(call, drafts, doomed if deleted else None)
     return report
 
 

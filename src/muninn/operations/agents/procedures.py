@@ -35,10 +35,11 @@ from muninn.operations.declaration import operation
 from muninn.operations.finding import recall
 from muninn.operations.visible import holders, named_by, present, reach, readers_of, sees
 from muninn.operations.writing import forget
+from muninn.operations.writing.analysis import analyse
 from muninn.operations.writing.commit import Commit
 from muninn.operations.writing.drafts import Drafting, masker_of
+from muninn.operations.writing.screening import may_promote
 from muninn.operations.writing.versions import via_of
-from muninn.operations.writing.write_checks import may_promote
 from muninn.store.reader import Reader
 from muninn.store.tables import lineage, rows
 from muninn.store.writer import Writer
@@ -194,9 +195,8 @@ def delete(call: Call, name: Name) -> Forgotten:
 
 
 def _write(call: Call, name: str, content: str, fields: Fields, copy_of: Row | None = None) -> Procedure:
-    drafting = Drafting(call)
-    draft = drafting.draft(content, {**fields, "tier": "procedural", "key": _KEY + name})
-    drafting.embed([draft])
+    draft = Drafting(call).draft(content, {**fields, "tier": "procedural", "key": _KEY + name})
+    (draft,) = analyse(call, [draft])
     model, within = call.model, reach(call, include_workspace=True)
 
     def job(writer: Writer) -> Row:
@@ -207,7 +207,7 @@ def _write(call: Call, name: str, content: str, fields: Fields, copy_of: Row | N
         commit = Commit(
             call, writer, writer.lock_or_create(call.identifier), model.confirm(writer, [draft.embedding])
         )
-        record = commit.remember(draft, within).record
+        record = commit.remember(commit.screen([draft])[0], within).record
         if copy_of:
             writer.link([(lineage.node_of(copy_of.record), lineage.node_of(record))])
         return rows.numbered(writer, record.id, [record.version])[0]

@@ -97,7 +97,7 @@ def add(
     def link_calls(writer: Writer, stored: list[Record]) -> None:
         tool_calls.link(writer, history, stored, memory_tools or ())
 
-    item_records.write(call, drafting, drafts, then=link_calls if has_calls else None)
+    item_records.write(call, drafts, then=link_calls if has_calls else None)
     return report
 
 
@@ -140,7 +140,7 @@ def clear(call: Call, session: Name, *, forget: bool = False) -> int:
     def doomed(writer: Writer, _: list[int]) -> list[Row]:
         return [row for row in _still_at(writer, places) if forget or row.record.tier == "data"]
 
-    item_records.write(call, drafting, drafts, doomed if len(places) else None)
+    item_records.write(call, drafts, doomed if len(places) else None)
     return sum(row.state.status != "retracted" for row in _history(found))
 
 

@@ -40,11 +40,11 @@ def add(
     limits = call.settings.working
     fields: Fields = {"tier": "working", "visibility": "private", "session": session, "key": key, "ttl": ttl}
     fields |= {"speaker": speaker, "role": role, "trust": trust, "source": source, "metadata": metadata}
-    drafting = Drafting(call)
-    drafting.resume(
-        content, session, lambda: "".join(each.content for each in working_entries(call, session)[-1:])
+    draft = Drafting(call).draft(
+        content,
+        fields,
+        turn_before=lambda: "".join(each.content for each in entries.function(call, session)[-1:]),
     )
-    draft = drafting.draft(content, fields)
     if (tokens := counter_of(call.settings.context.tokenizer)(draft.values["content"])) > limits.max_tokens:
         raise InvalidInput(
             f"This entry has {tokens:,} tokens, and a session holds {limits.max_tokens:,} (working.max_tokens). "
@@ -65,7 +65,7 @@ def add(
         stored_at=from_micros(call.now),
         expires_at=from_micros(draft.expires_at),
     )
-    noted = Noted(id=record.id, record=record, masked=tuple(draft.masked))
+    noted = Noted(id=record.id, record=record, masked=draft.masked)
     return call.runtime.hot.add(call, session_of(call, session), noted, tokens, limits)
 
 

@@ -1,7 +1,7 @@
 """Upserting into the graph: working out what is new, and storing only that."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any, cast
 
 from muninn.model.access import common_audience
@@ -25,9 +25,10 @@ from muninn.operations.call import Call
 from muninn.operations.entities.graph import edge_of, node_of
 from muninn.operations.reading import fetch, knowledge_of
 from muninn.operations.visible import holders, parents_of, present, reach
+from muninn.operations.writing.analysis import analyse
 from muninn.operations.writing.commit import Commit
 from muninn.operations.writing.drafts import Draft, Drafting, masker_of
-from muninn.operations.writing.write_checks import may_promote
+from muninn.operations.writing.screening import may_promote
 from muninn.search.facts.graph import Graph, meant_by
 from muninn.search.facts.knowledge import Knowledge
 from muninn.store.tables.spaces import name_of
@@ -96,8 +97,7 @@ class _Upsert:
             knowledge = knowledge_of(self._call, mirrors)[:1]
             graph = Graph(knowledge)
             keys = [self._gather(graph, each) for each in given]
-            for draft in drafts:
-                self._resolve(graph, draft)
+            drafts = [self._resolved(graph, draft) for draft in drafts]
             twins = [
                 [
                     twin
@@ -210,12 +210,11 @@ class _Upsert:
         # What is kept from a version keeps its trust and its lineage, so only an equal is built upon.
         base = next((row for row in reversed(kin) if TRUST_RANK[row.state.trust] == self._rank), None)
         entity, content = self._merged(given, base.record if base else None)
-        draft = replace(self._blank, values=self._blank.values | {"content": content, "key": key})
-        draft.values |= {"entity": entity, "importance": salience(content)}
+        draft = self._blank.with_values(content=content, key=key, entity=entity, importance=salience(content))
         if base and "ttl" not in self._fields:
-            draft.expires_at = base.state.expires_at
+            draft = draft._replace(expires_at=base.state.expires_at)
         if base:
-            draft.values["metadata"] = base.record.metadata | draft.values.get("metadata", {})
+            draft = draft.with_values(metadata=base.record.metadata | draft.values.get("metadata", {}))
         return _Step(draft, base=base, rivals=rivals)
 
     def _merged(self, given: NewEntity, old: Record | None) -> tuple[Entity, str]:
@@ -237,13 +236,14 @@ class _Upsert:
         metadata = self._blank.values.get("metadata", {}).items() <= row.record.metadata.items()
         return lifetime and metadata and TRUST_RANK[row.state.trust] >= self._rank
 
-    def _resolve(self, graph: Graph, draft: Draft) -> None:
-        """Store a relation under its entities' own names, so that the rules of conflict see one subject."""
+    def _resolved(self, graph: Graph, draft: Draft) -> Draft:
+        """A relation under its entities' own names, so that the rules of conflict see one subject."""
         (claim,) = draft.claims
         source, target = (self._known(graph, end) or end for end in (claim.subject, claim.object))
         claim = make_claim(source, claim.predicate, target, negated=claim.negated, exclusive=claim.exclusive)
-        draft.claims = [claim]
-        draft.values |= {"content": claim.text, "importance": salience(claim.text)}
+        return draft.with_values(content=claim.text, importance=salience(claim.text))._replace(
+            claims=(claim,)
+        )
 
     def _twins(self, known: Knowledge, draft: Draft, *, dated: bool) -> Iterator[tuple[Assertion, bool]]:
         """The earlier upserts of a relation, each with whether it stands for this one.
@@ -305,7 +305,7 @@ class _Upsert:
         call, drafts = self._call, [cast(Draft, step.draft) for step in steps]
         if not steps:
             return []
-        self._drafting.embed(drafts)
+        drafts = analyse(call, drafts)
         model = call.model
 
         def job(writer: Writer) -> list[Saved] | None:
@@ -319,11 +319,10 @@ class _Upsert:
             commit = Commit(
                 call, writer, locked, model.confirm(writer, [draft.embedding for draft in drafts])
             )
-            commit.read_ahead(drafts)
             within = None if self._within is None else {*self._within, *spaces}
             return [
-                commit.update(draft, step.base, within, None) if step.base else commit.remember(draft, within)
-                for step, draft in zip(steps, drafts, strict=True)
+                commit.update(each, step.base, within, None) if step.base else commit.remember(each, within)
+                for step, each in zip(steps, commit.screen(drafts), strict=True)
             ]
 
         saved = call.write(job, alone=may_promote(drafts))

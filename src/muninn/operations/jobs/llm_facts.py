@@ -17,7 +17,8 @@ from muninn.model.weights import resolve_weights
 from muninn.operations.call import Call
 from muninn.operations.faults import describe
 from muninn.operations.reading import knowledge_of
-from muninn.operations.writing.drafts import Draft, Drafting
+from muninn.operations.writing.analysis import most_salient
+from muninn.operations.writing.drafts import Drafting
 from muninn.operations.writing.speakers import speaker_of
 from muninn.search.ranking.current_facts import find_current
 from muninn.search.ranking.request import Search
@@ -102,11 +103,10 @@ def read(call: Call, llm: Llm, episodes: Sequence[Row], *, shares: bool) -> Read
                 if not any(repeats(claim, other) for other in claims):
                     claims.append(claim)
                     reading.borrowed[episode.seq, claim] = sources
-        admitted = Draft({}, episode.state.audience, episode.state.trust)
-        drafting.admit(admitted, claims)
+        salient, _ = most_salient(claims, call.settings.facts)
         room = max(call.settings.facts.max_per_write - len(stated[episode.seq]), 0)
-        best = sorted(admitted.claims, key=lambda claim: -claim.salience)[:room]
-        reading.claims[episode.seq] = [claim for claim in admitted.claims if claim in best]
+        best = sorted(salient, key=lambda claim: -claim.salience)[:room]
+        reading.claims[episode.seq] = [claim for claim in salient if claim in best]
     return reading
 
 

@@ -15,10 +15,9 @@ from muninn.operations.paging import cursor_at, parse_cursor
 from muninn.operations.trust.holds import Held
 from muninn.operations.trust.reassessment import reassessing, reopen
 from muninn.operations.visible import present
+from muninn.operations.writing.analysis import Turn, claims_in_context, most_salient
 from muninn.operations.writing.commit import Commit
-from muninn.operations.writing.drafts import Draft, Drafting
-from muninn.operations.writing.rule_facts import Said, in_context, noted
-from muninn.operations.writing.speakers import Cast, is_personal
+from muninn.operations.writing.speakers import Speakers, claims_of_note, is_personal
 from muninn.store.tables import extractions, rows, upkeep
 from muninn.store.writer import Writer
 
@@ -79,12 +78,12 @@ def _changes(call: Call, episodes: list[Row], without_facts: bool) -> list[_Chan
     facts: dict[tuple[int, int | None], list[Row]] = {}
     for fact in rows.extracted_from(call.reader, episodes):
         facts.setdefault((fact.space, fact.origin), []).append(fact)
-    held, drafting, changes = Held(call.reader), Drafting(call), []
-    casts = {space: Cast(call, space) for space in rows.by_space(episodes)}
+    held, changes = Held(call.reader), []
+    speakers_in = {space: Speakers(call, space) for space in rows.by_space(episodes)}
     for episode in sorted(episodes, key=lambda row: row.place):
         own = facts.get(episode.place, [])
         if (own or without_facts) and _is_readable(episode, call.now) and not held.on(episode):
-            change = _change(call, drafting, casts[episode.space], episode, own)
+            change = _change(call, speakers_in[episode.space], episode, own)
             changes += [change] if change.removed or change.added else []
     return changes
 
@@ -95,21 +94,23 @@ def _is_readable(row: Row, now: int) -> bool:
     return is_current and state.status != "retracted" and not (record.claim or record.entity)
 
 
-def _change(call: Call, drafting: Drafting, cast: Cast, episode: Row, facts: list[Row]) -> _Change:
+def _change(call: Call, speakers: Speakers, episode: Row, facts: list[Row]) -> _Change:
     record = episode.record
     from_rules = [fact for fact in facts if _is_from_rules(fact, episode)]
     # A caller's facts take the place of the rules, and are stored at the same moment as their episode.
     if any(fact.record.stored_at == record.stored_at and fact not in from_rules for fact in facts):
         return _Change(episode, facts, [], [])
-    said = Said.of(record, is_personal=is_personal(call, episode.space))
-    draft = Draft({}, episode.state.audience, episode.state.trust)
-    drafting.admit(draft, in_context(call, cast, said, said.claims(), below=episode.seq))
+    turn = Turn.of(record, is_personal=is_personal(call, episode.space))
+    found = claims_in_context(call, speakers, turn, turn.claims(), below=episode.seq)
+    claims, _ = most_salient(found, call.settings.facts)
     # Importers and tools give a note's whole text as its fact, and it is then read with "the user" before it.
-    as_note = [] if record.role == "user" else noted(record.content, record.speaker or USER, record.at)
-    still_found = {_identity(claim) for claim in (*draft.claims, *as_note)}
+    as_note = (
+        [] if record.role == "user" else claims_of_note(record.content, record.speaker or USER, record.at)
+    )
+    still_found = {_identity(claim) for claim in (*claims, *as_note)}
     removed = [fact for fact in from_rules if _identity(fact.record.claim) not in still_found]
     stored = {_identity(fact.record.claim) for fact in facts}
-    added = [claim for claim in draft.claims if _identity(claim) not in stored]
+    added = [claim for claim in claims if _identity(claim) not in stored]
     # An episode is marked as done when one of its facts is forgotten, and that fact must not come back.
     is_done = (
         added and extractions.states(call.reader, episode.space, [episode.seq]).get(episode.seq) == "done"

@@ -44,7 +44,7 @@ def _asking(query: Callable[[Queries], set[str]]) -> Callable[[Runtime], set[str
 
 
 def _scrubber(runtime: Runtime) -> set[str]:
-    """The files are shared, so one tenant's turn serves them all. An external hot tier may have gone back to older data."""
+    """The files are shared, so one tenant's turn serves them all. The hot tier may have gone back to older data."""
     is_due = runtime.hot.is_external or runtime.outside or receipts.pending(runtime.store.database)
     return set(sorted(runtime.active_tenants)[:1] if is_due else ())
 

@@ -1,1 +1,4 @@
-"""Storing, changing and removing records."""
+"""Storing, changing and removing records.
+
+`remember.store` is the write, top to bottom. Its stages are in `drafts`, `analysis`, `screening` and `commit`.
+"""

@@ -20,12 +20,13 @@ from muninn.store.tables.log import Note
 from muninn.store.writer import Writer
 
 _WINDOW = 16
+"""How many of a slot's latest assertions a new one is compared with. An older one is seldom still in force."""
 
 
-class Impact(NamedTuple):
-    facts: list[Record]
-    superseded: list[Record]
-    conflicts: list[Disagreement]
+class FactChanges(NamedTuple):
+    facts: tuple[Record, ...] = ()
+    superseded: tuple[Record, ...] = ()
+    conflicts: tuple[Disagreement, ...] = ()
 
 
 class Slots:
@@ -57,24 +58,30 @@ class Slots:
         self._windows.clear()
         self._read.clear()
 
-    def add(self, facts: Sequence[Row]) -> Impact:
-        impact = Impact([], [], [])
+    def add(self, facts: Sequence[Row]) -> FactChanges:
+        """Take in the rows of new facts, and report what they change."""
+        added: list[Record] = []
+        superseded: list[Record] = []
+        conflicts: list[Disagreement] = []
         for row in facts:
             new = Assertion.of(row)
             self.read(new.slot, row.state.audience)
             window = self._windows[new.slot]
             window[new] = row
             if any(max(new, old).contradicts(min(new, old)) for old in window if old.value != new.value):
-                self._weigh(new, window, impact)
+                own = self._changes_by(new, window)
+                added += own.facts
+                superseded += own.superseded
+                conflicts += own.conflicts
             else:
-                impact.facts.append(present(row))
+                added.append(present(row))
             if row.state.status != "active":
                 del window[new]
             elif len(window) > _WINDOW:
                 del window[min(window)]
-        return impact
+        return FactChanges(tuple(added), tuple(superseded), tuple(conflicts))
 
-    def _weigh(self, new: Assertion, window: dict[Assertion, Row], impact: Impact) -> None:
+    def _changes_by(self, new: Assertion, window: dict[Assertion, Row]) -> FactChanges:
         def holding(timeline: Timeline) -> list[Assertion]:
             return timeline.holding(NEVER - 1, lambda each: sees(self._call, window[each]))
 
@@ -82,8 +89,8 @@ class Slots:
         notes: set[Note] = set()
         before = Timeline((each for each in window if each != new), displacing=displacing)
         after = Timeline(window, displacing=displacing)
-        impact.facts.append(record := present(window[new], after.successor(new)))
-        impact.superseded.extend(
+        record, conflicts = present(window[new], after.successor(new)), []
+        superseded = tuple(
             present(window[old], by) for old in holding(before) if (by := after.successor(old))
         )
         for old in holding(after) if after.successor(new) is None else ():
@@ -93,10 +100,11 @@ class Slots:
                 if found := disagreement(
                     later, earlier, records if later is new else records[::-1], self._strategy
                 ):
-                    impact.conflicts.append(found)
+                    conflicts.append(found)
                     # Whoever sees the new fact gets the event, so it must not hint at a more private one.
                     if old.state.audience in (SHARED, new.state.audience):
-                        gainsaid = old.state.trust == "verified" and new.state.trust != "verified"
-                        notes.add("contradiction" if gainsaid else "conflict")
+                        contradicts_verified = old.state.trust == "verified" and new.state.trust != "verified"
+                        notes.add("contradiction" if contradicts_verified else "conflict")
         for note in sorted(notes):
             self._writer.note(window[new], note)
+        return FactChanges((record,), superseded, tuple(conflicts))

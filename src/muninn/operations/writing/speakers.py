@@ -1,20 +1,30 @@
-"""Who "I" is. In a person's memory it is that person, whenever the turn is known to be theirs."""
+"""Who "I" is in a turn, and the claims that a speaker's words make.
 
+In a person's memory "I" is that person, whenever the turn is known to be theirs.
+"""
+
+import logging
 from collections.abc import Iterable, Sequence
+from datetime import datetime
 
 from muninn.model.access import SHARED
-from muninn.model.claims import USER
+from muninn.model.claims import USER, Claim
 from muninn.model.projects import is_person
 from muninn.model.records import MessageRole
 from muninn.model.rows import Row
 from muninn.operations.call import Call
+from muninn.operations.faults import describe
 from muninn.operations.visible import sees
 from muninn.store.tables import person_attributes, rows, spaces
 from muninn.store.tables.spaces import WORKSPACE
 from muninn.text.channels.messages import role_of
 from muninn.text.channels.sides import Names, names_in
+from muninn.text.extraction import extract_claims
+
+_log = logging.getLogger("muninn")
 
 _LAST = 4
+"""How many of the latest names and turns are read. People seldom go by more than a few names at a time."""
 _FIRST_ROWS = 32
 """How many rows at each end of a space are searched for its first named speaker."""
 
@@ -28,10 +38,10 @@ def is_personal(call: Call, space: int | None) -> bool:
 
 
 def speaker_of(call: Call, row: Row) -> str | None:
-    """None where it is the person whose memory this is."""
+    """A record's speaker, or None if that is the person whose memory this is."""
     record = row.record
     may_be_own = record.role == "user" and is_personal(call, row.space)
-    is_own = may_be_own and Cast(call, row.space).is_the_person(record.speaker or USER, record.channel)
+    is_own = may_be_own and Speakers(call, row.space).is_the_person(record.speaker or USER, record.channel)
     return None if is_own else record.speaker
 
 
@@ -71,20 +81,20 @@ def known_names(call: Call) -> Names:
     return Names(names, [value.partition("@")[0] for kind, value in identifiers if kind in ("id", "email")])
 
 
-class Cast:
+class Speakers:
     """Tells who the speakers in a person's memory are. It reads the store only when a name must be judged."""
 
     def __init__(self, call: Call, space: int | None = None) -> None:
         self._call = call
         self.space = space
-        """That of the stored record in question. None for the space that the call writes to."""
+        """The space of the stored record in question, or None for the space that the call writes to."""
         self._names: Names | None = None
         self._first_heard: list[str] = []
         self._verdicts: dict[tuple[str, bool], bool] = {}
 
-    def hear(self, speaker: str) -> None:
-        """Take note of a user's turn that is not stored yet."""
-        if not self._first_heard and _is_name(speaker):
+    def hear(self, speaker: str | None, role: MessageRole | None) -> None:
+        """Take note of a turn that is not stored yet."""
+        if speaker and role == "user" and not self._first_heard and _is_name(speaker):
             self._first_heard = [speaker]
 
     def is_the_person(self, speaker: str, channel: str | None) -> bool:
@@ -132,3 +142,21 @@ class Cast:
         if self._names is None:
             self._names = known_names(self._call)
         return "user" if self._names.fit(speaker) else None
+
+
+def claims_of_text(text: str, me: str, role: MessageRole | None, at: datetime) -> list[Claim]:
+    """Run the extraction rules, with `me` as "I". A fault in them must not cost the caller the memory itself."""
+    try:
+        return extract_claims(text, me=me, role=role, at=at)
+    except Exception as error:  # noqa: BLE001 - the edge of the extraction
+        _log.warning("No facts were extracted from a record. Please report this. %s", describe(error))
+        return []
+
+
+def claims_of_note(note: str, me: str, at: datetime) -> list[Claim]:
+    """The claims of a fact that a caller gave as a sentence, which may leave out its subject: "Wants a refund"."""
+    if claims := claims_of_text(note, me, None, at):
+        return claims
+    claims = claims_of_text(f"The user {note[:1].lower()}{note[1:]}", me, None, at)
+    # In "Likes are down" the first word is no verb, and "the user likes" would be read as a thing.
+    return [claim for claim in claims if not claim.object.lower().startswith("user ")]

@@ -11,9 +11,10 @@ from muninn.model.times import NEVER
 from muninn.operations.call import Call
 from muninn.operations.declaration import operation
 from muninn.operations.visible import check_trusted_enough, check_version, find, present, reach
+from muninn.operations.writing.analysis import analyse
 from muninn.operations.writing.commit import Commit
 from muninn.operations.writing.drafts import Draft, Drafting
-from muninn.operations.writing.write_checks import may_promote
+from muninn.operations.writing.screening import may_promote
 from muninn.store.tables import rows
 from muninn.store.writer import Writer
 
@@ -21,6 +22,7 @@ _KEPT = ("tier", "key", "speaker", "role", "session", "channel", "source", "pinn
 _KEPT_UNLESS_SET = ("at", "importance", "visibility")
 """These cannot be empty, so None leaves them as they are."""
 _SHAPE_FACTS = ("speaker", "role", "at", "facts")
+"""A change to one of these can change which facts the same text states."""
 
 
 @operation("writer")
@@ -40,7 +42,7 @@ def update(call: Call, id: Name, content: Content | None = None, **changes: Unpa
 def _attempt(
     call: Call, id: str, content: str | None, changes: Changes, based_on: int | None
 ) -> Saved | None:
-    """None if the record changed while its new version was being embedded."""
+    """Store the new version. Returns None if the record changed while its new version was being embedded."""
     (old,) = find(call, call.reader, [id], reach(call, include_workspace=False), call.survey.generation)
     check_version(f"Record {id}", old.record.version, changes.get("if_version"))
     _check_changeable(call, old)
@@ -54,7 +56,8 @@ def _attempt(
         if [(row.seq, row.state) for row in rows.latest(writer, [id])] != [(old.seq, old.state)]:
             return None
         commit = Commit(call, writer, locked, model.confirm(writer, [draft.embedding]))
-        return commit.update(draft, old, sources, based_on)
+        (screened,) = commit.screen([draft], editing=old)
+        return commit.update(screened, old, sources, based_on)
 
     return call.write(job, alone=may_promote([draft]))
 
@@ -72,30 +75,26 @@ def _draft(call: Call, old: Row, content: str | None, changes: Changes) -> Draft
     fields["metadata"] = _merged(record, changes)
     if record.entity:
         fields.setdefault("facts", [])
-    keeps_vectors = same_text and "vector" not in changes and old.embedding.vectors is not None
-    drafting = Drafting(call)
-    draft = drafting.draft(
-        content or record.content, cast(Fields, fields), owner=record.agent, space=old.space
+    draft = Drafting(call, old.space).draft(
+        content or record.content, cast(Fields, fields), owner=record.agent
     )
     if record.entity:
-        draft.values["entity"] = record.entity
+        draft = draft.with_values(entity=record.entity)
     if "ttl" not in changes:
-        draft.expires_at = old.state.expires_at
-    if keeps_vectors and draft.values["content"] == record.content:
-        draft.embedding, draft.values["vector"] = old.embedding, record.vector
-    else:
-        drafting.embed([draft])
-    if draft.values["content"] == record.content and "facts" not in changes:
-        _keep_claims(call, old, draft, reread=not changes.keys().isdisjoint(_SHAPE_FACTS))
-    return draft
+        draft = draft._replace(expires_at=old.state.expires_at)
 
-
-def _keep_claims(call: Call, old: Row, draft: Draft, *, reread: bool) -> None:
-    """The text is the same, so its facts stay as they are, unless the rules now read it otherwise."""
-    if not (reread and draft.claims):
+    # While the text is the same, so are the vectors, and so are the facts unless the rules now read it otherwise.
+    keeps_text = draft.values["content"] == record.content
+    if same_text and keeps_text and "vector" not in changes and old.embedding.vectors is not None:
+        draft = draft.with_values(vector=record.vector)._replace(embedding=old.embedding)
+    (draft,) = analyse(call, [draft], old.space)
+    is_reread = draft.claims and not changes.keys().isdisjoint(_SHAPE_FACTS)
+    if keeps_text and "facts" not in changes and not is_reread:
         stated = [old, *rows.extracted_from(call.reader, [old])]
-        draft.claims = [row.record.claim for row in stated if row.record.claim]
-        draft.dropped = []
+        return draft._replace(
+            claims=tuple(row.record.claim for row in stated if row.record.claim), dropped=()
+        )
+    return draft
 
 
 def _merged(record: Record, changes: Changes) -> dict[str, Any]:

@@ -1,4 +1,4 @@
-"""Messages between nodes, by pub/sub. It only saves time: a node that misses some finds out when it next reads the store."""
+"""Messages between nodes, by pub/sub. They only save time, since a node that misses one finds out from the store."""
 
 import logging
 import os

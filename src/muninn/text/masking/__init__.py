@@ -1,4 +1,4 @@
-"""Detection secrets and personal data in text, and replacing them before anything else sees them.
+"""Finding secrets and personal data in text, and replacing them before anything else sees them.
 
 Most messages need none of the rules, and compiling them is slow, so each set is imported on first use.
 """
