@@ -34,5 +34,7 @@ def test_it_gives_the_vectors_of_the_published_graph():
 
 def test_an_older_runtime_runs_the_published_graph(monkeypatch):
     monkeypatch.delattr(onnxruntime.SessionOptions, FROM_MEMORY, raising=False)
-    recipe = find_recipe(EmbeddingSettings())
-    assert "attention_mask" in [given.name for given in open_session(recipe.graph, recipe.fused).get_inputs()]
+    files = find_model(EmbeddingSettings())
+    assert "attention_mask" in [
+        given.name for given in open_session(files.onnx_file, files.fused).get_inputs()
+    ]
