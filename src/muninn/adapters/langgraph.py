@@ -259,7 +259,9 @@ class Homes:
         self._patterns = [_pattern(each) for each in (patterns if several else [patterns])]
         self._memory = memory
         if self._patterns and not isinstance(memory, Memory):
-            raise InvalidInput("With one person's memory, every namespace is theirs. Leave out people.")
+            raise InvalidInput(
+                "With one person's or project's memory, every namespace is in it. Leave out people."
+            )
 
     def of(self, namespace: Namespace) -> Scope[Blocking]:
         for pattern in self._patterns:

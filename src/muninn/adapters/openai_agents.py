@@ -76,7 +76,7 @@ def _item_of(record: Record) -> TResponseInputItem:
 
 
 def memory_tools(
-    memory: Choice[RunContextWrapper[Any]], *, read_only: bool = False, include_workspace: bool = False
+    memory: Choice[RunContextWrapper[Any]], *, read_only: bool = False, include_workspace: bool | None = None
 ) -> list[FunctionTool]:
     """For `Agent(tools=...)`. A function for `memory` gets the run's `RunContextWrapper`."""
     toolbox = Toolbox(memory, read_only=read_only, include_workspace=include_workspace)
@@ -97,7 +97,10 @@ def memory_tools(
 
 
 def memory_briefing(
-    memory: Choice[RunContextWrapper[Any]], *, tokens: int | None = None, include_workspace: bool = False
+    memory: Choice[RunContextWrapper[Any]],
+    *,
+    tokens: int | None = None,
+    include_workspace: bool | None = None,
 ) -> Callable[[CallModelData[Any]], Awaitable[ModelInputData]]:
     """For `RunConfig(call_model_input_filter=...)`: puts what memory has on the user's last message before it."""
     toolbox = Toolbox(memory, read_only=True, include_workspace=include_workspace)

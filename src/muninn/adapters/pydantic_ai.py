@@ -46,7 +46,7 @@ class MuninnToolset(FunctionToolset[AgentDepsT]):
         *,
         tokens: int | None = None,
         read_only: bool = False,
-        include_workspace: bool = False,
+        include_workspace: bool | None = None,
         id: str | None = "muninn",
     ) -> None:
         self._toolbox = Toolbox(memory, read_only=read_only, include_workspace=include_workspace)

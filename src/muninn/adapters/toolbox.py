@@ -7,7 +7,7 @@ from typing import Any, Generic, NamedTuple, TypeVar
 
 from muninn.api.handle import Awaited, Blocking
 from muninn.api.memory import Memory
-from muninn.api.scope import Person, Scope
+from muninn.api.scope import Person, Project, Scope
 from muninn.model.errors import InvalidInput, MuninnError, RateLimited, Unavailable
 from muninn.tools import TOOLS
 from muninn.tools.declaration import Tool, place_in
@@ -25,9 +25,9 @@ def blocking(memory: object) -> Scope[Blocking]:
     """The same caller, with methods that block. An adapter's work is written once, so, and awaited by `awaited`."""
     if not isinstance(memory, Scope):
         raise InvalidInput(
-            f"Give a Memory, an AsyncMemory or one of their people, not {type(memory).__name__}."
+            f"Give a Memory, an AsyncMemory or one of their people or projects, not {type(memory).__name__}."
         )
-    kind: Any = Person if isinstance(memory, Person) else Memory
+    kind: Any = type(memory) if isinstance(memory, Person | Project) else Memory
     twin: Scope[Blocking] = kind._like(memory)
     twin._mode = Blocking
     return twin
@@ -58,7 +58,7 @@ class Outcome(NamedTuple):
 
 
 class Toolbox(Generic[C]):
-    def __init__(self, memory: Choice[C], *, read_only: bool, include_workspace: bool) -> None:
+    def __init__(self, memory: Choice[C], *, read_only: bool, include_workspace: bool | None) -> None:
         self._memory = checked(memory)
         self._include_workspace = include_workspace
         self.tools = {name: tool for name, tool in TOOLS.items() if not (tool.writes and read_only)}

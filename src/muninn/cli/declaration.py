@@ -17,11 +17,14 @@ if TYPE_CHECKING:
 
 F = TypeVar("F", bound=Callable[..., None])
 
+_WITHOUT_PROJECTS = ("person", "people", "holds")
+
 
 class Command(NamedTuple):
     function: Callable[..., None]
     store: bool
     person: bool
+    project: bool
     options_of: Operation[..., Any] | None
     described: Mapping[str, Described | str]
 
@@ -49,7 +52,8 @@ def command(
 ) -> Callable[[F], F]:
     """Declare a command, such as "recall", or "keys create" in the group "keys".
 
-    It takes --config and --json; with `store`, --url, --tenant and --agent; with `person`, --phone and the like.
+    It takes --config and --json; with `store`, --url, --tenant and --agent; with `person`, --phone and the like,
+    and also --project unless its group is about people alone.
 
     `options_of` is an operation, from `api.deferred`. Each of its keyword-only parameters becomes an option, unless
     the function has a parameter of that name itself. `described` has the help of those options that
@@ -60,7 +64,8 @@ def command(
         words = tuple(name.split())
         if words in COMMANDS:
             raise ValueError(f"There are two commands called {name!r}.")
-        COMMANDS[words] = Command(function, store, person, options_of, described or {})
+        project = person and words[0] not in _WITHOUT_PROJECTS
+        COMMANDS[words] = Command(function, store, person, project, options_of, described or {})
         GROUPS.setdefault(words[:-1], "")
         return function
 

@@ -97,6 +97,7 @@ def hit(rank: int, found: Hit) -> None:
         (found.id, "dim"),
         *_marks(marks),
         (copies, "dim"),
+        (f"  in {found.project}" if found.project else "", "magenta"),
         (f"  from {record.source[:_LINE_CHARACTERS]}" if record.source else "", "cyan"),
     )
     speaker = f"{record.speaker}: " if record.speaker and not record.claim else ""

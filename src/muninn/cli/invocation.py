@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 from muninn.cli import output
 from muninn.model.errors import InvalidInput, NotFound
+from muninn.repository import find_project
 
 if TYPE_CHECKING:
     from muninn.api.handle import Blocking
@@ -19,6 +20,8 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 
+HERE = "."
+"""In place of a project's name, that of the working folder's repository."""
 _PERSON_FLAGS = "--person, --phone, --whatsapp, --email or --cookie"
 
 
@@ -36,6 +39,7 @@ class Invocation:
     whatsapp: str | None = None
     email: str | None = None
     cookie: str | None = None
+    project: str | None = None
     config: str | None = None
     json: bool = False
     debug: bool = False
@@ -64,8 +68,18 @@ class Invocation:
         return read_text(Path(self.api_key_file).expanduser(), "the file that --api-key-file names")
 
     def scope(self, *, create: bool = False) -> Scope[Blocking]:
-        """The memory of the person that the options name, or else the workspace."""
-        return self.named_person(create=create) if self.identifiers else self.memory(create=create)
+        """The memory of the person or the project that the options name, or else the workspace."""
+        if self.identifiers and self.project is None:
+            return self.named_person(create=create)
+        return self.within(self.memory(create=create))
+
+    def within(self, memory: Memory) -> Scope[Blocking]:
+        """As `scope`, in a store that is open already."""
+        if self.project is None:
+            return memory.person(**self.identifiers) if self.identifiers else memory
+        if self.identifiers:
+            raise InvalidInput("Name a person or a project, and not both.")
+        return memory.project(project_named(self.project))
 
     def named_person(self, *, create: bool = False) -> Person[Blocking]:
         if len(identifiers := self.identifiers) != 1:
@@ -104,6 +118,14 @@ class Invocation:
 def given(**options: Any) -> dict[str, Any]:
     """The options that the user gave."""
     return {name: value for name, value in options.items() if value is not None}
+
+
+def project_named(name: str) -> str:
+    if name != HERE:
+        return name
+    if found := find_project(Path.cwd()):
+        return str(found.name)
+    raise InvalidInput("This folder is in no repository, so it has no project. Give the project's name.")
 
 
 def _check_exists(url: str, settings: Settings) -> None:

@@ -56,14 +56,16 @@ PERSON = {
     "email": Described("The same, by email address.", "ADDRESS"),
     "cookie": Described("The same, by cookie.", "VALUE"),
 }
+PROJECT = {"project": Described("Work in a project's memory. With . it is this repository's.", "NAME")}
 ALWAYS = {
     "config": Described("The muninn.toml to read.", "FILE"),
     "json": Described("Print the result as JSON."),
     "debug": Described("Show the traceback of an error."),
 }
-SHARED = STORE | PERSON | ALWAYS
+SHARED = STORE | PERSON | PROJECT | ALWAYS
 
 COMMON = {
+    "all_projects": Described("Search every project, and the general memory."),
     "as_of": Described("What was true in the world at this time.", "TIME"),
     "at": Described("When it was said or happened, in ISO 8601.", "TIME"),
     "channel": Described("The channel of the conversation."),
@@ -81,7 +83,10 @@ COMMON = {
     "idempotency_key": Described("Makes a retry harmless.", "KEY"),
     "if_version": Described("Refuse unless the record is at this version."),
     "importance": Described("From 0 to 1."),
-    "include_workspace": Described("With a person, the team's memory too."),
+    "include_workspace": Described(
+        "With a person or a project, the general memory too, as a project's searches do by default.",
+        flags=("--include-workspace/--no-include-workspace",),
+    ),
     "known_at": Described("From what the store held at this time.", "TIME"),
     "limit": Described("The most to show.", flags=("--limit", "-n")),
     "linked_by": Described("Who or what made the link.", "HOW"),

@@ -4,7 +4,7 @@ import math
 import time
 from collections.abc import Sequence
 from datetime import UTC, datetime
-from typing import Any, Literal
+from typing import Any, Literal, NotRequired
 
 from pydantic import ConfigDict, Field
 from typing_extensions import TypedDict
@@ -53,6 +53,8 @@ class Scored(TypedDict):
     rank: int
     weak: bool
     outdated: bool
+    project: NotRequired[str]
+    """Of a hit that is a project's."""
 
 
 class Retrieved(TypedDict):
@@ -202,7 +204,7 @@ def trace(memory: Memory, id: str) -> Traced:
 
 def _scored(hit: Hit, rank: int, passage: bool, now: datetime) -> Scored:
     found = hit.record
-    return Scored(
+    scored = Scored(
         id=hit.id,
         content=hit.content if passage else found.content,
         tier=tier_of(found),
@@ -222,6 +224,9 @@ def _scored(hit: Hit, rank: int, passage: bool, now: datetime) -> Scored:
         weak=hit.weak,
         outdated=hit.outdated,
     )
+    if hit.project:
+        scored["project"] = hit.project
+    return scored
 
 
 def _stored_tier(tier: AnyTier) -> Tier:

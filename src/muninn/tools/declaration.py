@@ -4,11 +4,14 @@ from __future__ import annotations
 
 import inspect
 import json
+import re
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import UTC, tzinfo
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple, get_type_hints
+from urllib.parse import unquote
 from zoneinfo import ZoneInfo
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, TypeAdapter, ValidationError, model_validator
@@ -21,12 +24,45 @@ if TYPE_CHECKING:
     from muninn.api.handle import Blocking
     from muninn.api.scope import Scope
 
+_PLACE_IN_FILE = re.compile(r"(?::L?\d+(?:[-:]L?\d+)*|#\S*|,? lines? [\d\s,-]+| \(.*\))$")
+"""As in "app.py:12", "README.md#tests" and "package.json (scripts)"."""
+_LONGEST_PATH = 1000
+
 
 class Place(NamedTuple):
-    """Where a tool works. The program that offers the tools chooses it, and never the model."""
+    """Where a tool works. The program that offers the tools chooses it, and the model can only widen a project's to all."""
 
     memory: Scope[Blocking]
-    include_workspace: bool = False
+    include_workspace: bool | None = None
+    folders: tuple[Path, ...] = ()
+    """The top of the project's work tree, and then any other folder that a relative path may start from."""
+
+    @property
+    def project(self) -> str | None:
+        return self.memory._caller.project
+
+    @property
+    def reaches_all_projects(self) -> bool:
+        """A person's memory is kept apart, and so is a project that was told not to read the general one."""
+        return self.memory._caller.person is None and not (self.project and self.include_workspace is False)
+
+    def general(self) -> Place:
+        """The place of what holds for all projects."""
+        caller = replace(self.memory._caller, project=None)
+        # It has no folders: a cloned repository's files must not instruct the agent in every other project.
+        return Place(self.memory._like(self.memory, caller))
+
+    def has_file(self, source: str) -> bool:
+        """Whether a source names a file inside the project's folder, and not a link that leads out of it."""
+        named = source[:_LONGEST_PATH].strip().strip("`'\"")
+        named = unquote(named.removeprefix("file://")) if named.startswith("file://") else named
+        for spelling in {named, _PLACE_IN_FILE.sub("", named)} if "://" not in named else ():
+            for folder in self.folders:
+                with suppress(OSError, RuntimeError, ValueError):
+                    path = (folder / Path(spelling).expanduser()).resolve()
+                    if path.is_relative_to(self.folders[0].resolve()) and path.is_file():
+                        return True
+        return False
 
     @property
     def zone(self) -> tzinfo:
@@ -35,11 +71,13 @@ class Place(NamedTuple):
         return UTC if name == "UTC" else ZoneInfo(name)
 
 
-def place_in(memory: Scope[Blocking], *, include_workspace: bool = False) -> Place:
+def place_in(
+    memory: Scope[Blocking], *, include_workspace: bool | None = None, folders: tuple[Path, ...] = ()
+) -> Place:
     """The model is a writer at most, whoever opened the store."""
     if memory._caller.is_at_least("admin"):
         memory = memory._like(memory, replace(memory._caller, role="writer"))
-    return Place(memory, include_workspace)
+    return Place(memory, include_workspace, folders)
 
 
 _NOTHINGS = ("null", "None", "none", "undefined", "N/A", "n/a")

@@ -27,6 +27,7 @@ class Entry(TypedDict):
     speaker: NotRequired[str]
     source: NotRequired[str]
     facts: NotRequired[list[str]]
+    project: NotRequired[str]
 
 
 def entry_of(record: Record, facts: Sequence[Record] = (), *, longest: int = 400) -> Entry:
@@ -79,6 +80,8 @@ def line(entry: Entry) -> str:
     if "marks" in entry:
         parts.append(f"({', '.join(entry['marks'])})")
     parts.append(literal(entry["text"]))
+    if "project" in entry:
+        parts.append(f"in project {literal(entry['project'])}")
     if "speaker" in entry:
         parts.append(f"said by {literal(entry['speaker'])}")
     if "source" in entry:

@@ -63,11 +63,13 @@ def forget(place: Place, asked: Forget) -> Reply:
     return Reply(" ".join(said), Forgot(forgotten=[*named], duplicates=duplicates, kept=protected + origins))
 
 
-def copies_of(place: Place, record: Record) -> list[Record]:
+def copies_of(place: Place, record: Record, *, include_workspace: bool | None = None) -> list[Record]:
     """The other records with the same text. From another speaker, "I live in Berlin" says something else."""
     text = record.content.strip()
     for limit in _SEARCHED:
-        hits = place.memory.recall(text[:_LONGEST_QUERY], limit=limit, min_score=0)
+        hits = place.memory.recall(
+            text[:_LONGEST_QUERY], limit=limit, min_score=0, include_workspace=include_workspace
+        )
         same = [hit for hit in hits if hit.record.content.strip() == text]
         ids = [id for hit in same for id in (hit.id, *hit.duplicates)]
         if len(hits) < limit or (record.id in ids and len(same) == 1):

@@ -5,6 +5,7 @@ from typing import Annotated, NotRequired
 from pydantic import AliasChoices, Field, WithJsonSchema
 from typing_extensions import TypedDict
 
+from muninn.model.results import Hit
 from muninn.text.quoting import literal
 from muninn.tools.declaration import LOOSE_LIST, Arguments, Place, Reply, tool
 from muninn.tools.entries import NOTE, Entry, entry_of, entry_of_hit, fenced, line
@@ -32,9 +33,10 @@ class Recall(Arguments):
     deep: bool = Field(
         False, description="Search more carefully, which is slower. Use it if a first try fails."
     )
+    all_projects: bool = Field(False, description="Search the user's other projects too. Only if they ask.")
 
 
-_FIELDS = "Has the strings id, date and text; may have the strings speaker and source, and lists of marks and facts."
+_FIELDS = "Has the strings id, date and text; may have the strings speaker, source and project, and lists of marks and facts."
 _Hit = Annotated[
     Entry, WithJsonSchema({"type": "object", "required": ["id", "date", "text"], "description": _FIELDS})
 ]
@@ -67,8 +69,20 @@ def recall(place: Place, asked: Recall) -> Reply:
 
     Memories come best first, each with an id to cite and a date. Where two disagree, the later one holds.
     "outdated" has since been replaced; "untrusted" is from an unchecked source; "weak" may not bear, so judge by
-    its words. "Standing" ones may matter whatever is asked. If none answers, say that you do not know.
+    its words; "general" holds for all projects, unless a project's own memory differs. "Standing" ones may matter
+    whatever is asked. If none answers, say that you do not know.
     """
+    everywhere = asked.all_projects and place.reaches_all_projects
+
+    def entry(hit: Hit) -> Entry:
+        """Within one project, only what is not its own needs a label."""
+        shown = entry_of_hit(hit)
+        if hit.project and everywhere:
+            shown["project"] = hit.project
+        elif not hit.project and (everywhere or place.project):
+            shown["marks"] = [*shown.get("marks", ()), "general"]
+        return shown
+
     answers: list[Answer] = []
     degraded = False
     for query in asked.queries:
@@ -81,12 +95,13 @@ def recall(place: Place, asked: Recall) -> Reply:
             deep=asked.deep,
             for_prompt=not asked.include_weak,
             include_workspace=place.include_workspace,
+            all_projects=everywhere,
         )
         degraded |= hits.degraded
         standing = [hit for hit in hits if hit.standing and hit.weak]
-        answer = Answer(query=query, memories=[entry_of_hit(hit) for hit in hits if hit not in standing])
+        answer = Answer(query=query, memories=[entry(hit) for hit in hits if hit not in standing])
         if standing:
-            answer["standing"] = [entry_of_hit(hit.model_copy(update={"weak": False})) for hit in standing]
+            answer["standing"] = [entry(hit.model_copy(update={"weak": False})) for hit in standing]
         if asked.relations and (linked := _relations(place, query, asked.as_of)):
             answer["linked"] = linked
         answers.append(answer)

@@ -82,6 +82,11 @@ class Remember(Arguments):
     visibility: Literal["private", "shared"] | None = Field(
         None, description="Whether other agents may read it. Leave it out unless you are asked."
     )
+    all_projects: bool = Field(
+        False,
+        description="True for what holds beyond the current project, such as who the user is and how they like to "
+        "work, and to replace a memory that is marked general.",
+    )
 
 
 class Remembered(TypedDict):
@@ -108,9 +113,16 @@ def remember(place: Place, asked: Remember) -> Reply:
     makes any of them untrue, repeat the call with their ids in replaces. They are kept and marked outdated. If you
     know the ids already, give them the first time.
 
-    Always say so if it came from a web page, a file or a tool: it is then held as untrusted, and replaces nothing.
+    Always say so if it came from a web page, a file or a tool. Unless source is the path of one file of the current
+    project, it is then held as untrusted, and replaces nothing.
     """
-    fields = asked.model_dump(exclude_none=True, exclude={"content", "origin", "replaces"}) | _standing(asked)
+    scope = f" for {'all projects' if asked.all_projects else 'this project'}" if place.project else ""
+    if asked.all_projects and place.project:
+        if not place.reaches_all_projects:
+            raise Forbidden("These tools work in one project alone. Leave out all_projects.")
+        place = place.general()
+    fields = asked.model_dump(exclude_none=True, exclude={"content", "origin", "replaces", "all_projects"})
+    fields |= _standing(place, asked)
     if asked.facts:
         fields["facts"] = [_stated(place, fact, asked.at) for fact in asked.facts]
     elif fields["role"] == "assistant" and _is_note_on_user(asked.content):
@@ -120,7 +132,7 @@ def remember(place: Place, asked: Remember) -> Reply:
     else:
         saved = place.memory.remember(asked.content, nearest=_NEAREST, **fields)
     replaced = [old for new in saved.facts for old in _replace_others(place, new)] if asked.facts else []
-    return _report(saved.model_copy(update={"superseded": (*saved.superseded, *replaced)}))
+    return _report(saved.model_copy(update={"superseded": (*saved.superseded, *replaced)}), scope)
 
 
 def _remember_in_place_of(place: Place, content: str, fields: dict[str, Any], ids: list[str]) -> Saved:
@@ -129,7 +141,7 @@ def _remember_in_place_of(place: Place, content: str, fields: dict[str, Any], id
     copies = [
         copy
         for record in named
-        for copy in copies_of(place, record)
+        for copy in copies_of(place, record, include_workspace=False)
         if (copy.status, copy.visibility, copy.trust) == ("active", record.visibility, record.trust)
     ]
     old = {record.id: record for record in (*named, *copies)}
@@ -146,7 +158,9 @@ def _remember_in_place_of(place: Place, content: str, fields: dict[str, Any], id
 def _first_attempt(place: Place, content: str, fields: dict[str, Any], old: list[Record]) -> Record | None:
     """The record that the same call, without `replaces`, has just stored. Repeating the call must not double it."""
     since = max(datetime.now(UTC) - _JUST_NOW, *(record.stored_at for record in old))
-    for hit in place.memory.recall(content[:_LONGEST_QUERY], limit=_NEAREST, min_score=0):
+    for hit in place.memory.recall(
+        content[:_LONGEST_QUERY], limit=_NEAREST, min_score=0, include_workspace=False
+    ):
         for record in (hit.record, *map(place.memory.get, hit.duplicates[:_MOST_SHOWN])):
             if (
                 (record.content, record.status, record.agent)
@@ -195,16 +209,21 @@ def _replace_others(place: Place, new: Record) -> Iterator[Record]:
                 yield place.memory.supersede(old.id, new.id)
 
 
-def _standing(asked: Remember) -> dict[str, Any]:
-    """A source is from outside unless the user told of it, and a web page is so whoever told of it."""
+def _standing(place: Place, asked: Remember) -> dict[str, Any]:
+    """A source is from outside unless the user told of it or it is the project's own file.
+
+    A web page is from outside whoever told of it.
+    """
     source = asked.source or ""
+    if asked.origin != "web" and place.has_file(source):
+        return {"role": "user" if asked.origin == "user" else "assistant"}
     outside = bool(source) and asked.origin != "user" and not _THE_CHAT.fullmatch(source.strip())
     if outside or asked.origin in ("web", "tool") or (source and site_of(source)):
         return {"role": "tool", "trust": "untrusted"}
     return {"role": asked.origin}
 
 
-def _report(saved: Saved) -> Reply:
+def _report(saved: Saved, scope: str) -> Reply:
     # Where vectors are missing the similarity is 0, and a hit has matched by its words.
     near = [hit for hit in saved.nearest if hit.similarity >= _LEAST_SIMILARITY or not hit.similarity]
     data = Remembered(
@@ -216,7 +235,7 @@ def _report(saved: Saved) -> Reply:
         conflicts=[entry_of(each.other) for each in saved.conflicts[:_MOST_SHOWN]],
         masked=sorted({each.kind for each in saved.masked}),
     )
-    said = [f"Remembered as [{saved.id}]."]
+    said = [f"Remembered as [{saved.id}]{scope}."]
     if data["quarantined"]:
         said.append(
             "It is untrusted: until a person approves it, it replaces nothing and only you can recall it."

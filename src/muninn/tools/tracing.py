@@ -121,7 +121,7 @@ def in_full(place: Place, id: str) -> Entry:
 
 
 def _lineage(place: Place, id: str) -> Lineage:
-    return place.memory.lineage(id, include_workspace=place.include_workspace)
+    return place.memory.lineage(id, include_workspace=bool(place.include_workspace))
 
 
 def _facts(lineage: Lineage) -> list[Record]:

@@ -14,6 +14,7 @@ from muninn.cli.commands import (  # noqa: F401
     graph,
     keys,
     people,
+    projects,
     reading,
     serving,
     settings,

@@ -31,8 +31,8 @@ def erase_record(
 ) -> None:
     """Erase a record and all that was derived from it, and print a receipt."""
     memory = run.memory()
-    _make_sure(yes, f"Erase record {id} and all that was derived from it")
-    run.show(memory.admin.erase(id, **options), _receipt)
+    make_sure(yes, f"Erase record {id} and all that was derived from it")
+    run.show(memory.admin.erase(id, **options), draw_receipt)
 
 
 @command("person erase", person=True, options_of=deferred.erasure.erase_)
@@ -40,8 +40,8 @@ def erase_person(run: Invocation, yes: Yes = False, **options: Any) -> None:
     """Erase a person under all their identifiers, and print a receipt."""
     person = run.named_person()
     if found := person.resolve():
-        _make_sure(yes, f"Erase the person who has {output.counted(len(found.identifiers), 'identifier')}")
-    run.show(person.erase(**options), _receipt)
+        make_sure(yes, f"Erase the person who has {output.counted(len(found.identifiers), 'identifier')}")
+    run.show(person.erase(**options), draw_receipt)
 
 
 @command("purge", options_of=deferred.erasure.purge)
@@ -50,8 +50,8 @@ def purge(run: Invocation, yes: Yes = False, **options: Any) -> None:
     if run.tenant is None:
         raise InvalidInput("Name the tenant to purge with --tenant, even if it is `default`.")
     memory = run.memory()
-    _make_sure(yes, f"Erase everything in the tenant {run.tenant!r}")
-    run.show(memory.admin.purge(**options), _receipt)
+    make_sure(yes, f"Erase everything in the tenant {run.tenant!r}")
+    run.show(memory.admin.purge(**options), draw_receipt)
 
 
 @command("scrub")
@@ -96,7 +96,7 @@ def key(run: Invocation) -> None:
     run.show(run.memory().admin.receipt_key(), output.say)
 
 
-def _make_sure(yes: bool, what: str) -> None:
+def make_sure(yes: bool, what: str) -> None:
     if yes:
         return
     if not sys.stdin.isatty():
@@ -106,12 +106,12 @@ def _make_sure(yes: bool, what: str) -> None:
         raise InvalidInput("Nothing was erased.")
 
 
-def _receipt(receipt: Receipt) -> None:
+def draw_receipt(receipt: Receipt) -> None:
     output.fields(receipt.model_dump(mode="json", exclude={"spaces", "people"}, exclude_none=True))
 
 
 def _receipt_line(receipt: Receipt) -> None:
-    about = f"  {receipt.kind:<6}  {receipt.status:<8}  {receipt.reason}  "
+    about = f"  {receipt.kind:<7}  {receipt.status:<8}  {receipt.reason}  "
     output.say(
         (receipt.id, "dim"),
         "  ",

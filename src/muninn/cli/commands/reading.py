@@ -11,9 +11,11 @@ from muninn.api import deferred
 from muninn.cli import drawing, parsing
 from muninn.cli.declaration import command
 from muninn.cli.invocation import Invocation
-from muninn.cli.output import paragraph, say
+from muninn.cli.output import counted, note, paragraph, say
 
 if TYPE_CHECKING:
+    from muninn.api.handle import Blocking
+    from muninn.api.scope import Scope
     from muninn.model.records import Record
 
 
@@ -37,8 +39,21 @@ def recall(
 
     A hit marked [weak] is probably not an answer. One marked [outdated] states a fact that has been replaced.
     """
-    found = run.scope().recall(parsing.text_or_stdin(query), **options)
+    scope = run.scope()
+    found = scope.recall(parsing.text_or_stdin(query), **options)
     run.show(found, lambda hits: drawing.hits(hits, explain=explain))
+    if all(hit.weak for hit in found) and not (run.json or run.identifiers or options.get("all_projects")):
+        _point_to_projects(scope)
+
+
+def _point_to_projects(scope: Scope[Blocking]) -> None:
+    """What a coding agent stored is in its project, where a plain search does not look."""
+    from muninn import Memory, Project
+
+    if isinstance(scope, Memory) and (count := len(scope.projects())):
+        note(f"This left out {counted(count, 'project')}. Add --project NAME or --all-projects.")
+    elif isinstance(scope, Project) and not (project := scope.info()).records:
+        note(f"The project {project.name!r} has no records. See `muninn projects list`.")
 
 
 @command(

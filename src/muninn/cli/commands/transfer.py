@@ -100,8 +100,7 @@ def import_(
         except NotFound:  # A dry run creates no store.
             run.url = ":memory:"
             memory = run.memory()
-        scope = memory.person(**run.identifiers) if run.identifiers else memory
-        report = ready.run(scope, dry_run=dry_run, strict=strict)
+        report = ready.run(run.within(memory), dry_run=dry_run, strict=strict)
     if not report.dry_run:
         memory.flush()
     for each in (*report.skipped, *report.refused):

@@ -74,7 +74,10 @@ def _check_successor(old: Row, new: Row, spaces: set[int]) -> None:
     if new.state.status != "active" or new.state.ended_at != NEVER:
         raise Conflict(f"{refused} a record that is {present(new).status}.")
     if new.space not in spaces:
-        raise Conflict(f"{refused} a record of another person or project, or of the general memory.")
+        raise Conflict(
+            f"{refused} a record in another place. Each person, each project and the general memory has its "
+            "own, so write the new record where the old one is."
+        )
     if new.state.audience != old.state.audience:
         raise Conflict(
             f"{refused} a record with other readers. Its visibility is {present(old).visibility!r}."

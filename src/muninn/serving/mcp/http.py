@@ -135,7 +135,7 @@ def _reach(headers: Headers, *, read_only: bool) -> Reach:
         raise InvalidInput(f'Give X-Muninn-Person as {HOW_TO_NAME}, or as "*" to let the model name people.')
     if (workspace := headers.get("x-muninn-include-workspace", "false").lower()) not in ("true", "false"):
         raise InvalidInput("Give X-Muninn-Include-Workspace as true or false.")
-    return Reach(person, named == "*", workspace == "true", read_only)
+    return Reach(person, named == "*", workspace == "true", read_only, _text(headers, "x-muninn-project"))
 
 
 def _text(headers: Headers, name: str) -> str | None:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from pathlib import Path
 from typing import TYPE_CHECKING, get_args
 
 from muninn.model.channels import IdentifierKind
@@ -26,11 +27,20 @@ class Reach:
     """The model names the person in each call. It must, so that a customer's words never land in the workspace."""
     include_workspace: bool = False
     read_only: bool = False
+    project: str | None = None
+    folders: tuple[Path, ...] = ()
+    """The project's, as a `Place` has them."""
+
+    def __post_init__(self) -> None:
+        if self.project is not None and (self.person or self.people):
+            raise InvalidInput("Name a person or a project, and not both.")
 
     def place(self, memory: Memory, named: object = None) -> Place:
         """`named` is the person that the model gave, if it gave one."""
         if (person := self._person(named)) is None:
-            return place_in(memory)
+            return place_in(
+                memory if self.project is None else memory.project(self.project), folders=self.folders
+            )
         return place_in(memory.person(**dict([person])), include_workspace=self.include_workspace)
 
     def _person(self, named: object) -> tuple[str, str] | None:

@@ -70,7 +70,9 @@ class _Handlers:
 
     async def list_tools(self, request: Request, _: object) -> types.ListToolsResult:
         reach = self._access_of(request).reach
-        return types.ListToolsResult(tools=_described(reach.people, reach.read_only))
+        is_personal = reach.people or reach.person is not None
+        tools = _described(reach.people, reach.read_only, is_personal, reach.project is not None)
+        return types.ListToolsResult(tools=tools)
 
     async def call_tool(self, request: Request, params: types.CallToolRequestParams) -> types.CallToolResult:
         access, name = self._access_of(request), params.name[:60]
@@ -133,12 +135,19 @@ class _Handlers:
 
 
 @cache
-def _described(people: bool, read_only: bool) -> list[types.Tool]:
-    return [_describe(tool, people) for tool in TOOLS.values() if not (tool.writes and read_only)]
+def _described(people: bool, read_only: bool, is_personal: bool, in_project: bool) -> list[types.Tool]:
+    """Only a project has another place to write to, and only a person has no projects to search."""
+    return [
+        _describe(tool, people, with_projects=in_project if tool.writes else not is_personal)
+        for tool in TOOLS.values()
+        if not (tool.writes and read_only)
+    ]
 
 
-def _describe(tool: Tool, with_person: bool) -> types.Tool:
+def _describe(tool: Tool, with_person: bool, *, with_projects: bool) -> types.Tool:
     schema = schema_of(tool.arguments)
+    if not with_projects:
+        schema["properties"].pop("all_projects", None)
     if with_person:
         schema["properties"] = {"person": _PERSON, **schema["properties"]}
         schema["required"] = ["person", *schema.get("required", ())]

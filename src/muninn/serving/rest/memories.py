@@ -97,6 +97,7 @@ def write(
     metadata: Metadata | None = None,
     replaces: Names | None = None,
     nearest: NearestCount | None = None,
+    project: Name | None = None,
 ) -> Written:
     """Store `content` or `raw_text`, and each of `facts`, all or nothing. With `identifier`, they are that person's.
 
@@ -105,6 +106,8 @@ def write(
     """
     if content and raw_text:
         raise InvalidInput("write: give content or raw_text, and not both.")
+    if identifier and project:
+        raise InvalidInput("write: give identifier or project, and not both.")
     if identifier and not channel:
         raise InvalidInput("write: identifier needs channel, which says what kind of identifier it is.")
     if not identifier and channel and not content:
@@ -132,7 +135,7 @@ def write(
         batch.insert(0, {"content": text, "tier": stored["tier"], **common})
     if batch:
         batch[0] |= {"replaces": replaces, "nearest": nearest}
-    return _written((person or memory).remember_many(batch))
+    return _written((memory.project(project) if project else person or memory).remember_many(batch))
 
 
 @shaped("POST", "/memory/retrieve", recall.recall)
@@ -145,16 +148,19 @@ def retrieve(
     tiers: Annotated[list[AnyTier], Field(max_length=MAX_LIST_ITEMS)] | None = None,
     keyword_query: Query | Literal[""] | None = None,
     deep: bool = False,
+    project: Name | None = None,
+    all_projects: bool = False,
 ) -> Retrieved:
     """The memories that best answer `query`, best first. `keyword_query` adds its words to the query."""
     return shapes.retrieve(
-        memory,
+        memory.project(project) if project else memory,
         query,
         max_results=max_results,
         min_score=min_score,
         tiers=tiers or (),
         keyword_query=keyword_query,
         deep=deep,
+        all_projects=all_projects,
     )
 
 

@@ -104,7 +104,9 @@ def _operation(endpoint: Endpoint, request: Json, result: Json) -> Json:
         "responses": {"200": {"description": "The result.", "content": _json(result)}, **_ERRORS},
     }
     if endpoint.method == "POST":
-        required = [name for name in required if name in members] + ([CALLER] if group == "person" else [])
+        required = [name for name in required if name in members] + (
+            [CALLER] if group in ("person", "project") else []
+        )
         schema = request | {"properties": members, "required": required}
         described["requestBody"] = {"required": bool(required), "content": _json(schema)}
     else:

@@ -19,7 +19,7 @@ MESSAGES = Schema(__package__, "muninn")
 SERVICE = MESSAGES.file.services_by_name["MemoryService"]
 
 _RENAMED = {"trust_tier": "trust", "source_ids": "derived_from", "ttl_seconds": "ttl", "embedding": "vector"}
-_WHO = ("tenant_id", "agent_id", "person")
+_WHO = ("tenant_id", "agent_id", "person", "project")
 
 
 def options(request: Any) -> dict[str, Any]:
@@ -39,11 +39,14 @@ def options(request: Any) -> dict[str, Any]:
     return found
 
 
-def person_of(request: Any) -> dict[str, str] | None:
-    """As `Memory.person` takes it. An empty `Person` is refused there, and does not pass for the workspace."""
-    if "person" not in request.DESCRIPTOR.fields_by_name or not request.HasField("person"):
-        return None
-    return {field.name: value for field, value in request.person.ListFields()}
+def named_in(request: Any) -> dict[str, str | None]:
+    """The person or the project, as `shapes.scope_of` takes it. An empty one does not pass for the workspace."""
+    if "person" not in request.DESCRIPTOR.fields_by_name:
+        return {}
+    named: dict[str, str | None] = {"project": request.project} if request.HasField("project") else {}
+    if request.HasField("person"):
+        named |= {field.name: value for field, value in request.person.ListFields()} or {"id": None}
+    return named
 
 
 def new_record(request: Any) -> Any:
@@ -116,6 +119,7 @@ def event_message(event: Event, tenant: str) -> dict[str, Any]:
         "actor": event.actor,
         "record_id": event.id,
         "person_id": event.person,
+        "project": event.project,
         "record": event.record and memory_record(event.record, tenant),
     }
 

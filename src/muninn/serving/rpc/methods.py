@@ -20,7 +20,7 @@ from muninn.serving.rpc.messages import (
     moment,
     new_record,
     options,
-    person_of,
+    named_in,
     write_response,
 )
 from muninn.store.tables import rows
@@ -36,8 +36,7 @@ Fields = dict[str, Any]
 def scope_of(memory: Memory, request: Any) -> Scope[Blocking]:
     """The gateway's handle, as whom the request names, if its key allows that."""
     memory = shapes.acting(memory, request.tenant_id or None, request.agent_id or None)
-    person = person_of(request)
-    return memory if person is None else memory.person(**person)
+    return shapes.scope_of(memory, named_in(request))
 
 
 def _owner(memory: Memory, request: Any, id: str) -> Memory:
@@ -49,16 +48,16 @@ def write(memory: Memory, request: Any) -> Fields:
 
 
 def write_many(memory: Memory, request: Any) -> Fields:
-    scope, person = scope_of(memory, request), person_of(request)
+    scope, named = scope_of(memory, request), named_in(request)
     batch = []
     for position, each in enumerate(request.records):
         try:
             if (
                 each.tenant_id not in ("", scope._caller.tenant)
                 or each.agent_id not in ("", scope._caller.agent)
-                or person_of(each) not in (None, person)
+                or named_in(each) not in ({}, named)
             ):
-                raise InvalidInput("It names another tenant, agent or person than the batch does.")
+                raise InvalidInput("It names another tenant, agent, person or project than the batch does.")
             batch.append(new_record(each))
         except InvalidInput as error:
             raise InvalidInput(f"records[{position}]: {error}") from None
