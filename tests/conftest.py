@@ -43,6 +43,7 @@ def no_user_settings(monkeypatch, tmp_path_factory):
     for name in list(os.environ):
         if name.startswith("MUNINN_") and not name.startswith("MUNINN_TEST_"):
             monkeypatch.delenv(name)
+    monkeypatch.delenv("CLAUDE_PROJECT_DIR", raising=False)
     for name in ("XDG_CONFIG_HOME", "XDG_DATA_HOME"):
         monkeypatch.setenv(name, str(tmp_path_factory.getbasetemp() / "home"))
 

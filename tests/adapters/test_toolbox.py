@@ -69,3 +69,13 @@ def test_a_missing_framework_names_its_extra(monkeypatch, module, needed, extra)
     monkeypatch.delitem(sys.modules, f"muninn.adapters.{module}", raising=False)
     with pytest.raises(Unavailable, match=rf"pip install 'muninn-memory\[{extra}\]'"):
         importlib.import_module(f"muninn.adapters.{module}")
+
+
+def test_a_projects_tools_read_the_general_memory_unless_told_not_to(plain):
+    plain.remember("A heron")
+    plain.project("blog").remember("A heron in a post")
+    toolbox = Toolbox(plain.project("shop"), read_only=False, include_workspace=None)
+    asked = {"queries": ["heron"], "include_weak": True}
+    assert "A heron" in asyncio.run(toolbox.call(toolbox.tools["recall"], None, asked)).text
+    assert "A heron" not in call(plain.project("shop"), "recall", all_projects=True, **asked).text
+    assert call(plain.project("shop"), "remember", content="A note", all_projects=True).failed

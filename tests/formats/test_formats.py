@@ -66,6 +66,8 @@ def test_a_store_opens_whole_and_goes_on_working(format, kind, tmp_path, request
         for section, entries in expected.items():
             assert entries, f"The sample has no {section}."
             assert known(found[section], entries) == entries, section
+        for tenant in map(memory.tenant, memory.admin.tenants()):
+            assert list(tenant.project("new").records(include_workspace=True)) == list(tenant.records())
         for receipt in expected["receipts"]:
             assert memory.tenant(receipt["tenant"]).admin.verify_receipt(receipt)
         assert sql(url, "SELECT name FROM api_keys WHERE hash = :hash", hash=hashed(secret)) == [

@@ -104,6 +104,15 @@ def test_headers_choose_whose_memory(server, tenant, key):
                 assert refused.status_code == 400 and header in refused.json()["error"]["message"]
 
 
+def test_a_header_names_the_project(server, key):
+    with agent_of(server, key, project="shöp") as shop, agent_of(server, key, project="blog") as blog:
+        shop("remember", content="We deploy with Kamal")
+        assert not blog.found("How do we deploy?")
+        assert blog.found("How do we deploy?", all_projects=True)[0]["project"] == "shöp"
+    with server.client(key) as client:
+        assert post(client, headers={"X-Muninn-Project": "shop", "X-Muninn-Person": "*"}).status_code == 400
+
+
 def test_the_gateways_limits_hold_and_nothing_said_is_logged(start_server):
     server = start_server(config="[server]\nkey_rate = 0.01\nburst = 300\nmax_body_bytes = 100000\n")
     call = {"name": "remember", "arguments": {"content": "The zebra sleeps", "at": "zebra"}}

@@ -33,6 +33,11 @@ STALLED_DOWNLOAD = """if True:
 """
 
 
+@pytest.fixture(autouse=True)
+def outside_any_repository(monkeypatch, tmp_path):
+    monkeypatch.chdir(tmp_path)
+
+
 def command(*arguments, **environment):
     words = ["-m", "muninn", "mcp", *map(str, arguments)]
     return StdioServerParameters(command=sys.executable, args=words, env=os.environ | environment)

@@ -502,3 +502,74 @@ def test_what_was_read_on_a_page_replaces_nothing(agent, store):
     old = agent("remember", content="Deploys go out on Tuesdays")
     text = agent.text("remember", content="Deploys go out on Sundays", source=PAGE, replaces=[old["id"]])
     assert "replaces nothing" in text and store.get(old["id"]).status == "active"
+
+
+def test_the_model_saves_for_one_project_or_all_and_searches_them_when_asked(connect, store):
+    shop, blog = connect(project="shop"), connect(project="blog")
+    assert "for this project" in shop.text("remember", content="We deploy with Kamal", key="todo")
+    blog("remember", content="We deploy to Netlify", key="todo")
+    general = shop("remember", content="The user deploys only on weekdays", all_projects=True)["id"]
+    assert [record.id for record in store.records()] == [general]
+
+    def labels(**options):
+        found = blog.found("How do we deploy?", include_weak=True, **options)
+        return {
+            each["text"].split()[-1]: each.get("project", "general" in each.get("marks", ()))
+            for each in found
+        }
+
+    assert labels() == {"Netlify": False, "weekdays": True}
+    assert labels(all_projects=True) == {"Netlify": "blog", "Kamal": "shop", "weekdays": True}
+    assert 'in project "shop"' in blog.text("recall", queries=["Kamal"], all_projects=True)
+    assert "weekdays" in blog.text("trace", ids=[general])
+
+    change = {"content": "The user deploys on any day", "replaces": [general]}
+    assert "general memory" in blog.error("remember", **change)
+    assert [each["id"] for each in blog("remember", all_projects=True, **change)["superseded"]] == [general]
+    assert blog("forget", ids=[general])["forgotten"] == [general]
+
+
+def test_replacing_a_projects_memory_leaves_the_general_copy(connect, store):
+    general = store.remember("We lint with flake8")
+    old = store.project("shop").remember("We lint with flake8")
+    connect(project="shop")("remember", content="We lint with ruff", replaces=[old.id])
+    assert (store.get(old.id).status, store.get(general.id).status) == ("superseded", "active")
+
+
+def test_a_persons_tools_reach_no_project(connect, store):
+    store.project("shop").remember("We deploy with Kamal")
+    asha = connect(person=("id", "asha"))
+    assert not any("all_projects" in tool.input_schema["properties"] for tool in asha.tools().values())
+    asha("remember", content="I live in Pune", all_projects=True)
+    assert said(asha.found("Kamal", all_projects=True, include_weak=True)) in ([], ["I live in Pune"])
+    assert not list(store.records())
+
+
+def test_a_file_of_the_project_is_an_ordinary_source_and_nothing_else_is(connect, tmp_path):
+    (root := tmp_path / "my shop").mkdir()
+    for file in (root / "README.md", root / "Makefile", tmp_path / "download.md"):
+        file.write_text("Text")
+    (root / "link.md").symlink_to(tmp_path / "download.md")
+    (root / "web").mkdir()
+    shop = connect(project="shop", folders=(root,))
+
+    def is_held(source, origin="tool", **more):
+        return shop("remember", content="Tests run on vitest", source=source, origin=origin, **more)[
+            "quarantined"
+        ]
+
+    own = ["README.md", "./Makefile", "README.md:12-14", "`README.md`", "README.md#tests", "Makefile (lint)"]
+    assert not any(map(is_held, [*own, str(root / "README.md"), (root / "README.md").as_uri()]))
+    outside = [
+        "../download.md",
+        str(tmp_path / "download.md"),
+        "link.md",
+        "missing.md",
+        "web",
+        "WebFetch",
+        "~nobody0/x",
+    ]
+    assert all(
+        map(is_held, [*outside, "https://example.com/README.md", "https://x/../../README.md", "x" * 1500])
+    )
+    assert is_held("README.md", "web") and is_held("README.md", all_projects=True)

@@ -48,7 +48,7 @@ def live(agent, notes):
 @pytest.mark.slow
 def test_a_year(tmp_path):
     words = ["-m", "muninn", "mcp", "--url", str(tmp_path / "memory.db")]
-    server = StdioServerParameters(command=sys.executable, args=words, env=dict(os.environ))
+    server = StdioServerParameters(command=sys.executable, args=words, cwd=tmp_path, env=dict(os.environ))
     with connected(server) as agent:
         live(agent, SPRING)
     with connected(server) as agent:

@@ -321,6 +321,19 @@ def test_each_kind_of_erasure_is_replayed_once(memory, earlier):
     restored.check()
 
 
+def test_a_project_is_restored_and_its_erasure_replayed(memory, earlier):
+    say(memory.project("shop"), "The codename is Marzipan")
+    say(memory.project("blog"), "Stays")
+    memory.project("blog").set_capture(False)
+    restored = earlier()
+    assert restored.projects() == memory.projects()
+    memory.project("shop").rename("store")
+    memory.project("store").erase()
+    assert replay(memory, restored) == ["erased"]
+    assert restored.projects() == memory.projects()
+    restored.check()
+
+
 def test_a_replay_follows_later_links_and_spares_who_was_unlinked(memory, earlier):
     for name in ("asha", "phone", "laptop", "brother", "his-phone"):
         say(memory.person(name), f"By {name}")

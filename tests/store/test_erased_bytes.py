@@ -94,6 +94,20 @@ def test_no_file_holds_an_erased_person(tmp_path):
         memory.check()
 
 
+@pytest.mark.parametrize("config", [WIDE, WIDE | KEY])
+def test_no_file_holds_an_erased_project_or_its_names(tmp_path, config):
+    url, words = str(tmp_path / "memory.db"), [word(n) for n in range(3)]
+    with Memory(url, config=config, background=False) as memory:
+        project = memory.project(words[0])
+        project.remember(words[1])
+        project.rename(words[2])
+        project.set_capture(False)
+        assert project.recall(words[1]) and project.export().records and memory.flush()
+        assert [each.encode() in contents(url) for each in words] == [config == WIDE] * 3
+        assert project.erase().status == "scrubbed"
+        assert not any(each.encode() in contents(url) for each in words)
+
+
 def test_with_a_key_no_file_or_table_holds_anyone(open_memory, url):
     plain = open_memory(config=WIDE)
     churn(plain, 4)
