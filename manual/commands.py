@@ -43,4 +43,5 @@ def _command(page: Reference, name: str, parser: Any) -> None:
         rows.append((f"`{spelling}`", page.described(f"{name} {each.name}", each.help and meaning)))
     page.table(("Argument or option", "Meaning"), rows)
     if any(each.name == "phone" for each in shared):
-        page.add("It takes `--person` and the other identifiers.")
+        project = "`--project`, or " if any(each.name == "project" for each in shared) else ""
+        page.add(f"It takes {project}`--person` and the other identifiers.")

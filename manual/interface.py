@@ -32,9 +32,10 @@ _LINE = 100
 
 def reference() -> Reference:
     page, types = Reference(), {}
-    page.add("### Memory and Person", page.described("Scope", Scope.__doc__))
+    page.add("### Memory, Project and Person", page.described("Scope", Scope.__doc__))
     _members(page, types, "", Scope)
     _calls(page, types, "Memory", muninn.Memory, without=Scope)
+    _calls(page, types, "Project", muninn.Project, without=Scope)
     _calls(page, types, "Person", muninn.Person, without=Scope)
     for prefix, namespace in _namespaces():
         page.add(f"### `.{prefix}`", page.described(prefix, namespace.__doc__))

@@ -272,7 +272,7 @@ def _mcp(connected):
 
 
 def mcp_stdio(scene, server):
-    words = [*MUNINN[1:], "mcp", "--url", scene.url, "--agent", "default"]
+    words = [*MUNINN[1:], "mcp", "--url", scene.url, "--agent", "default", "--no-project"]
     return _mcp(
         Client(StdioServerParameters(command=MUNINN[0], args=words, env=dict(os.environ)), mode="legacy")
     )

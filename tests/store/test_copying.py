@@ -74,17 +74,6 @@ def test_a_whole_file_goes_into_an_encrypted_store_with_its_keys_receipts_and_au
         lambda memory: memory.admin.create_key(),
     ],
 )
-def test_projects_are_copied_with_their_names_and_settings_and_survive_encryption(source, node, url):
-    source.project("shop").remember("Fix the cart", key="todo")
-    source.project("shop").rename("store")
-    source.project("shop").set_capture(False)
-    copying.copy(source, target := node(url))
-    assert target.projects() == source.projects()
-    (encrypted := node(url, encryption={"key": new_master_key()})).admin.encrypt()
-    assert encrypted.projects() == source.projects()
-    assert encrypted.project("shop").get(key="todo").content == "Fix the cart"
-
-
 def test_a_source_that_is_written_meanwhile_fails_the_copy_and_the_next_run_has_it(source, target, change):
     with pytest.raises(Conflict, match="written to during the copy"):
         copying.copy(source, target, delete_source=True, advance=once(lambda: change(source)))
@@ -92,6 +81,17 @@ def test_a_source_that_is_written_meanwhile_fails_the_copy_and_the_next_run_has_
     before = seen(source)
     copying.copy(source, target, delete_source=True)
     assert seen(target) == before and not list(source.records())
+
+
+def test_projects_are_copied_with_their_names_and_settings_and_survive_encryption(source, node, url):
+    source.project("shop").remember("Fix the cart", key="todo")
+    source.project("shop").rename("store")
+    source.project("shop").set_capture(False)
+    assert list(copying.copy(source, target := node(url)))
+    assert target.projects() == source.projects()
+    (encrypted := node(url, encryption={"key": new_master_key()})).admin.encrypt()
+    assert encrypted.projects() == source.projects()
+    assert encrypted.project("shop").get(key="todo").content == "Fix the cart"
 
 
 def test_a_copy_that_was_cut_short_goes_on_unless_the_source_has_lost_something(source, target):

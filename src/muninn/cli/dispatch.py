@@ -134,6 +134,7 @@ def _callback(command: Command) -> Callable[..., Any]:
     derivable = options.derive(resolved(command.options_of), command.described) if command.options_of else ()
     derived = {each.parameter.name: each for each in derivable if each.parameter.name not in own}
     offered = (options.STORE if command.store else {}) | (options.PERSON if command.person else {})
+    offered |= options.PROJECT if command.project else {}
     shared = [name for name in offered | options.ALWAYS if name not in own and name not in derived]
 
     def call(**given: Any) -> int:

@@ -12,7 +12,7 @@ from typer import Option
 
 from muninn.cli import output
 from muninn.cli.declaration import command
-from muninn.cli.invocation import Invocation, given
+from muninn.cli.invocation import HERE, Invocation, given
 from muninn.cli.output import note, say, table
 from muninn.model.errors import InvalidInput, MuninnError, missing_extra
 
@@ -146,20 +146,36 @@ def mcp(
         bool, Option("--include-workspace", help="For a person, also search the team's memory.")
     ] = False,
     read_only: Annotated[bool, Option("--read-only", help="Offer no tool that writes or forgets.")] = False,
+    folder: Annotated[
+        Path | None,
+        Option(
+            metavar="PATH",
+            help="Take the project from this folder, and not from where the client starts this.",
+        ),
+    ] = None,
+    no_project: Annotated[
+        bool, Option("--no-project", help="Work in the general memory, even inside a repository.")
+    ] = False,
 ) -> None:
     """Give a desktop or coding agent memory, by MCP over stdio.
 
-    Your MCP client starts this. With --person, --phone or their kin, it has only that person's memory.
+    Your MCP client starts this. Inside a repository it works in that project, and reads the general memory too.
+    With --person, --phone or their kin, it has only that person's memory.
     """
     import logging
 
     from muninn.serving.mcp.reach import Reach
     from muninn.serving.mcp.stdio import serve
 
-    if len(run.identifiers) + people > 1:
-        raise InvalidInput("Give only one of --people, --person, --phone, --whatsapp, --email and --cookie.")
+    if len(run.identifiers) + people + no_project + (run.project is not None) > 1:
+        raise InvalidInput(
+            "Give only one of --project, --no-project, --people, --person, --phone, --whatsapp, --email and --cookie."
+        )
     logging.basicConfig(format="muninn: %(message)s")
     reach = Reach(next(iter(run.identifiers.items()), None), people, include_workspace, read_only)
+    if not (run.identifiers or people or no_project):
+        start = folder.expanduser() if folder else Path(os.environ.get("CLAUDE_PROJECT_DIR") or os.curdir)
+        reach = reach.in_project(start, None if run.project == HERE else run.project)
     serve(lambda: run.memory(create=True, background=True), reach)
 
 

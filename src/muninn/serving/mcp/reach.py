@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, get_args
 
 from muninn.model.channels import IdentifierKind
 from muninn.model.errors import InvalidInput
+from muninn.repository import find_project
 from muninn.tools.declaration import Place, place_in
 
 if TYPE_CHECKING:
@@ -34,6 +35,12 @@ class Reach:
     def __post_init__(self) -> None:
         if self.project is not None and (self.person or self.people):
             raise InvalidInput("Name a person or a project, and not both.")
+
+    def in_project(self, folder: Path, name: str | None = None) -> Reach:
+        """With the project of a client's folder, if it has one. A `name` takes the place of that project's."""
+        if (found := find_project(folder, pin=name is None)) is None:
+            return replace(self, project=name)
+        return replace(self, project=found.name if name is None else name, folders=(Path(found.root), folder))
 
     def place(self, memory: Memory, named: object = None) -> Place:
         """`named` is the person that the model gave, if it gave one."""

@@ -18,9 +18,9 @@ from muninn.serving.rpc.messages import (
     json_object,
     memory_record,
     moment,
+    named_in,
     new_record,
     options,
-    named_in,
     write_response,
 )
 from muninn.store.tables import rows
