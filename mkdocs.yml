@@ -35,6 +35,7 @@ nav:
   - Topics:
       - Recall: [ranking.md, context.md, embedders.md]
       - facts.md
+      - projects.md
       - trust.md
       - Privacy: [people.md, webhooks.md, masking.md, erasure.md]
   - Reference:

@@ -139,3 +139,13 @@ def test_a_graph_remembers_across_threads(smart, awaited):
     assert (ask("ana", "Can I have satay?"), ask("jo", "Can I have satay?")) == ("No.", "Yes.")
     assert shown[2:] == [["Is allergic to peanuts"], []]
     assert smart.person("ana").recall("allergies")[0].content == "Is allergic to peanuts"
+
+
+def test_a_projects_store_has_only_its_own_items(plain):
+    from muninn.adapters.langgraph import MuninnStore
+
+    general, own = MuninnStore(plain), MuninnStore(plain.project("shop"))
+    general.put(("notes",), "a", {"text": "A heron"})
+    own.put(("notes",), "b", {"text": "A heron again"})
+    assert [item.key for item in own.search(("notes",), query="heron")] == ["b"]
+    assert own.get(("notes",), "a") is None

@@ -146,6 +146,18 @@ def test_a_project_follows_a_general_procedure_until_it_has_its_own(memory, shop
     assert [len(scope.procedures.get("release").steps) for scope in (memory, shop)] == [2, 1]
 
 
+def test_a_project_reads_the_general_graph_and_deletes_only_from_its_own(memory, shop):
+    memory.graph.upsert(
+        [{"name": "Ana", "aliases": ["Annie"]}], [{"source": "Ana", "relation": "knows", "target": "Bo"}]
+    )
+    shop.graph.upsert(relations=[{"source": "Ana", "relation": "prefers", "target": "the cart"}])
+    assert len(list(shop.graph.relations(entity="Ana"))) == 2
+    with pytest.raises(NotFound):
+        shop.graph.unalias("Annie")
+    shop.graph.delete(["Ana"])
+    assert [edge.relation for edge in shop.graph.relations(entity="Annie")] == ["knows"]
+
+
 def test_a_project_is_no_person(memory, shop):
     saved = shop.remember("I live in Berlin", role="user", speaker="Ana")
     assert (saved.record.visibility, saved.facts[0].subject) == ("private", "Ana")

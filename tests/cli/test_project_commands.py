@@ -69,12 +69,21 @@ def test_an_import_goes_into_a_project(muninn, shop):
 
 def test_a_project_is_exported_erased_and_read_back(muninn, shop):
     muninn("remember", "Fix the cart", "--key", "todo", "--project", ".")
+    muninn("remember", "A rumour", "--trust", "untrusted", "--ttl", "1d", "--project", ".")
+    muninn("remember", "CI is Drone", "--tier", "semantic", "--fact", "I use Drone", "--project", ".")
+    muninn("remember", "A lie", "--source", "gossip", "--project", ".")
+    muninn("retract", "--source", "gossip")
+    muninn("procedures", "save", "release", "tag", "push", "--project", ".")
     muninn("projects", "export", ".", "shop.json")
     assert "no project" in muninn.error("projects", "export", "shpo")
     assert "--yes" in muninn.error("projects", "erase", ".")
     receipt = muninn.json("projects", "erase", ".", "--yes")
-    assert (receipt["kind"], receipt["status"], receipt["deleted"]["records"]) == ("project", "scrubbed", 2)
+    assert (receipt["kind"], receipt["status"], receipt["deleted"]["records"]) == ("project", "scrubbed", 6)
     assert muninn.json("projects", "list") == []
-    assert muninn.json("import", "shop.json", "--project", "again")["records"] == 2
+    assert [muninn.json("import", "shop.json", "--project", "again")["records"] for _ in range(2)] == [5, 0]
+    back = {each["content"]: each for each in muninn.json("list", "--project", "again")}
+    assert (back["A rumour"]["status"], bool(back["A rumour"]["expires_at"])) == ("quarantined", True)
+    assert back["CI is Drone"]["claim"]["object"] == "Drone" and "A lie" not in back
+    assert "push" in muninn("procedures", "get", "release", "--project", "again")
     todo = muninn.json("get", "--key", "todo", "--project", "again")
     assert (todo["content"], todo["metadata"]) == ("Fix the cart", {})

@@ -44,7 +44,7 @@ READERS = {
     "mem0": Reader(mem0.read, in_folders=False),
     "mcp": Reader(mcp.read, in_folders=False),
     "messages": Reader(messages.read, in_folders=False),
-    "records": Reader(records.read, in_folders=False),
+    "records": Reader(records.read, records.is_stored, in_folders=False),
     "csv": Reader(table.read, in_folders=False),
     "xlsx": Reader(workbook.read, in_folders=False),
     "notes": Reader(notes.read),

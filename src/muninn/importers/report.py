@@ -36,6 +36,8 @@ class Report(Frozen):
     """Extracted from the records. A dry run counts them only in an export."""
     people: int = 0
     """To whom something was added."""
+    projects: int = 0
+    """Those that a tenant's export added."""
     updated: int = 0
     """Records and entities that got a new version."""
     ended: int = 0

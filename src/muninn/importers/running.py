@@ -57,7 +57,9 @@ def import_path(
     strict: bool = False,
     progress: Progress = no_progress,
 ) -> Report:
-    """Import a file, a folder or a zip archive into a `Memory` or a person. Doing it again adds only what is new.
+    """Import a file, a folder or a zip archive into a `Memory`, a project or a person.
+
+    Doing it again adds only what is new.
 
     Rows with a fault are in the report's `refused`, and the others are stored; with `strict`, none is. A fault
     of the whole file raises `InvalidInput` before anything is stored, and so does a file with nothing to store.
@@ -105,7 +107,7 @@ class Import:
     def run(self, scope: Scope[Blocking], *, dry_run: bool, strict: bool) -> Report:
         if self._format == EXPORT:
             if not isinstance(scope, Memory):
-                raise InvalidInput("An export names its own people. Leave out the person.")
+                raise InvalidInput("A tenant's export names its own people and projects. Leave out yours.")
             counts = export.load(scope, self._file, self._count, self._progress, dry_run=dry_run)
             return Report(format=EXPORT, dry_run=dry_run, **dict[str, Any](counts))
         if not isinstance(scope, Memory) and (named := self._naming_a_person):

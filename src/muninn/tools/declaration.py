@@ -30,7 +30,7 @@ _LONGEST_PATH = 1000
 
 
 class Place(NamedTuple):
-    """Where a tool works. The program that offers the tools chooses it, and the model can only widen a project's to all."""
+    """Where a tool works. The program that offers the tools chooses it. The model can only ask for all projects."""
 
     memory: Scope[Blocking]
     include_workspace: bool | None = None

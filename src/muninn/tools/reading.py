@@ -36,7 +36,9 @@ class Recall(Arguments):
     all_projects: bool = Field(False, description="Search the user's other projects too. Only if they ask.")
 
 
-_FIELDS = "Has the strings id, date and text; may have the strings speaker, source and project, and lists of marks and facts."
+_FIELDS = (
+    "Has the strings id, date and text; may have speaker, source and project, and lists of marks and facts."
+)
 _Hit = Annotated[
     Entry, WithJsonSchema({"type": "object", "required": ["id", "date", "text"], "description": _FIELDS})
 ]

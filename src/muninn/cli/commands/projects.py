@@ -82,13 +82,11 @@ def export(
     replace: Replace = False,
 ) -> None:
     """Write all that a project holds, as JSON."""
-    from muninn.cli.files import check_free, replacing
-
-    check_free(file, replace=replace)
+    output.check_free(file, replace=replace)
     found = run.memory().project(name := project_named(project)).export()
     if found.project is None:
         raise NotFound(f"There is no project {name!r}. See `muninn projects list`.")
-    with replacing(file) as target:
+    with output.replacing(file) as target:
         target.write(output.json_escaped(found.model_dump_json(indent=1)).encode() + b"\n")
     output.note(f"Exported {output.counted(len(found.records), 'record')}.")
 

@@ -188,7 +188,12 @@ def _ranked(call: Call, prefix: list[str], query: str, held: int) -> Iterator[Li
     while True:
         limit = min(limit, held)
         hits = recall.function(
-            call, query, limit=limit, min_score=0, where={NAMESPACE: {"gte": start, "lt": stop}}
+            call,
+            query,
+            limit=limit,
+            min_score=0,
+            where={NAMESPACE: {"gte": start, "lt": stop}},
+            include_workspace=False,
         )
         # A hit comes without its item.
         ids = [id for hit in hits for id in (hit.id, *hit.duplicates)]

@@ -178,7 +178,7 @@ def opened(
     call: Call,
     as_of: Moment | None = None,
     known_at: Moment | None = None,
-    include_workspace: bool | None = None,
+    include_workspace: bool | None = False,
 ) -> Iterator[Graph]:
     """The graph as the caller sees it. Other readers wait, so do no slow work inside."""
     moment, known = call.micros("as_of", as_of), call.micros("known_at", known_at)

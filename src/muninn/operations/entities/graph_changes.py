@@ -56,7 +56,7 @@ def alias(call: Call, name: Name, aliases: Name | Names) -> Node:
 @operation("writer", "graph")
 def unalias(call: Call, alias: Name) -> Node:
     """Take an alias away from the entity that has it."""
-    node, key = get.function(call, alias), key_of_name(call, alias)
+    node, key = get.function(call, alias, include_workspace=False), key_of_name(call, alias)
     if key not in map(entity_key, node.aliases):
         raise NotFound(f"{alias!r} is not an alias. To remove an entity, use delete().")
     return store(call, [{"name": node.name}], [], _standing_of(node), EVERY_TYPE, without=key).entities[0]

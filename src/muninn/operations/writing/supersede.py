@@ -75,8 +75,8 @@ def _check_successor(old: Row, new: Row, spaces: set[int]) -> None:
         raise Conflict(f"{refused} a record that is {present(new).status}.")
     if new.space not in spaces:
         raise Conflict(
-            f"{refused} a record in another place. Each person, each project and the general memory has its "
-            "own, so write the new record where the old one is."
+            f"{refused} a record that is not in the same person's, project's or general memory. Write the "
+            "new record where the old one is."
         )
     if new.state.audience != old.state.audience:
         raise Conflict(
