@@ -4,7 +4,7 @@ from itertools import product
 
 import pytest
 
-from muninn.model.claims import camp_of, displaces, make_claim, slot_of, value_of
+from muninn.model.claims import compatible_group_of, displaces, make_claim, slot_of, value_of
 from muninn.model.errors import InvalidInput
 from muninn.model.normal_forms import entity_key
 from muninn.text.extraction import extract_claims
@@ -165,5 +165,5 @@ def test_claims_of_one_camp_never_displace_each_other():
         for predicate, object, negated, key in product(predicates, objects, (False, True), (None, "k"))
     ]
     for camp in ("denials", "additions"):
-        members = [each for each in claims if camp_of(each) == camp]
+        members = [each for each in claims if compatible_group_of(each) == camp]
         assert members and not any(ends(*pair) for pair in product(members, repeat=2))

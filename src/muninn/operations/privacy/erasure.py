@@ -134,7 +134,7 @@ def preview_erasure(call: Call, ids: Names | None = None) -> ErasurePreview:
         derived = [row for row in apart if row.origin is None and row.record.id not in (ids or ())]
         if whole:
             deleted = erasure.count(reader, whole) | {"derived": len(derived)}
-            deleted["working"] += call.runtime.hot.count_apart(call.caller.tenant, whole)
+            deleted["working"] += call.runtime.hot.count_external(call.caller.tenant, whole)
         else:
             deleted = Counter(_counted_as(row, ids or ()) for row in apart)
     going = {row.record.id for row in apart}
