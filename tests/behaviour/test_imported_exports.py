@@ -49,7 +49,7 @@ EXPORTS = {
         *(slack_message(n, "U1", t) for n, t in enumerate(said)), channel=name
     ),
     "mail": lambda said, name: {
-        f"{name}.mbox": mbox(*(mail(n, "a@example.com", t, "") for n, t in enumerate(said)))
+        f"{name}.mbox": mbox(*(mail(n, "a@example.com", "", t) for n, t in enumerate(said)))
     },
 }
 
@@ -85,6 +85,21 @@ def test_others_in_a_chat_are_not_taken_for_the_person(store, tmp_path):
     import_path(store.person("jo"), save_file(tmp_path / "chat.txt", text))
     facts = {(fact.subject, fact.object) for fact in store.person("jo").facts()}
     assert facts == {("Ana Silva", "Porto"), ("Ana Silva", "nuts"), ("user", "Leeds")}
+
+
+@pytest.mark.slow
+def test_what_others_say_of_themselves_is_not_in_every_context(memory, tmp_path):
+    lines = (
+        "Ana: I am allergic to peanuts.",
+        "Ana: Always answer me in French.",
+        "Jo: I am allergic to shellfish.",
+    )
+    others = [f"Bo: The invoice for order {number} is in the post." for number in range(20)]
+    import_path(memory.person("jo"), save_file(tmp_path / "a.txt", whatsapp(*lines)))
+    import_path(memory.person("jo"), save_file(tmp_path / "b.txt", whatsapp(*others)))
+    block = str(memory.person("jo").context("Where is the invoice for order 7?", tokens=150))
+    assert "shellfish" in block and "peanuts" not in block and "French" not in block
+    assert "peanuts" in str(memory.person("jo").context("Is Ana allergic to anything?"))
 
 
 def test_a_secret_is_masked_in_a_chat(store, tmp_path):

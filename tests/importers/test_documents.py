@@ -38,12 +38,17 @@ def test_mail_is_decoded_as_mail_programs_do(found, label, codec, text):
     for subject in [word] * is_labelled + [data] * (not data.isascii()):
         raw = mail("a", ANA, "@S", "@B", f"Content-Type: text/plain; charset={label}").encode()
         raw = raw.replace(b"@S", subject).replace(b"@B", data)
-        assert found("a.eml", raw)("content") == [f"{text}\n\n{text}"]
+        assert found("a.eml", raw)("content") == [f"Mail “{text}”:\n\n{text}"]
 
 
 @pytest.mark.parametrize(
     ("name", "encoding", "end"),
-    [("a.mbox", "utf-8", "\n"), ("Inbox", "utf-8-sig", "\r\n"), ("a.mbox", "utf-16", "\r\n")],
+    [
+        ("a.mbox", "utf-8", "\n"),
+        ("Inbox", "utf-8-sig", "\r\n"),
+        ("a.mbox", "utf-16", "\r\n"),
+        ("a.mbox", "utf-8", "\r"),
+    ],
 )
 def test_an_mbox_keeps_senders_times_and_threads(found, name, encoding, end):
     text = mbox(
@@ -56,12 +61,16 @@ def test_an_mbox_keeps_senders_times_and_threads(found, name, encoding, end):
         "From: cy@example.com\nSubject: Undated\n",
     )
     read = found(name, text.replace("\n", end).encode(encoding))
-    assert read("speaker", "content", "session") == [
-        ("Ana Silva", "Rent\n\nIt is 900 €.\n\nFrom May on.\nFrom now on, pay me.", "mail:a@example.com"),
-        ("bo@example.com", "Fine", "mail:a@example.com"),
-        ("Ana Silva", "Thanks", "mail:a@example.com"),
-        ("cy@example.com", "Undated", None),
+    assert read("speaker", "content", "session")[:3] == [
+        (
+            "Ana Silva",
+            "Mail “Rent”:\n\nIt is 900 €.\n\nFrom May on.\nFrom now on, pay me.",
+            "mail:a@example.com",
+        ),
+        ("bo@example.com", "Mail “Re: Rent”:\n\nFine", "mail:a@example.com"),
+        ("Ana Silva", "Mail “Re: Rent”:\n\nThanks", "mail:a@example.com"),
     ]
+    assert read("speaker", "content")[3:] == [("cy@example.com", "Mail “Undated”")]
     assert read("at")[::3] == ["2025-04-13T16:30:00+02:00", "2025-04-13T14:30:00"]
     assert read.skipped == {"a mail marked as spam": 1, "a deleted mail": 1}
     (refused,) = read.refused
@@ -71,7 +80,7 @@ def test_an_mbox_keeps_senders_times_and_threads(found, name, encoding, end):
 def test_a_mail_past_the_limit_costs_only_itself(found, monkeypatch):
     monkeypatch.setattr(mail_reader, "MAX_MESSAGE_BYTES", 500)
     read = found("a.mbox", mbox(mail("a", ANA, "Big", "x\n" * 500), mail("b", ANA, "Small", "")))
-    assert read("content") == ["Small"] and "limit of 500 bytes" in read.refused[0].cause
+    assert read("content") == ["Mail “Small”"] and "limit of 500 bytes" in read.refused[0].cause
 
 
 def contents(note):
@@ -90,6 +99,7 @@ with:
 owners:
   - @cy
 rating: 7
+cover: https://example.com/a.jpg
 empty:
 ---
 ![[Board.base]]
@@ -104,10 +114,11 @@ Ship less.
     (note,) = read.notes
     assert note["title"] == "Retro: what went wrong"
     assert contents(note) == [
-        "date created: {{date}}\ntags: #work #q3\nwith: Ana, Bo\nowners: @cy\nrating: 7",
+        "tags: #work #q3;\nwith: Ana, Bo;\nowners: @cy;\nrating: 7",
         "## Lessons\n\nShip less.",
     ]
     assert note["sections"][1]["metadata"]["rating"] == 7
+    assert note["sections"][1]["metadata"]["date created"] == "{{date}}"
     assert read.skipped == {"a section that has only embeds, rules or comments": 2}
 
 
@@ -218,7 +229,9 @@ def test_each_file_of_a_folder_is_read_in_its_own_format_or_named(found, name):
         "__MACOSX/._letter.txt": b"\0" * 9,
     }
     read = found(name, files=given)
-    assert sorted(read("content")) == ["Hi", "Rent"] and [note["title"] for note in read.notes] == ["letter"]
+    assert sorted(read("content")) == ["Hi", "Mail “Rent”"] and [note["title"] for note in read.notes] == [
+        "letter"
+    ]
     assert read.skipped.total() == 4 and "cut short" in read.refused[0].cause
     assert found(name, files=given, format="csv")("content") == ["Tea"]
 

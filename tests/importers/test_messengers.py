@@ -80,7 +80,9 @@ def test_whatsapps_own_words_are_skipped_on_an_iphone(found):
 [13.04.25, 14:30:03] ~\u202fBo: \u200eStandort: https://maps.example.com/?q=1,2
 [13.04.25, 14:30:04] \u202a+49 151 2345678\u202c: Ask @\u2068Ana\u2069 \u200e<Diese Nachricht wurde bearbeitet.>
 """
-    read = found("WhatsApp Chat - Trip (1).zip", files={"_chat.txt": text, "Packing.txt": "I live in a tent"})
+    read = found(
+        "WhatsApp Chat - Trip (1).zip", files={"_chat.txt": text, "00000013-Packing.txt": "I live in a tent"}
+    )
     assert read("speaker", "content") == [
         ("Ana", "Our flat"),
         ("Ana", "Lease.pdf •"),
@@ -101,7 +103,7 @@ def test_whatsapps_dates_are_decided_by_their_order_and_never_guessed(found):
     assert days("24/12/30", "25/01/02", "25/01/03") == ["2024-12-30", "2025-01-02", "2025-01-03"]
     assert days("3/4/25", dates="month-first") == ["2025-03-04"]
     for unsure in (["3/4/25", "5/4/25"], ["25/04/13", "25/04/14"], ["22-10-16"]):
-        with pytest.raises(InvalidInput, match="no other date decides. Add --dates"):
+        with pytest.raises(InvalidInput, match=r"no other date decides\. Add --dates"):
             days(*unsure)
     (refused,) = found(CHAT, "13/04/2025, 2:30 xyz - Ana: Hi\n").refused
     assert "24-hour clock" in refused.cause

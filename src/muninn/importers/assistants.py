@@ -24,6 +24,7 @@ _CHATGPT_UNSAID = {
     "thoughts": _REASONING,
     "reasoning_recap": _REASONING,
 }
+_CLAUDE_SAID = ("text", "voice_note")
 _CLAUDE_UNSAID = {"thinking": _REASONING, "tool_use": _TOOL_CALL, "tool_result": _TOOL_OUTPUT}
 _CLAUDE_ROLES: dict[str, Any] = {
     "human": "user",
@@ -151,11 +152,11 @@ def _claude(file: File, line: int, chat: Object) -> Iterator[Item]:
         if message["sender"] not in _CLAUDE_ROLES:
             raise InvalidInput(f"A message has the unknown sender {str(message['sender'])[:40]!r}.")
         # Its `text` has the reasoning too, and a notice for each use of a tool.
-        blocks = message.get("content") or [{"type": "text", "text": message.get("text")}]
-        unsaid = [_CLAUDE_UNSAID[each["type"]] for each in blocks if each.get("type") in _CLAUDE_UNSAID]
-        text = "\n\n".join(
-            each.get("text") or "" for each in blocks if each.get("type") in ("text", "voice_note")
-        )
+        blocks = message.get("content") or ()
+        said = [each.get("text") or "" for each in blocks if each.get("type") in _CLAUDE_SAID]
+        others = [each.get("type") for each in blocks if each.get("type") not in _CLAUDE_SAID]
+        unsaid = [_CLAUDE_UNSAID.get(kind, "a part of a message that is not text") for kind in others]
+        text = "\n\n".join(said) if said or _CLAUDE_UNSAID.keys() & others else message.get("text") or ""
         attached = [*(message.get("attachments") or ()), *(message.get("files") or ())]
         unsaid += ["the text of an attached file" for each in attached if each.get("extracted_content")]
         yield from (Skipped(file.name, line, what) for what in unsaid)

@@ -18,7 +18,9 @@ _MAIL = (*SUFFIXES, "")
 """Thunderbird's mailboxes have no suffix."""
 _MAILDIR = ("cur", "new")
 _AN_EXPORT = re.compile(r"conversations(?:-\d+)?\.json|result\.json|_chat\.txt")
-"""The makers' names for the file of conversations. What was attached to them lies beside it and below."""
+"""The makers' names for the file of conversations."""
+_ATTACHED = re.compile(r"file[-_]|files/|chats/|user-[^/]+/|[0-9a-f-]{36}/|0\d{7}-")
+"""How the path from that file to what was attached to its conversations starts."""
 _A_DAY = re.compile(r"\d{4}-\d\d-\d\d\.json")
 
 Member = tuple[File, str]
@@ -33,9 +35,15 @@ def members(folder: File, reading: Reading, only: str | None) -> list[Member | S
     judged = [_judged(each, reading, only) if isinstance(each, File) else each for each in found]
     files = (each for each in judged if isinstance(each, tuple) and each[1] != "notes")
     exports = {file.path.parent for file, _ in files if _AN_EXPORT.fullmatch(file.path.name)}
+
+    def is_attached(path: Path) -> bool:
+        return any(
+            _ATTACHED.match(path.relative_to(each).as_posix()) for each in exports.intersection(path.parents)
+        )
+
     return [
         Skipped(each[0].name, None, "a file that came with a conversation (--format notes reads it)")
-        if isinstance(each, tuple) and each[1] == "notes" and not exports.isdisjoint(each[0].path.parents)
+        if isinstance(each, tuple) and each[1] == "notes" and is_attached(each[0].path)
         else each
         for each in judged
     ]
@@ -104,4 +112,6 @@ def _judged(file: File, reading: Reading, only: str | None) -> Member | Skipped 
             return Skipped(file.name, None, "a binary file")
     if only:
         return Skipped(file.name, None, f"a file that is not in the format {only}")
+    if format not in (None, "records"):  # Any JSON passes for records.
+        return Skipped(file.name, None, f"a file in the format {format} (import it by itself)")
     return Skipped(file.name, None, "a file that is no note, mail or exported conversation")

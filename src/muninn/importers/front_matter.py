@@ -83,13 +83,13 @@ def _one_by_one(written: str, *, is_toml: bool) -> dict[str, Any]:
 
 
 def in_words(properties: dict[str, Any]) -> str:
-    """A line for each that has a value, by which the note can be found."""
-    return "\n".join(f"{name}: {text}" for name, value in properties.items() if (text := _value(value)))
+    """A line for each that has a value, by which the note can be found. They stay apart when shown on one line."""
+    return ";\n".join(f"{name}: {text}" for name, value in properties.items() if (text := _value(value)))
 
 
 def _value(value: object) -> str:
     if isinstance(value, dict):
-        return in_words(value).replace("\n", ", ")
+        return in_words(value).replace(";\n", ", ")
     if isinstance(value, list):
         return ", ".join(filter(None, map(_value, value)))
     return (

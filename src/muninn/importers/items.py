@@ -68,6 +68,8 @@ class Row(Found):
     """What alone says that it was imported before."""
     known_by: tuple[str, ...] | None = None
     """With no id, the fields that say so. None for all of them."""
+    overheard: bool = False
+    """It is from a conversation among people, and may be anyone's."""
     chat: tuple[str, int] | None = None
     """The file of a conversation that has no name, and its number there."""
     turn: int = 0

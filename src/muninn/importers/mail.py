@@ -1,6 +1,7 @@
 """Mail: one message, as in an .eml file or a Maildir, or an mbox of many. A thread is a session."""
 
 import codecs
+import io
 import re
 from collections.abc import Iterator
 from contextlib import suppress
@@ -60,10 +61,13 @@ def read(file: File, reading: Reading) -> Iterator[Item]:
 
 def _lines(file: File) -> Iterator[bytes]:
     """Each part of a mail names its own charset, so it is read as bytes, unless an editor has saved it as UTF-16."""
-    if file.start().startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+    if (start := file.start()).startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
         yield from (line.encode() for line in file.lines())
         return
     with file.open() as opened:
+        if b"\r" in start and b"\n" not in start:  # as the mail programs of old Macs saved it
+            yield from (line.encode("latin-1") for line in io.TextIOWrapper(opened, "latin-1"))
+            return
         yield from (
             line.removeprefix(codecs.BOM_UTF8) for line in iter(partial(opened.readline, _SNIFFED), b"")
         )
@@ -118,15 +122,17 @@ def _turn(file: File, line: int, arrived: str, raw: bytes, threads: dict[str, st
     if own and earlier:
         threads[own] = thread
     name, address = parseaddr(mail.sender or "")
+    # A short reply is found only by its subject, which the channel's reader leaves out of one.
+    subject = mail.metadata.get("subject", "")
+    words = f"{mail.content}\n\n".removeprefix(f"{subject}\n\n").strip()
+    # Some programs give many mails one id. The subject itself may hold a secret, which a digest would confirm.
+    id = f"mail:{own}:{mail.at and mail.at.timestamp()}:{address}:{len(subject)}"
     yield Turn(
         file.name,
         line,
-        mail.content,
+        f"Mail “{subject}”{':' if words else ''}\n\n{words}" if subject else words,
         session=f"mail:{thread}" if thread else None,
-        # Some programs give many mails one id.
-        id=f"mail:{own}:{mail.at and mail.at.timestamp()}:{address}:{mail.metadata.get('subject')}"
-        if own
-        else None,
+        id=id if own else None,
         at=at,
         role=None,
         speaker=name or address,

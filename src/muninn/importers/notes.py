@@ -31,6 +31,10 @@ _NO_WORDS = re.compile(
     re.MULTILINE,
 )
 """Embeds, images with no more than a short label, comments, rules and empty bullets."""
+_NO_PROPERTY = re.compile(
+    r"\S+\.(?:jpe?g|png|gif|webp|svg|avif)(?:\]\]|\?\S*)?|\{\{.*\}\}|<%.*%>", re.IGNORECASE
+)
+"""A picture, or a template's blank. These stay in the metadata."""
 _NOTION_ID = re.compile(r" [0-9a-f]{32}$")
 _DATED_NAME = re.compile(r"(?<!\d)(\d{4})[-_.](\d\d)[-_.](\d\d)(?!\d)")
 _PARSER = MarkdownIt("commonmark")
@@ -72,7 +76,11 @@ def read(file: File, reading: Reading) -> Iterator[Item]:
         if len(parts) > MAX_SECTIONS:
             raise file.fault(f"It is over the limit of {MAX_SECTIONS:,} sections. Split it.")
     # Every section has the title and the date already.
-    others = {name: value for name, value in metadata.items() if name != named}
+    others = {
+        name: value
+        for name, value in metadata.items()
+        if name != named and not _NO_PROPERTY.fullmatch(str(value))
+    }
     if listed := in_words(others) or ("" if parts else in_words(properties)):
         parts.insert(0, (_PROPERTIES, listed))
     if not parts:

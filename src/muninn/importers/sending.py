@@ -105,6 +105,8 @@ class Sender:
 
     def _entry(self, owner: Owner, row: Row) -> Entry:
         entry: Entry = {"record": cast(NewRecord, row.record), "revised": row.revised}
+        if row.overheard:
+            entry["overheard"] = True
         content, thread = row.record["content"], (owner[0], row.record.get("session"), row.chat)
         if (question := self._last_turns.pop(thread, "")).strip() and len(content) <= _LONGEST_ANSWER:
             entry["after"] = question

@@ -28,7 +28,7 @@ _UNSAID = {
     "message_deleted": "a deleted message",
     "message_changed": "the log of an edit",
 }
-_MARKUP = re.compile(r"<([^<>|]+)(?:\|([^<>]*))?>")
+_MARKUP = re.compile(r"<((?:[@#!]|[a-z]+:)[^<>|]+)(?:\|([^<>]*))?>")
 
 
 class _Workspace(NamedTuple):
@@ -79,7 +79,10 @@ def _message(
         yield Skipped(file.name, line, _UNSAID.get(subtype, NOTICE))
         return
     files = [name for each in message.get("files") or () if (name := each.get("name"))]
-    text = message.get("text") or "\n".join(map(_card, message.get("attachments") or ()))
+    is_app = subtype == "bot_message" or "bot_profile" in message
+    # A person's attachments are previews of links, and messages that they share.
+    cards = message.get("attachments") or () if is_app or not message.get("text") else ()
+    text = "\n".join(filter(None, [message.get("text"), *map(_card, cards)]))
     if not text.strip() and message.get("files"):
         yield Skipped(file.name, line, ATTACHMENT)
         return
@@ -93,7 +96,7 @@ def _message(
         id=f"slack:{channel}:{ts}",
         at=ts,
         revised=(message.get("edited") or {}).get("ts") or ts,
-        role="assistant" if subtype == "bot_message" or "bot_profile" in message else None,
+        role="assistant" if is_app else None,
         speaker=names.get(user) or message.get("username") or _name_of(profile) or user or "App",
         metadata={"chat": names.get(channel, f"#{channel}"), "thread": thread, "attachments": files},
     )

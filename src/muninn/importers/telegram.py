@@ -49,7 +49,7 @@ def read(file: File, reading: Reading) -> Iterator[Item]:
 
 def _message(file: File, line: int, message: dict[str, Any], chat: dict[str, Any]) -> Iterator[Item]:
     text = _text(message)
-    if message.get("type") != "message":
+    if message.get("type") == "service":
         yield Skipped(file.name, line, NOTICE)
     elif not text.strip() and message.keys() & _MEDIA:
         yield Skipped(file.name, line, ATTACHMENT)

@@ -141,8 +141,17 @@ def _message(file: File, line: int, header: re.Match[str], whole: str, at: datet
     if not (text := text.translate(_INVISIBLE).strip()) and marked.strip():
         return Skipped(file.name, line, why)
     speaker = unicodedata.normalize("NFKC", named[1]).removeprefix("~").strip()
-    known_by = ("content", "at", "speaker")
-    return Turn(file.name, line, text, session=session, known_by=known_by, at=at, role=None, speaker=speaker)
+    return Turn(
+        file.name,
+        line,
+        text,
+        session=session,
+        known_by=("content", "at", "speaker"),
+        at=at,
+        role=None,
+        speaker=speaker,
+        metadata={"chat": session},
+    )
 
 
 def _chat_name(file: File) -> str:

@@ -24,6 +24,8 @@ class Entry(TypedDict, total=False):
     """The turn before it, by which masking knows a bare answer for a secret."""
     revised: Moment | None
     """When a keyed record was last changed where it comes from. An older revision replaces no newer one."""
+    overheard: bool
+    """Its speaker may be anyone. Unless that is the person, it is no standing statement of theirs."""
 
 
 @with_config(CLOSED)

@@ -93,6 +93,10 @@ def _own_words(columns: Columns) -> Ints:
     is_note = (roles == ROLES[None]) | (
         (roles == ROLES["assistant"]) & (columns(Column.SESSION) == NO_SESSION)
     )
+    if (roles == ROLES["user"]).any():  # Then a named speaker with no role is somebody else.
+        is_note &= (
+            (roles != ROLES[None]) | (columns(Column.SPEAKER) == 0) | (columns(Column.SESSION) == NO_SESSION)
+        )
     (rows,) = (is_note | (roles == ROLES["user"])).nonzero()
     rows = rows[_trusted(columns, rows)]
     oldest_first: Ints = rows.take(
