@@ -3,6 +3,8 @@
 import json
 from pathlib import Path
 
+from support import exports
+
 
 def lines(*values):
     return "\n".join(map(json.dumps, values))
@@ -71,6 +73,16 @@ CHAT = [
     {"role": "tool", "tool_call_id": "1", "content": "Rain", "timestamp": 1700000000},
 ]
 FILES = [
+    lines([exports.chatgpt_chat("c", "Hi", "Hello")]),
+    lines([exports.claude_chat("c", exports.claude_message("a", "human", "Hi", "root"))]),
+    lines(
+        exports.telegram_chat(exports.telegram_message(1, "Ana", ["Hi ", {"type": "bold", "text": "you"}]))
+    ),
+    lines([exports.slack_message(0, "U1", "<@U2> hi", edited={"ts": "1744554700.0"})]),
+    lines({"contents": [{"role": "model", "parts": [{"text": "Hi"}]}]}),
+    lines([{"type": "human", "data": {"content": "Hi"}}]),
+    "13/04/2025, 2:30 PM - Ana: Hi\nthere\n14/04/2025, 9:00 AM - Bo: <Media omitted>\n",
+    exports.mbox(exports.mail("a", "Ana <a@example.com>", "=?gb2312?B?1uw=?=", "Hi", "References: <b@c>")),
     'user_id,text,date,importance,total\njo,"Köln, ""at last""",2025-04-13 14:30,0.5,1234.5\nal,Tea,45000,1,2\n',
     f"text,date\nTea,2025-04-13 14:{'3' * 60}\n",
     "sep=;\nEmail;Message;Time;Role;Tags\njo@example.com;Hi;13.04.2025 2:30 PM +01:00;agent;1.234,50\n",

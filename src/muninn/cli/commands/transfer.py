@@ -58,12 +58,12 @@ def export(
 @command("import", person=True)
 def import_(
     run: Invocation,
-    path: Annotated[str, Argument(help="A file, a folder of notes, or - for the standard input.")],
+    path: Annotated[str, Argument(help="A file, a folder, a zip archive, or - for the standard input.")],
     format: Annotated[
         str | None,
         Option(
             metavar="NAME",
-            help="muninn, mem0, mcp, messages, records, csv or notes. Default: by the content.",
+            help="Such as chatgpt, claude, whatsapp, telegram, slack, mail, notes or csv. Default: by the content.",
         ),
     ] = None,
     column: Annotated[
@@ -71,7 +71,8 @@ def import_(
         Option(metavar="FIELD=NAME", help="Read a field from a column, as in content=Summary. Repeatable."),
     ] = None,
     dates: Annotated[
-        str | None, Option(metavar="ORDER", help="day-first or month-first, for dates such as 03/04/2025.")
+        str | None,
+        Option(metavar="ORDER", help="day-first, month-first or year-first, for dates such as 03/04/25."),
     ] = None,
     encoding: Annotated[
         str, Option(metavar="NAME", help="Of a file with no byte-order mark, such as windows-1252.")
@@ -84,12 +85,13 @@ def import_(
     dry_run: Annotated[bool, Option("--dry-run", help="Say what would happen, and store nothing.")] = False,
     strict: Annotated[bool, Option("--strict", help="Store nothing if any row is refused.")] = False,
 ) -> None:
-    """Read an export, mem0 or MCP memories, chats, CSV or notes.
+    """Read chat histories, mail, notes, tables, or the export of Muninn, mem0 or MCP memory.
 
     A second run adds only what is new, so one that was interrupted can be run again. The exit status is 3 if
     some rows were refused and the others are in the store.
     """
     from muninn.importers.files import opened
+    from muninn.importers.report import by_reason
     from muninn.importers.running import Import
 
     defaults = {"source": source, "visibility": visibility, "trust": trust}
@@ -102,8 +104,9 @@ def import_(
             memory = run.memory()
         report = ready.run(run.within(memory), dry_run=dry_run, strict=strict)
     if not report.dry_run:
-        memory.flush()
-    for each in (*report.skipped, *report.refused):
+        with progress("Indexing"):
+            memory.flush()
+    for each in (*by_reason(report.skipped), *report.refused):
         note(str(each))
     run.show(report, _draw)
     if report.refused:

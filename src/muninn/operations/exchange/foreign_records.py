@@ -18,7 +18,7 @@ from muninn.operations.declaration import operation
 from muninn.operations.visible import holders, parents_of, reach
 from muninn.operations.writing.drafts import Drafting, masker_of
 from muninn.operations.writing.remember import store
-from muninn.operations.writing.speakers import Cast, is_personal
+from muninn.operations.writing.speakers import Speakers, is_personal
 from muninn.store.tables import import_marks, rows
 from muninn.store.tables.import_marks import PREFIX
 from muninn.text.masking import Masker
@@ -54,7 +54,7 @@ def records(call: Call, entries: Entries, *, dry_run: bool = False) -> list[Outc
     }
     masker, fates, fresh = masker_of(call), list[Fate](), dict[int, NewRecord]()
     held: dict[str, datetime | None] = {}
-    speakers = Cast(call) if is_personal(call, None) else None
+    speakers = Speakers(call) if is_personal(call, None) else None
     for position, entry in enumerate(entries):
         key = entry["record"].get("idempotency_key") or ""
         if key in here and key.startswith(PREFIX):
