@@ -56,6 +56,17 @@ def test_what_stands_in_the_general_memory_is_in_a_projects_context(memory, shop
         assert all(word in text for word in ("peanuts", "British", "arq"))
 
 
+def test_a_block_marks_what_is_general_and_sees_no_dispute_with_it(memory, shop):
+    for scope, name in ((shop, "vitest"), (memory, "pytest")):
+        fact = {"subject": "tests", "predicate": "runner", "object": name, "exclusive": True}
+        scope.remember(f"The test runner is {name}", tier="semantic", facts=[fact])
+    for text in (shop.context().text, shop.context("Which test runner?").text):
+        lines = {line.split()[-1]: line for line in text.splitlines()}
+        assert ("(general)" in lines["vitest"], "(general)" in lines["pytest"]) == (False, True)
+        assert "disputed" not in text
+    assert "general" not in memory.context().text
+
+
 def test_all_projects_are_searched_when_asked_and_each_hit_is_labelled(memory, shop, blog):
     expected = {
         memory.remember("I deploy only on weekdays").id: None,

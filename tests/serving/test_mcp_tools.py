@@ -573,3 +573,12 @@ def test_a_file_of_the_project_is_an_ordinary_source_and_nothing_else_is(connect
         map(is_held, [*outside, "https://example.com/README.md", "https://x/../../README.md", "x" * 1500])
     )
     assert is_held("README.md", "web") and is_held("README.md", all_projects=True)
+
+
+def test_another_projects_rules_are_never_offered_as_standing(connect, store):
+    store.remember("Never push without asking", pinned=True)
+    store.project("blog").remember("Always commit straight to main", pinned=True)
+    (answer,) = connect(project="shop")("recall", queries=["Where is the office?"], all_projects=True)[
+        "results"
+    ]
+    assert said(answer["standing"]) == ["Never push without asking"]

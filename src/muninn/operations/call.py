@@ -53,6 +53,8 @@ class Call:
         self.now = times.clock()
         self.hidden: list[str] = []
         """The records that the caller asked for and may not see. It hears NotFound, and the audit the truth."""
+        self.general: set[str] = set()
+        """For a project's call, the ids of the general memory's records among those that it has fetched."""
         runtime.active_tenants.add(caller.tenant)
 
     @_once

@@ -47,11 +47,11 @@ def knowledge_of(
 
 def fetch(call: Call, places: Iterable[Place]) -> dict[Place, Row]:
     """The rows that a mirror pointed to, less any that were removed or withdrawn since."""
-    return {
-        place: row
-        for place, row in rows.at_places(call.reader, places).items()
-        if sees(call, row) and row.state.status != "retracted"
-    }
+    found = rows.at_places(call.reader, places)
+    if call.caller.project is not None:
+        own = call.space_ids()
+        call.general.update(row.record.id for row in found.values() if row.space not in own)
+    return {place: row for place, row in found.items() if sees(call, row) and row.state.status != "retracted"}
 
 
 def key_of_name(call: Call, name: str) -> str:

@@ -5,7 +5,7 @@ from typing import Annotated, NotRequired
 from pydantic import AliasChoices, Field, WithJsonSchema
 from typing_extensions import TypedDict
 
-from muninn.model.results import Hit
+from muninn.model.results import Hit, Hits
 from muninn.text.quoting import literal
 from muninn.tools.declaration import LOOSE_LIST, Arguments, Place, Reply, tool
 from muninn.tools.entries import NOTE, Entry, entry_of, entry_of_hit, fenced, line
@@ -100,7 +100,13 @@ def recall(place: Place, asked: Recall) -> Reply:
             all_projects=everywhere,
         )
         degraded |= hits.degraded
-        standing = [hit for hit in hits if hit.standing and hit.weak]
+        if (
+            everywhere
+        ):  # One project's standing instructions do not hold in another, so they must earn a place.
+            hits = Hits(
+                tuple(hit for n, hit in enumerate(hits) if not hit.project or (hit.score and n < asked.limit))
+            )
+        standing = [hit for hit in hits if hit.standing and hit.weak and not (everywhere and hit.project)]
         answer = Answer(query=query, memories=[entry(hit) for hit in hits if hit not in standing])
         if standing:
             answer["standing"] = [entry(hit.model_copy(update={"weak": False})) for hit in standing]

@@ -25,8 +25,9 @@ _CHARACTERS = 16
 class Block:
     """It holds no text twice, and no fact beside the words that state it."""
 
-    def __init__(self, budget: Budget) -> None:
-        self._budget = budget
+    def __init__(self, budget: Budget, general: set[str]) -> None:
+        """`general` gets the ids of what a project's block has from the general memory, as they are fetched."""
+        self._budget, self._general = budget, general
         self._said: set[object] = set()
         self._disputed: set[str] = set()
         self.term_weights: dict[int, float] = {}
@@ -37,7 +38,10 @@ class Block:
         return record.id in self._budget or _wording(record) in self._said
 
     def note_disputes(self, facts: Iterable[Record]) -> None:
-        self._disputed |= _disputed(facts)
+        """A project may differ from the general memory, and that is no dispute."""
+        found = list(facts)
+        self._disputed |= _disputed(fact for fact in found if fact.id in self._general)
+        self._disputed |= _disputed(fact for fact in found if fact.id not in self._general)
 
     def add_working(self, record: Record, tokens: float) -> int:
         """Returns what it cost, or 0 if that is more than `tokens`."""
@@ -111,8 +115,11 @@ class Block:
         return next((text for text in shorter if budget.put(key, replace(entry, text=text))), "")
 
     def _checked(self, entry: Entry, facts: Iterable[Record]) -> Entry:
-        disputed = any(fact.id in self._disputed for fact in facts)
-        return replace(entry, marks=(*entry.marks, "disputed")) if disputed else entry
+        ids = {entry.id, *(fact.id for fact in facts)}
+        marks = [
+            mark for mark, held in (("general", self._general), ("disputed", self._disputed)) if ids & held
+        ]
+        return replace(entry, marks=(*entry.marks, *marks)) if marks else entry
 
     def _note_stated(self, hit: Hit, text: str) -> None:
         for fact in hit.facts:

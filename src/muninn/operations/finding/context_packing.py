@@ -51,7 +51,7 @@ class Composition:
         self._budget = Budget(
             settings.tokens if tokens is None else tokens, layout, counter_of(settings.tokenizer)
         )
-        self._block = Block(self._budget)
+        self._block = Block(self._budget, material.call.general)
         self._room = min(self._budget.tokens // _SMALLEST_ENTRY + 1, _MOST_HITS)
         self._known: set[int] = set()
         self._hits: dict[str, Hit] = {}
