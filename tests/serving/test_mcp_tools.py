@@ -582,3 +582,10 @@ def test_another_projects_rules_are_never_offered_as_standing(connect, store):
         "results"
     ]
     assert said(answer["standing"]) == ["Never push without asking"]
+
+
+def test_a_named_project_does_not_own_every_file_at_home(tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(home := tmp_path / "ana"))
+    monkeypatch.setenv("MUNINN_PROJECT", "shop")
+    assert [Reach().in_project(each) for each in (home, tmp_path)] == [Reach(project="shop")] * 2
+    assert Reach().in_project(home / "shop").folders[0] == home / "shop"

@@ -40,7 +40,10 @@ class Reach:
         """With the project of a client's folder, if it has one. A `name` takes the place of that project's."""
         if (found := find_project(folder, pin=name is None)) is None:
             return replace(self, project=name)
-        return replace(self, project=found.name if name is None else name, folders=(Path(found.root), folder))
+        root = Path(found.root).resolve()
+        # A desktop client starts its servers in "/" or at home, and not all that is there is the project's.
+        folders = () if Path.home().resolve().is_relative_to(root) else (root, folder)
+        return replace(self, project=found.name if name is None else name, folders=folders)
 
     def place(self, memory: Memory, named: object = None) -> Place:
         """`named` is the person that the model gave, if it gave one."""
