@@ -29,7 +29,7 @@ from muninn.evaluation.labelled import read_conversations
 from muninn.importers import import_path
 from muninn.importers.sending import CHUNK_ITEMS
 from muninn.inference.embedder import open_embedder
-from muninn.text.passages import split_passages
+from muninn.text.tokens import split_passages
 
 PER_GROUP = 20
 """Texts for each user, chat and note."""

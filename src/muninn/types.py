@@ -8,12 +8,11 @@ from muninn.model.audit import AuditEntry, Event, Events, Head, Heads, Usage
 from muninn.model.backups import Replayed
 from muninn.model.claims import Claim, Entity
 from muninn.model.context import Context
-from muninn.model.directory import AgentStats, CallerInfo
 from muninn.model.export_lines import Imported
 from muninn.model.graph import Edge, NewEntity, NewRelation, Node, Subgraph, Triple, Upserted
 from muninn.model.inputs import NewRecord, StatedFact
 from muninn.model.items import Item
-from muninn.model.keys import ApiKey, NewKey
+from muninn.model.keys import AgentStats, ApiKey, CallerInfo, NewKey
 from muninn.model.people import (
     Candidate,
     Comparison,

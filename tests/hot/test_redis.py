@@ -438,8 +438,11 @@ def test_a_node_follows_its_address_to_the_new_primary(node, redis):
 def test_a_copy_that_deletes_its_source_deletes_the_working_memory_too(node, redis):
     source = node()
     source.person("asha").working.add("s", "On hold")
-    copying.copy(source, node("new.db"), delete_source=True)
-    assert "On hold" not in contents(redis) and ":session:" not in contents(redis)
+    with redis.client() as client:
+        (session,) = client.keys("*:session:*")
+        copying.copy(source, target := node("new.db"), delete_source=True)
+        assert not client.exists(session)
+    assert texts(target.person("asha").working.entries("s")) == ["On hold"]
 
 
 def test_erasure_finds_a_session_whose_index_was_evicted(node, redis):

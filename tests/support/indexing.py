@@ -15,7 +15,7 @@ from muninn.model.weights import resolve_weights
 from muninn.search.indexing.index import Index
 from muninn.search.indexing.segment import Segment
 from muninn.search.ranking.ranker import Search, rank, text_to_embed
-from muninn.text.passages import split_passages
+from muninn.text.tokens import split_passages
 
 NOW = datetime(2025, 6, 15, 12, tzinfo=UTC)
 ACTIVE = State("active", "standard", "*")

@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from tokenizers import Tokenizer
 
-from muninn.text.passages import split_passages
+from muninn.text.tokens import split_passages
 
 
 def assert_covers(text, spans):

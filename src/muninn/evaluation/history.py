@@ -22,8 +22,8 @@ from muninn.search.indexing.segment import Segment
 from muninn.search.learned.classifier import Classifier, classifier_of
 from muninn.search.ranking.ranker import Search, find_candidates, rank, text_to_embed, weigh
 from muninn.search.ranking.shortlist import shortlist, texts_of
-from muninn.text.passages import split_passages
 from muninn.text.salience import salience
+from muninn.text.tokens import split_passages
 
 Embed = Callable[[str], NDArray[np.float32]]
 Rerank = Callable[[str, Sequence[str]], list[float] | None]

@@ -150,6 +150,7 @@ def identity(settings: EmbeddingSettings) -> str:
     return space_name(f"onnx:{repo}", revision=revision, file=file, **overrides(settings))
 
 
+@lru_cache(maxsize=32)
 def cosine_scale(identity: str) -> float:
     """What brings a known model's cosines to the level of the default's, for which the weak mark is calibrated."""
     return _COSINE_SCALES.get(identity.partition(" ")[0].rpartition("/")[2].removeprefix("onnx:"), 1.0)

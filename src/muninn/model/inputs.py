@@ -1,7 +1,9 @@
 """What callers may pass, with every limit."""
 
 import json
+import math
 import re
+from array import array
 from datetime import timedelta
 from typing import Annotated, Any, Literal, Required
 
@@ -116,15 +118,14 @@ def checked_metadata(metadata: dict[str, Any]) -> dict[str, Any]:
 
 
 def _vector(values: list[float]) -> list[float]:
-    """Rounded to float32, as it is stored."""
-    with np.errstate(over="ignore"):
-        rounded = np.array(values, np.float32)
-    if not np.isfinite(rounded).all():
+    """The vector rounded to float32, as it is stored."""
+    rounded = array("f", values).tolist()
+    # A sum of float32 values cannot overflow a double, so it is finite exactly if they all are.
+    if not math.isfinite(sum(rounded)):
         raise ValueError("holds NaN or infinity")
-    if not rounded.any():
+    if not any(rounded):
         raise ValueError("is empty or all zeros, so it has no direction")
-    floats: list[float] = rounded.tolist()
-    return floats
+    return rounded
 
 
 def _listed(value: Any) -> Any:

@@ -1,4 +1,4 @@
-"""API keys: what one grants, and how its secret is made and recognised."""
+"""API keys, and what the operations report about callers, agents and owners."""
 
 import re
 import secrets
@@ -55,3 +55,30 @@ def new_secret() -> tuple[str, str]:
 def hashed(secret: str) -> bytes:
     """A secret has 192 random bits, so a slow or salted hash would add nothing."""
     return sha256(secret.encode()).digest()
+
+
+class CallerInfo(Frozen):
+    tenant: str
+    agent: str
+    role: Role
+    key: ApiKey | None = None
+    """None for whoever opened the store directly."""
+
+
+class AgentStats(Frozen):
+    """An agent that owns records."""
+
+    name: str
+    records: int
+    """Not counting old versions, extracted facts or what is retracted."""
+
+
+class Whose(Frozen):
+    """Whose memory a record is in. With neither, it is in the workspace."""
+
+    person: str | None = None
+    """Their id."""
+    project: str | None = None
+    """Its name."""
+    episode: str | None = None
+    """For an extracted fact, the id of the record that it was found in."""

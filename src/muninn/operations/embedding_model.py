@@ -17,7 +17,7 @@ from muninn.model.rows import Embedding, Vectors, quantize
 from muninn.model.settings import MODEL_KEYS, EmbeddingSettings
 from muninn.store.reader import Reader
 from muninn.store.tables import tenants
-from muninn.text.passages import split_passages
+from muninn.text.tokens import split_passages
 
 _RECENT_QUERIES = 256
 _LONGEST_KEPT = 2000

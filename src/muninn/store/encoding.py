@@ -1,6 +1,7 @@
 """A row as columns and back, and the codec through which all user content enters and leaves the database."""
 
 import os
+import struct
 import zlib
 from hashlib import blake2b, sha256
 from typing import Any
@@ -79,7 +80,7 @@ def body_of(record: Record) -> bytes:
 
 
 def vector_of(record: Record) -> bytes:
-    return b"" if record.vector is None else np.array(record.vector, "<f4").tobytes()
+    return b"" if record.vector is None else struct.pack(f"<{len(record.vector)}f", *record.vector)
 
 
 def content_digest(origin: int | None, body: bytes, vector: bytes) -> bytes:
@@ -123,8 +124,10 @@ def state_columns(state: State) -> dict[str, Any]:
 
 def pack_embedding(embedding: Embedding) -> bytes:
     """The number of passages, their offsets, then their vectors."""
-    head = np.array([len(embedding.spans), *(edge for span in embedding.spans for edge in span)], "<u4")
-    return head.tobytes() + (b"" if embedding.vectors is None else embedding.vectors.tobytes())
+    numbers = [len(embedding.spans), *(edge for span in embedding.spans for edge in span)]
+    return struct.pack(f"<{len(numbers)}I", *numbers) + (
+        b"" if embedding.vectors is None else embedding.vectors.tobytes()
+    )
 
 
 def unpack_embedding(data: bytes, *, with_vectors: bool) -> Embedding:

@@ -37,8 +37,8 @@ from muninn.text.llm_extraction import (
     reply_schema,
     terms_of,
 )
-from muninn.text.passages import split_passages
 from muninn.text.salience import salience
+from muninn.text.tokens import split_passages
 
 _log = logging.getLogger("muninn")
 _LOOK_BACK = 8

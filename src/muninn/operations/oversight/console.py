@@ -1,7 +1,7 @@
 """What only the console asks: that a sign-in be noted, whose a record is, and who has written in a memory."""
 
-from muninn.model.directory import AgentStats, Whose
 from muninn.model.inputs import Names
+from muninn.model.keys import AgentStats, Whose
 from muninn.model.projects import is_person, is_project
 from muninn.operations.audit_trail import Note
 from muninn.operations.call import Call

@@ -3,8 +3,8 @@
 from itertools import islice
 
 from muninn.model.audit import Heads
-from muninn.model.directory import AgentStats, CallerInfo
 from muninn.model.errors import Damaged, Diverged
+from muninn.model.keys import AgentStats, CallerInfo
 from muninn.model.results import Checked, Stats
 from muninn.operations.call import Call
 from muninn.operations.declaration import operation

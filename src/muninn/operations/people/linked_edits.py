@@ -23,7 +23,7 @@ from muninn.store.tables import extractions, lineage, rows
 from muninn.store.tables.lineage import DOUBTED, WITNESS, id_of, node_of
 from muninn.store.tables.spaces import Member
 from muninn.store.writer import NOT_EMBEDDED, Writer
-from muninn.text.passages import split_passages
+from muninn.text.tokens import split_passages
 
 _OF_EPISODE = ("agent", "visibility", "expires_at", "speaker", "session", "channel", "metadata")
 """The fields that a fact has from the version that states it."""

@@ -12,9 +12,9 @@ from muninn.operations.call import Call
 from muninn.operations.trust.loaded_lineage import origin_nodes
 from muninn.operations.trust.reassessment import Reassessment
 from muninn.operations.writing.drafts import Draft
-from muninn.store.tables import lineage, log, source_limits
+from muninn.store.tables import counts, lineage, log
+from muninn.store.tables.counts import Spending
 from muninn.store.tables.lineage import DOUBTED, HOLD, RETRACTION, WITNESS, node_of
-from muninn.store.tables.source_limits import Usage
 from muninn.store.writer import Writer
 from muninn.text.sources import canonical_source, site_of
 from muninn.text.statements import topics_of
@@ -72,7 +72,7 @@ def _charge(call: Call, writer: Writer, screened: Sequence[Screened]) -> dict[in
         notes[positions[-1]] = tuple(dict.fromkeys((*notes.get(positions[-1], ()), *spikes)))
         has_opened_window |= opened_at == writer.now
     if has_opened_window:
-        source_limits.drop_closed(writer, writer.now - int(call.settings.limits.window * 1e6))
+        counts.drop_closed_allowances(writer, writer.now - int(call.settings.limits.window * 1e6))
     return notes
 
 
@@ -100,11 +100,11 @@ def _spend(
 ) -> tuple[int, list[log.Note]]:
     """Returns when the subject's window opened, and a note for each limit whose half the drafts have passed."""
     limits, private = call.settings.limits, audience_of(call.caller.agent, "private")
-    each = [Usage(1, draft.size, int(draft.audience != private)) for draft in drafts]
-    asked, window = Usage(*map(sum, zip(*each, strict=True))), int(limits.window * 1e6)
-    total, opened_at = source_limits.spend(writer, f"{kind}|{name}", asked, writer.now, window)
+    each = [Spending(1, draft.size, int(draft.audience != private)) for draft in drafts]
+    asked, window = Spending(*map(sum, zip(*each, strict=True))), int(limits.window * 1e6)
+    total, opened_at = counts.spend_allowance(writer, f"{kind}|{name}", asked, writer.now, window)
     spikes: list[log.Note] = []
-    for measure, spent, more in zip(Usage._fields, total, asked, strict=True):
+    for measure, spent, more in zip(Spending._fields, total, asked, strict=True):
         limit = getattr(limits, measure) * factor
         if spent > limit and more:
             wait = math.ceil((opened_at + window - writer.now) / 1e3) / 1e3

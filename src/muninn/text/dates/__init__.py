@@ -6,8 +6,7 @@ from datetime import UTC, date, datetime, time
 from typing import NamedTuple
 
 from muninn.model.caches import deferred
-from muninn.text.dates.han import in_english
-from muninn.text.dates.months import months_in_english
+from muninn.text.dates.languages import in_english, months_in_english
 from muninn.text.dates.rules import RULES, TRIGGERS
 from muninn.text.dates.words import (
     COUNT,

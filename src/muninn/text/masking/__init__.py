@@ -12,8 +12,16 @@ from typing import Any
 from muninn.model.errors import InvalidInput
 from muninn.model.results import Masked, PiiKind
 from muninn.model.settings import MaskingSettings
-from muninn.text.masking.credential_words import may_name_a_credential
-from muninn.text.masking.view import DIGIT_WORDS, HIDDEN, Detection, View, compact, respell, view_of
+from muninn.text.masking.view import (
+    DIGIT_WORDS,
+    HIDDEN,
+    Detection,
+    View,
+    compact,
+    may_name_a_credential,
+    respell,
+    view_of,
+)
 
 _LETTER = r"a-z0-9ß-ɏа-яё"
 _EMAIL = re.compile(

@@ -7,9 +7,8 @@ from functools import cache
 from muninn.model.results import PiiKind
 from muninn.text.masking import credential_words
 from muninn.text.masking.context import answered
-from muninn.text.masking.credential_words import NAMES, SecretName
 from muninn.text.masking.cues import words
-from muninn.text.masking.view import HIDDEN, Detection, View, view_of
+from muninn.text.masking.view import HIDDEN, NAMES, Detection, SecretName, View, view_of
 
 _compiled = cache(re.compile)
 
