@@ -14,7 +14,7 @@ from muninn.api.handle import Blocking
 from muninn.api.scope import Scope
 from muninn.importers.idempotency import joined, key_of, patiently, turn_digest
 from muninn.importers.items import Row
-from muninn.model.imports import Entry
+from muninn.model.imports import ImportedRecord
 from muninn.model.inputs import MAX_BATCH_RECORDS
 from muninn.store.tables.import_marks import PREFIX
 
@@ -77,7 +77,9 @@ class Chats:
         new = [key for key in dict.fromkeys(keys) if key not in self._known]
         for first in range(0, len(new), MAX_BATCH_RECORDS):
             some = new[first : first + MAX_BATCH_RECORDS]
-            entries: list[Entry] = [{"record": {"content": "-", "idempotency_key": key}} for key in some]
+            entries: list[ImportedRecord] = [
+                {"record": {"content": "-", "idempotency_key": key}} for key in some
+            ]
             outcomes = patiently(partial(self._scope._imports.records, entries, dry_run=True))
             self._known.update(zip(some, (each.fate != "added" for each in outcomes), strict=True))
 

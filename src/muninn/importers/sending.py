@@ -14,7 +14,7 @@ from muninn.importers.chats import NAMING_TURNS, Chats
 from muninn.importers.idempotency import Keys, joined, patiently
 from muninn.importers.items import Found, Identifier, Note, Refused, Relation, Row, Thing
 from muninn.model.errors import Conflict, Forbidden, InvalidInput, NotFound
-from muninn.model.imports import Document, Entry, Outcome, Revision
+from muninn.model.imports import Document, ImportedRecord, Outcome, Revision
 from muninn.model.inputs import NewRecord
 
 F = TypeVar("F", bound=Found)
@@ -103,8 +103,8 @@ class Sender:
         for _, outcome in self._each(keyed, store):
             self._count(owner, "records", outcome)
 
-    def _entry(self, owner: Owner, row: Row) -> Entry:
-        entry: Entry = {"record": cast(NewRecord, row.record), "revised": row.revised}
+    def _entry(self, owner: Owner, row: Row) -> ImportedRecord:
+        entry: ImportedRecord = {"record": cast(NewRecord, row.record), "revised": row.revised}
         if row.overheard:
             entry["overheard"] = True
         content, thread = row.record["content"], (owner[0], row.record.get("session"), row.chat)
@@ -175,7 +175,7 @@ class Sender:
             self.tally.owners[owner] = None
 
 
-def _identifying(row: Row, entry: Entry) -> Entry:
+def _identifying(row: Row, entry: ImportedRecord) -> ImportedRecord:
     if row.known_by is None:
         return entry
     record = {name: value for name, value in row.record.items() if name in row.known_by}

@@ -18,7 +18,7 @@ Fate = Literal["added", "updated", "present", "forgotten"]
 
 
 @with_config(CLOSED)
-class Entry(TypedDict, total=False):
+class ImportedRecord(TypedDict, total=False):
     record: Required[NewRecord]
     after: Content | None
     """The turn before it, by which masking knows a bare answer for a secret."""
@@ -47,7 +47,7 @@ class Observed(TypedDict):
     observations: Annotated[list[Content], Field(max_length=MAX_BATCH_RECORDS, fail_fast=True)]
 
 
-Entries = Annotated[list[Entry], Field(max_length=MAX_BATCH_RECORDS, fail_fast=True)]
+Entries = Annotated[list[ImportedRecord], Field(max_length=MAX_BATCH_RECORDS, fail_fast=True)]
 Documents = Annotated[list[Document], Field(max_length=MAX_SECTIONS, fail_fast=True)]
 Observations = Annotated[list[Observed], Field(max_length=MAX_GRAPH_BATCH, fail_fast=True)]
 Sources = Annotated[list[Source], Field(max_length=MAX_BATCH_RECORDS, fail_fast=True)]

@@ -9,7 +9,7 @@ from datetime import datetime
 from hashlib import blake2b
 from typing import Any, cast
 
-from muninn.model.imports import Entries, Entry, Fate, Outcome
+from muninn.model.imports import Entries, Fate, ImportedRecord, Outcome
 from muninn.model.inputs import Fields, NewRecord
 from muninn.model.records import Record
 from muninn.model.times import MINUTE, micros
@@ -130,7 +130,7 @@ def _plain(value: Any) -> Any:
     return lower if lower in ("true", "false") else text
 
 
-def _answered(masker: Masker, entry: Entry) -> NewRecord:
+def _answered(masker: Masker, entry: ImportedRecord) -> NewRecord:
     """The question may be in another batch, or be left out of this one as already stored."""
     record = entry["record"].copy()
     if (question := entry.get("after")) and masker.needs_prompt(record["content"]):
@@ -139,7 +139,7 @@ def _answered(masker: Masker, entry: Entry) -> NewRecord:
 
 
 def _revise(
-    call: Call, spaces: list[int], held: dict[str, datetime | None], record: NewRecord, entry: Entry
+    call: Call, spaces: list[int], held: dict[str, datetime | None], record: NewRecord, entry: ImportedRecord
 ) -> Fate:
     """Date the record by its revision. `held` has, for each key so far, when its record was last revised."""
     revised = call.moment("revised", given) if (given := entry.get("revised")) else None
