@@ -113,5 +113,6 @@ def _judged(file: File, reading: Reading, only: str | None) -> Member | Skipped 
     if only:
         return Skipped(file.name, None, f"a file that is not in the format {only}")
     if format not in (None, "records"):  # Any JSON passes for records.
-        return Skipped(file.name, None, f"a file in the format {format} (import it by itself)")
+        fix = "import it by itself" if format == EXPORT else f"--format {format} reads it"
+        return Skipped(file.name, None, f"a file in the format {format} ({fix})")
     return Skipped(file.name, None, "a file that is no note, mail or exported conversation")
