@@ -3,6 +3,7 @@ from pathlib import Path
 
 import pytest
 from support import OWN_VECTORS, notes
+from support.exports import chatgpt_chat, save_files
 
 from muninn import Memory
 from muninn.cli.output import replacing
@@ -49,6 +50,15 @@ def test_a_file_as_windows_saves_it(muninn, export):
         muninn.json("import", "-", stdin=b"\xef\xbb\xbf" + export.replace(b"\n", b"\r\n\r\n"))["records"] == 6
     )
     assert muninn.json("import", "-", stdin=export.decode().encode("utf-16"))["present"] == 11
+
+
+def test_an_archive_on_the_standard_input_has_its_skipped_files_counted(muninn):
+    files = {"conversations.json": [chatgpt_chat("c", "Hi", "Hello")], "a.png": "", "b.png": ""}
+    report = muninn.json("import", "-", stdin=save_files(Path("export.zip"), files).read_bytes())
+    assert (report["format"], report["records"], len(report["skipped"])) == ("chatgpt", 2, 2)
+    del files["conversations.json"]
+    said = muninn.error("import", str(save_files(Path("pictures.zip"), files)))
+    assert "nothing to import" in said and "a.png: Skipped" in said and "and 1 more" in said
 
 
 def test_a_damaged_export_stores_nothing(muninn, export):

@@ -45,10 +45,10 @@ def test_a_number_with_two_trunk_prefixes_is_no_number():
 @pytest.mark.parametrize(
     "line", ["a: !!bool maybe", "a: !!timestamp soon", "a: !!int ''", "a: {!!merge b: {c: 1}}"]
 )
-def test_front_matter_with_an_odd_tag_is_refused(empty, tmp_path, line):
+def test_front_matter_with_an_odd_tag_is_kept_as_text(empty, tmp_path, line):
     (path := tmp_path / "note.md").write_text(f"---\n{line}\n---\nText")
-    with pytest.raises(InvalidInput, match="front matter cannot be read"):
-        import_path(empty, path)
+    import_path(empty, path)
+    assert next(iter(empty.records())).metadata["a"] == line.removeprefix("a: ")
 
 
 def test_an_export_that_would_make_a_damaged_store_is_refused(empty):

@@ -143,8 +143,11 @@ class Import:
         return count
 
     def _nothing(self) -> InvalidInput:
-        reasons = [str(each) for each in by_reason(self._skipped.values())[:_REASONS_SHOWN]]
-        return self._file.fault("\n".join([f"Read as {self._format}, it has nothing to import.", *reasons]))
+        reasons = [
+            str(each).removeprefix(f"{self._file.name}: ")
+            for each in by_reason(self._skipped.values())[:_REASONS_SHOWN]
+        ]
+        return self._file.fault(" ".join([f"Read as {self._format}, it has nothing to import.", *reasons]))
 
     def _read(self) -> Iterator[Item]:
         for member in self._members:
