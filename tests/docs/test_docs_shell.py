@@ -46,6 +46,9 @@ BEFORE = {
     "import.md": r"""
         echo '{"results": [{"id": "1", "memory": "Likes tea", "user_id": "jo"}]}' > mem0.json
         printf 'Summary,Customer No\nThe router is down,17\n' > tickets.csv
+        echo '[{"id": "c", "mapping": {"m": {"message":
+            {"author": {"role": "user"}, "content": {"parts": ["I like tea"]}}}}}]' > conversations.json
+        python -m zipfile -c chatgpt-export.zip conversations.json
         mkdir notes; echo 'The boiler was serviced in May.' > notes/boiler.md
         muninn serve --url memory.db; KEY=$(muninn keys create --url memory.db)
         """
