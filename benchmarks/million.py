@@ -24,11 +24,12 @@ from common.script import parser_for
 
 from muninn import Memory
 from muninn.model.rows import quantize
+from muninn.operations import runtime
+from muninn.search.indexing import corpus as searched
 from muninn.search.indexing import mirror
-from muninn.search.indexing.vectors import Vectors
-from muninn.search.large import hnsw
-from muninn.search.ranking import corpus as searched
-from muninn.search.ranking import repeats
+from muninn.search.vectors import hnsw
+from muninn.search.vectors.proposers import Allowed
+from muninn.search.vectors.table import VectorTable
 
 TURN = 20
 """Strict turns would let each side evict the other's weights from the CPU's cache."""
@@ -118,12 +119,13 @@ def measure(options):
     np.random.default_rng(0).shuffle(questions)
     parts = (questions[start::7][: options.questions] for start in range(7))
     rows, asked, report = {}, {}, {}
-    with patch.object(repeats, "_KEPT", 0), Memory(options.folder / "memory.db") as memory:
-        catalog = memory._transport.runtime.catalog
-        catalog.graphs.stop()
+    with patch.object(runtime, "_RANKINGS", 0), Memory(options.folder / "memory.db") as memory:
+        catalog, vector_indexes = memory._transport.runtime.catalog, memory._transport.runtime.vector_indexes
+        vector_indexes.stop_building()
         report["open_s"] = open_space(memory)
         index = max((each.index for each in catalog._mirrors.values()), key=len)
-        vectors, everything = index.vectors, np.ones(index.vectors.size, np.bool_)
+        vectors, linked = index.vectors, index.vector_index.proposers[0]
+        everything = Allowed(np.ones(vectors.size, np.bool_), vectors.size)
         queries = quantize(np.array([bare.one(question) for question in questions[-options.questions :]]))
 
         def row(name, before=None, **filters):
@@ -136,17 +138,17 @@ def measure(options):
             rows[name]["nearest_ten"] = nearest_share(
                 vectors,
                 queries,
-                lambda query: vectors.nearest(query, index.tables, everything, vectors.reach),
+                lambda query: index.vector_index.propose(query, everything, vectors.depth),
             )
 
         row_with_nearest("without a graph")
-        catalog.graphs.start()
-        if catalog.graphs.serves(vectors.size):
+        vector_indexes.start_building()
+        if linked.nbytes:
             began = time.process_time()
-            while vectors.graph is None:
+            while linked.links is None:
                 memory.recall("Makes the space busy.")
             row("while the graph is built")
-            while vectors.size - vectors.graph.through >= hnsw.ROUND:
+            while vectors.size - linked.links.through >= hnsw.ROUND:
                 time.sleep(0.1)
             report["graph_build_cpu_s"] = time.process_time() - began
             row_with_nearest("with the graph")
@@ -182,12 +184,12 @@ def realism(options):
     }
     report = {"cosine_between": float(np.mean((kinds["summed"] * kinds["embedded"]).sum(axis=1)))}
     for name, floats in kinds.items():
-        vectors, matrix = Vectors(), quantize(floats)
+        vectors, matrix = VectorTable(), quantize(floats)
         vectors.put(0, matrix)
-        graph = hnsw.Hnsw([matrix])
+        graph = hnsw.Links([matrix])
         list(graph.grow(matrix))
         report[name] = nearest_share(
-            vectors, queries, lambda query, graph=graph: graph.propose(query, 64, 0)[0]
+            vectors, queries, lambda query, graph=graph: graph.search(query, 64, 0)[0]
         )
     return report
 

@@ -17,7 +17,7 @@ from training.ranking import Training
 
 from muninn import model
 from muninn.search import learned
-from muninn.search.learned.classifier import classifier_of, stored
+from muninn.search.learned.models import classifier_of, stored
 
 MULTILINGUAL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 _LEARNED, _WEIGHTS = Path(learned.__file__).parent, Path(model.__file__).with_name("fitted.json")

@@ -12,7 +12,7 @@ from training.ranking import Training
 from muninn import Memory
 from muninn.evaluation import Outcome, Report, Trial
 from muninn.evaluation.measure import is_shown
-from muninn.search.learned import network
+from muninn.search.learned import models
 from muninn.text.tokens import estimate_tokens
 from suite.contenders.own import MUNINN
 from suite.contenders.processes import RECIPE
@@ -40,13 +40,16 @@ def scores(data, peers):
 
 def held_out(training):
     """For each fold: the names of its histories, and weights. Its networks are in force until the next."""
+    stored = models.stored
     for fold in range(FOLDS):
         names = [name for name in training.study.histories if name[0] in BUDGETS and name[1] % FOLDS == fold]
         weights, arrays = training.fit(*names)
-        network.networks.cache_clear()
-        with patch.object(network, "stored", return_value=arrays):
+        models.networks.cache_clear()
+        with patch.object(
+            models, "stored", lambda name, own=arrays: own if name == "networks" else stored(name)
+        ):
             yield names, weights
-        network.networks.cache_clear()
+        models.networks.cache_clear()
 
 
 def _own(data):

@@ -92,7 +92,7 @@ def _cases(histories, weights):
                 yield case_of("keywords", weight / 2, history, question, weights, vectors=False)
             if group == "notes" and question.evidence:
                 answers = {
-                    (0, seq) for seq, id in enumerate(history.ids) if id in question.evidence + question.stale
+                    seq for seq, id in enumerate(history.ids) if id in question.evidence + question.stale
                 }
                 yield case_of("unanswered", 0.1, history, _unanswered(question), weights, exclude=answers)
         if group in ("own", "recall-locomo", "recall-preferences"):

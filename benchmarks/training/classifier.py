@@ -7,8 +7,8 @@ from scipy import sparse
 from scipy.optimize import minimize
 from scipy.special import expit
 
-from muninn.search.indexing.analysis import analyse
-from muninn.search.learned.classifier import (
+from muninn.search.analysis import analyse
+from muninn.search.learned.models import (
     SUBJECT_WIDTH,
     TOPICS,
     WORDS_ONLY,

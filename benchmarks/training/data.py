@@ -11,7 +11,7 @@ import numpy as np
 from muninn.evaluation.labelled import Conversation, Message, read_conversations
 from muninn.inference.embedder import open_embedder
 from muninn.model.settings import EmbeddingSettings
-from muninn.search.learned.classifier import short_name
+from muninn.search.learned.models import short_name
 
 TEXTS = Path(__file__).with_name("texts")
 _PADDING_SESSIONS, _PADDING_TURNS = 60, 10

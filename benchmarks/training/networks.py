@@ -1,6 +1,6 @@
 """Training the networks that choose a prompt's memories. Each is trained on the outputs of those before it."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 from scipy.optimize import minimize
@@ -8,11 +8,11 @@ from scipy.special import expit
 
 from muninn.evaluation.history import History
 from muninn.evaluation.labelled import Question
-from muninn.search.indexing.columns import Column
-from muninn.search.learned.network import Network, Networks
+from muninn.search.columns import Column
+from muninn.search.learned.models import Network, Networks
 from muninn.search.ranking.bearing import Bearing
 from muninn.search.ranking.candidates import Candidates
-from muninn.search.ranking.ranker import find_candidates, weigh
+from muninn.search.ranking.ranker import weigh
 
 _NONE = Networks(None, None, None, None)
 _KEPT_CANDIDATES = 60
@@ -46,10 +46,9 @@ class Case:
         return np.isin(self.ids, ids)
 
 
-def case_of(group, weight, history, question, weights, *, vectors=True, exclude=frozenset()):
-    search = replace(history.search(question, weights), tokens=500, exclude=exclude)
-    candidates = find_candidates([history.index], search if vectors else replace(search, vector=None))
-    return candidates and Case(group, weight, history, question, candidates, weigh(candidates)[1].sum(axis=0))
+def case_of(group, weight, history, question, weights, *, vectors=True, exclude=()):
+    candidates = history.candidates(question, weights, use_vectors=vectors, exclude=exclude, tokens=500)
+    return candidates and Case(group, weight, history, question, candidates, weigh(candidates).scores)
 
 
 def train(cases):
@@ -111,8 +110,9 @@ def _updates_fit(cases, networks):
         if not updates:
             continue
         leaders = case.bearing(networks).leaders[:5]
-        first, later, features = case.candidates.statements.pairs(leaders)
-        pairs = zip(leaders.take(first).tolist(), later.tolist(), strict=True)
+        later, possible, features = case.candidates.statements.pairs(leaders)
+        features, (lines, columns) = features[:, possible], possible.nonzero()
+        pairs = zip(leaders.take(lines).tolist(), later.take(columns).tolist(), strict=True)
         truth = np.array([case.ids[old] in _all_updated(case.ids[new], updates) for old, new in pairs], bool)
         # Most pairs are plainly unrelated, and only a sample of those is kept.
         hard = truth | (features[_PROMISE] > 0.3) | (features[_NEARBY] > 0)

@@ -4,7 +4,7 @@ from muninn.evaluation.defaults import as_spec
 from muninn.evaluation.study import Study
 from muninn.model.settings import Settings
 from muninn.model.weights import PROFILES, resolve_weights
-from muninn.search.learned.classifier import Classifier
+from muninn.search.learned.models import Classifier
 from training import cases, classifier, data, networks
 
 _SHARES = {"everyday": 0.1, "everyday-padded": 0.1, "recall-preferences": 0.1}

@@ -6,7 +6,7 @@ It is trained by contrast: in each batch, a text must pick out the one that belo
 import numpy as np
 from scipy import sparse
 
-from muninn.search.learned.classifier import SUBJECT_WIDTH
+from muninn.search.learned.models import SUBJECT_WIDTH
 
 _BATCH, _EPOCHS = 256, 7
 _SHARPNESS = 10.0

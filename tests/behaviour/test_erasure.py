@@ -194,6 +194,6 @@ def test_the_questions_asked_of_a_person_go_when_another_process_erases_them(tmp
         one.person("asha").recall("Does Asha Rao live in Berlin?")
         runtime = one._transport.runtime
         python("import sys, muninn; muninn.Memory(sys.argv[1]).person('asha').erase()", tmp_path / "m.db")
-        assert runtime.repeats._repeat.cache_info().currsize == 1
+        assert runtime.rankings.cache_info().currsize == 1
         evict_erased(runtime)
-        assert runtime.repeats._repeat.cache_info().currsize == 0
+        assert runtime.rankings.cache_info().currsize == 0

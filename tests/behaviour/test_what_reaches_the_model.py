@@ -7,7 +7,7 @@ import pytest
 from support import OWN_VECTORS
 
 from muninn import Memory
-from muninn.search.ranking import corpus
+from muninn.search.indexing import corpus
 
 NOW = datetime(2026, 11, 20, 18, tzinfo=UTC)
 ALLERGY = "veggie for like 6 yrs now. also cant do shellfish, proper allergic"

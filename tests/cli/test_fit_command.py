@@ -61,7 +61,7 @@ def test_a_deep_fit_learns_to_trust_a_good_reranker_and_leaves_plain_recall(muni
     def rerank(settings, query, texts):
         return [9.0 if text.endswith(f"{query.split()[1][::-1]}.") else -9.0 for text in texts]
 
-    monkeypatch.setattr("muninn.operations.finding.deep_recall.rerank", rerank)
+    monkeypatch.setattr("muninn.operations.finding.searching.rerank", rerank)
     result = muninn.json("fit", write(questions * 3), "-n", 1, "--deep", "--agent", "desk", "--save")
     assert result["after"] > result["before"]
     saved = muninn.json("weights", "--agent", "desk")

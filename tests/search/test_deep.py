@@ -8,7 +8,7 @@ from support import OWN_VECTORS
 from muninn import InvalidInput, Memory, Unavailable
 from muninn.cli import main
 from muninn.inference import reranker
-from muninn.operations.finding import deep_recall
+from muninn.operations.finding import searching
 
 NOTES = ["The oak is by the river", "An oak, an oak, an oak", "The oak was planted in 1990", "I like tea"]
 
@@ -28,7 +28,7 @@ def read(monkeypatch):
         texts.extend(given)
         return [9.0 if "river" in text else -9.0 for text in given]
 
-    monkeypatch.setattr(deep_recall, "rerank", rerank)
+    monkeypatch.setattr(searching, "rerank", rerank)
     return texts
 
 
@@ -56,7 +56,7 @@ def test_it_reads_nothing_that_the_search_may_not_use(memory, read):
 
 def test_a_record_forgotten_while_it_is_read_is_no_hit(memory, monkeypatch):
     gone, kept = memory.remember_many([{"content": text} for text in NOTES[:2]])
-    monkeypatch.setattr(deep_recall, "rerank", lambda *_: memory.forget(gone.id) and [9.0, 9.0])
+    monkeypatch.setattr(searching, "rerank", lambda *_: memory.forget(gone.id) and [9.0, 9.0])
     assert [hit.id for hit in memory.recall("oak", deep=True)] == [kept.id]
 
 

@@ -8,18 +8,27 @@ from dataclasses import replace
 import bm25s
 import numpy as np
 import pytest
-from support.indexing import ACTIVE, index_of, matches, row, search, seqs
+from support.indexing import (
+    ACTIVE,
+    corpus_of,
+    index_of,
+    matches,
+    meant_by,
+    rank,
+    row,
+    search,
+    seq_of,
+    seqs,
+)
 from support.random_rows import CLOCK, PLAIN, assert_same, random_rows, random_search, searchable
 
 from muninn.model.errors import InvalidInput
 from muninn.model.records import TRUST_MULTIPLIER
 from muninn.model.rows import Embedding
-from muninn.search.indexing import analysis
+from muninn.search import analysis
 from muninn.search.indexing.index import Index
 from muninn.search.indexing.segment import Segment
 from muninn.search.ranking import keywords
-from muninn.search.ranking.corpus import Corpus
-from muninn.search.ranking.ranker import rank, text_to_embed
 
 SEEDS = range(25)
 
@@ -35,7 +44,7 @@ def test_rows_that_are_not_searchable_might_never_have_been_there(seed):
         )
         without = index_of([one for one in rows if searchable(one, asked)])
         assert_same(rank([index], asked), rank([without], asked))
-        assert text_to_embed([index], asked) == text_to_embed([without], asked)
+        assert meant_by([index], asked) == meant_by([without], asked)
 
 
 @pytest.mark.parametrize("seed", SEEDS)
@@ -43,7 +52,9 @@ def test_exactly_the_searchable_rows_are_found(seed):
     rng = random.Random(seed)
     rows = random_rows(rng, 80)
     asked = random_search(rng, weights="classic", limit=100, min_score=-1)
-    found = [seq for match in rank([index_of(rows)], asked).matches for seq in (match.seq, *match.duplicates)]
+    found = [
+        seq for match in rank([index_of(rows)], asked).matches for _, seq in (match.place, *match.duplicates)
+    ]
     assert sorted(found) == [one.seq for one in rows if searchable(one, asked)]
 
 
@@ -78,8 +89,10 @@ def test_several_indexes_rank_as_one(seed):
     asked = replace(random_search(rng, limit=200), exclude=frozenset())
     apart = rank([parts[0], Index(), parts[1]], asked).matches
     together = rank([index_of(rows)], asked).matches
-    assert {m.seq: m.score for m in apart} == pytest.approx({m.seq: m.score for m in together}, abs=1e-5)
-    assert all(parts[m.index // 2].row_of(m.seq) is not None for m in apart)
+    assert {seq_of(m): m.score for m in apart} == pytest.approx(
+        {seq_of(m): m.score for m in together}, abs=1e-5
+    )
+    assert all(parts[m.place[0] // 2].row_of(seq_of(m)) is not None for m in apart)
 
 
 @pytest.mark.parametrize("seed", SEEDS)
@@ -98,7 +111,7 @@ def test_bm25_agrees_with_another_library():
     documents = [rng.choices(PLAIN, range(1, 13), k=rng.randint(1, 30)) for _ in range(300)]
     oracle = bm25s.BM25(k1=keywords.K1, b=keywords.B, method="lucene")
     oracle.index(documents, show_progress=False)
-    corpus = Corpus(
+    corpus = corpus_of(
         [index_of([row(seq, " ".join(words)) for seq, words in enumerate(documents)])], search("")
     )
     for _ in range(10):
@@ -130,7 +143,7 @@ def test_classic_is_the_reference_formula_over_every_row():
         return (parts + 0.1 * (one.seq % 9 == 0)) * TRUST_MULTIPLIER[one.state.trust]
 
     found = matches(index_of(rows), "oak", vector=query, weights="classic", limit=400, min_score=-1)
-    assert {m.seq: m.score for m in found} == pytest.approx({r.seq: expected(r) for r in rows}, abs=1e-6)
+    assert {seq_of(m): m.score for m in found} == pytest.approx({r.seq: expected(r) for r in rows}, abs=1e-6)
 
 
 def test_a_quarantined_row_neither_lends_nor_borrows():
@@ -141,7 +154,7 @@ def test_a_quarantined_row_neither_lends_nor_borrows():
             row(1, "Which tree do you like?", session="s", speaker="A", state=question_state),
             row(2, "The oak.", session="s", speaker="B", state=reply_state),
         ]
-        return {match.seq: match.score for match in matches(index_of(rows), "tree")}
+        return {seq_of(match): match.score for match in matches(index_of(rows), "tree")}
 
     assert scores(ACTIVE, ACTIVE)[2] > 0.2
     assert scores(held, ACTIVE)[2] < 0.03
@@ -173,7 +186,7 @@ def test_copies_fold_across_indexes_and_cannot_crowd_out_the_rest():
     copies = [row(seq, "oak oak", days_ago=500 - seq) for seq in range(500)]
     others = [row(500 + n, f"an oak and {n} more words than that") for n in range(20)]
     first, *rest = matches([index_of(copies + others), index_of([row(7, "oak oak", days_ago=9)])], "oak")
-    assert (first.seq, first.duplicates, first.duplicates_elsewhere) == (499, tuple(range(499)), ((1, 7),))
+    assert (first.place, first.duplicates) == ((0, 499), (*((0, seq) for seq in range(499)), (1, 7)))
     assert len(rest) == 9
 
 

@@ -1,4 +1,4 @@
-"""The pool of a large corpus, against the arrays of all rows that a small one gets."""
+"""The shortlist of a large corpus, against the arrays of all rows that a small one gets."""
 
 import random
 from contextlib import contextmanager
@@ -7,38 +7,38 @@ from datetime import timedelta
 
 import numpy as np
 import pytest
-from support.indexing import ACTIVE, NOW, index_of, row, search
+from support.indexing import ACTIVE, NOW, index_of, prepared, rank, row, search, seq_of
 from support.random_rows import CLOCK, assert_same, random_rows, random_search, searchable, some_time
 
 from muninn.model.filters import parse_filter
 from muninn.model.rows import Embedding
-from muninn.search.indexing import order, postings, selection, vectors
-from muninn.search.indexing.columns import Column
+from muninn.search.columns import Column
+from muninn.search.indexing import corpus, order, postings, selection
 from muninn.search.indexing.index import Index
 from muninn.search.indexing.order import Order
 from muninn.search.indexing.segment import Segment
 from muninn.search.indexing.selection import Selection
-from muninn.search.indexing.vectors import Vectors
-from muninn.search.large import leads, sample
-from muninn.search.ranking import corpus, ranker
-from muninn.search.ranking.ranker import rank, read_ahead
+from muninn.search.ranking import large_corpus, ranker
+from muninn.search.vectors import proposers
+from muninn.search.vectors.proposers import Allowed, VectorIndex
+from muninn.search.vectors.table import VectorTable
 
 
 @contextmanager
-def as_large(reach=1000):
+def as_large(depth=1000):
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(corpus, "LARGE", 0)
-        patch.setattr(sample, "MOST_LONG", 10**6)
-        patch.setattr(Vectors, "reach", reach)
+        patch.setattr(large_corpus, "MOST_LONG", 10**6)
+        patch.setattr(VectorTable, "depth", depth)
         yield
 
 
 def top(ranking):
-    return [(m.index, m.seq, m.span, m.weak, m.duplicates, round(m.score, 4)) for m in ranking.matches]
+    return [(m.place, m.span, m.weak, m.duplicates, round(m.score, 4)) for m in ranking.matches]
 
 
 @pytest.mark.parametrize("seed", [0, 1, *(pytest.param(n, marks=pytest.mark.slow) for n in range(2, 16))])
-def test_a_pool_that_reaches_every_row_ranks_as_the_arrays_do(seed, monkeypatch):
+def test_a_shortlist_that_reaches_every_row_ranks_as_the_arrays_do(seed, monkeypatch):
     monkeypatch.setattr(selection, "_ALWAYS_AFRESH", 0)
     monkeypatch.setattr(order, "_SLOT", 8)
     rng = random.Random(seed)
@@ -51,24 +51,24 @@ def test_a_pool_that_reaches_every_row_ranks_as_the_arrays_do(seed, monkeypatch)
             rank(indexes, asked)
             indexes[0].add(Segment.build(rows[size : (size := size + 5)]))
             indexes[0].remove(rng.randrange(size))
-            found = rank(indexes, asked, read_ahead(indexes, asked))
+            found = rank(indexes, asked)
         indexes[0].selections.clear()
         expected = rank(indexes, asked)
-        assert [each[:5] for each in top(found)] == [each[:5] for each in top(expected)]
+        assert [each[:4] for each in top(found)] == [each[:4] for each in top(expected)]
         assert [m.score for m in found.matches] == pytest.approx(
             [m.score for m in expected.matches], abs=1e-5
         )
 
 
 @pytest.mark.parametrize("seed", [0, *(pytest.param(n, marks=pytest.mark.slow) for n in range(1, 5))])
-def test_hidden_rows_alter_nothing_in_a_pool(seed):
+def test_hidden_rows_alter_nothing_in_a_shortlist(seed):
     rng = random.Random(seed)
     rows = random_rows(rng, 900)
     index = index_of(rows)
-    with as_large(reach=20), pytest.MonkeyPatch.context() as patch:
+    with as_large(depth=20), pytest.MonkeyPatch.context() as patch:
         patch.setattr(ranker, "SEEDS", 8)
-        patch.setattr(sample, "SIZE", 16)
-        patch.setattr(vectors, "_TELLING", 8)
+        patch.setattr(large_corpus, "SAMPLE_SIZE", 16)
+        patch.setattr(proposers, "_CHECKED", 8)
         for _ in range(3):
             asked = random_search(rng, limit=4)
             without = index_of([one for one in rows if searchable(one, asked)])
@@ -116,36 +116,36 @@ def crowd():
         ("related", "oak KTR-0001 willow", {}),
     ],
 )
-def test_a_row_that_wins_by_a_bonus_is_found_far_down_both_leads(crowd, wanted, text, options):
+def test_a_row_that_wins_by_a_bonus_is_found_far_down_by_words_and_by_meaning(crowd, wanted, text, options):
     index, seqs = crowd
     asked = search(text, vector=[1, 0], limit=3, **options)
-    with as_large(reach=150):
+    with as_large(depth=150):
         found = rank([index], asked)
-    assert seqs[wanted] in [match.seq for match in found.matches]
+    assert seqs[wanted] in [seq_of(match) for match in found.matches]
     own, expected = found.matches[0], rank([index], asked).matches[0]
-    assert (own.seq, own.score) == (expected.seq, pytest.approx(expected.score, abs=0.001))
+    assert (seq_of(own), own.score) == (seq_of(expected), pytest.approx(expected.score, abs=0.001))
 
 
 def test_a_common_term_that_is_only_looked_up_counts_in_full(monkeypatch):
-    monkeypatch.setattr(leads, "_LONG", 100)
+    monkeypatch.setattr(large_corpus, "_LONG", 100)
     rng = random.Random(0)
     texts = [" ".join(["oak"] * rng.randrange(4) + ["elm"] * (n % 4 == 0) + [f"w{n}"]) for n in range(800)]
     index, asked = (
         index_of([row(n, text, days_ago=n % 97) for n, text in enumerate(texts)]),
         search("oak elm"),
     )
-    with as_large(reach=150):
+    with as_large(depth=150):
         found = rank([index], asked)
     assert top(found) == top(rank([index], asked))
 
 
-def test_copies_and_long_texts_do_not_fill_a_pool():
+def test_copies_and_long_texts_do_not_fill_a_shortlist():
     rows = [row(n, "oak oak", vector=[1, 0], days_ago=n % 50) for n in range(400)]
     rows.append(row(400, "Oak oak oak. " * 12_000, vector=[1, 0]))
     rows += [row(500 + n, f"an oak and {n} more", vector=[1, 0.2 + n / 100]) for n in range(200)]
     index, asked = index_of(rows), search("oak", vector=[1, 0])
     assert index.passages.shape[1] > len(index) + 150
-    with as_large(reach=20):
+    with as_large(depth=20):
         found = rank([index], asked)
     assert top(found) == top(rank([index], asked))
 
@@ -157,7 +157,7 @@ def test_a_selection_that_follows_changes_is_the_one_made_afresh(seed, monkeypat
     rows, size = random_rows(rng, 500), 400
     index, asked = index_of(rows[:size]), random_search(rng)
     key = int(index.postings._runs[0].keys[np.diff(index.postings._runs[0].starts).argmax()])
-    kept = Selection.of(index, 0, asked)
+    kept = Selection.of(index, asked.filters)
     for _ in range(40):
         match rng.randrange(5):
             case 0:
@@ -172,7 +172,7 @@ def test_a_selection_that_follows_changes_is_the_one_made_afresh(seed, monkeypat
                 )
             case 4:
                 asked = replace(asked, clock=rng.choice([CLOCK, some_time(rng), some_time(rng) - 1]))
-        assert Selection.of(index, 0, asked) is kept
+        assert Selection.of(index, asked.filters) is kept
         states = [
             (
                 each.searchable.tolist(),
@@ -181,7 +181,7 @@ def test_a_selection_that_follows_changes_is_the_one_made_afresh(seed, monkeypat
                 (each.count, each.passage_count, each.term_count),
                 each.frequency(index, key, index.postings.holders([key])[0].passages),
             )
-            for each in (kept, Selection(index, asked, kept._excluded))
+            for each in (kept, Selection(index, asked.filters, kept._excluded))
         ]
         assert states[0] == states[1]
 
@@ -222,26 +222,26 @@ def test_postings_are_the_same_however_their_runs_were_merged(monkeypatch):
         assert kept.count(np.array([key])) == len(expected.get(key, []))
 
 
-def test_rows_that_expire_leave_a_pool():
+def test_rows_that_expire_leave_a_shortlist():
     rows = [row(n, f"oak w{n}", state=ACTIVE._replace(expires_at=CLOCK + n)) for n in range(1, 2200)]
     index = index_of([*rows, row(3000, "oak", at=NOW - timedelta(days=9))])
     with as_large():
         found = [rank([index], search("w7", clock=CLOCK + later)).matches[:1] for later in (0, 6, 7, 3)]
-    assert [each[0].seq == 7 for each in found] == [True, True, False, True]
+    assert [seq_of(each[0]) == 7 for each in found] == [True, True, False, True]
 
 
 @pytest.mark.parametrize("text", ["zebra", "willow"])
-def test_with_no_vector_a_pool_offers_no_row_that_the_arrays_would_not(crowd, text):
+def test_with_no_vector_a_shortlist_offers_no_row_that_the_arrays_would_not(crowd, text):
     with as_large():
         found = rank([crowd[0]], search(text))
     assert top(found) == top(rank([crowd[0]], search(text)))
 
 
 def test_copies_of_a_rare_term_leave_room_for_the_rows_of_a_common_one(monkeypatch):
-    monkeypatch.setattr(leads, "_LONG", 100)
+    monkeypatch.setattr(large_corpus, "_LONG", 100)
     rows = [row(n, "rare", vector=[1, 0]) for n in range(160)]
     index = index_of(rows + [row(200 + n, f"oak elm{n}", vector=[1, 0]) for n in range(900)])
-    with as_large(reach=150):
+    with as_large(depth=150):
         assert len(rank([index], search("rare oak", vector=None)).matches) == 10
 
 
@@ -252,11 +252,11 @@ def test_a_query_with_thousands_of_dates_and_terms_is_cut_before_the_work(crowd,
         postings.Postings, "counts", lambda *given: asked.append(len(given[1])) or counts(*given)
     )
     with as_large():
-        assert len(read_ahead([crowd[0]], search(text, vector=None)).query.periods) == 16
+        assert len(prepared([crowd[0]], search(text, vector=None)).search.query.periods) == 16
     assert max(asked) <= 128
 
 
 def test_passages_with_no_vector_are_not_among_the_nearest():
-    held = Vectors()
-    held.put(0, np.array([[9, 1]] * 3 + [[0, 0]] * 200, np.int8))
-    assert held.nearest(np.array([9, 0], np.int8), None, np.ones(203, np.bool_), 60).tolist() == [0, 1, 2]
+    held = VectorIndex.in_memory()
+    held.store.put(0, np.array([[9, 1]] * 3 + [[0, 0]] * 200, np.int8))
+    assert held.propose(np.array([9, 0], np.int8), Allowed(np.arange(203), 203), 60).tolist() == [0, 1, 2]

@@ -16,7 +16,7 @@ from muninn.cli import main
 from muninn.config.master_keys import new_master_key
 from muninn.operations.jobs import qdrant_feed
 from muninn.operations.scheduling.background import Background
-from muninn.search.large import qdrant_index
+from muninn.search.vectors import qdrant_index
 
 BY_MEANING = {"keyword": 0, "recency": 0, "theme": 0}
 
@@ -78,7 +78,7 @@ def queries(qdrant):
 def held(memory):
     """The number of vectors in the RAM of a handle."""
     mirrors = memory._transport.runtime.catalog._mirrors.values()
-    return sum(int((mirror.outside._tail.scale > 0).sum()) for mirror in mirrors)
+    return sum(int((mirror.index.vectors._newest._scale > 0).sum()) for mirror in mirrors)
 
 
 def test_any_node_feeds_and_every_node_finds(open_memory, config, qdrant, monkeypatch):

@@ -4,9 +4,18 @@ import random
 
 import numpy as np
 import pytest
-from support.indexing import ACTIVE, Notes, embed, index_of, matches, row, search, seqs
-
-from muninn.search.ranking.ranker import text_to_embed
+from support.indexing import (
+    ACTIVE,
+    Notes,
+    embed,
+    index_of,
+    matches,
+    meant_by,
+    row,
+    search,
+    seq_of,
+    seqs,
+)
 
 ANSWERS = {
     "Where do I live?": "I moved to Lisbon",
@@ -65,7 +74,7 @@ def test_the_callers_vectors_decide_when_words_do_not():
     index = index_of([row(seq, f"note {seq}", vector=vector) for seq, vector in enumerate(vectors)])
     for text in ("", "anything", "任何"):
         found = matches(index, text, vector=vectors[7], english_vectors=False)
-        assert [match.seq for match in found if not match.weak] == [found[0].seq] == [7]
+        assert [seq_of(match) for match in found if not match.weak] == [seq_of(found[0])] == [7]
 
 
 CODES = [*random.Random(0).sample(range(5100, 9999), 196), 5093, 5039, 2019, 5000]
@@ -156,7 +165,7 @@ def test_the_end_of_a_long_text_is_found_and_shown(query, fields):
     text = "The river flows past old stone mills and quiet fields. " * 500 + "The bike shed code is 2648."
     others = [*chat("What is the door code?", "The door code is 1111", **fields), "My bike is red"]
     first = Notes([*others, {"content": text, **fields}]).matches(query)[0]
-    assert (first.seq, first.weak) == (3, False)
+    assert (seq_of(first), first.weak) == (3, False)
     assert 0 < len(text) - first.span[0] < 1000
 
 
@@ -198,8 +207,8 @@ def test_a_named_speaker_is_preferred_and_left_out_of_the_embedded_text():
     notes = Notes(said)
     assert notes.found("Where does Bob live?")[0] == "I live in Oslo"
     assert notes.found("Where is Ana's home?")[0] == "I live in Rome"
-    assert text_to_embed([notes.index], search("Where does Ana Li live?")) == "Where does live?"
-    assert text_to_embed([notes.index], search("Who is Bob?")) == "Who is Bob?"
+    assert meant_by([notes.index], search("Where does Ana Li live?")) == "Where does live?"
+    assert meant_by([notes.index], search("Who is Bob?")) == "Who is Bob?"
 
 
 def test_my_words_or_yours():
@@ -259,7 +268,7 @@ def test_a_reply_is_found_across_runs_of_short_turns(question):
     turns = [("Ax", question), ("Ax", "just curious"), ("Bx", "hm"), ("Bx", "opal"), ("Ax", "nice")]
     notes = Notes([{"content": text, "speaker": who, "session": "s"} for who, text in turns], vector=None)
     answering = {
-        notes.texts[match.seq] for match in notes.matches("lucky gemstone") if match.breakdown["answer"]
+        notes.texts[seq_of(match)] for match in notes.matches("lucky gemstone") if match.breakdown["answer"]
     }
     assert answering == {"just curious", "hm", "opal"}
 
@@ -273,8 +282,8 @@ def test_a_chinese_name_is_its_speaker_and_one_character_of_it_is_not():
         "我住在苏州",
     ]
     (first, *_) = notes.matches("下雨")
-    assert first.seq == 3 and "speaker" not in first.breakdown
-    assert text_to_embed([notes.index], search("王小雨住在哪里？")) == "住在哪里？"
+    assert seq_of(first) == 3 and "speaker" not in first.breakdown
+    assert meant_by([notes.index], search("王小雨住在哪里？")) == "住在哪里？"
 
 
 def test_the_theme_of_the_best_hits_reaches_what_the_query_does_not():
@@ -288,5 +297,5 @@ def test_the_theme_of_the_best_hits_reaches_what_the_query_does_not():
         ]
     )
     ninth, tenth = matches(index, "", vector=axes[0])[8:]
-    assert (ninth.seq, tenth.seq) == (8, 9)
+    assert (seq_of(ninth), seq_of(tenth)) == (8, 9)
     assert ninth.breakdown["theme"] > 0.02 > tenth.breakdown["theme"]

@@ -22,8 +22,8 @@ def clock(monkeypatch):
 
 @pytest.fixture
 def rankings(monkeypatch):
-    made, find = [], searching.find_current
-    monkeypatch.setattr(searching, "find_current", lambda *a, **k: made.append(1) or find(*a, **k))
+    made, find = [], searching.with_current_facts
+    monkeypatch.setattr(searching, "with_current_facts", lambda *a, **k: made.append(1) or find(*a, **k))
     return made
 
 
@@ -114,6 +114,6 @@ def test_whatever_happens_between_two_searches_the_answer_is_a_fresh_one(stores,
             before = len(rankings)
             kept = memory.agent(agent).recall("Where do I live?", **given)
             spared += len(rankings) == before
-            other._transport.runtime.repeats.clear()
+            other._transport.runtime.rankings.cache_clear()
             assert kept == other.agent(agent).recall("Where do I live?", **given)
     assert spared > 20

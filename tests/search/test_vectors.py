@@ -1,4 +1,4 @@
-"""The sketch and the HNSW graph, against the exact scan."""
+"""The sign bits and HNSW, against the exact scan."""
 
 import gc
 import threading
@@ -11,11 +11,11 @@ from support import ids, python
 
 from muninn import Memory
 from muninn.model.rows import quantize
-from muninn.search.indexing import vectors
-from muninn.search.indexing.vectors import Vectors
-from muninn.search.large import hnsw
-from muninn.search.large.hnsw import Builder
-from muninn.search.ranking import corpus
+from muninn.search.indexing import corpus
+from muninn.search.vectors import hnsw, table
+from muninn.search.vectors.hnsw import Builder, Hnsw
+from muninn.search.vectors.proposers import Allowed, SignBits, VectorIndex
+from muninn.search.vectors.table import VectorTable
 
 WIDTH = 128
 BY_MEANING = {"keyword": 0, "recency": 0}
@@ -28,18 +28,26 @@ def topical(count, seed=0):
 
 
 def filled(floats, builder=None):
-    held = Vectors(builder)
-    held.put(0, quantize(floats))
-    return held
+    held = VectorIndex.in_memory()
+    held.store.put(0, quantize(floats))
+    return held._replace(proposers=(Hnsw(held.store, builder, held), *held.proposers)) if builder else held
+
+
+def nearest(held, query, allowed, count):
+    return held.propose(query, Allowed(allowed, len(allowed)), count)
+
+
+def links_of(held):
+    return held.proposers[0].links
 
 
 def share_found(held, queries, allowed=None, count=200):
-    allowed = np.ones(held.size, np.bool_) if allowed is None else allowed
+    allowed = np.ones(held.store.size, np.bool_) if allowed is None else allowed
     shares = []
     for query in quantize(queries):
-        found = held.nearest(query, None, allowed, count)
+        found = nearest(held, query, allowed, count)
         assert allowed[found].all()
-        shares.append(np.isin(np.argsort(np.where(allowed, -held.scan(query), 9))[:10], found).mean())
+        shares.append(np.isin(np.argsort(np.where(allowed, -held.store.scan(query), 9))[:10], found).mean())
     return np.mean(shares)
 
 
@@ -51,7 +59,7 @@ def eventually(condition):
 
 
 def has_caught_up(held):
-    return held.graph is not None and held.size - held.graph.through < hnsw.ROUND
+    return links_of(held) is not None and held.store.size - links_of(held).through < hnsw.ROUND
 
 
 def link(held):
@@ -64,7 +72,7 @@ def small_graphs(monkeypatch):
     monkeypatch.setattr(hnsw, "BUSY", 1)
     monkeypatch.setattr(hnsw, "ROUND", 64)
     monkeypatch.setattr(hnsw, "_BUILD_BREADTH", 32)
-    monkeypatch.setattr(vectors, "_BLOCK", 512)
+    monkeypatch.setattr(table, "BLOCK", 512)
 
 
 @pytest.fixture
@@ -77,7 +85,7 @@ def builder(small_graphs):
 
 @pytest.mark.parametrize("kind", ["topical", "shapeless", "positive", "off-centre"])
 @pytest.mark.parametrize("passing", [1, 0.5, 0.2, 0.001])
-def test_the_sketch_finds_the_nearest_even_where_signs_say_little(kind, passing):
+def test_the_sign_bits_find_the_nearest_even_where_signs_say_little(kind, passing):
     rng = np.random.default_rng(1)
     floats = {
         "topical": lambda: topical(12_010),
@@ -89,31 +97,31 @@ def test_the_sketch_finds_the_nearest_even_where_signs_say_little(kind, passing)
     assert share_found(filled(floats[10:]), floats[:10], allowed) >= 0.97
 
 
-def test_the_sketch_spares_most_of_the_scan_and_follows_changes(monkeypatch):
+def test_the_sign_bits_spare_most_of_the_scan_and_follow_changes(monkeypatch):
     held, query = filled(topical(12_000)), topical(1, seed=5)
     share_found(held, query)
-    held.put(77, quantize(query))
-    held.put(12_000, quantize(query))
-    measured, take = [], held.take
-    monkeypatch.setattr(held, "scan", None)
-    monkeypatch.setattr(held, "take", lambda passages: measured.append(len(passages)) or take(passages))
-    assert {77, 12_000} <= set(held.nearest(quantize(query)[0], None, np.ones(12_001, np.bool_), 200))
+    held.store.put(77, quantize(query))
+    held.store.put(12_000, quantize(query))
+    measured, take = [], held.store.take
+    monkeypatch.setattr(held.store, "scan", None)
+    monkeypatch.setattr(held.store, "take", lambda passages: measured.append(len(passages)) or take(passages))
+    assert {77, 12_000} <= set(nearest(held, quantize(query)[0], np.ones(12_001, np.bool_), 200))
     assert sum(measured) < 3000
 
 
 def test_the_graph_serves_what_is_linked_new_replaced_or_filtered(builder, monkeypatch):
     held, queries = filled(topical(1500), builder), topical(10, seed=1)
     link(held)
-    held.put(1500, quantize(queries[:1]))
-    held.clear(3, 4)
-    held.put(3, quantize(queries[1:2]))
+    held.store.put(1500, quantize(queries[:1]))
+    held.store.clear(3, 4)
+    held.store.put(3, quantize(queries[1:2]))
     assert share_found(held, queries, np.arange(1501) % 50 == 0, 50) == 1
-    near_first = held.scan(quantize(queries[2])) > np.sort(held.scan(quantize(queries[2])))[-300]
+    near_first = held.store.scan(quantize(queries[2])) > np.sort(held.store.scan(quantize(queries[2])))[-300]
     assert share_found(held, queries[2:3], ~near_first, 50) == 1
-    monkeypatch.setattr(Vectors, "_sketched", None)
+    monkeypatch.setattr(SignBits, "_distances", None)
     assert share_found(held, queries, count=100) >= 0.98
     for query, passage in ((queries[0], 1500), (queries[1], 3)):
-        assert passage in held.nearest(quantize(query), None, np.ones(1501, np.bool_), 20)
+        assert passage in nearest(held, quantize(query), np.ones(1501, np.bool_), 20)
 
 
 def test_copies_of_one_vector_are_linked_once_and_outlive_the_first(builder):
@@ -121,20 +129,20 @@ def test_copies_of_one_vector_are_linked_once_and_outlive_the_first(builder):
     floats[::2] = floats[0]
     held = filled(floats, builder)
     link(held)
-    assert len(held.graph._graph) == 769
+    assert len(links_of(held)._usearch) == 769
     assert share_found(held, floats[1:20:2] - floats[0] / 4, count=100) >= 0.98
-    held.clear(0, 1)
-    assert set(range(2, 1536, 2)) <= set(held.nearest(quantize(floats[0]), None, np.arange(1536) > 0, 100))
+    held.store.clear(0, 1)
+    assert set(range(2, 1536, 2)) <= set(nearest(held, quantize(floats[0]), np.arange(1536) > 0, 100))
 
 
 def test_a_graph_whose_vectors_are_mostly_gone_is_built_again(builder):
     held = filled(topical(640), builder)
     link(held)
-    first = held.graph
-    held.clear(0, 400)
+    first = links_of(held)
+    held.store.clear(0, 400)
     link(held)
-    assert held.graph is not first
-    assert len(held.graph._graph) == 240
+    assert links_of(held) is not first
+    assert len(links_of(held)._usearch) == 240
 
 
 def test_only_a_large_busy_index_gets_a_graph_and_it_is_counted(builder, monkeypatch):
@@ -147,7 +155,12 @@ def test_only_a_large_busy_index_gets_a_graph_and_it_is_counted(builder, monkeyp
     )
     for held in (small, quiet, refused, busy):
         share_found(held, topical(4 if held is quiet else 5))
-    assert [held.graph is not None for held in (small, quiet, refused, busy)] == [False, False, False, True]
+    assert [links_of(held) is not None for held in (small, quiet, refused, busy)] == [
+        False,
+        False,
+        False,
+        True,
+    ]
     assert busy.nbytes == refused.nbytes + 200 * hnsw.BYTES_PER_PASSAGE
 
 
@@ -156,7 +169,7 @@ def test_building_ends_when_it_is_stopped_or_the_index_is_dropped(builder):
     gc.disable()
     try:
         share_found(dropped, topical(1))
-        graph, dropped = weakref.ref(dropped.graph), None
+        graph, dropped = weakref.ref(links_of(dropped)), None
         eventually(lambda: graph() is None)
     finally:
         gc.enable()
@@ -169,8 +182,8 @@ def test_building_ends_when_it_is_stopped_or_the_index_is_dropped(builder):
 
 @pytest.mark.slow
 def test_a_store_with_a_graph_recalls_as_the_exact_scan_does(tmp_path, small_graphs, monkeypatch):
-    monkeypatch.setattr(Vectors, "reach", 200)
-    monkeypatch.setattr("muninn.search.ranking.repeats._KEPT", 0)
+    monkeypatch.setattr(VectorTable, "depth", 200)
+    monkeypatch.setattr("muninn.operations.runtime._RANKINGS", 0)
     config = {"embedding": {"provider": "none", "dimension": WIDTH}, "storage": {"hnsw_threshold": 1000}}
     query, far = topical(2, seed=1).tolist()
     with Memory(tmp_path / "memory.db", config=config) as memory:
@@ -191,7 +204,7 @@ def test_a_store_with_a_graph_recalls_as_the_exact_scan_does(tmp_path, small_gra
         secrets = memory.agent("rival").remember_many([{"content": "secret", "vector": query}] * 300)
         near()
         (mirror,) = memory._transport.runtime.catalog._mirrors.values()
-        eventually(lambda: has_caught_up(mirror.index.vectors))
+        eventually(lambda: has_caught_up(mirror.index.vector_index))
         first, second, *rest = near()
         assert not {first, second, *rest} & set(ids(secrets))
         assert near(where={"rare": True}) == [rare.id]
@@ -208,8 +221,8 @@ def test_a_child_forked_while_a_graph_is_built_builds_its_own(tmp_path):
     code = f"""
 import gc, os, signal, time, numpy as np
 from muninn import Memory
-from muninn.search.ranking import corpus
-from muninn.search.large import hnsw
+from muninn.search.indexing import corpus
+from muninn.search.vectors import hnsw
 corpus.LARGE, hnsw.BUSY, hnsw.ROUND = 100, 1, 64
 config = {{"embedding": {{"provider": "none", "dimension": 64}}, "storage": {{"hnsw_threshold": 100}}}}
 floats = np.random.default_rng(0).normal(size=(2000, 64)).tolist()
@@ -221,7 +234,7 @@ with Memory({str(tmp_path / "memory.db")!r}, config=config) as memory:
         memory.recall("x", vector=floats[1])
         gc.collect()
         (mirror,) = memory._transport.runtime.catalog._mirrors.values()
-        while mirror.index.vectors.graph.through < 1984:
+        while mirror.index.vector_index.proposers[0].links.through < 1984:
             time.sleep(0.01)
         print(memory.recall("x", vector=floats[7])[0].content, flush=True)
         memory.close()

@@ -447,10 +447,10 @@ def test_resources_and_prompts(agent):
             call(*arguments)
 
 
-def test_a_deep_recall_reaches_the_reranker(agent, store, monkeypatch):
+def test_a_searching_reaches_the_reranker(agent, store, monkeypatch):
     read = []
     monkeypatch.setattr(
-        "muninn.operations.finding.deep_recall.rerank", lambda _, query, texts: read.extend(texts) or [1.0]
+        "muninn.operations.finding.searching.rerank", lambda _, query, texts: read.extend(texts) or [1.0]
     )
     store.remember("The lift is serviced on Fridays", visibility="shared")
     for deep in (False, True):

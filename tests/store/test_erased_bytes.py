@@ -10,7 +10,7 @@ from support import OWN_VECTORS, contents, sql, vector
 from muninn import Memory
 from muninn.model.rows import quantize
 from muninn.model.settings import StorageSettings
-from muninn.search.indexing.analysis import _cached_chunk, key_of
+from muninn.search.analysis import _cached_chunk, key_of
 from muninn.store import erasure
 from muninn.store.drivers import open_database
 from muninn.store.migrate import table_names

@@ -18,7 +18,7 @@ CONFIG = {
 }
 VECTOR = [1, 0]
 LOCKING = ("contextlib", "threading", "filelock", "httpcore2._sync", "muninn.store.drivers")
-LOCKING += ("muninn.model.interrupts", "muninn.search.indexing.catalog", "muninn.search.indexing.mirror")
+LOCKING += ("muninn.model.interrupts", "muninn.search.indexing.mirror")
 
 # An interrupted call may drop a connection, which then closes itself and says so.
 pytestmark = pytest.mark.filterwarnings(

@@ -5,7 +5,7 @@ import random
 import pytest
 from support import OWN_VECTORS, ids, notes, sql, vector
 
-from muninn.search.indexing.stretch import Stretch
+from muninn.search.indexing.checkpoint import Stretch
 from muninn.store.tables.checkpoints import STRETCH
 
 

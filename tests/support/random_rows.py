@@ -87,7 +87,7 @@ def searchable(one, asked):
 
 def assert_same(found, expected):
     def shape(ranking):
-        return [(m.seq, m.span, m.weak, m.duplicates, list(m.breakdown)) for m in ranking.matches]
+        return [(m.place, m.span, m.weak, m.duplicates, list(m.breakdown)) for m in ranking.matches]
 
     assert shape(found) == shape(expected)
     assert found.candidates == expected.candidates

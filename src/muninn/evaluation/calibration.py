@@ -1,8 +1,7 @@
 """Calibrating the weak mark: a logistic fit that tells evidence from the best hit of a hopeless question."""
 
 import re
-from collections.abc import Iterator, Sequence
-from dataclasses import replace
+from collections.abc import Collection, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -11,9 +10,10 @@ from scipy.special import expit
 
 from muninn.evaluation.history import History
 from muninn.evaluation.labelled import Conversation, Question
-from muninn.search.indexing.columns import Column, Floats
+from muninn.evaluation.softmax import START
+from muninn.search.columns import Column, Floats
 from muninn.search.ranking.confidence import CLUES, clues
-from muninn.search.ranking.ranker import Search, find_candidates, pick, weigh
+from muninn.search.ranking.ranker import pick, weigh
 
 SHRINKAGE = 1e-4
 
@@ -27,24 +27,35 @@ class Sample(NamedTuple):
     """A line for each piece of evidence found, or else for each hit."""
 
 
-def sample_of(history: History, search: Search, evidence: Sequence[str] = ()) -> Sample | None:
-    """With no `evidence`, the history is taken to hold no answer. None if there is nothing to learn from."""
-    candidates = find_candidates([history.index], search)
+def sample_of(
+    history: History,
+    question: Question,
+    *,
+    answerable: bool,
+    use_vectors: bool,
+    exclude: Collection[int] = (),
+) -> Sample | None:
+    """Unless it is `answerable`, the history is taken to hold no answer. None if there is nothing to learn from."""
+    candidates = history.candidates(question, START, use_vectors=use_vectors, exclude=exclude)
     if candidates is None:
         return None
-    best = pick(candidates, weigh(candidates)[1].sum(axis=0), search)
+    best = pick(candidates, weigh(candidates).scores, candidates.search.limit, min_score=0)
     seqs = candidates.columns[Column.SEQ].take(best)
-    lines = clues(candidates, best).T[[not evidence or history.ids[seq] in evidence for seq in seqs]]
-    return Sample(bool(evidence), lines) if len(lines) else None
+    lines = clues(candidates, best).T[
+        [not answerable or history.ids[seq] in question.evidence for seq in seqs]
+    ]
+    return Sample(answerable, lines) if len(lines) else None
 
 
-def shrunk(history: History, search: Search, question: Question, others: int) -> Iterator[Sample | None]:
+def shrunk(
+    history: History, question: Question, others: int, *, use_vectors: bool
+) -> Iterator[Sample | None]:
     """The question in a store of its evidence and a few `others` of its notes, and then without the evidence."""
     evidence = [seq for seq, name in enumerate(history.ids) if name in question.evidence]
     after = [seq % len(history.ids) for seq in range(evidence[0], evidence[0] + len(history.ids))]
-    left_out = {(0, seq) for seq in [seq for seq in after if seq not in evidence][others:]}
-    yield sample_of(history, replace(search, exclude=left_out), question.evidence)
-    yield sample_of(history, replace(search, exclude=left_out | {(0, seq) for seq in evidence}))
+    left_out = [seq for seq in after if seq not in evidence][others:]
+    yield sample_of(history, question, answerable=True, use_vectors=use_vectors, exclude=left_out)
+    yield sample_of(history, question, answerable=False, use_vectors=use_vectors, exclude=left_out + evidence)
 
 
 def renamed(source: Conversation, target: Conversation) -> list[Question]:

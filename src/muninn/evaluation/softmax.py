@@ -9,7 +9,7 @@ import numpy as np
 
 from muninn.model.errors import missing_extra
 from muninn.model.weights import FIXED, PROFILES, Weights
-from muninn.search.indexing.columns import Floats
+from muninn.search.columns import Floats
 from muninn.search.ranking.signals import CONVERSATION, adapted
 
 MEANING_SHARE = 0.5

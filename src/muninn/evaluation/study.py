@@ -15,7 +15,6 @@ from muninn.inference.reranker import rerank
 from muninn.model.settings import Settings
 from muninn.model.weights import Weights
 from muninn.search.ranking.confidence import COEFFICIENTS
-from muninn.search.ranking.ranker import Search
 
 Name = tuple[str, int]
 """A conversation: its file's name, and its position there."""
@@ -111,27 +110,23 @@ class Study:
             yield question, others[(name[1] + n) % len(others)]
 
     def _gather_samples(self, name: Name, mode: str) -> None:
-        def search(history: History, question: Question) -> Search:
-            asked = history.search(question, START)
-            return asked if mode == "vectors" else replace(asked, vector=None)
-
+        use_vectors = mode == "vectors"
+        sample = partial(sample_of, use_vectors=use_vectors)
         pool, file, own = self._samples[mode], name[0], self.histories[name]
         weight = self._shares[file]
         for question in filter(lambda each: each.evidence, own.conversation.questions):
             if _is_notes(own):
                 for others in SMALL_STORES:
-                    found, hopeless = shrunk(own, search(own, question), question, others)
+                    found, hopeless = shrunk(own, question, others, use_vectors=use_vectors)
                     pool.add(f"{file} {others} found", 0.7, {name}, found)
                     pool.add(f"{file} {others} hopeless", 0.8, {name}, hopeless)
                 continue
             for share, history in ((weight, own), (weight * BARE_SHARE, self.bare[name])):
-                pool.add(
-                    file, share, {name}, sample_of(history, search(history, question), question.evidence)
-                )
+                pool.add(file, share, {name}, sample(history, question, answerable=True))
         for question, other in self.unrelated(name):
             history = self.histories[other]
             share = weight * (BARE_SHARE if _is_notes(own) else 1)
-            pool.add(f"{file} unrelated", share, {name, other}, sample_of(history, search(history, question)))
+            pool.add(f"{file} unrelated", share, {name, other}, sample(history, question, answerable=False))
         sibling = (file, (name[1] - 1) % len(self.files[file]))
         history = self.histories[sibling]
         for question in renamed(own.conversation, history.conversation):
@@ -139,7 +134,7 @@ class Study:
                 f"{file} renamed",
                 RENAMED_SHARE,
                 {name, sibling},
-                sample_of(history, search(history, question)),
+                sample(history, question, answerable=False),
             )
 
 

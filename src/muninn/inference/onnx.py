@@ -23,7 +23,6 @@ from muninn.inference.onnx_files import (
     identity,
     is_default,
 )
-from muninn.inference.spare_thread import about_to_wait
 from muninn.model.caches import PerProcess
 from muninn.model.errors import InvalidInput
 from muninn.model.inputs import encodable
@@ -130,7 +129,6 @@ class _Model:
         ids = self._encode(encodable(text), encode_special_tokens=True).ids or [0]
         feed = {name: constant[:, : len(ids)] for name, constant in self._constants}
         feed["input_ids"] = np.array([ids], self._id_type)
-        about_to_wait()
         try:
             output = self._run(self._outputs, feed)[0]
         except Exception as error:  # As above.

@@ -7,7 +7,6 @@ import numpy as np
 from pydantic import ValidationError
 
 from muninn.inference.endpoint import Endpoint, TooLong
-from muninn.inference.spare_thread import about_to_wait
 from muninn.model.errors import InvalidInput
 from muninn.model.inputs import encodable
 from muninn.model.records import Frozen
@@ -70,7 +69,6 @@ class RemoteEmbedder:
         return np.concatenate([self._request(batch) for batch in self._batches(inputs)])
 
     def embed_query(self, text: str) -> Vectors:
-        about_to_wait()
         vector: Vectors = self._request([self._input(self._settings.query_prefix, text)])[0]
         return vector
 

@@ -1,4 +1,7 @@
-"""A spare thread, for the work that a call can do while its model runs outside the interpreter's lock."""
+"""A spare thread that runs a model, so that its caller can do other work meanwhile.
+
+`concurrent.futures` does not serve here: its threads do not survive a fork, and Ctrl-C can wedge its locks.
+"""
 
 import os
 import threading
@@ -6,72 +9,60 @@ from collections.abc import Callable
 from queue import SimpleQueue
 from typing import Any, TypeVar, cast
 
-A = TypeVar("A")
-B = TypeVar("B")
+T = TypeVar("T")
 
-_Outcome = SimpleQueue[tuple[Any, BaseException | None]]
+_Replies = SimpleQueue[tuple[Any, BaseException | None]]
 
 
 class _Spare:
     def __init__(self) -> None:
         self.is_free = True
         self.claiming = threading.Lock()
-        self.jobs: SimpleQueue[tuple[Callable[[], Any], _Outcome]] = SimpleQueue()
+        self.jobs: SimpleQueue[tuple[Callable[[], Any], _Replies]] = SimpleQueue()
         threading.Thread(target=self._serve, name="muninn-spare", daemon=True).start()
 
     def _serve(self) -> None:
         while True:
             self._run(*self.jobs.get())
 
-    def _run(self, job: Callable[[], Any], outcome: _Outcome) -> None:
+    def _run(self, job: Callable[[], Any], replies: _Replies) -> None:
+        """It replies once when it begins, and once with the outcome."""
+        replies.put((None, None))
         try:
-            outcome.put((job(), None))
+            replies.put((job(), None))
         except BaseException as error:  # noqa: BLE001 - raised again in the caller's thread
-            outcome.put((None, error))
+            replies.put((None, error))
         finally:
             self.is_free = True
 
 
-class _Own(threading.local):
-    job: Callable[[], Any] | None = None
-    outcome: _Outcome | None = None
-
-
-_own = _Own()
 _spares: dict[int, _Spare] = {}
 """By process, since a thread does not survive a fork."""
 
 
-def meanwhile(embed: Callable[[], A], job: Callable[[], B]) -> tuple[A, B]:
-    """The results of both. `job` runs while `embed` waits for a model, or else after it."""
-    _own.job = job
-    try:
-        embedded = embed()
-    finally:
-        outcome, _own.job, _own.outcome = _own.outcome, None, None
-        result, error = outcome.get() if outcome else (None, None)  # No job outlasts its call.
-    if outcome is None:
-        return embedded, job()
-    if error:
-        raise error
-    return embedded, cast(B, result)
+def start(job: Callable[[], T]) -> Callable[[], T]:
+    """Begin `job` on the spare thread, and return a function that waits for its result.
 
-
-def about_to_wait() -> None:
-    """For an embedder to call last of all. A job that began earlier would take the lock, and delay the model.
-
-    If the spare thread is busy, the cores are too, and the job is left to its caller.
+    If that thread is busy, the cores are too, so the function that is returned runs the job itself.
     """
-    if (job := _own.job) is None:
-        return
-    _own.job = None
     try:
         spare = _spares.get(os.getpid()) or _spares.setdefault(os.getpid(), _Spare())
-    except RuntimeError:  # no thread can be started, as while the interpreter exits
-        return
-    outcome: _Outcome = SimpleQueue()
+    except RuntimeError:  # No thread can be started, as while the interpreter exits.
+        return job
+    replies: _Replies = SimpleQueue()
     with spare.claiming:
-        if spare.is_free:  # No call comes before `put`, so an interrupt cannot part these three steps.
-            spare.is_free = False
-            _own.outcome = outcome
-            spare.jobs.put((job, outcome))
+        if not spare.is_free:
+            return job
+        # No call comes between these two steps, so an interrupt cannot part them.
+        spare.is_free = False
+        spare.jobs.put((job, replies))
+    # Waiting hands over the interpreter's lock. The job keeps it until its model runs, and then this thread goes on.
+    replies.get()
+
+    def result() -> T:
+        value, error = replies.get()
+        if error:
+            raise error
+        return cast(T, value)
+
+    return result

@@ -1,7 +1,7 @@
 """Binding a store to one embedding model, so that vectors of two models never meet."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from itertools import accumulate
@@ -9,10 +9,11 @@ from typing import Any
 
 import numpy as np
 
+from muninn.inference import spare_thread
 from muninn.inference.embedder import Embedder, open_embedder
 from muninn.inference.onnx import OnnxEmbedder
 from muninn.model.caches import erasable_cache
-from muninn.model.errors import Conflict, InvalidInput
+from muninn.model.errors import Conflict, InvalidInput, Unavailable
 from muninn.model.rows import Embedding, Vectors, quantize
 from muninn.model.settings import MODEL_KEYS, EmbeddingSettings
 from muninn.store.reader import Reader
@@ -102,12 +103,33 @@ class Binding:
         self._settings = settings
         self._embedder = open_embedder(settings)
         self._models: dict[str | None, Model] = {}
+        self._in_use: Model | None = None
         self._recent = erasable_cache(_RECENT_QUERIES)(lambda model, text, *_: model.embed_query(text))
 
-    def query_vector(self, model: Model, text: str, tenant: str, generation: int) -> Vectors:
-        """Recent ones are kept, for each tenant apart, lest a quick answer tell what another has asked."""
-        kept = len(text) <= _LONGEST_KEPT
-        return self._recent(model, text, tenant, generation) if kept else model.embed_query(text)
+    def start_query(
+        self, model: Model, text: str, tenant: str, generation: int
+    ) -> Callable[[], Vectors | None]:
+        """Begin to embed a query, and return a function that waits for its vector.
+
+        There is none if the store takes given vectors, or if a remote embedder is down. Recent vectors are kept,
+        for each tenant apart, lest a quick answer tell what another has asked.
+        """
+
+        def embed() -> Vectors | None:
+            try:
+                is_kept = len(text) <= _LONGEST_KEPT
+                vector = self._recent(model, text, tenant, generation) if is_kept else model.embed_query(text)
+            except Unavailable:
+                if model.embedder.remote:
+                    return None
+                raise
+            self._in_use = model
+            return vector
+
+        if not (text and model.embedder.computes):
+            return lambda: None
+        # The first query may have to download the model, which belongs in the thread that Ctrl-C reaches.
+        return spare_thread.start(embed) if model is self._in_use else embed
 
     def model(self, description: str | None) -> Model:
         """The configured model, which must be the store's. With none configured, the store's own."""

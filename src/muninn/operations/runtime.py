@@ -16,9 +16,9 @@ from muninn.model.settings import TENANT_SECTIONS, Settings
 from muninn.model.weights import WeightSpec
 from muninn.operations.audit_trail import Trail
 from muninn.operations.embedding_model import Binding
-from muninn.search.indexing.catalog import Catalog
-from muninn.search.large.qdrant_index import Outside
-from muninn.search.ranking.repeats import Repeats
+from muninn.search.indexing.mirror import Catalog
+from muninn.search.ranking.request import Ranking
+from muninn.search.vectors.choice import VectorIndexes
 from muninn.store.hot import open_hot_tier
 from muninn.store.store import Store
 from muninn.store.tables import tenants
@@ -57,6 +57,15 @@ class Policy:
 
 _log = logging.getLogger("muninn")
 _POLICIES = 4096
+_RANKINGS = 64
+
+
+@dataclass(slots=True)
+class KeptRanking:
+    """Where a recent search keeps its ranking, so that a repeat of it only has to fetch the hits."""
+
+    value: tuple[Ranking, range] | None = None
+    """The ranking, and the clock times until one of its rows expires."""
 
 
 class Runtime:
@@ -68,7 +77,7 @@ class Runtime:
         """By process and tenant: held by the thread that has the LLM at work."""
         self.work_waits = Alarm()
         """Rung when something was queued that should not wait for the next round of upkeep."""
-        self.outside = Outside(settings, self.work_waits.ring) if settings.qdrant.url else None
+        self.vector_indexes = VectorIndexes(settings, self.work_waits.ring)
         self.store = Store(url, settings.storage, master_keys(settings.encryption))
         try:
             self.hot = open_hot_tier(self.store, settings)
@@ -76,8 +85,8 @@ class Runtime:
             self.store.close()
             raise
         self.trail = Trail(self.store)
-        self.catalog = Catalog(self.store, settings.storage, self.work_waits.ring, self.outside)
-        self.repeats = Repeats()
+        self.catalog = Catalog(self.store, settings.storage, self.vector_indexes, self.work_waits.ring)
+        self.rankings = erasable_cache(_RANKINGS)(lambda *key: KeptRanking())
         self.active_tenants: set[str] = set()
         """Those that this process has used, and so keeps up."""
         self.policy = erasable_cache(_POLICIES)(self._policy)
@@ -85,7 +94,7 @@ class Runtime:
     def adopt(self, settings: Settings) -> None:
         self.settings = settings
         self.policy.cache_clear()
-        self.repeats.clear()
+        self.rankings.cache_clear()
 
     def _policy(self, tenant: str, revision: int | None) -> Policy:
         if revision is None:
@@ -102,5 +111,4 @@ class Runtime:
         finally:
             self.hot.close()
             self.store.close()
-            if self.outside:
-                self.outside.close()
+            self.vector_indexes.close()

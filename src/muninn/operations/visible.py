@@ -14,8 +14,7 @@ from muninn.model.rows import Place, Row
 from muninn.model.times import NEVER, from_micros, micros
 from muninn.model.validity import Assertion
 from muninn.operations.call import Call
-from muninn.search.facts.knowledge import Knowledge
-from muninn.search.facts.ledger import Ledger
+from muninn.search.facts.knowledge import Knowledge, Ledger
 from muninn.store.reader import Reader
 from muninn.store.tables import rows, spaces
 

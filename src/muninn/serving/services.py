@@ -34,7 +34,8 @@ def outages(local: LocalTransport) -> dict[str, bool]:
     runtime = local.runtime
     return {
         "redis": _fails(runtime.hot.probe),
-        "qdrant": runtime.outside is not None and _fails(runtime.outside.qdrant.probe),
+        "qdrant": runtime.vector_indexes.service is not None
+        and _fails(runtime.vector_indexes.service.qdrant.probe),
     }
 
 

@@ -14,8 +14,8 @@ from muninn.operations.writing.analysis import analyse
 from muninn.operations.writing.commit import Commit
 from muninn.operations.writing.drafts import Draft, Drafting
 from muninn.operations.writing.forget import remove
-from muninn.search.indexing import item_namespaces
-from muninn.search.indexing.columns import Ints
+from muninn.search.columns import Ints
+from muninn.search.indexing import listings
 from muninn.store.writer import Writer
 
 _MOST_AT_ONCE = 500
@@ -70,9 +70,9 @@ def delete(call: Call, writer: Writer, doomed: Sequence[Row]) -> None:
     remove(writer, [row.record.id for row in doomed])
 
 
-def places_on(call: Call, shelf: item_namespaces.Shelf) -> Ints:
+def places_on(call: Call, shelf: listings.ItemRange) -> Ints:
     with call.mirrors(call.spaces()) as mirrors:
-        return item_namespaces.places(mirrors, shelf)
+        return listings.item_places(mirrors, shelf)
 
 
 def rows_at(call: Call, places: Ints, expected: int) -> Iterator[Row]:

@@ -34,7 +34,7 @@ from muninn.operations.declaration import operation
 from muninn.operations.finding.recall import recall
 from muninn.operations.visible import holders, present, sees
 from muninn.operations.writing.drafts import Drafting, masker_of
-from muninn.search.indexing import item_namespaces
+from muninn.search.indexing import listings
 from muninn.store.tables import rows
 from muninn.store.writer import Writer
 from muninn.text.item_text import masked_value, searched_text
@@ -153,7 +153,7 @@ def search(
 def namespaces(call: Call, prefix: Prefix) -> list[tuple[str, ...]]:
     """The namespaces under a prefix that hold an item, in order."""
     with call.mirrors(call.spaces()) as mirrors:
-        return sorted(map(namespace_of, item_namespaces.paths(mirrors, _shelf(call, prefix))))
+        return sorted(map(namespace_of, listings.item_paths(mirrors, _shelf(call, prefix))))
 
 
 @operation("writer", "items")
@@ -209,8 +209,8 @@ def _ranked(call: Call, prefix: list[str], query: str, held: int) -> Iterator[Li
         limit *= _WIDENING
 
 
-def _shelf(call: Call, prefix: list[str]) -> item_namespaces.Shelf:
-    return item_namespaces.Shelf(*paths_under(prefix), call.caller.agent, call.now)
+def _shelf(call: Call, prefix: list[str]) -> listings.ItemRange:
+    return listings.ItemRange(*paths_under(prefix), call.caller.agent, call.now)
 
 
 def _holder(call: Call, key: str) -> Row | None:

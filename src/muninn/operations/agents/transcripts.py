@@ -26,8 +26,8 @@ from muninn.operations.call import Call
 from muninn.operations.declaration import operation
 from muninn.operations.visible import present
 from muninn.operations.writing.drafts import Draft, Drafting, masker_of
-from muninn.search.indexing.columns import Ints
-from muninn.search.indexing.item_namespaces import Shelf
+from muninn.search.columns import Ints
+from muninn.search.indexing.listings import ItemRange
 from muninn.store.reader import Reader
 from muninn.store.tables import rows
 from muninn.store.writer import Writer
@@ -199,7 +199,7 @@ def _spoken(call: Call, places: Ints) -> Iterator[Record]:
 
 def _places(call: Call, session: str, *, retracted: bool = False) -> Ints:
     start, stop = paths_under((_ROOT, session))
-    shelf = Shelf(start, stop, call.caller.agent, call.now, transcript=True, retracted=retracted)
+    shelf = ItemRange(start, stop, call.caller.agent, call.now, transcript=True, retracted=retracted)
     return item_records.places_on(call, shelf)
 
 

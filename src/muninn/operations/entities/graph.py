@@ -21,8 +21,7 @@ from muninn.operations.declaration import operation
 from muninn.operations.finding import recall as searching
 from muninn.operations.reading import fetch, key_of_name, knowledge_of, page_of
 from muninn.operations.visible import present
-from muninn.search.facts.graph import Graph, has_predicate
-from muninn.search.ranking.hop import named_in
+from muninn.search.facts.graph import Graph, has_predicate, named_in
 
 _NUMBERED = re.compile(r"(\S+) \d")
 _HITS_PER_ENTITY = 4

@@ -5,9 +5,9 @@ from dataclasses import replace
 
 from muninn.model.claims import ALIVE, Claim, displaces, ends_unnamed, slot_of, value_of
 from muninn.model.records import Record
-from muninn.model.results import Hit
 from muninn.model.times import micros
 from muninn.operations.finding.context_sources import Episode, Fact
+from muninn.operations.finding.searching import Found
 from muninn.search.facts.salient import IDENTITY
 from muninn.search.ranking.excerpts import Excerpt, terms_of
 from muninn.text.budget import Budget
@@ -49,18 +49,18 @@ class Block:
             record.id, replace(_entry(record, ()), id=None, kind="working"), at_most=tokens
         )
 
-    def add_hit(self, hit: Hit, seq: int, allowance: float) -> bool:
+    def add_hit(self, hit: Found, allowance: float) -> bool:
         """A long one is cut to about `allowance` tokens. False if there was no room."""
         wording = _wording(hit.record, hit.content)
         if wording in self._said or hit.id in self._budget:
             return True
-        entry = self._checked(_entry_of(hit, seq), hit.facts)
+        entry = self._checked(_entry_of(hit), hit.facts)
         if text := self._add_excerpt(hit.id, entry, self._excerpt(hit), allowance):
             self._note_stated(hit, text)
             self._said.add(wording)
         return bool(text)
 
-    def widen(self, hits: Sequence[Hit]) -> None:
+    def widen(self, hits: Sequence[Found]) -> None:
         """Give those that were cut their whole passage, and then their whole text, as far as there is room."""
         for longer in (Excerpt.whole, Excerpt.all):
             for hit in hits:
@@ -95,9 +95,8 @@ class Block:
             elif misses == MOST_MISSES:
                 break
 
-    def _excerpt(self, hit: Hit) -> Excerpt:
-        start = hit.record.content.index(hit.content)
-        return Excerpt(hit.record.content, (start, start + len(hit.content)), self.term_weights)
+    def _excerpt(self, hit: Found) -> Excerpt:
+        return Excerpt(hit.record.content, hit.match.span, self.term_weights)
 
     def _add_excerpt(self, key: str, entry: Entry, excerpt: Excerpt, allowance: float) -> str:
         """The text that was put in, if any. The first record is cut as short as it must be."""
@@ -121,7 +120,7 @@ class Block:
         ]
         return replace(entry, marks=(*entry.marks, *marks)) if marks else entry
 
-    def _note_stated(self, hit: Hit, text: str) -> None:
+    def _note_stated(self, hit: Found, text: str) -> None:
         for fact in hit.facts:
             if fact.claim and states(text, fact.claim):
                 self._said.add(key := _fact_key(fact.claim))
@@ -129,14 +128,14 @@ class Block:
                     self._budget.drop(key)
 
 
-def is_outdated(hit: Hit) -> bool:
+def is_outdated(hit: Found) -> bool:
     """Whether all that it states has been replaced."""
-    return "outdated" in _entry_of(hit, 0).marks
+    return "outdated" in _entry_of(hit).marks
 
 
-def _entry_of(hit: Hit, seq: int) -> Entry:
-    ended = [fact.status == "superseded" for fact in hit.facts] if hit.outdated else []
-    entry = _entry(hit.record, ended if any(ended) else [hit.outdated], seq)
+def _entry_of(hit: Found) -> Entry:
+    ended = [fact.status == "superseded" for fact in hit.facts] if hit.match.outdated else []
+    entry = _entry(hit.record, ended if any(ended) else [hit.match.outdated], hit.match.place[1])
     return replace(entry, type=hit.facts[0].type) if hit.facts else entry
 
 

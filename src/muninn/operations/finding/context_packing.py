@@ -8,13 +8,13 @@ from muninn.model.channels import Channel
 from muninn.model.context import Context
 from muninn.model.predicates import FactType
 from muninn.model.records import Record
-from muninn.model.results import Hit
 from muninn.operations.finding.context_block import MOST_MISSES, SHORT, Block, is_outdated, states
 from muninn.operations.finding.context_sources import Episode, Fact, Material
 from muninn.operations.finding.lookup import working_entries
-from muninn.operations.finding.searching import CLEARLY_NOTHING, Result, with_updates
+from muninn.operations.finding.searching import Found, Result, with_updates
+from muninn.search.analysis import digest_of
 from muninn.search.facts.salient import IDENTITY, group_of
-from muninn.search.indexing.analysis import digest_of
+from muninn.search.ranking import prompt
 from muninn.search.ranking.excerpts import weigh_terms
 from muninn.store.hot.tier import HotTierDown
 from muninn.text.budget import Budget
@@ -22,11 +22,6 @@ from muninn.text.channels.outbound import layout_of
 
 _WORKING_SHARE = 0.3
 _PINNED_SHARE = 0.5
-_STANDING_SHARE = 0.15
-_LEAST_STANDING, _MOST_STANDING = 60, 300
-"""In tokens. Whatever the budget, there is room for one or two standing statements, and never for dozens."""
-_WHEN_UNSURE = 45
-"""The tokens that are spent on the best statements when it is unlikely that any bears."""
 _FACTS_SHARE = 0.15
 _STATED_SHARE = 0.5
 """Of a briefing, for the facts that callers stated, before the person's own words have had their turn."""
@@ -54,9 +49,8 @@ class Composition:
         self._block = Block(self._budget, material.call.general)
         self._room = min(self._budget.tokens // _SMALLEST_ENTRY + 1, _MOST_HITS)
         self._known: set[int] = set()
-        self._hits: dict[str, Hit] = {}
+        self._hits: dict[str, Found] = {}
         """All that were found and may be shown, by id."""
-        self._seqs: dict[str, int] = {}
         self._degraded = False
 
     def finish(self) -> Context:
@@ -96,11 +90,11 @@ class Composition:
         # The workspace's "user" is someone else, and would crowd out the person.
         if material.include_workspace and material.call.caller.person:
             result = self._search("", None, include_workspace=False)
-        lasting = [
-            hit for hit in result.hits.values() if hit.id in self._hits and hit.record.tier != "semantic"
-        ]
+        lasting = [hit for hit in result.found if hit.id in self._hits and hit.record.tier != "semantic"]
         history = {hit.id for hit in lasting if self._is_history(hit)}
-        self._add_hits([hit for hit in lasting if hit.score and hit.id not in history], self._budget.tokens)
+        self._add_hits(
+            [hit for hit in lasting if hit.match.score and hit.id not in history], self._budget.tokens
+        )
         block.add_facts(stated)
         self._add_quoted(
             [fact for fact in facts if fact.cites != fact.record.id and not block.has(fact.record)]
@@ -124,52 +118,51 @@ class Composition:
             hits = [
                 hit for hit in material.matching_facts(query, _MOST_HITS, vector) if hit.record.type == type
             ]
-            self._block.add_facts(material.facts_of([hit for hit in hits if not hit.weak] or hits[:1]))
+            self._block.add_facts(material.facts_of([hit for hit in hits if not hit.match.weak] or hits[:1]))
             return
         self.leave_out(
             [query] if query.rstrip().endswith(("?", "？", "؟")) else []
         )  # Having asked answers nothing.
         result = self._search(query, vector)
-        hits = [hit for hit in self._hits.values() if hit.score and result.anything >= CLEARLY_NOTHING]
+        anything = result.ranking.anything
+        hits = [hit for hit in self._hits.values() if hit.match.score and anything >= prompt.CLEARLY_NOTHING]
         speakers = list({hit.record.speaker for hit in hits if hit.record.speaker})
         self._block.term_weights = weigh_terms(query, [hit.content for hit in hits[:_SAMPLE]], speakers)
-        if hits and not hits[0].weak and budget.left < 2 * _LEAST_STANDING:
+        if hits and not hits[0].match.weak and budget.left < 2 * prompt.LEAST_STANDING:
             self._add_with_updates(
                 hits[0], _ESSENCE
             )  # A tiny budget has room for the answer or for the rest.
         self._add_standing(result)
         lent = self._lent_facts(query, vector)
-        self._add_hits(hits, result.spend(_WHEN_UNSURE, budget.tokens), lent)
+        self._add_hits(hits, prompt.spend(anything, prompt.WHEN_UNSURE, budget.tokens), lent)
 
     def _search(self, query: str, vector: list[float] | None, **options: bool) -> Result:
         material = self._material
         result = material.search(
             query, vector=vector, tokens=self._budget.left, leave_out=frozenset(self._known), **options
         )
-        self._hits |= {hit.id: hit for hit in result.hits.values() if material.admits(hit.record)}
-        self._seqs |= {hit.id: seq for (_, seq), hit in result.hits.items()}
+        self._hits |= {hit.id: hit for hit in result.found if material.admits(hit.record)}
         return result
 
     def _add_standing(self, result: Result) -> None:
-        """Where not all fit, those that would do most harm if overlooked, and that bear most on this request."""
+        """The pinned records and the person's standing statements, each kind within its own share of the budget."""
         budget = self._budget
-        ranked = sorted(
-            result.standing, key=lambda place: -result.standing[place] - 2 * result.hits[place].score
-        )
-        standing = [(place, hit) for place in ranked if (hit := result.hits[place]).id in self._hits]
-        pinned = [hit for _, hit in standing if hit.record.pinned]
+        standing = [hit for hit in result.found if hit.match.standing and hit.id in self._hits]
+        standing.sort(key=lambda hit: -prompt.urgency(hit.match.standing, hit.match.score))
+        pinned = [hit for hit in standing if hit.record.pinned]
         personal = [
             hit
-            for place, hit in standing
-            if self._material.is_own(place) and not (hit.record.pinned or is_outdated(hit))
+            for hit in standing
+            if self._material.is_own(hit.match.place) and not (hit.record.pinned or is_outdated(hit))
         ]
-        share = min(max(_STANDING_SHARE * budget.tokens, _LEAST_STANDING), _MOST_STANDING)
+        share = prompt.standing_share(budget.tokens)
         for hits, tokens in ((pinned, max(_PINNED_SHARE * budget.tokens, share)), (personal, share)):
             with budget.at_most(tokens):
                 for hit in hits:
-                    self._add_with_updates(hit, max(tokens / len(hits), _ESSENCE))
+                    if budget.left >= _SMALLEST_ENTRY:
+                        self._add_with_updates(hit, max(tokens / len(hits), _ESSENCE))
 
-    def _add_hits(self, hits: list[Hit], tokens: float, lent: Sequence[Fact] = ()) -> None:
+    def _add_hits(self, hits: list[Found], tokens: float, lent: Sequence[Fact] = ()) -> None:
         """Breadth first: each hit gets its essence, and what is then left makes the best ones whole."""
         budget, block, facts = self._budget, self._block, [*_unspoken(hits[:_SAMPLE]), *lent]
         block.note_disputes([*(fact for hit in hits for fact in hit.facts), *(fact.record for fact in facts)])
@@ -189,12 +182,12 @@ class Composition:
             block.widen(hits)
             block.add_facts(facts)
 
-    def _add_with_updates(self, hit: Hit, allowance: float) -> bool:
+    def _add_with_updates(self, hit: Found, allowance: float) -> bool:
         """An old statement goes in only after all that updates it. A correction brings what it corrects."""
 
-        def add(oldest: Hit) -> bool:
+        def add(oldest: Found) -> bool:
             newest_first = reversed(with_updates(oldest, self._hits))
-            return all(self._block.add_hit(each, self._seqs[each.id], allowance) for each in newest_first)
+            return all(self._block.add_hit(each, allowance) for each in newest_first)
 
         if not add(hit):
             return False
@@ -219,10 +212,10 @@ class Composition:
             elif not self._block.has(episode.record):
                 self._block.add_episode(episode, SHORT, fact.record)
 
-    def _is_history(self, hit: Hit) -> bool:
+    def _is_history(self, hit: Found) -> bool:
         """Whether a briefing does without it, since a later statement that stands by itself has replaced it."""
         later = [self._hits[id].record for id in hit.updated_by if id in self._hits]
-        replaced = any(not _in_one_sitting(hit.record, each) for each in later) and not hit.standing
+        replaced = any(not _in_one_sitting(hit.record, each) for each in later) and not hit.match.standing
         return is_outdated(hit) or (replaced and not hit.facts)
 
     def _lent_facts(self, query: str, vector: list[float] | None) -> list[Fact]:
@@ -233,7 +226,7 @@ class Composition:
             if material.has_lent_facts()
             else []
         )
-        facts = material.facts_of([hit for hit in hits if not hit.weak and hit.id not in self._hits])
+        facts = material.facts_of([hit for hit in hits if not hit.match.weak and hit.id not in self._hits])
         return [fact for fact in facts if fact.cites == fact.record.id]
 
 
@@ -241,11 +234,11 @@ def _in_one_sitting(earlier: Record, later: Record) -> bool:
     return earlier.session == later.session and later.at - earlier.at < timedelta(hours=1)
 
 
-def _current(hit: Hit) -> list[Record]:
+def _current(hit: Found) -> list[Record]:
     return [fact for fact in hit.facts if fact.status == "active" and fact.id != hit.id]
 
 
-def _unspoken(hits: Sequence[Hit]) -> list[Fact]:
+def _unspoken(hits: Sequence[Found]) -> list[Fact]:
     """The facts that a caller or a model gave with an episode, and that its words do not show."""
     return [
         Fact(fact, hit.id)

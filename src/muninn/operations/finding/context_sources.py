@@ -1,28 +1,25 @@
 """What a context is made from: the hits, facts and latest episodes that one caller may have."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import islice
 from typing import Any, NamedTuple
 
 from muninn.model.filters import Filter, parse_filter
 from muninn.model.projects import is_person
 from muninn.model.records import Record
-from muninn.model.results import Hit
 from muninn.model.rows import Place, Row
 from muninn.model.times import Moment
 from muninn.model.validity import Assertion
-from muninn.model.weights import resolve_weights
 from muninn.operations.call import Call
-from muninn.operations.finding.searching import Options, Result, find_hits
+from muninn.operations.finding.searching import Found, Options, Result, search
 from muninn.operations.reading import fetch, knowledge_of
 from muninn.operations.visible import present
-from muninn.search.facts.knowledge import Knowledge
-from muninn.search.facts.ledger import Ledger
+from muninn.search.facts.knowledge import Knowledge, Ledger
 from muninn.search.facts.salient import Group, most_salient, shared_by_others
+from muninn.search.indexing.listings import newest
 from muninn.search.indexing.mirror import Mirror
-from muninn.search.indexing.newest import newest
-from muninn.search.ranking.request import Search
+from muninn.search.indexing.selection import Filters
 from muninn.store.tables import rows
 from muninn.text.channels.outbound import Seen, is_block
 
@@ -68,12 +65,13 @@ class Material:
             now=self.now,
             include_workspace=self.include_workspace,
             deep=self.deep,
+            explain=False,
         )
-        return find_hits(self.call, query, replace(shared, **options))
+        return search(self.call, query, shared._replace(**options))
 
-    def matching_facts(self, query: str, limit: int, vector: list[float] | None) -> list[Hit]:
-        found = self.search(query, limit=limit, vector=vector, tiers=["semantic"])
-        return [hit for hit in found.hits.values() if self.admits(hit.record)]
+    def matching_facts(self, query: str, limit: int, vector: list[float] | None) -> list[Found]:
+        result = self.search(query, limit=limit, vector=vector, tiers=["semantic"])
+        return [hit for hit in result.found if self.admits(hit.record)]
 
     def is_own(self, place: Place) -> bool:
         """False for the workspace's rows in a person's context: its "user" is someone else."""
@@ -99,7 +97,7 @@ class Material:
         fetched = fetch(self.call, places)
         return self._cited([fetched[place] for place in places if place in fetched])
 
-    def facts_of(self, hits: Sequence[Hit]) -> list[Fact]:
+    def facts_of(self, hits: Sequence[Found]) -> list[Fact]:
         """For hits that are facts."""
         ids = [hit.id for hit in hits]
         cites = (
@@ -107,24 +105,20 @@ class Material:
             if ids
             else {}
         )
-        return [Fact(hit.record, cites[hit.id], hit.outdated) for hit in hits if hit.id in cites]
+        return [Fact(hit.record, cites[hit.id], hit.match.outdated) for hit in hits if hit.id in cites]
 
     def newest(self, limit: int, *, session: str | None = None, turns_only: bool = False) -> list[Episode]:
         """Latest first."""
         call = self.call
-        search = Search(
-            text="",
+        filters = Filters(
             reader=call.caller.agent,
-            weights=resolve_weights(),
-            now=call.local_now(),
             clock=call.now,
-            limit=limit,
             tiers=["episodic"],
             where=self._filter,
             as_of=self._moment,
         )
         with call.mirrors(call.spaces()) as mirrors:
-            places = newest(mirrors, search, session=session, turns_only=turns_only)
+            places = newest(mirrors, filters, limit, session=session, turns_only=turns_only)
         return [each for each in self._episodes(places) if self.admits(each.record)]
 
     def episodes_of(self, facts: Sequence[Fact]) -> dict[str, Episode]:

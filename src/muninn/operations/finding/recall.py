@@ -7,12 +7,14 @@ from muninn.model.results import Hit, Hits
 from muninn.model.times import Moment
 from muninn.operations.call import Call
 from muninn.operations.declaration import operation
-from muninn.operations.finding.searching import CLEARLY_NOTHING, Options, Result, find_hits, with_updates
+from muninn.operations.finding.searching import Found, Options, Result, search, with_updates
+from muninn.search.ranking.prompt import CLEARLY_NOTHING, spend
 from muninn.text.terms import matching_words
 
 _WHEN_UNSURE = _STANDING_HITS = 3
 """With `for_prompt`: the fewest hits unless clearly nothing bears, and the most that stand without a pin."""
 _TOKENS_OF_A_HIT = 60
+"""A line of a context takes a little less, so a search with this budget for each hit gives enough of them."""
 
 
 @operation("reader")
@@ -70,31 +72,44 @@ def recall(
         deep=deep,
         tokens=limit * _TOKENS_OF_A_HIT if for_prompt else None,
     )
-    result = _labelled(find_hits(call, query, options), call.project_names())
-    hits = _prompt_hits(result, limit) if for_prompt else result.hits.values()
-    if preview:
-        hits = [hit.model_copy(update={"matched_words": matching_words(query, hit.content)}) for hit in hits]
-    return Hits(tuple(hits), result.degraded, result.candidates)
+    result = search(call, query, options)
+    found = _for_prompt(result, limit) if for_prompt else result.found
+    projects = call.project_names()
+    hits = (_hit(each, projects.get(each.match.place[0]), query if preview else None) for each in found)
+    return Hits(tuple(hits), result.ranking.degraded, result.ranking.candidates)
 
 
-def _labelled(result: Result, projects: dict[int, str]) -> Result:
-    for place, hit in result.hits.items():
-        if name := projects.get(place[0]):
-            result.hits[place] = hit.model_copy(update={"project": name})
-    return result
+def _hit(found: Found, project: str | None, previewed_query: str | None) -> Hit:
+    match = found.match
+    return Hit(
+        id=found.id,
+        record=found.record,
+        content=found.content,
+        score=match.score,
+        breakdown=dict(match.breakdown),
+        weak=match.weak,
+        outdated=match.outdated,
+        facts=found.facts,
+        duplicates=found.duplicates,
+        similarity=match.similarity,
+        keyword_match=match.keyword_match,
+        in_conversation=match.in_conversation,
+        matched_words=() if previewed_query is None else matching_words(previewed_query, found.content),
+        updated_by=found.updated_by,
+        standing=match.standing > 0,
+        project=project or None,
+    )
 
 
-def _prompt_hits(result: Result, limit: int) -> list[Hit]:
-    hits = {hit.id: hit for hit in result.hits.values()}
-    count = round(result.spend(_WHEN_UNSURE, limit))
-    bearing = [hit for hit in hits.values() if hit.score] if result.anything >= CLEARLY_NOTHING else []
-    standing = [
-        result.hits[place] for place in sorted(result.standing, key=lambda each: -result.standing[each])
-    ]
+def _for_prompt(result: Result, limit: int) -> list[Found]:
+    """As many of the best as the chance is worth, and the standing statements, each with what updates it."""
+    found, anything = {each.id: each for each in result.found}, result.ranking.anything
+    bearing = [each for each in result.found if each.match.score and anything >= CLEARLY_NOTHING]
+    standing = sorted((each for each in result.found if each.match.standing), key=lambda f: -f.match.standing)
     chosen = [
-        *sorted(bearing, key=lambda hit: -hit.score)[:count],
-        *(hit for hit in standing if hit.record.pinned),
-        *[hit for hit in standing if not hit.record.pinned][:_STANDING_HITS],
+        *sorted(bearing, key=lambda each: -each.match.score)[: round(spend(anything, _WHEN_UNSURE, limit))],
+        *(each for each in standing if each.record.pinned),
+        *[each for each in standing if not each.record.pinned][:_STANDING_HITS],
     ]
-    together = {each.id: each for hit in chosen for each in with_updates(hit, hits)}
-    return sorted(together.values(), key=lambda hit: -hit.score)
+    together = {each.id: each for one in chosen for each in with_updates(one, found)}
+    return sorted(together.values(), key=lambda each: -each.match.score)

@@ -1,7 +1,11 @@
-"""The search that `recall` and `context` share: embed the query, rank, and fetch the hits."""
+"""The search pipeline, which `recall` and `context` share: parse, embed, propose, score, fetch.
 
-from collections.abc import Mapping
-from dataclasses import dataclass, replace
+Each stage returns a frozen value. The mirrors are locked while arrays are read, and never while a model or a service
+is waited for, so that other readers are not held up.
+"""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from datetime import datetime
 from typing import Any, NamedTuple
 
@@ -9,44 +13,44 @@ import numpy as np
 from numpy.typing import NDArray
 
 from muninn.inference.onnx_files import DEFAULT_MODEL, cosine_scale
-from muninn.inference.spare_thread import meanwhile
-from muninn.model.errors import InvalidInput, Unavailable
+from muninn.inference.reranker import rerank
+from muninn.model.errors import InvalidInput
 from muninn.model.filters import parse_filter
 from muninn.model.projects import project_numbers
-from muninn.model.records import Tier
-from muninn.model.results import Hit
+from muninn.model.records import Record, Tier
 from muninn.model.rows import Place, Row
 from muninn.model.times import MINUTE, NEVER, Moment, micros
-from muninn.model.weights import resolve_weights
+from muninn.model.weights import Weights, resolve_weights
 from muninn.operations import faults
 from muninn.operations.call import Call
-from muninn.operations.finding.deep_recall import reread
 from muninn.operations.reading import fetch, knowledge_of
+from muninn.operations.runtime import KeptRanking
 from muninn.operations.visible import present
-from muninn.search.facts.graph import Graph
-from muninn.search.large.network_calls import with_errands
-from muninn.search.learned.classifier import classifier_of
-from muninn.search.ranking.current_facts import Findings, Found, find_current
-from muninn.search.ranking.hop import related_names
-from muninn.search.ranking.keyword_stage import Wording
-from muninn.search.ranking.ranker import read_ahead, text_to_embed
-from muninn.search.ranking.repeats import Repeat
-from muninn.search.ranking.request import Match, Search
+from muninn.search.facts.graph import Graph, related_names
+from muninn.search.facts.knowledge import Knowledge
+from muninn.search.indexing.corpus import Corpus
+from muninn.search.indexing.mirror import Mirror
+from muninn.search.indexing.selection import Filters
+from muninn.search.learned.models import classifier_of
+from muninn.search.ranking import ranker, reranking
+from muninn.search.ranking.current_facts import Known, stale_facts, with_current_facts
+from muninn.search.ranking.query import parse, text_to_embed
+from muninn.search.ranking.ranker import Prepared
+from muninn.search.ranking.request import Embedder, Match, ModelResults, Ranking, Search
+from muninn.search.ranking.shortlist import ask_services
 from muninn.store.tables.spaces import Space
-from muninn.text.dates import find_asked_dates
 from muninn.text.requests import request_in
 
-CLEARLY_NOTHING = 0.02
-"""Below this chance that anything bears on a request, a prompt gets only the standing statements."""
-_UNSURE, _LIKELY = 0.02, 0.15
-"""Between these two chances, what a prompt spends rises from a little to all of its budget."""
 _BACKGROUND = 0.9
 """What is found by the rest of a long message ranks at most this high, as a share of its request's best hit."""
+_MOST_KEPT_HITS, _LONGEST_KEPT_QUERY = 100, 2000
+"""A larger search is not kept for a repeat, so that the kept rankings stay small."""
+
+_Vector = NDArray[np.float32]
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
-class Options:
-    """Those of `recall`, and what only a prompt has."""
+class Options(NamedTuple):
+    """The options of `recall`, and those that only a prompt has. `Search` describes the latter."""
 
     limit: int | None = None
     tiers: list[Tier] | None = None
@@ -63,228 +67,306 @@ class Options:
     deep: bool = False
     tokens: int | None = None
     leave_out: frozenset[int] = frozenset()
+    explain: bool = True
+
+
+class Found(NamedTuple):
+    """A match, with the records that it points to."""
+
+    id: str
+    match: Match
+    record: Record
+    content: str
+    """The matching passage."""
+    facts: tuple[Record, ...]
+    duplicates: tuple[str, ...]
+    updated_by: tuple[str, ...]
 
 
 class Result(NamedTuple):
-    hits: dict[Place, Hit]
+    found: tuple[Found, ...]
     """Best first."""
-    standing: dict[Place, float]
-    """The claim of each hit that stands in every prompt."""
-    degraded: bool = False
-    candidates: int = 0
-    anything: float = 0.0
-
-    def spend(self, when_unsure: float, most: float) -> float:
-        """How much a prompt is given. It rises by equal factors, so that it stays small under a large budget."""
-        eagerness = min(max((self.anything - _UNSURE) / (_LIKELY - _UNSURE), 0), 1)
-        return float(when_unsure * (most / when_unsure) ** eagerness) if most > when_unsure else most
+    ranking: Ranking
 
 
-def find_hits(call: Call, query: str, options: Options) -> Result:
-    """A long message is searched twice: by its request alone, and whole."""
-    # What was masked when stored is found by its mask, and a remote embedder must not get it either.
+def search(call: Call, query: str, options: Options) -> Result:
+    """Rank, and then fetch. A long message is ranked twice: by the request in it, and whole."""
+    # What was masked when it was stored is found by its mask, and a remote embedder must not get it either.
     text = call.policy.masker.text(query)[0]
+    spaces = call.spaces(include_workspace=options.include_workspace)
     request = request_in(text) if options.vector is None else None
-    findings, degraded = _findings(call, request or text, options)
+    ranking = rank(call, spaces, request or text, options)
     if request and request != text.strip():
-        findings = _merged(findings, _findings(call, text, options)[0], options)
-    fetched = fetch(call, [place for each in findings.found for place in each.places()])
-    found = [each for each in findings.found if each.place in fetched]
-    return Result(
-        {each.place: _hit(each, fetched) for each in found},
-        {each.place: each.match.standing for each in found if each.match.standing},
-        degraded,
-        findings.candidates,
-        findings.anything,
-    )
+        ranking = _merged(ranking, rank(call, spaces, text, options), options)
+    return Result(_fetch(call, ranking.matches, with_duplicates=options.explain), ranking)
 
 
-def with_updates(hit: Hit, hits: Mapping[str, Hit]) -> list[Hit]:
-    """The hit, and then those of `hits` that update it or one of its updates."""
-    chain = {hit.id: hit}
-    waiting = [hit]
+def rank(call: Call, spaces: Sequence[Space], text: str, options: Options) -> Ranking:
+    """The best matches of a masked text in some spaces."""
+    filters, given = _filters(call, options), _given_vector(call, options)
+    weights = resolve_weights(*call.policy.weights(call.caller.agent), options.weights)
+    now = _now(call, options, weights)
+    if not spaces:
+        return Ranking()
+    kept = _kept_ranking(call, spaces, text, options, given)
+    if (value := kept.value) and call.now in value[1]:
+        return value[0]
+
+    # The query is parsed and its words are matched while another thread embeds it.
+    with call.mirrors(spaces) as mirrors:
+        corpus = Corpus([mirror.index for mirror in mirrors], filters)
+        await_vector = _start_embedding(call, corpus, text, weights) if given is None else lambda: given
+        parsed = _parse(call, spaces, text, options, filters, weights, now)
+        moment = _moment(call, parsed, options)
+        prepared = _prepare(call, mirrors, corpus, parsed, moment)
+
+    vector = await_vector()
+    models = ModelResults(vector, ask_services(prepared.plans, vector) if prepared.plans else {})
+    if parsed.deep:
+        models = models._replace(rerank_scores=_rerank(call, spaces, prepared, models, moment))
+
+    with call.mirrors(spaces) as mirrors:
+        prepared = _up_to_date(call, mirrors, prepared, moment)
+        ranking = _score(call, mirrors, prepared, models, moment)
+        degraded = _lacks_a_model(parsed, models) or any(mirror.unembedded for mirror in mirrors)
+
+    if degraded and (given is not None or call.model.embedder.computes):  # It was not the caller's choice.
+        faults.report(faults.DEGRADED_RECALL)
+    # The query's own dates are whole days, but `until` may pass within the minute. A service may have been behind.
+    if not (degraded or models.remote or (options.until and not options.now)):
+        kept.value = ranking, range(call.now, prepared.corpus.next_expiry)
+    return ranking._replace(degraded=degraded)
+
+
+def with_updates(found: Found, others: Mapping[str, Found]) -> list[Found]:
+    """It, and then those of `others` that update it or one of its updates."""
+    chain, waiting = {found.id: found}, [found]
     while waiting:
-        later = [hits[id] for id in waiting.pop().updated_by if id in hits and id not in chain]
+        later = [others[id] for id in waiting.pop().updated_by if id in others and id not in chain]
         chain |= {each.id: each for each in later}
         waiting += later
     return [*chain.values()]
 
 
-def _merged(of_request: Findings, of_whole: Findings, options: Options) -> Findings:
-    """The request's hits lead, unless they are all weak and some of the whole message's are not."""
-    first, second = of_request.found, of_whole.found
-    if all(each.match.weak for each in first) and not all(each.match.weak for each in second):
-        first, second = second, first
-    best = [max((each.match.score for each in some), default=0) for some in (first, second)]
-    scale = _BACKGROUND * best[0] / best[1] if all(best) else 1
-    seen = {place for each in first for place in (each.place, *each.duplicates) if not each.match.weak}
-    more = [each._replace(match=_scaled(each.match, scale)) for each in second if not each.match.weak]
-    merged: dict[Place, Found] = {}
-    for each in sorted(
-        [*first, *(each for each in more if each.place not in seen)], key=lambda f: -f.match.score
-    ):
-        merged.setdefault(each.place, each)
-    found = [*merged.values()][: options.limit if options.tokens is None else None]
-    return Findings(
-        found, of_request.candidates + of_whole.candidates, max(of_request.anything, of_whole.anything)
-    )
+# Parsing
 
 
-def _scaled(match: Match, scale: float) -> Match:
-    breakdown = {name: share * scale for name, share in match.breakdown.items()}
-    return replace(match, score=match.score * scale, breakdown=breakdown)
+class _Moment(NamedTuple):
+    """The time in the world that a search is about."""
+
+    at: int | None
+    """None stands for the present."""
+    about_past: bool
+    """Whether the query asks how things used to be. One that names a time asks only about that time."""
 
 
-def _findings(call: Call, text: str, options: Options) -> tuple[Findings, bool]:
-    """The ranking of one text, and whether only keywords could match some rows."""
-    settings, spaces = call.settings.retrieval, call.spaces(include_workspace=options.include_workspace)
-    now, identity = options.now, call.model.embedder.identity if options.vector is None else ""
-    search = Search(
-        text=text,
+def _filters(call: Call, options: Options) -> Filters:
+    filters = Filters(
         reader=call.caller.agent,
-        weights=resolve_weights(*call.policy.weights(call.caller.agent), options.weights),
-        now=call.local_now() if now is None else call.moment("now", now),
         clock=call.now,
-        limit=options.limit or settings.max_results,
-        min_score=settings.min_score if options.min_score is None else options.min_score,
         tiers=options.tiers or None,
         where=parse_filter(options.where) if options.where else None,
         since=call.micros("since", options.since),
         until=call.micros("until", options.until),
         as_of=call.micros("as_of", options.as_of),
         known_at=call.micros("known_at", options.known_at),
-        english_vectors=DEFAULT_MODEL in identity,
-        cosine_scale=cosine_scale(identity),
-        dimension=call.model.dimension or 0,
+    )
+    if filters.since is not None and filters.until is not None and filters.since > filters.until:
+        raise InvalidInput("recall: since is later than until.")
+    return filters
+
+
+def _now(call: Call, options: Options, weights: Weights) -> datetime:
+    if options.now is not None:
+        return call.moment("now", options.now)
+    # A ranking is kept for the rest of the minute, so the ages that the classic profile weighs count from its start.
+    now = call.local_now()
+    return now.replace(second=0, microsecond=0) if weights.profile == "classic" else now
+
+
+def _parse(
+    call: Call,
+    spaces: Sequence[Space],
+    text: str,
+    options: Options,
+    filters: Filters,
+    weights: Weights,
+    now: datetime,
+) -> Search:
+    settings, model = call.settings.retrieval, call.model
+    identity = model.embedder.identity if options.vector is None else ""
+    return Search(
+        query=parse(text, now),
+        filters=filters,
+        weights=weights,
+        embedder=Embedder(
+            classifier_of(identity), DEFAULT_MODEL in identity, cosine_scale(identity), model.dimension or 0
+        ),
+        limit=options.limit or settings.max_results,
+        min_score=settings.min_score if options.min_score is None else options.min_score,
         deep=options.deep and bool(text),
-        projects=project_numbers([space.person for space in spaces]),
         tokens=options.tokens,
         leave_out=options.leave_out,
-        classifier=classifier_of(identity),
+        explain=options.explain,
+        projects=project_numbers([space.person for space in spaces]),
     )
-    if search.since is not None and search.until is not None and search.since > search.until:
-        raise InvalidInput("recall: since is later than until.")
-    given = None if options.vector is None else _unit(call, options.vector)
-    if not spaces:
-        return Findings([], 0, 0.0), False
-    # Unless `now` is given, a ranking holds for the rest of the minute, so ages count from its start.
-    if now is None and search.weights.profile == "classic":
-        search.now = search.now.replace(second=0, microsecond=0)
-    time = call.now // MINUTE, now and search.now.isoformat()
-    tuning = call.survey.revision, call.survey.generation, repr(options.weights)
-    own_vector = None if given is None else given.tobytes()
-    repeat = call.runtime.repeats.of(search, call.caller.tenant, *spaces, time, tuning, own_vector)
-    if kept := repeat.at(call.now):
-        return kept, False
-    return _find(call, spaces, search, given, repeat, given_now=now is not None)
 
 
-def _find(
-    call: Call,
-    spaces: list[Space],
-    search: Search,
-    given: NDArray[np.float32] | None,
-    repeat: Repeat,
-    *,
-    given_now: bool,
-) -> tuple[Findings, bool]:
-    meant = ""
-    if given is None:
-        with call.mirrors(spaces) as mirrors:
-            meant = text_to_embed([mirror.index for mirror in mirrors], search)
-    # No mirror is held while the model runs, so that other readers do not wait for it.
-    search.vector, prepared = meanwhile(
-        lambda: _embedded(call, meant) if given is None else given,
-        lambda: _prepare(call, spaces, search, given_now=given_now),
-    )
-    moment, dated, wording = prepared
-    if search.deep:
-        search.readings = reread(call, spaces, search, wording)
-    unaided = (search.vector is None and bool(search.text)) or (search.deep and search.readings is None)
-    # The query's own dates are whole days, but `until` may pass within the minute. Qdrant may have been behind.
-    lasts = (given_now or search.until is None) and not call.runtime.outside
-
-    def find() -> tuple[Findings, bool]:
-        with call.mirrors(spaces) as mirrors:
-            knowledge = knowledge_of(call, mirrors, moment, search.known_at)
-            findings = find_current(mirrors, knowledge, search, dated=dated, wording=wording)
-            degraded = unaided or any(mirror.degraded for mirror in mirrors)
-            if lasts and not degraded:
-                repeat.keep([mirror.index for mirror in mirrors], search, findings)
-            return findings, degraded
-
-    findings, degraded = with_errands(find) if call.runtime.outside else find()
-    if degraded and (given is not None or call.model.embedder.computes):  # and not by choice
-        faults.report(faults.DEGRADED_RECALL)
-    return findings, degraded
+def _moment(call: Call, parsed: Search, options: Options) -> _Moment:
+    filters, query = parsed.filters, parsed.query
+    if filters.as_of is not None:
+        return _Moment(filters.as_of, about_past=False)
+    now = call.present if options.now is None else micros(query.now)
+    end = max((until - 1 for _, until in query.periods), default=NEVER)
+    if (end := end if filters.until is None else min(end, filters.until)) < now:
+        return _Moment(end, about_past=False)
+    return _Moment(None if options.now is None else now, query.about_past)
 
 
-class _Prepared(NamedTuple):
-    moment: int | None
-    dated: bool
-    wording: Wording | None
+def _kept_ranking(
+    call: Call, spaces: Sequence[Space], text: str, options: Options, given: _Vector | None
+) -> KeptRanking:
+    """Its key has all that a ranking depends on. Each space carries the head of its log, so any write changes it."""
+    size = max(options.limit or call.settings.retrieval.max_results, len(options.leave_out))
+    if size > _MOST_KEPT_HITS or len(text) > _LONGEST_KEPT_QUERY:
+        return KeptRanking()
+    caller, survey = call.caller, call.survey
+    asked = text, repr(options._replace(vector=None)), None if given is None else given.tobytes()
+    state = survey.revision, survey.generation, call.now // MINUTE
+    return call.runtime.rankings(caller.tenant, caller.agent, *spaces, *asked, *state)
 
 
-def _prepare(call: Call, spaces: list[Space], search: Search, *, given_now: bool) -> _Prepared:
-    """All that does not need the query's vector. It fills in `search.related`."""
-    moment, dated = _moment(search, search.now if given_now else call.local_now(), given_now=given_now)
-    with call.mirrors(spaces) as mirrors:
-        if search.weights.signals.get("related"):
-            graph = Graph(knowledge_of(call, mirrors, moment, search.known_at))
-            search.related = related_names(graph, search.text, call.settings.graph.connections)
-        indexes = [mirror.index for mirror in mirrors]
-        return _Prepared(moment, dated, read_ahead(indexes, search))
+# Embedding
 
 
-def _unit(call: Call, given: list[float]) -> NDArray[np.float32]:
-    call.model.check_given(given)
-    scaled = np.array(given) / np.abs(given).max()
-    return np.asarray(scaled / np.linalg.norm(scaled), np.float32)
-
-
-def _embedded(call: Call, text: str) -> NDArray[np.float32] | None:
-    model = call.model
-    if not (text and model.embedder.computes):
+def _given_vector(call: Call, options: Options) -> _Vector | None:
+    if options.vector is None:
         return None
-    try:
-        return call.runtime.binding.query_vector(model, text, call.caller.tenant, call.survey.generation)
-    except Unavailable:
-        if model.embedder.remote:
-            return None
-        raise
+    call.model.check_given(options.vector)
+    vector = np.array(options.vector)
+    vector /= np.abs(vector).max()  # Squaring very large numbers would overflow.
+    return np.asarray(vector / np.linalg.norm(vector), np.float32)
 
 
-def _moment(search: Search, now: datetime, *, given_now: bool) -> tuple[int | None, bool]:
-    """The time in the world that the search is about, None for the present; and whether it names one."""
-    if search.as_of is not None:
-        return search.as_of, True
-    present = micros(now)
-    ends = [micros(span.until) - 1 for span in find_asked_dates(search.text, now)]
-    end = min(max(ends, default=NEVER), NEVER if search.until is None else search.until)
-    if end < present:
-        return end, True
-    return present if given_now else None, False
+def _start_embedding(call: Call, corpus: Corpus, text: str, weights: Weights) -> Callable[[], _Vector | None]:
+    meant = text if weights.profile == "classic" else text_to_embed(corpus, text)
+    return call.runtime.binding.start_query(call.model, meant, call.caller.tenant, call.survey.generation)
 
 
-def _hit(found: Found, fetched: dict[Place, Row]) -> Hit:
-    match, row = found.match, fetched[found.place]
-    facts = tuple(present(fetched[place], successor) for place, successor in found.facts if place in fetched)
+def _lacks_a_model(parsed: Search, models: ModelResults) -> bool:
+    """Whether the embedder, the reranker or a vector service was wanted and out of reach."""
+    return (
+        (models.vector is None and bool(parsed.query.text))
+        or (parsed.deep and models.rerank_scores is None)
+        or not all(answer.is_complete for answer in models.remote.values())
+    )
+
+
+# Proposing and scoring
+
+
+def _knowledge(call: Call, mirrors: Sequence[Mirror], parsed: Search, moment: _Moment) -> list[Knowledge]:
+    return knowledge_of(call, mirrors, moment.at, parsed.filters.known_at)
+
+
+def _prepare(
+    call: Call, mirrors: Sequence[Mirror], corpus: Corpus, parsed: Search, moment: _Moment
+) -> Prepared:
+    """Match the query's words, and the names that are one hop from them in the graph."""
+    related = ""
+    if parsed.weights.signals.get("related"):
+        graph = Graph(_knowledge(call, mirrors, parsed, moment))
+        related = related_names(graph, parsed.query.text, call.settings.graph.connections)
+    return ranker.prepare(corpus, parsed, related)
+
+
+def _up_to_date(call: Call, mirrors: Sequence[Mirror], prepared: Prepared, moment: _Moment) -> Prepared:
+    """The words are matched again if another thread has changed an index while it was not locked."""
+    indexes, parsed = [mirror.index for mirror in mirrors], prepared.search
+    if prepared.corpus.is_current(indexes, parsed.filters):
+        return prepared
+    return _prepare(call, mirrors, Corpus(indexes, parsed.filters), parsed, moment)
+
+
+def _score(
+    call: Call, mirrors: Sequence[Mirror], prepared: Prepared, models: ModelResults, moment: _Moment
+) -> Ranking:
+    parsed = prepared.search
+    knowledge = zip(mirrors, _knowledge(call, mirrors, parsed, moment), strict=True)
+    known = {mirror.space: Known(mirror.index, mirror.ledger, each) for mirror, each in knowledge}
+    ranking = ranker.score(ranker.propose(prepared, models))
+    # A search for facts learns only from its matches which facts are stale, and then ranks again without them.
+    while parsed.filters.only_facts and (
+        stale := stale_facts(ranking, known, about_past=moment.about_past) - parsed.filters.exclude
+    ):
+        parsed = replace(parsed, filters=replace(parsed.filters, exclude=parsed.filters.exclude | stale))
+        prepared = _prepare(call, mirrors, Corpus(prepared.corpus.indexes, parsed.filters), parsed, moment)
+        ranking = ranker.score(ranker.propose(prepared, models))
+    return with_current_facts(ranking, known, parsed, about_past=moment.about_past)
+
+
+def _rerank(
+    call: Call, spaces: Sequence[Space], prepared: Prepared, models: ModelResults, moment: _Moment
+) -> dict[Place, float] | None:
+    """The extra step of a deep search: a cross-encoder reads the best candidates. None if it is out of reach."""
+    if prepared.search.weights.profile == "classic":
+        raise InvalidInput('deep: the classic profile has no reranker. Pass weights="default" with it.')
+    with call.mirrors(spaces) as mirrors:
+        best = reranking.best_candidates(ranker.propose(_up_to_date(call, mirrors, prepared, moment), models))
+    rows = fetch(call, {place for each in best for place in (each.place, each.replies_to) if place})
+    texts = reranking.texts_of(best, {place: row.record for place, row in rows.items()})
+    query = prepared.search.query.text
+    logits = rerank(call.settings, query, [*texts.values()]) if texts and query.strip() else []
+    return None if logits is None else dict(zip(texts, logits, strict=False))
+
+
+def _merged(of_request: Ranking, of_whole: Ranking, options: Options) -> Ranking:
+    """The request's matches come first, unless they are all weak and some of the whole message's are not."""
+    first, second = of_request.matches, of_whole.matches
+    if all(each.weak for each in first) and not all(each.weak for each in second):
+        first, second = second, first
+    best = [max((each.score for each in some), default=0) for some in (first, second)]
+    scale = _BACKGROUND * best[0] / best[1] if all(best) else 1
+    seen = {place for each in first if not each.weak for place in (each.place, *each.duplicates)}
+    more = [_scaled(each, scale) for each in second if not (each.weak or each.place in seen)]
+    merged: dict[Place, Match] = {}
+    for each in sorted([*first, *more], key=lambda match: -match.score):
+        merged.setdefault(each.place, each)
+    return Ranking(
+        tuple(merged.values())[: options.limit if options.tokens is None else None],
+        of_request.candidates + of_whole.candidates,
+        max(of_request.anything, of_whole.anything),
+        of_request.degraded,
+    )
+
+
+def _scaled(match: Match, scale: float) -> Match:
+    breakdown = {name: share * scale for name, share in match.breakdown.items()}
+    return match._replace(score=match.score * scale, breakdown=breakdown)
+
+
+# Fetching
+
+
+def _fetch(call: Call, matches: Sequence[Match], *, with_duplicates: bool) -> tuple[Found, ...]:
+    """Read the matches from the store. One that was removed or withdrawn since it was indexed is left out."""
+    places = [match.place for match in matches]
+    places += [place for match in matches for place, _ in match.facts]
+    places += [place for match in matches if with_duplicates for place in match.duplicates]
+    rows = fetch(call, places)
+    return tuple(_found(match, rows) for match in matches if match.place in rows)
+
+
+def _found(match: Match, rows: Mapping[Place, Row]) -> Found:
+    row = rows[match.place]
+    facts = tuple([present(rows[place], successor) for place, successor in match.facts if place in rows])
     record = facts[0] if facts and facts[0].id == row.record.id else present(row)
     if record.item:  # It may be megabytes, of which only the content was searched. `get` has it.
         record = record.model_copy(update={"item": None})
-    return Hit(
-        id=record.id,
-        record=record,
-        content=record.content[match.span[0] : match.span[1]],
-        score=match.score,
-        breakdown=match.breakdown,
-        weak=match.weak,
-        similarity=match.similarity,
-        keyword_match=match.keyword_match,
-        in_conversation=match.in_conversation,
-        outdated=found.outdated,
-        facts=facts,
-        duplicates=tuple(fetched[place].record.id for place in found.duplicates if place in fetched),
-        updated_by=tuple(fetched[place].record.id for place in found.updated_by if place in fetched),
-        standing=match.standing > 0,
-    )
+    start, end = match.span
+    duplicates, updated_by = _ids(match.duplicates, rows), _ids(match.updated_by, rows)
+    return Found(record.id, match, record, record.content[start:end], facts, duplicates, updated_by)
+
+
+def _ids(places: Sequence[Place], rows: Mapping[Place, Row]) -> tuple[str, ...]:
+    return tuple(rows[place].record.id for place in places if place in rows) if places else ()

@@ -13,15 +13,12 @@ from muninn.model.errors import Unavailable
 from muninn.model.inputs import Fields, StatedFact
 from muninn.model.rows import Row
 from muninn.model.times import NEVER
-from muninn.model.weights import resolve_weights
 from muninn.operations.call import Call
 from muninn.operations.faults import describe
-from muninn.operations.reading import knowledge_of
+from muninn.operations.finding.searching import Options, rank
 from muninn.operations.writing.analysis import most_salient
 from muninn.operations.writing.drafts import Drafting
 from muninn.operations.writing.speakers import speaker_of
-from muninn.search.ranking.current_facts import find_current
-from muninn.search.ranking.request import Search
 from muninn.store.tables import rows, spaces, upkeep
 from muninn.text.llm_extraction import (
     MOST_FACTS,
@@ -220,19 +217,16 @@ def _known(call: Call, episodes: Sequence[Row], audience: str) -> list[Row]:
     embedded = rows.at(call.reader, first.space, [row.seq for row in episodes], call.survey.generation)
     vectors = [row.embedding.vectors for row in embedded if row.embedding.vectors is not None]
     total = np.concatenate(vectors).sum(axis=0, dtype=np.float32) if vectors else np.zeros(1, np.float32)
-    search = Search(
-        text=text,
-        vector=total / np.linalg.norm(total) if total.any() else None,
-        reader=first.record.agent,
-        weights=resolve_weights(),
-        now=call.local_now(),
-        clock=call.now,
+    options = Options(
         limit=3 * _KNOWN_FACTS,
         tiers=["semantic"],
+        as_of=call.local_now(),  # A date in the text must not make this a question about the past.
+        min_score=0,
+        weights="default",
+        vector=total.tolist() if total.any() else None,
     )
     owner = Call(call.runtime, replace(call.caller, agent=first.record.agent))
-    with owner.mirrors(spaces.survey(call.reader, space.name).spaces) as mirrors:
-        found = find_current(mirrors, knowledge_of(owner, mirrors), search, dated=True).found
+    found = rank(owner, spaces.survey(call.reader, space.name).spaces, text, options).matches
     own = {row.place for row in episodes}
     return [
         row

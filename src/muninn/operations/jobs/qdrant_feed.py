@@ -11,7 +11,7 @@ from muninn.operations.call import Call
 from muninn.operations.declaration import operation
 from muninn.operations.embedding_model import parse
 from muninn.operations.runtime import Runtime
-from muninn.search.large.qdrant_index import Outside
+from muninn.search.vectors.qdrant_index import QdrantService
 from muninn.store.reader import Reader
 from muninn.store.tables import log, qdrant_feeds, spaces, tenants
 from muninn.store.tables.qdrant_feeds import Feed
@@ -25,16 +25,16 @@ _STEPS_TO_ERASE = 8
 
 def feed_vectors(call: Call) -> int:
     """One step for each of the tenant's spaces that needs one. Returns how many log entries they covered."""
-    outside = call.runtime.outside
-    return _Feeder(call.runtime, outside, call.caller.tenant).step() if outside else 0
+    service = call.runtime.vector_indexes.service
+    return _Feeder(call.runtime, service, call.caller.tenant).step() if service else 0
 
 
 def tenants_to_feed(runtime: Runtime) -> set[str]:
-    if runtime.outside is None:
+    if runtime.vector_indexes.service is None:
         return set()
     database = runtime.store.database
     return qdrant_feeds.tenants(database) | qdrant_feeds.tenants_with_long_logs(
-        database, runtime.outside.settings.threshold
+        database, runtime.vector_indexes.service.settings.threshold
     )
 
 
@@ -44,11 +44,11 @@ def erase_vectors(runtime: Runtime, tenant: str) -> bool:
     It never is for a process that has no Qdrant, while the store says that another has left some there.
     """
     reader = runtime.store.reader(tenant)
-    if runtime.outside:
+    if runtime.vector_indexes.service:
         with suppress(Unavailable):
             for _ in range(_STEPS_TO_ERASE):
                 owing = _owing(reader)
-                if not (owing and _Feeder(runtime, runtime.outside, tenant).step(owing)):
+                if not (owing and _Feeder(runtime, runtime.vector_indexes.service, tenant).step(owing)):
                     break
     return not _owing(reader)
 
@@ -56,15 +56,15 @@ def erase_vectors(runtime: Runtime, tenant: str) -> bool:
 @operation("admin", "admin", audited=False)
 def qdrant_status(call: Call) -> list[QdrantStatus]:
     """The tenant's spaces that keep their vectors in Qdrant, and how far behind it is with each."""
-    outside = _required(call)
+    service = _required(call)
     return [
         QdrantStatus(
             space=str(feed.space),
-            collection=outside.qdrant.name(feed.collection),
+            collection=service.qdrant.name(feed.collection),
             entries=head,
-            behind=max(head - feed.seq, 0) if outside.is_sound(call.reader, feed) else head,
+            behind=max(head - feed.seq, 0) if service.is_sound(call.reader, feed) else head,
         )
-        for feed, head in _Feeder(call.runtime, outside, call.caller.tenant).wanted().items()
+        for feed, head in _Feeder(call.runtime, service, call.caller.tenant).wanted().items()
     ]
 
 
@@ -81,8 +81,8 @@ def reset_qdrant(call: Call) -> int:
 
 
 class _Feeder:
-    def __init__(self, runtime: Runtime, outside: Outside, tenant: str) -> None:
-        self._outside = outside
+    def __init__(self, runtime: Runtime, service: QdrantService, tenant: str) -> None:
+        self._service = service
         self._reader = runtime.store.reader(tenant)
         self._write = partial(runtime.store.write, tenant, "")
         description, self._generation = tenants.current_model(self._reader)
@@ -97,7 +97,7 @@ class _Feeder:
         begun = {feed.space: feed for feed in qdrant_feeds.every(reader) if feed.collection == collection}
         return {
             begun.get(space.id, Feed(space.id, collection, self._generation, 0)): space.seq
-            for space in spaces.longer_than(reader, self._outside.settings.threshold - 1)
+            for space in spaces.longer_than(reader, self._service.settings.threshold - 1)
         }
 
     def step(self, only: list[Feed] | None = None) -> int:
@@ -114,7 +114,7 @@ class _Feeder:
 
     def _is_behind(self, feed: Feed) -> bool:
         space = spaces.by_id(self._reader, feed.space)
-        return space is None or feed.seq < space.seq or not self._outside.is_sound(self._reader, feed)
+        return space is None or feed.seq < space.seq or not self._service.is_sound(self._reader, feed)
 
     def _leased(self, feed: Feed, *, remove: bool) -> int:
         now = times.clock()
@@ -135,15 +135,15 @@ class _Feeder:
     def _remove(self, feed: Feed) -> int:
         sharing = (each for each in qdrant_feeds.every(self._reader) if each.collection == feed.collection)
         if all(_is_obsolete(self._reader, each) for each in sharing):
-            self._outside.qdrant.drop(feed.collection)
+            self._service.qdrant.drop(feed.collection)
         else:
-            self._outside.qdrant.delete(feed)
+            self._service.qdrant.delete(feed)
         return 1
 
     def _send(self, feed: Feed) -> tuple[int, int]:
         """Returns the position reached, and the number of entries. Sending them twice does no harm."""
-        reader, qdrant = self._reader, self._outside.qdrant
-        if (after := max(feed.seq, 0)) and not self._outside.is_sound(reader, feed):
+        reader, qdrant = self._reader, self._service.qdrant
+        if (after := max(feed.seq, 0)) and not self._service.is_sound(reader, feed):
             # The store must know first. A step that was cut short would leave a mark that vouches for no points.
             return 0, 0
         if not after:
@@ -178,7 +178,7 @@ def _owing(reader: Reader) -> list[Feed]:
     ]
 
 
-def _required(call: Call) -> Outside:
-    if call.runtime.outside is None:
+def _required(call: Call) -> QdrantService:
+    if call.runtime.vector_indexes.service is None:
         raise InvalidInput("No Qdrant is configured. Set MUNINN_QDRANT_URL.")
-    return call.runtime.outside
+    return call.runtime.vector_indexes.service

@@ -77,7 +77,7 @@ class _Vectors(Holder):
 
     def scrub(self, names: Collection[str], spaces: Collection[int]) -> Collection[str]:
         store, due = self.runtime.store, set(names)
-        if not spaces and (names or self.runtime.outside):
+        if not spaces and (names or self.runtime.vector_indexes.service):
             fed = qdrant_feeds.tenants(store.database)
             # One that a copy has deleted has no receipt, and gets no upkeep of its own.
             due = {name for name in fed if name in names or not tenants.exists(store.reader(name))}

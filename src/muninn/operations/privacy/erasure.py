@@ -29,8 +29,8 @@ from muninn.operations.trust.lineage import in_order
 from muninn.operations.trust.loaded_lineage import Family
 from muninn.operations.trust.reassessment import reassessing, reopen, revive
 from muninn.operations.visible import present, spaces_with
-from muninn.search.indexing.analysis import digest_of
-from muninn.search.indexing.columns import Column
+from muninn.search.analysis import digest_of
+from muninn.search.columns import Column
 from muninn.store import erasure
 from muninn.store.erasure import Salvaging
 from muninn.store.reader import Reader

@@ -59,7 +59,7 @@ class Background:
         self._stopping.set()
         self._runtime.work_waits.ring()
         self._queue_grew.set()
-        self._runtime.catalog.graphs.stop()
+        self._runtime.vector_indexes.stop_building()
         for thread, patience in self._threads:
             if thread is not threading.current_thread():
                 thread.join(patience)
@@ -73,7 +73,7 @@ class Background:
         self._sweeps: dict[str, Iterator[int]] = {}
         self._swept_at: dict[str, float] = {}
         self._logged: dict[str, tuple[str, float]] = {}
-        self._runtime.catalog.graphs.start()
+        self._runtime.vector_indexes.start_building()
         self._threads = [(_thread(self._keep_up, "muninn-upkeep"), _STEP_PATIENCE)]
         if self._runtime.llm:
             from muninn.operations.jobs import consolidation

@@ -25,8 +25,7 @@ from muninn.operations.privacy.copies import evict_erased
 from muninn.operations.repeated_requests import delete_expired_replies
 from muninn.operations.runtime import Runtime
 from muninn.operations.trust.holds import Held
-from muninn.search.indexing.mirror import Checkpoint, classifier_for
-from muninn.search.indexing.stretch import Stretch
+from muninn.search.indexing.checkpoint import Checkpoint, Stretch, classifier_for
 from muninn.store.database import Queries
 from muninn.store.tables import candidates, checkpoints, receipts, replies, rows, spaces, upkeep
 from muninn.store.tables.checkpoints import STRETCH
@@ -45,7 +44,9 @@ def _asking(query: Callable[[Queries], set[str]]) -> Callable[[Runtime], set[str
 
 def _scrubber(runtime: Runtime) -> set[str]:
     """The files are shared, so one tenant's turn serves them all. The hot tier may have gone back to older data."""
-    is_due = runtime.hot.is_external or runtime.outside or receipts.pending(runtime.store.database)
+    is_due = (
+        runtime.hot.is_external or runtime.vector_indexes.service or receipts.pending(runtime.store.database)
+    )
     return set(sorted(runtime.active_tenants)[:1] if is_due else ())
 
 

@@ -2,11 +2,9 @@
 
 from collections.abc import Iterator, Sequence
 from datetime import datetime, timedelta
-from functools import partial
 from itertools import chain, islice
 from typing import NamedTuple
 
-from muninn.inference.spare_thread import meanwhile
 from muninn.model.claims import USER, Claim, distinct_claims
 from muninn.model.errors import Unavailable
 from muninn.model.records import MessageRole, Record
@@ -51,7 +49,7 @@ class Turn(NamedTuple):
         return cls._make((*map(draft.values.get, cls._fields[:-1]), is_personal))
 
     def claims(self) -> list[Claim]:
-        """The claims of the text alone. This does not touch the store, so any thread may call it."""
+        """The claims of the text alone, without the turns before it."""
         me = USER if self.is_personal and self.role else self.speaker or USER
         return claims_of_text(self.content, me, self.role, self.at)
 
@@ -64,9 +62,7 @@ def analyse(call: Call, drafts: Sequence[Draft], space: int | None = None) -> li
         for n, draft in enumerate(drafts)
         if draft.needs_extraction and settings.facts.extract
     }
-    embeddings, found = meanwhile(
-        partial(_embed, model, drafts), lambda: {n: turn.claims() for n, turn in turns.items()}
-    )
+    embeddings = _embed(model, drafts)
 
     has_llm = bool(call.runtime.llm) and settings.consolidation.enabled
     speakers, earlier, analysed = Speakers(call, space), list[Turn](), []
@@ -74,7 +70,7 @@ def analyse(call: Call, drafts: Sequence[Draft], space: int | None = None) -> li
         speakers.hear(draft.values.get("speaker"), draft.values.get("role"))
         claims, dropped = draft.claims, draft.dropped
         if turn := turns.get(n):
-            in_context = claims_in_context(call, speakers, turn, found[n], earlier[-_PLAY_RECORDS:])
+            in_context = claims_in_context(call, speakers, turn, turn.claims(), earlier[-_PLAY_RECORDS:])
             claims, dropped = most_salient(in_context, settings.facts)
             earlier.append(turn)
         analysed.append(

@@ -1,18 +1,106 @@
-"""What one reader knows at one moment: the ledgers of a workspace or a person, read as one."""
+"""The facts in RAM: each space's ledger of assertions, and what one reader knows from those at one moment."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 from muninn.model.access import SHARED, agents_in, common_audience, may_see
 from muninn.model.claims import displaces, implied_by, may_imply, slot_of
+from muninn.model.rows import Row, State
 from muninn.model.times import NEVER
 from muninn.model.validity import Assertion, Timeline
-from muninn.search.facts.ledger import Ledger
+
+_BYTES_PER_ASSERTION = 2000
+"""This is what the Python objects of one assertion take, with its entries in the ledger's tables."""
+
+Seqs = dict[int, None]
+"""A set of seqs that keeps the order in which they were written."""
+
+
+class Ledger:
+    """The facts and entities of one space. It is not safe across threads, and ignores a `seq` that it lacks."""
+
+    def __init__(self) -> None:
+        self.assertions: dict[int, Assertion] = {}
+        self.slots: dict[str, Seqs] = {}
+        self.extracted: dict[int, Seqs] = {}
+        """For an episode's seq, its facts."""
+        self.mentions: dict[str, Seqs] = {}
+        """For the key of a name, the claims that have it."""
+        self.ties: dict[str, Seqs] = {}
+        """The same, for only the claims that a recall may follow to related names."""
+        self.entities: dict[str, Seqs] = {}
+        """For the key of a name or an alias, every version of the entities that have it."""
+        self.aliased: dict[str, Seqs] = {}
+        """The same, of only the entities that have several names."""
+        self.first_words: set[str] = set()
+        """The first word of every name that has been here."""
+        self.timelines: dict[str, Timeline] = {}
+        """Timelines already worked out, by slot. Any change to a slot but a later statement drops its own."""
+        self.last_told = 0
+        """The latest time of an assertion that was not dated ahead. That time has come, whatever the clock says."""
+
+    @staticmethod
+    def assertions_in(rows: Iterable[Row]) -> list[Assertion]:
+        return [Assertion.of(row) for row in rows if row.record.tier == "semantic"]
+
+    @property
+    def nbytes(self) -> int:
+        return _BYTES_PER_ASSERTION * len(self.assertions)
+
+    def add(self, assertions: Iterable[Assertion]) -> None:
+        for assertion in assertions:
+            self.assertions[assertion.seq] = assertion
+            if self.last_told < assertion.at <= assertion.stored_at:
+                self.last_told = assertion.at
+            for table, key in self._entries(assertion):
+                table.setdefault(key, {})[assertion.seq] = None
+            self.first_words.update(map(first_word_of, assertion.names))
+            if (timeline := self.timelines.get(assertion.slot)) and not timeline.extend(assertion):
+                del self.timelines[assertion.slot]
+
+    def restate(self, seq: int, state: State) -> None:
+        if assertion := self.assertions.get(seq):
+            self.assertions[seq] = assertion._replace(state=state)
+            self.timelines.pop(assertion.slot, None)
+
+    def remove(self, seq: int) -> None:
+        if assertion := self.assertions.pop(seq, None):
+            for table, key in self._entries(assertion):
+                del table[key][seq]
+                if not table[key]:
+                    del table[key]
+            self.timelines.pop(assertion.slot, None)
+
+    def in_slot(self, slot: str) -> list[Assertion]:
+        return [self.assertions[seq] for seq in self.slots.get(slot, ())]
+
+    def stated_by(self, seq: int) -> list[Assertion]:
+        """The claims of the row `seq`: those extracted from it, or else its own."""
+        if seqs := self.extracted.get(seq):
+            return [self.assertions[each] for each in seqs]
+        own = self.assertions.get(seq)
+        return [own] if own and own.claim else []
+
+    def _entries(self, assertion: Assertion) -> Iterator[tuple[dict[Any, Seqs], Hashable]]:
+        yield self.slots, assertion.slot
+        if assertion.origin is not None:
+            yield self.extracted, assertion.origin
+        for name in set(assertion.names):
+            yield self.entities if assertion.entity else self.mentions, name
+            if assertion.entity and len(assertion.names) > 1:
+                yield self.aliased, name
+        for name in set(assertion.names[:2]) if _is_tie(assertion) else ():
+            yield self.ties, name
 
 
 @dataclass(frozen=True, slots=True, eq=False)
 class Knowledge:
-    """Times are in microseconds. Use it only while the ledgers' mirrors are open."""
+    """The ledgers of a workspace or a person, read as one. Use it only while their mirrors are open.
+
+    Times are in microseconds. A slot's *guests* are assertions of other slots that bear on it, such as a statement
+    that was made under an alias.
+    """
 
     ledgers: Sequence[Ledger]
     reader: str | None
@@ -153,3 +241,14 @@ class Knowledge:
 
     def _in_slot(self, slot: str) -> list[Assertion]:
         return [each for ledger in self.ledgers for each in ledger.in_slot(slot)]
+
+
+def _is_tie(assertion: Assertion) -> bool:
+    """An extracted fact only leads back to its own episode, unless it ties two names, as "Ana works at Acme" does."""
+    if (claim := assertion.claim) is None or claim.negated:
+        return False
+    return assertion.origin is None or (claim.type == "profile" and claim.object in claim.entities)
+
+
+def first_word_of(key: str) -> str:
+    return key.partition(" ")[0].removesuffix("'s")

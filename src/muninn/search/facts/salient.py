@@ -17,9 +17,8 @@ from muninn.model.claims import USER
 from muninn.model.normal_forms import entity_key
 from muninn.model.predicates import FactType
 from muninn.model.validity import Assertion
-from muninn.search.facts.knowledge import Knowledge
-from muninn.search.facts.ledger import Ledger
-from muninn.search.indexing.analysis import key_of
+from muninn.search.analysis import key_of
+from muninn.search.facts.knowledge import Knowledge, Ledger
 
 Group = tuple[str | None, int | None]
 """A type of fact or entity, and the key of a subject. None stands for any."""

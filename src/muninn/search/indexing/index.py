@@ -10,8 +10,8 @@ import numpy as np
 from muninn.model.filters import Filter
 from muninn.model.rows import Embedding, State
 from muninn.model.times import NEVER
-from muninn.search.indexing.analysis import key_of, name_keys
-from muninn.search.indexing.columns import (
+from muninn.search.analysis import key_of, name_keys
+from muninn.search.columns import (
     ROLES,
     STATE_COLUMNS,
     Column,
@@ -19,6 +19,7 @@ from muninn.search.indexing.columns import (
     Kind,
     Mask,
     Passage,
+    Tables,
     resident,
     spread,
     state_columns,
@@ -28,11 +29,14 @@ from muninn.search.indexing.metadata import MetadataColumns
 from muninn.search.indexing.order import Order
 from muninn.search.indexing.postings import Postings
 from muninn.search.indexing.segment import Segment
-from muninn.search.indexing.vectors import Tables, VectorIndex, Vectors, fit_to_passages
+from muninn.search.vectors.proposers import VectorIndex
+from muninn.search.vectors.table import fit_to_passages
 
 _REMOVED = Kind("", "", "retracted", "episodic", False)
 _MOST_CHANGED = 4096
+"""After this many changes, selections are made afresh, so that the list of changes stays small."""
 _MOST_SUBSETS = 256
+"""This many subsets are kept, such as the rows of a speaker or of a period."""
 _FEW_TESTED = 256
 """Up to this many rows are tested against a filter one by one."""
 _NO_ROWS = np.empty(0, np.int64)
@@ -41,12 +45,14 @@ _NO_ROWS = np.empty(0, np.int64)
 class Index:
     """Rows are numbered in the order of their `seq`. A `seq` that the index does not hold is ignored."""
 
-    def __init__(self, vectors: VectorIndex | None = None) -> None:
+    def __init__(self, space: int = 0, vector_index: VectorIndex | None = None) -> None:
+        self.space = space
         self._rows = np.empty((len(Column), 0), np.int64)
         self._passages = np.empty((len(Passage), 0), np.int64)
         self.rows, self.passages = self._rows, self._passages
         """The filled parts of the two tables."""
-        self.vectors = vectors or Vectors()
+        self.vector_index = vector_index or VectorIndex.in_memory()
+        self.vectors = self.vector_index.store
         self.postings = Postings()
         self.kinds = [_REMOVED]
         self.speakers: dict[int, set[int]] = {}
@@ -57,7 +63,7 @@ class Index:
         self.changed: list[int] = []
         """The rows that were changed after they were added, for `selections` to catch up with."""
         self._subsets: dict[Hashable, tuple[Ints, int]] = {}
-        self._mortal = _NO_ROWS
+        self._expiring = _NO_ROWS
         self._kind_numbers = {_REMOVED: 0}
         self._metadata = MetadataColumns()
         self._metadata_texts: list[str] = []
@@ -71,7 +77,7 @@ class Index:
         subsets = (rows for rows, _ in self._subsets.values())
         parts: tuple[Any, ...] = (
             self.order,
-            self.vectors,
+            self.vector_index,
             self.postings,
             self._metadata,
             *self.selections.values(),
@@ -103,8 +109,8 @@ class Index:
         self._metadata_texts += map(texts.__getitem__, segment.metadata)
         self._metadata_bytes += sum(map(sys.getsizeof, texts)) + 8 * len(segment)
         self.terms += int(segment.rows[Column.LENGTH].sum())
-        if len(mortal := (segment.rows[Column.EXPIRES_AT] != NEVER).nonzero()[0]):
-            self._mortal = np.concatenate((self._mortal, size + mortal))
+        if len(expiring := (segment.rows[Column.EXPIRES_AT] != NEVER).nonzero()[0]):
+            self._expiring = np.concatenate((self._expiring, size + expiring))
 
     def restate(self, seq: int, state: State) -> None:
         if (row := self.row_of(seq)) is not None:
@@ -113,7 +119,7 @@ class Index:
             )
             self.rows[Column.KIND, row] = self._number(kind)
             if state.expires_at != NEVER == self.rows[Column.EXPIRES_AT, row]:
-                self._mortal = np.append(self._mortal, row)
+                self._expiring = np.append(self._expiring, row)
             self.rows[STATE_COLUMNS, row] = state_columns(state)
             self._note_change(row)
 
@@ -178,9 +184,9 @@ class Index:
         self._metadata_read = len(self)
         return self._metadata
 
-    def mortal(self) -> Ints:
+    def expiring(self) -> Ints:
         """The rows that have had an expiry. They may repeat."""
-        return self._mortal
+        return self._expiring
 
     def spoken_by(self, speaker: int) -> Ints:
         return self.subset(("speaker", speaker), lambda table: table[Column.SPEAKER] == speaker)

@@ -5,7 +5,7 @@ from bisect import bisect_right
 import numpy as np
 from numpy.typing import NDArray
 
-from muninn.search.indexing.columns import Column, Ints, Mask, distinct
+from muninn.search.columns import Column, Ints, Mask, distinct
 
 _SLOT = 1 << 10
 """Each settled row has this many keys: those of the recent rows just before it, and last its own."""

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from muninn.search.indexing.columns import Ints, spread
+from muninn.search.columns import Ints, spread
 
 _GROWTH = 8
 """A run is merged into the one before it until that one is this many times larger."""

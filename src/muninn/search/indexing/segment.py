@@ -13,9 +13,9 @@ from numpy.typing import NDArray
 from muninn.model.records import Record
 from muninn.model.rows import Row
 from muninn.model.times import micros
-from muninn.search.indexing import analysis
-from muninn.search.indexing.analysis import Analysis, analyse, digest_of, identifier_keys, key_of
-from muninn.search.indexing.columns import (
+from muninn.search import analysis
+from muninn.search.analysis import Analysis, analyse, digest_of, identifier_keys, key_of
+from muninn.search.columns import (
     LABEL_COLUMNS,
     NO_ORIGIN,
     NO_SESSION,
@@ -33,8 +33,8 @@ from muninn.search.indexing.columns import (
     state_columns,
 )
 from muninn.search.indexing.postings import Run
-from muninn.search.indexing.vectors import stack_vectors
-from muninn.search.learned.classifier import Classifier, Label, classifier_of
+from muninn.search.learned.models import Classifier, Label, classifier_of
+from muninn.search.vectors.table import stack_vectors
 from muninn.text.dates import find_dates
 from muninn.text.folding import fold
 from muninn.text.identifiers import with_snake_case
@@ -76,12 +76,10 @@ class Segment:
         vectors = stack_vectors([row.embedding for row in rows])
         if rows:
             table[: Column.LABELS] = np.array(builder.rows, np.int64).T
-            reading = (classifier or classifier_of()).read(builder.analyses, vectors)
+            told = (classifier or classifier_of()).classify(builder.analyses, vectors)
             firsts = table[Column.FIRST_PASSAGE]
-            table[LABEL_COLUMNS] = _labels(rows, np.maximum.reduceat(reading.labels, firsts))
-            table[SUBJECT_COLUMNS] = packed(
-                np.rint(reading.subject.take(firsts, axis=0) * 127).astype(np.int8)
-            )
+            table[LABEL_COLUMNS] = _labels(rows, np.maximum.reduceat(told.labels, firsts))
+            table[SUBJECT_COLUMNS] = packed(np.rint(told.subject.take(firsts, axis=0) * 127).astype(np.int8))
             table[WORD_COLUMNS] = packed(np.array(builder.words, np.uint16))
         return cls(
             rows=table,
@@ -160,7 +158,7 @@ class _Builder:
         self.rows.append(
             (
                 micros(record.at),
-                *_told(record),
+                *_period_named(record),
                 key_of(record.session, "session") if record.session else NO_SESSION,
                 speaker,
                 ROLES[record.role],
@@ -198,6 +196,6 @@ def _labels(rows: Sequence[Row], chances: Floats) -> Ints:
     return packed(labels)
 
 
-def _told(record: Record) -> tuple[int, int]:
+def _period_named(record: Record) -> tuple[int, int]:
     dates = find_dates(record.content[:_READ_FOR_DATES], record.at)
     return (micros(dates[0].since), micros(dates[0].until)) if dates else (micros(record.at),) * 2

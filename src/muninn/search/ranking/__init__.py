@@ -1,1 +1,1 @@
-"""From a query to its best rows. `ranker` is the way in, and `signals` is what it weighs."""
+"""From a query to its best rows. `ranker` has the stages, and `signals` has what they weigh."""

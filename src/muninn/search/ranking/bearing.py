@@ -9,9 +9,8 @@ from functools import cached_property
 
 import numpy as np
 
-from muninn.search.indexing.columns import ROLES, Column, Floats, Ints
-from muninn.search.learned.classifier import TOPICS, Asks, Label, sigmoid
-from muninn.search.learned.network import Networks
+from muninn.search.columns import ROLES, Column, Floats, Ints
+from muninn.search.learned.models import TOPICS, Asks, Label, Networks, sigmoid
 from muninn.search.ranking import signals
 from muninn.search.ranking.candidates import OWN, Candidates
 from muninn.text.cues import Cue
@@ -45,7 +44,7 @@ class Bearing:
         relative = scores / (scores.max() or 1)
         order = (-scores).argsort(kind="stable")
         lasting, relevance = labels[:, Label.LASTING], scan.relevance(c.cosines)
-        telling = lasting * (roles != ROLES["assistant"])
+        lasting_of_person = lasting * (roles != ROLES["assistant"])
         # The scores of the turns around each candidate, where those are candidates too.
         around = slice(OWN - 2, OWN + 3)
         found = c.places.searchsorted(c.around[around]).clip(max=len(scores) - 1)
@@ -60,7 +59,7 @@ class Bearing:
             np.log1p(order.argsort()),
             relevance,
             self._nearness,
-            relevance - (relevance * (telling > 0.5)).max(),
+            relevance - (relevance * (lasting_of_person > 0.5)).max(),
             c.bm25 / scan.top_keyword,
             self._terms_held,
             c.coverage,
@@ -70,7 +69,7 @@ class Bearing:
             signals.session(c),
             like_the_best,
             c.same_subject,
-            c.same_subject - (c.same_subject * telling).max(),
+            c.same_subject - (c.same_subject * lasting_of_person).max(),
             topic,
             topic / max(topic.max(), 0.1),
             *labels.T[_KINDS_OF_STATEMENT],
@@ -85,7 +84,7 @@ class Bearing:
             request[Asks.RECALLS],
             request[Asks.PERSONAL],
             c.query.about == "assistant",
-            bool(scan.speakers),
+            bool(c.words.speakers),
             scan.trusts_vectors,
         ]
         table = np.empty((len(features), len(scores)), np.float32)
@@ -129,7 +128,7 @@ class Bearing:
             likeness - likeness.mean(),
         ]
         request = self._request
-        about = [request[Asks.RECALLS], request[Asks.PERSONAL], bool(self._c.scan.speakers)]
+        about = [request[Asks.RECALLS], request[Asks.PERSONAL], bool(self._c.words.speakers)]
         lengths = np.log1p(np.minimum(self._c.columns[Column.LENGTH], 200))
         return np.array([*features, lengths, *np.outer(about, np.ones(len(own)))], np.float32)
 
@@ -151,10 +150,10 @@ class Bearing:
             self._terms_held.max(),
             self._terms_held @ self.on_subject,
             c.coverage.max(),
-            scan.term_shares @ scan.keywords.known,
+            c.words.keywords.shares @ c.words.keywords.known,
             min(float(c.bm25.max()), 10),
             math.log(10 + min(scan.corpus.passage_count, _LARGEST)),
-            bool(scan.speakers),
+            bool(c.words.speakers),
             scan.trusts_vectors,
         ]
         return np.array(features, np.float32)[:, None]
@@ -169,7 +168,7 @@ class Bearing:
 
     @cached_property
     def _terms_held(self) -> Floats:
-        return np.asarray(self._c.scan.term_shares @ self._c.held[:, OWN])
+        return np.asarray(self._c.words.keywords.shares @ self._c.held[:, OWN])
 
 
 _KINDS_OF_REQUEST = (Asks.RECALLS, Asks.PERSONAL, Asks.GENERAL)

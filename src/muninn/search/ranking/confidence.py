@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from muninn.model.weights import Weights
-from muninn.search.indexing.columns import Column, Floats, Ints, Mask, anywhere
+from muninn.search.columns import Column, Floats, Ints, Mask, anywhere
 from muninn.search.ranking.candidates import OWN, Candidates
 
 CLUES = ("bias", "cosine", "terms", "term_count", "rarity", "known_terms", "size", "chat_size", "speaker")
@@ -29,7 +29,9 @@ showing even if it may not answer, and a subject that they never brought up gain
 _CONVINCED = 2.0
 """A reranker's logit above which a hit is an answer, whatever its words and its cosine."""
 _RAREST = 20.0
+"""A query whose terms have this much rarity in all counts as fully specific."""
 _ALL = 0.999
+"""A row with this share of the query's terms has all of them, whatever the rounding."""
 
 
 def clues(c: Candidates, best: Ints) -> Floats:
@@ -48,38 +50,38 @@ def clues(c: Candidates, best: Ints) -> Floats:
     size = math.log(_SMALLEST + min(scan.corpus.passage_count, _LARGEST))
     table = np.empty((len(CLUES), len(best)))
     table[0] = 1
-    table[1] = np.where(shares, scan.top_cosine, c.cosines.take(best)) * scan.search.cosine_scale
-    table[2] = scan.term_shares @ held
+    table[1] = np.where(shares, scan.top_cosine, c.cosines.take(best)) * scan.search.embedder.cosine_scale
+    table[2] = c.words.keywords.shares @ held
     table[3] = held.sum(axis=0) / (len(held) or 1)
-    table[4] = table[2] * (min(scan.rarity, _RAREST) / _RAREST)
-    table[5] = np.where(shares, scan.term_shares @ scan.keywords.known, table[2])
+    table[4] = table[2] * (min(c.words.keywords.total_rarity, _RAREST) / _RAREST)
+    table[5] = np.where(shares, c.words.keywords.shares @ c.words.keywords.known, table[2])
     table[6] = size
     table[7] = shares * size
-    table[8] = table[7] if scan.speakers else 0
+    table[8] = table[7] if c.words.speakers else 0
     return table
 
 
 def weak(c: Candidates, best: Ints) -> Mask:
     """Which of `best` are probably not an answer."""
-    scan, weights, table = c.scan, c.scan.search.weights, clues(c, best)
+    scan, weights, table = c.scan, c.search.weights, clues(c, best)
     places, match = c.places.take(best), c.match.take(best)
     odds = _odds(weights, "vectors" if scan.trusts_vectors else "keywords", table)
-    if scan.trusts_vectors and len(scan.blind):
-        odds = np.where(np.isin(places, scan.blind), _odds(weights, "keywords", table), odds)
+    if scan.trusts_vectors and len(scan.unembedded):
+        odds = np.where(np.isin(places, scan.unembedded), _odds(weights, "keywords", table), odds)
     odds += _ABOUT_A_SPEAKER * table[CLUES.index("terms")] * (table[CLUES.index("speaker")] > 0)
     marked: Mask = 1 + np.tanh(odds / 2) < 2 * weights.weak_below
     marked |= (match < _OUTSHONE * match.max()) & ~c.in_conversation.take(best)
     if not scan.trusts_vectors:
         marked |= c.coverage.take(best) == 0
-    if scan.search.readings:
-        marked &= c.logits.take(best) + max(scan.search.readings.values()) < _CONVINCED
-    if scan.related is not None:  # it is about what the graph points to, and about what is asked of that
-        marked &= (scan.related.by_place.take(places) == 0) | ~_held(c, best).any(axis=0)
-    marked &= scan.term_shares @ _held(c, best) < _ALL
-    if scan.exact is not None:
-        if scan.exact.codes is not None:
-            marked &= scan.exact.codes.take(places) == 0
-        marked |= scan.exact.doubtful.take(places)
+    if scan.rerank_scores:
+        marked &= c.rerank_logits.take(best) + max(scan.rerank_scores.values()) < _CONVINCED
+    if c.words.related is not None:  # it is about what the graph points to, and about what is asked of that
+        marked &= (c.words.related.by_place.take(places) == 0) | ~_held(c, best).any(axis=0)
+    marked &= c.words.keywords.shares @ _held(c, best) < _ALL
+    if c.words.identifiers is not None:
+        if c.words.identifiers.codes is not None:
+            marked &= c.words.identifiers.codes.take(places) == 0
+        marked |= c.words.identifiers.doubtful.take(places)
     return marked
 
 
@@ -89,7 +91,7 @@ def _held(c: Candidates, best: Ints) -> Mask:
     for since, until in c.query.periods:
         at, first, last = c.columns[Column.AT : Column.TOLD_UNTIL + 1].take(best, axis=1)
         during = ((since <= at) & (at < until)) | ((first < until) & (last > since))
-        held[[term in c.query.period_terms for term in c.scan.keywords.terms]] |= during
+        held[[term in c.query.period_terms for term in c.words.keywords.terms]] |= during
     return held
 
 

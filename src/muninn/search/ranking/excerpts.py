@@ -8,7 +8,7 @@ from typing import NamedTuple
 import regex
 
 from muninn.model.rows import Span
-from muninn.search.indexing.analysis import analyse
+from muninn.search.analysis import analyse
 from muninn.text.cues import Cue
 from muninn.text.folding import fold
 from muninn.text.tokens import Counter
@@ -28,8 +28,11 @@ _TAKES_BACK = re.compile(
 )
 """Short as it is, what stands beside it means the opposite without it."""
 _AHEAD = 12
+"""Where words are not spaced, a character is read with this many after it, which covers any term."""
 _OPENING = 2.0
-_TELLING = Cue.SELF | Cue.TIME | Cue.NUMBER
+"""This is added to the first sentence of a long text, if it matches at all."""
+_INFORMATIVE = Cue.SELF | Cue.TIME | Cue.NUMBER
+"""A sentence about its speaker, or with a time or a number, is more often the one that answers."""
 _SMALL_TALK = 0.4
 """Less than this is what a greeting or a question back is worth."""
 
@@ -106,7 +109,7 @@ class Excerpt:
         analysis = analyse(folded := fold(self._text[slice(*span)]))
         match = sum(self._weights.get(term, 0) for term in {*analysis.content, *analysis.topics})
         said = len({*analysis.content} - self._weights.keys())
-        substance = said / (said + 5) * (1.3 if analysis.cues & _TELLING else 1)
+        substance = said / (said + 5) * (1.3 if analysis.cues & _INFORMATIVE else 1)
         if _TAKES_BACK.search(folded):
             substance = max(substance, 1.0)
         if span[0] == 0 and match and len(self._text) > _LONGEST:  # A long text opens with what it is about.

@@ -1,4 +1,4 @@
-"""Keyword matching: BM25 over passages."""
+"""Matching a query's words: BM25 over passages, its identifiers, and the speakers that it names."""
 
 from collections.abc import Sequence
 from typing import Any, NamedTuple
@@ -6,14 +6,23 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from muninn.search.indexing.columns import Floats, Ints, Mask
-from muninn.search.ranking.corpus import Corpus, Occurrences
+from muninn.search.analysis import ANY_CODE, WHOLE, analyse
+from muninn.search.columns import Floats, Ints, Mask, anywhere
+from muninn.search.indexing.corpus import Corpus, Occurrences
+from muninn.search.ranking.query import Query, terms_in, without_terms
+from muninn.search.ranking.request import Search
+from muninn.text.folding import fold
+from muninn.text.identifiers import with_snake_case
 
 K1 = 1.2
+"""The usual value for BM25."""
 B = 0.3
-"""Lower than usual, since passages are short, and the longer of two messages tends to say more."""
+"""It is lower than usual, since passages are short, and the longer of two messages tends to say more."""
 
-_MOST_TERMS = 128
+_MOST_TERMS, _MOST_CODES = 128, 64
+"""Each term and identifier costs a table of all the rows, and a pasted log may have thousands."""
+_PASTED = 24
+"""A query of more terms is pasted output, whose ids and numbers differ each time. They rule nothing out."""
 
 
 class Keywords(NamedTuple):
@@ -24,10 +33,69 @@ class Keywords(NamedTuple):
     """The BM25 of the best passage."""
     rarity: Floats
     """Each term's inverse document frequency."""
+    total_rarity: float
+    shares: Floats
+    """Each term's share of the total rarity."""
     known: Mask
     """Which terms occur at all."""
     held: Mask
     """For each term, the places that hold it."""
+
+
+class Identifiers(NamedTuple):
+    """How each place stands to the identifiers in a query."""
+
+    codes: Floats | None
+    """How much of the strict identifiers it holds. None if no row holds any."""
+    mentions: Floats | None
+    """The same, for the identifiers that may be ordinary words."""
+    barred: Mask
+    """It must not be offered: it has a look-alike in place of a strict identifier."""
+    doubtful: Mask
+    """It may be offered, but has another identifier than the one that was asked for."""
+    passages: Ints
+    """Those that hold one of the identifiers."""
+
+
+class WordMatches(NamedTuple):
+    """How a corpus matches a query's words. None of it needs a vector."""
+
+    keywords: Keywords
+    identifiers: Identifiers | None
+    related: Keywords | None
+    """The matches of the names that the graph ties to those in the query."""
+    speakers: list[int]
+    """The speakers that the query names, in its order."""
+    speaker_terms: list[int]
+    """The terms that name them."""
+
+    def matched_in(self, part: Corpus, search: Search) -> "WordMatches":
+        """The matches of the same words in another part of the corpus."""
+        return self._replace(
+            keywords=match_keywords(part, self.keywords.terms),
+            identifiers=match_identifiers(part, search.query),
+            related=self.related and match_keywords(part, self.related.terms),
+        )
+
+
+def match_words(corpus: Corpus, search: Search, related_names: str) -> WordMatches:
+    query = search.query
+    named = {term: speakers for term in query.terms if (speakers := corpus.speakers_named(term))}
+    terms = query.terms
+    # In a conversation, people say each other's names and not their own, so a speaker's name misleads.
+    if named and search.weights.profile != "classic":
+        # An unspaced name also leaves single characters, and pairs across its ends.
+        if not query.text.isascii():
+            terms = [*dict.fromkeys(analyse(fold(without_terms(query.text, named.__contains__))).content)]
+        terms = [term for term in terms if term not in named]
+    related = terms_in(analyse(fold(with_snake_case(related_names)))) if related_names else None
+    return WordMatches(
+        keywords=match_keywords(corpus, terms or query.terms),
+        identifiers=match_identifiers(corpus, query),
+        related=None if related is None else match_keywords(corpus, related),
+        speakers=[*dict.fromkeys(speaker for some in named.values() for speaker in some)],
+        speaker_terms=[*named],
+    )
 
 
 def match_keywords(corpus: Corpus, terms: Sequence[int]) -> Keywords:
@@ -45,7 +113,9 @@ def match_keywords(corpus: Corpus, terms: Sequence[int]) -> Keywords:
     np.maximum.at(by_place, found.place, by_passage.take(found.passage))
     held = np.zeros((len(terms), corpus.size), np.bool_)
     held.put(found.key * corpus.size + found.place, True)
-    return Keywords(terms, found, by_passage, by_place, rarity, frequency > 0, held)
+    total = float(rarity.sum())
+    shares = (rarity / (total or 1)).astype(np.float32)
+    return Keywords(terms, found, by_passage, by_place, rarity, total, shares, frequency > 0, held)
 
 
 def gains(corpus: Corpus, rarity: Floats, times: NDArray[Any], length: Ints) -> Floats:
@@ -55,3 +125,39 @@ def gains(corpus: Corpus, rarity: Floats, times: NDArray[Any], length: Ints) -> 
     damping += K1 * (1 - B)
     gained: Floats = rarity.astype(np.float32) * counts / (counts + damping)
     return gained
+
+
+def match_identifiers(corpus: Corpus, query: Query) -> Identifiers | None:
+    """None if the query's identifiers have no bearing on any row."""
+    codes = query.codes[:_MOST_CODES]
+    if not codes:
+        return None
+    strict = np.array([code.strict for code in codes])
+    found = corpus.find([key for code in codes for key in (code.key, code.family)])
+    if not (len(found.key) or strict.any()):
+        return None
+    held = np.zeros((2 * len(codes), corpus.size), np.uint8)
+    np.maximum.at(
+        held.ravel(), found.key * corpus.size + found.place, np.minimum(found.times, WHOLE).astype(np.uint8)
+    )
+    same, alike = held[::2], held[1::2]
+    present, lacking = anywhere(same, 1), ~anywhere(same)
+    look_alike = lacking & anywhere(alike)
+    absent = strict.any() and not present[strict].any()
+    if len(query.terms) > _PASTED:
+        look_alike[:], absent = False, False
+    doubtful = look_alike.copy()
+    if absent:
+        doubtful[corpus.find([ANY_CODE]).place] = True
+    return Identifiers(
+        codes=_share(same[strict & present]),
+        mentions=_share(same[~strict & present]),
+        barred=lacking if absent and query.only_codes else look_alike & strict.any(),
+        doubtful=doubtful & lacking,
+        passages=found.passage[found.key % 2 == 0],
+    )
+
+
+def _share(held: NDArray[np.uint8]) -> Floats | None:
+    """An identifier inside a longer one counts half."""
+    return held.sum(axis=0, dtype=np.float32) / (WHOLE * len(held)) if len(held) else None

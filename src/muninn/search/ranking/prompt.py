@@ -1,18 +1,28 @@
 """Choosing the candidates for a prompt: those that are likeliest to bear on it for the tokens that they take."""
 
-from typing import NamedTuple
+from collections import Counter
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
-from muninn.search.indexing.columns import Column, Floats, Ints, greatest
-from muninn.search.learned.classifier import Asks, Label
-from muninn.search.learned.network import networks
+from muninn.search.columns import Column, Floats, Ints, greatest
+from muninn.search.learned.models import Asks, Label, networks
 from muninn.search.ranking import signals, unasked
 from muninn.search.ranking.bearing import Bearing
 from muninn.search.ranking.candidates import Candidates
-from muninn.search.ranking.scan import MOST_STANDING
 from muninn.text.cues import Cue
 
+Amount = TypeVar("Amount", float, Floats)
+
+CLEARLY_NOTHING = 0.02
+"""Below this chance that anything bears on a request, a prompt gets only the standing statements."""
+_LIKELY = 0.15
+"""From this chance on, a prompt gets its whole budget. It is low, since a miss costs far more than idle tokens."""
+WHEN_UNSURE = 45
+"""These tokens, about two lines, are spent on the best statements when it is unlikely that any bears."""
+_STANDING_SHARE = 0.15
+LEAST_STANDING, _MOST_STANDING = 60, 300
+"""In tokens. Whatever the budget, there is room for one or two standing statements, and never for dozens."""
 _LINE, _LONGEST_EXCERPT = 10, 45
 """Roughly the tokens of a line's date, citation and speaker; and of the excerpt that stands for a long text."""
 _SPARE = 1.3
@@ -39,11 +49,11 @@ class Choice(NamedTuple):
 
 
 def choose(c: Candidates, scores: Floats) -> Choice:
-    search, labels, column = c.scan.search, c.statements.labels, c.columns.__getitem__
+    search, labels, column = c.search, c.statements.labels, c.columns.__getitem__
     assert search.tokens is not None
-    shares, anything = _by_match(c, scores) if search.text else (np.zeros(len(scores)), 0.0)
+    shares, anything = _by_match(c, scores) if c.query.text else (np.zeros(len(scores)), 0.0)
     for kind, claims_of in ((Asks.OVERVIEW, unasked.profile), (Asks.LATELY, unasked.latest)):
-        if c.scan.asks(kind):
+        if c.scan.request[kind] > unasked.ASKS:
             shares, anything = shares / 2 + _normalised(claims_of(labels, column)), 1.0
     standing = unasked.standing(labels, column)
     if search.leave_out:
@@ -51,11 +61,32 @@ def choose(c: Candidates, scores: Floats) -> Choice:
         shares, standing = shares * wanted, standing * wanted
     costs = np.minimum(c.columns[Column.LENGTH] * 1.2, _LONGEST_EXCERPT) + _LINE
     order = _one_of_each_text(c, shares / costs * (shares >= _FAINTEST))
-    order = order[: int(costs.take(order).cumsum().searchsorted(_SPARE * search.tokens)) + 3]
-    stand = _one_of_each_text(c, standing)[:MOST_STANDING]
+    spent = _SPARE * spend(anything, WHEN_UNSURE, search.tokens)
+    order = order[: int(costs.take(order).cumsum().searchsorted(spent)) + 3]
+    stand = _standing_that_may_fit(c, standing, shares, costs, standing_share(search.tokens))
     chosen = set(c.columns[Column.DIGEST].take(order).tolist())
     more = [each for each in stand.tolist() if c.columns.item(Column.DIGEST, each) not in chosen]
     return Choice(np.concatenate((order, more)).astype(np.int64), shares, standing, anything)
+
+
+def spend(anything: float, when_unsure: float, most: float) -> float:
+    """How much a prompt is given, by the chance that anything bears on it.
+
+    It rises by equal factors, so that it stays small under a large budget.
+    """
+    eagerness = min(max((anything - CLEARLY_NOTHING) / (_LIKELY - CLEARLY_NOTHING), 0), 1)
+    return float(when_unsure * (most / when_unsure) ** eagerness) if most > when_unsure else most
+
+
+def standing_share(tokens: float) -> float:
+    """The tokens of a budget that go to standing statements."""
+    return min(max(_STANDING_SHARE * tokens, LEAST_STANDING), _MOST_STANDING)
+
+
+def urgency(standing: Amount, share: Amount) -> Amount:
+    """Where not all standing statements fit, those go first that would do most harm if overlooked, or bear most."""
+    total: Amount = standing + 2 * share
+    return total
 
 
 def followed(choice: Choice) -> Ints:
@@ -65,20 +96,37 @@ def followed(choice: Choice) -> Ints:
     return np.array([*dict.fromkeys([*best[: 2 * _FOLLOWED].tolist(), *stand.tolist()])], np.int64)
 
 
+def _standing_that_may_fit(
+    c: Candidates, standing: Floats, shares: Floats, costs: Floats, tokens: float
+) -> Ints:
+    """All the pinned records, and of each space enough other standing statements to fill `tokens` twice over.
+
+    Some will turn out to be outdated, and those of the workspace are not shown as a person's own.
+    """
+    kept, spent = [], Counter[int]()
+    for each in _one_of_each_text(c, urgency(standing, shares) * (standing > 0)).tolist():
+        space = c.scan.corpus.position(c.places.item(each))
+        if standing[each] >= unasked.PIN:
+            kept.append(each)
+        elif spent[space] < 2 * tokens:
+            kept.append(each)
+            spent[space] += int(costs[each])
+    return np.array(kept[: unasked.MOST_STANDING], np.int64)
+
+
 def _by_match(c: Candidates, scores: Floats) -> tuple[Floats, float]:
     """The networks' judgement, and what is certain without it."""
-    scan = c.scan
     bearing = Bearing(c, scores, networks())
     shares, anything = bearing.shares.copy(), bearing.anything
     first = greatest(scores, len(_BEST_HITS))[::-1]
     shares[first] = np.maximum(shares.take(first), _BEST_HITS[: len(first)])
-    if scan.exact is not None:
-        shares[scan.exact.doubtful.take(c.places)] = 0
-    if scan.exact is not None and scan.exact.codes is not None:
-        shares, anything = shares + _normalised(scan.exact.codes.take(c.places)), 1.0
+    if c.words.identifiers is not None:
+        shares[c.words.identifiers.doubtful.take(c.places)] = 0
+    if c.words.identifiers is not None and c.words.identifiers.codes is not None:
+        shares, anything = shares + _normalised(c.words.identifiers.codes.take(c.places)), 1.0
     if (dates := signals.date(c)) is not None and dates.max() > 0.9:
-        telling = 0.2 + c.statements.labels[:, Label.LASTING] + 10 * bearing.shares
-        shares, anything = shares + _IN_PERIOD * _normalised((dates > 0.9) * telling), 1.0
+        worth = 0.2 + c.statements.labels[:, Label.LASTING] + 10 * bearing.shares
+        shares, anything = shares + _IN_PERIOD * _normalised((dates > 0.9) * worth), 1.0
     if c.query.cues & Cue.RECENT:
         shares += _IN_PERIOD / 3 * _normalised(unasked.latest(c.statements.labels, c.columns.__getitem__))
     return shares, anything

@@ -1,4 +1,4 @@
-"""Understanding a query: its terms, identifiers and dates, and the kind of answer that it wants."""
+"""Parsing a query: its terms, identifiers and dates, and the kind of answer that it wants."""
 
 import re
 from collections.abc import Callable
@@ -9,11 +9,13 @@ import regex
 
 from muninn.model.records import MessageRole
 from muninn.model.times import micros
-from muninn.search.indexing.analysis import LETTER_CODE, Analysis, analyse, key_of, terms_of_chunk
+from muninn.search.analysis import LETTER_CODE, Analysis, analyse, key_of, terms_of_chunk
+from muninn.search.indexing.corpus import Corpus
 from muninn.text.cues import Cue
 from muninn.text.dates import find_asked_dates
 from muninn.text.folding import fold
 from muninn.text.identifiers import find_identifiers, find_letter_codes, with_snake_case
+from muninn.text.requests import asks_about_past
 from muninn.text.terms import stem
 
 _ASKS_FOR = {
@@ -48,6 +50,9 @@ class Code:
 
 @dataclass(frozen=True, slots=True)
 class Query:
+    text: str
+    now: datetime
+    """Anchors the dates in the text, and recency."""
     analysis: Analysis
     terms: list[int]
     """Each once, and without stop words unless there is nothing else."""
@@ -60,13 +65,15 @@ class Query:
     """The cues that an answer is likely to have."""
     about: MessageRole | None
     """Whose words it asks about."""
+    about_past: bool
+    """Whether it asks how things were, so that an outdated memory may be its answer."""
     latin: bool
     """Most of it is in the Latin script."""
     only_codes: bool
     """It is nothing but strict identifiers."""
 
 
-def understand(text: str, now: datetime) -> Query:
+def parse(text: str, now: datetime) -> Query:
     folded = fold(with_snake_case(text))
     analysis = analyse(folded)
     identifiers = dict.fromkeys(find_identifiers(folded))
@@ -79,8 +86,10 @@ def understand(text: str, now: datetime) -> Query:
     # The index has these as words.
     codes += [Code(key_of(stem(code)), LETTER_CODE, True) for code in find_letter_codes(text)]
     return Query(
+        text=text,
+        now=now,
         analysis=analysis,
-        terms=list(dict.fromkeys(analysis.content or analysis.terms)),
+        terms=terms_in(analysis),
         codes=codes,
         periods=[*dict.fromkeys((micros(date.since), micros(date.until)) for date in dates)][-_MOST_PERIODS:],
         period_terms=analyse(fold(" ".join([_TOOK_PLACE, *(text[d.start : d.end] for d in dates)]))).content
@@ -93,9 +102,25 @@ def understand(text: str, now: datetime) -> Query:
         else "user"
         if analysis.cues & Cue.SELF
         else None,
+        about_past=asks_about_past(text),
         latin=folded.isascii() or 2 * len(_OTHER_LETTER.findall(folded)) < len(_LATIN_LETTER.findall(folded)),
         only_codes=bool(strict) and strict == "".join(filter(str.isalnum, folded)),
     )
+
+
+def terms_in(analysis: Analysis) -> list[int]:
+    return [*dict.fromkeys(analysis.content or analysis.terms)]
+
+
+def text_to_embed(corpus: Corpus, text: str) -> str:
+    """The query, less the names of the corpus's speakers.
+
+    People seldom say their own names, so with "Ana" in it a query is nearest to greetings addressed to Ana.
+    The speaker signal stands in for the name.
+    """
+    if not any(index.speakers for index in corpus.indexes):
+        return text
+    return without_terms(text, lambda term: bool(corpus.speakers_named(term)))
 
 
 def without_terms(text: str, unwanted: Callable[[int], bool]) -> str:

@@ -1,102 +1,103 @@
-"""What a search asks for, and what it gives back."""
+"""The values that pass between the stages of a search. None is changed after it is made."""
 
-from collections.abc import Collection, Mapping, Set
+from collections.abc import Mapping, Set
 from dataclasses import dataclass
-from datetime import datetime
+from types import MappingProxyType
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from muninn.model.filters import Filter
-from muninn.model.records import Tier
-from muninn.model.rows import Span
+from muninn.model.rows import Place, Span
+from muninn.model.validity import Assertion
 from muninn.model.weights import Weights
-from muninn.search.learned.classifier import Classifier
+from muninn.search.columns import Ints
+from muninn.search.indexing.selection import Filters
+from muninn.search.learned.models import Classifier
+from muninn.search.ranking.query import Query
 
-RowId = tuple[int, int]
-"""A position in the indexes, and a seq."""
 
+class Embedder(NamedTuple):
+    """What ranking needs to know of the model that the vectors come from."""
 
-@dataclass(slots=True, kw_only=True)
-class Search:
-    """Times given as integers are in microseconds."""
-
-    text: str
-    vector: NDArray[np.float32] | None = None
-    english_vectors: bool = True
-    """Whether the vectors come from a model that reads only English, as the default one does.
-
-    Keywords then decide a query in another script. Pass False for any other model, and for the caller's vectors.
-    """
+    classifier: Classifier
+    english_only: bool = True
+    """If the model reads only English, as the default one does, keywords decide a query in another script."""
     cosine_scale: float = 1.0
-    """For the weak mark, if the model's cosines run higher or lower than those of the default."""
+    """Corrects the weak mark for a model whose cosines run higher or lower than those of the default."""
     dimension: int = 0
-    """Of the stored vectors. It is needed only if there is no `vector`."""
-    reader: str | None
+    """Of the stored vectors. It is needed only when the query has no vector."""
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Search:
+    """A parsed request."""
+
+    query: Query
+    filters: Filters
     weights: Weights
-    now: datetime
-    """Anchors the dates in `text`, and recency."""
-    clock: int
-    """Decides what has expired."""
+    embedder: Embedder
     limit: int = 10
     min_score: float = 0.0
-    tiers: Collection[Tier] | None = None
-    where: Filter | None = None
-    since: int | None = None
-    until: int | None = None
-    """Both ends are included."""
-    as_of: int | None = None
-    known_at: int | None = None
-    exclude: Set[RowId] = frozenset()
-    """Rows to leave out."""
-    related: str = ""
-    """More words to look for, which count for little."""
-    projects: tuple[int, ...] = ()
-    """If any index is a project's: for each, a number from 1 that its project has, or 0 for the general memory."""
     deep: bool = False
-    """Whether to weigh more candidates."""
-    readings: Mapping[RowId, float] | None = None
-    """The reranker's logit for each row that it has read."""
+    """A reranker will read the best candidates, so more are proposed."""
     tokens: int | None = None
     """The budget, if the search is for a prompt. Matches are then chosen by their chance of bearing on it."""
     leave_out: Set[int] = frozenset()
     """The digests of texts that the prompt has already."""
-    classifier: Classifier | None = None
-    """The classifier that suits `vector`. By default, the one that reads only words."""
-
-    @property
-    def has_several_projects(self) -> bool:
-        return max(self.projects, default=0) > 1
+    explain: bool = True
+    """Whether each match gets its breakdown by signal."""
+    projects: tuple[int, ...] = ()
+    """If any index is a project's: for each, a number from 1 that its project has, or 0 for the general memory."""
 
 
-@dataclass(slots=True)
-class Match:
-    index: int
-    """A position in the indexes."""
-    seq: int
+class RemoteAnswer(NamedTuple):
+    """What a vector service has proposed for one space."""
+
+    seqs: Ints
+    last_seq: int
+    """It says nothing of later rows."""
+    is_complete: bool
+
+
+class ModelResults(NamedTuple):
+    """The results of the slow steps, which run while no index is locked."""
+
+    vector: NDArray[np.float32] | None = None
+    remote: Mapping[int, RemoteAnswer] = MappingProxyType({})
+    """By space."""
+    rerank_scores: Mapping[Place, float] | None = None
+    """The reranker's logit for each row that it has read."""
+
+
+class Match(NamedTuple):
+    place: Place
     span: Span
     """The best passage."""
-    score: float
-    breakdown: dict[str, float]
+    score: float = 0.0
+    breakdown: Mapping[str, float] = MappingProxyType({})
     """Each signal's share of the score."""
-    weak: bool
-    duplicates: tuple[int, ...]
-    """The seqs of the other searchable rows of the same index that have the same text."""
-    duplicates_elsewhere: tuple[tuple[int, int], ...] = ()
-    """The same in the other indexes, each as a position and a seq."""
+    weak: bool = True
+    duplicates: tuple[Place, ...] = ()
+    """The other searchable rows that have the same text."""
     similarity: float = 0.0
     keyword_match: float = 0.0
     in_conversation: bool = False
     standing: float = 0.0
     """In a search for a prompt, its claim to be there whatever is asked."""
-    updated_by: tuple[RowId, ...] = ()
+    updated_by: tuple[Place, ...] = ()
     """The later matches that change, correct or settle it."""
+    facts: tuple[tuple[Place, Assertion | None], ...] = ()
+    """The facts that it states, each with the assertion that has displaced it."""
+    outdated: bool = False
 
 
-@dataclass(frozen=True, slots=True)
-class Ranking:
-    matches: list[Match]
-    candidates: int
+class Ranking(NamedTuple):
+    matches: tuple[Match, ...] = ()
+    """Best first."""
+    candidates: int = 0
     """How many rows were scored."""
-    anything: float = 1.0
+    anything: float = 0.0
     """In a search for a prompt, the chance that anything bears on it."""
+    degraded: bool = False
+    """Whether some rows could be matched only by their words."""

@@ -1,103 +1,120 @@
-"""The first pass: how every searchable row matches the query, and which few deserve the signals."""
+"""The first pass: how well every place matches the query, and which few places are worth scoring in full."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+from numpy.typing import NDArray
 
-from muninn.model.rows import quantize
+from muninn.model.rows import Place, quantize
 from muninn.model.times import micros
-from muninn.model.weights import Weights
-from muninn.search.indexing.columns import DAY, UNIT, Column, Floats, Ints, Mask, distinct, greatest
-from muninn.search.learned.classifier import TOPICS, Asks, Label, Reading, classifier_of
+from muninn.search.columns import DAY, UNIT, Column, Floats, Ints, Mask, distinct, greatest
+from muninn.search.indexing.corpus import Corpus
+from muninn.search.learned.models import TOPICS, Asks, Classification, Label
 from muninn.search.ranking import unasked
-from muninn.search.ranking.corpus import Corpus
-from muninn.search.ranking.keyword_stage import Wording
-from muninn.search.ranking.keywords import K1
-from muninn.search.ranking.query import Query
-from muninn.search.ranking.request import Search
+from muninn.search.ranking.keywords import K1, WordMatches
+from muninn.search.ranking.request import ModelResults, Search
 from muninn.text.cues import Cue
 
 _LEAST_SPREAD = 0.25
-"""Of cosines. Where all rows are alike, small differences between them stay small."""
+"""Cosines are spread over at least this range, so that where all rows are alike, small differences stay small."""
 _LEAST_SHARE = 0.5
-"""Of the query's terms. A row with less does not get the full keyword score, even if it is the best."""
-_FOREIGN = 0.2
-"""How much an English model's cosine counts for a query in another script."""
+"""A row with a smaller share of the query's terms does not get the full keyword score, even if it is the best."""
+_OTHER_SCRIPT = 0.2
+"""An English model's cosine counts this much for a query in another script, where it is mostly noise."""
 _UNMATCHED = 0.2
-"""Added to the match of a statement, which may bear on a request that it does not resemble."""
-_ASKS = 0.4
-"""From this chance on, a query is taken to ask for an overview or for the latest."""
-MOST_STANDING = 32
-"""More standing statements than fit in their share of any usual budget."""
+"""This is added to the match of a statement, which may bear on a request that it does not resemble."""
 NOTICEABLE = 0.05
 """A smaller weight cannot bring a row into the results by itself."""
 NEIGHBOURS = np.arange(-1, 3)[:, None]
-"""A seed brings the turn before it and the two after it."""
+"""A seed brings the turn before it and the two after it, since an answer usually follows the words that match."""
 
 
+@dataclass(frozen=True, eq=False)
 class Scan:
-    """Arrays are by place. A *match* blends meaning and keywords, from 0 to 1."""
+    """Its arrays have an entry for each place. A *match* blends meaning and keywords into a number from 0 to 1."""
 
-    def __init__(self, corpus: Corpus, search: Search, wording: Wording, mean: float | None = None) -> None:
+    corpus: Corpus
+    search: Search
+    words: WordMatches
+    vector: NDArray[np.float32] | None
+    rerank_scores: Mapping[Place, float] | None
+    cosines: Floats
+    passage_cosines: Floats
+    unembedded: Ints
+    """The places that have no cosine. They are taken to match in meaning as they do in words."""
+    nearest: int
+    """The place with the highest cosine."""
+    top_cosine: float
+    floor: float
+    spread: float
+    """A cosine at `floor` has a relevance of 0, and one that is `spread` higher has 1."""
+    top_keyword: float
+    """The BM25 score that counts as a full match."""
+    has_vectors: bool
+    trusts_vectors: bool
+    """Whether the embedder can also read the query's script."""
+    meaning_share: float
+    keyword_share: float
+
+    @classmethod
+    def of(
+        cls,
+        corpus: Corpus,
+        search: Search,
+        words: WordMatches,
+        models: ModelResults,
+        mean: float | None = None,
+    ) -> "Scan":
         """A part of a corpus must be told the `mean` cosine of the whole."""
-        self.corpus, self.search = corpus, search
-        self.query = query = wording.query
-        self.exact, self.related, self.keywords = wording.exact, wording.related, wording.keywords
-        self.speakers = [*dict.fromkeys(speaker for some in wording.named.values() for speaker in some)]
-        """Those whom the query names, in its order."""
-        self.names = [*wording.named]
-        """The terms that name them."""
-        self.rarity = rarity = float(self.keywords.rarity.sum())
-        self.term_shares = (self.keywords.rarity / (rarity or 1)).astype(np.float32)
-        self.top_keyword = max(float(self.keywords.by_place.max()), _LEAST_SHARE * rarity / (1 + K1)) or 1.0
-        self._scan_vectors(mean)
-        weights = search.weights.signals
-        self.trusts_vectors = self.has_vectors and (query.latin or not search.english_vectors)
-        by_meaning = weights["relevance"] * (1 if self.trusts_vectors else _FOREIGN * self.has_vectors)
-        by_keyword = weights["keyword"] if query.terms else 0
-        self.meaning_share = by_meaning / (by_meaning + by_keyword or 1)
-        self.keyword_share = by_keyword / (by_meaning + by_keyword or 1)
-
-    def _scan_vectors(self, mean: float | None) -> None:
-        corpus, vector = self.corpus, self.search.vector
-        self.blind = np.arange(corpus.size) if vector is None else corpus.without_vectors()
-        """The places that have no cosine."""
-        self.has_vectors = len(self.blind) < corpus.size
-        if vector is not None and self.has_vectors:
-            self.passage_cosines, self.cosines = corpus.cosines(quantize(vector))
+        vector, bm25, query = models.vector, words.keywords.by_place, search.query
+        top_keyword = max(float(bm25.max()), _LEAST_SHARE * words.keywords.total_rarity / (1 + K1)) or 1.0
+        unembedded = np.arange(corpus.size) if vector is None else corpus.without_vectors()
+        has_vectors = len(unembedded) < corpus.size
+        if vector is not None and has_vectors:
+            passage_cosines, cosines = corpus.cosines(quantize(vector))
         else:
-            self.passage_cosines = np.zeros(corpus.passage_starts[-1], np.float32)
-            self.cosines = np.zeros(corpus.size, np.float32)
+            passage_cosines = np.zeros(corpus.passage_starts[-1], np.float32)
+            cosines = np.zeros(corpus.size, np.float32)
         if mean is None:
-            mean = float(self.cosines.sum()) / (corpus.size - len(self.blind) or 1)
-        self.nearest = self.cosines.argmax()
-        self.top_cosine = float(self.cosines[self.nearest])
-        self._floor = min(mean, max(self.top_cosine - _LEAST_SPREAD, 0))
-        self._spread = max(self.top_cosine - self._floor, _LEAST_SPREAD)
-        if self.has_vectors and len(self.blind) and self.search.weights.profile != "classic":
-            # A row that still waits for its vector is taken to match in meaning as it does in words.
-            in_words = self.keywords.by_place[self.blind] / self.top_keyword
-            self.cosines[self.blind] = self._floor + self._spread * in_words
+            mean = float(cosines.sum()) / (corpus.size - len(unembedded) or 1)
+        top_cosine = cosines.item(nearest := int(cosines.argmax()))
+        floor = min(mean, max(top_cosine - _LEAST_SPREAD, 0))
+        spread = max(top_cosine - floor, _LEAST_SPREAD)
+        if has_vectors and len(unembedded) and search.weights.profile != "classic":
+            cosines[unembedded] = floor + spread * bm25[unembedded] / top_keyword
+        trusts_vectors = has_vectors and (query.latin or not search.embedder.english_only)
+        weights = search.weights.signals
+        by_meaning = weights["relevance"] * (1 if trusts_vectors else _OTHER_SCRIPT * has_vectors)
+        by_keyword = weights["keyword"] if query.terms else 0
+        return cls(
+            corpus=corpus,
+            search=search,
+            words=words,
+            vector=vector,
+            rerank_scores=models.rerank_scores,
+            cosines=cosines,
+            passage_cosines=passage_cosines,
+            unembedded=unembedded,
+            nearest=nearest,
+            top_cosine=top_cosine,
+            floor=floor,
+            spread=spread,
+            top_keyword=top_keyword,
+            has_vectors=has_vectors,
+            trusts_vectors=trusts_vectors,
+            meaning_share=by_meaning / (by_meaning + by_keyword or 1),
+            keyword_share=by_keyword / (by_meaning + by_keyword or 1),
+        )
 
     def relevance(self, cosines: Floats) -> Floats:
         """Cosines from 0, for an average row, to 1, for the best. That suits any embedding model."""
-        return np.maximum((cosines - self._floor) / self._spread, 0)
+        return np.maximum((cosines - self.floor) / self.spread, 0)
 
     def nearness(self, cosines: Floats) -> Floats:
         """Cosines from 0, for an average row, to 1, for the query's own text. Unlike `relevance`, it is absolute."""
-        return (cosines - self._floor) / (1 - self._floor)
-
-    @cached_property
-    def reading(self) -> Reading:
-        return reading_of(self.search, self.query)
-
-    @property
-    def request(self) -> Floats:
-        return np.asarray(self.reading.request[0], np.float32)
-
-    def asks(self, kind: Asks) -> bool:
-        return bool(self.request[kind] > _ASKS)
+        return (cosines - self.floor) / (1 - self.floor)
 
     def match(self, cosines: Floats, bm25: Floats) -> Floats:
         return self.relevance(cosines) * self.meaning_share + bm25 * (self.keyword_share / self.top_keyword)
@@ -108,39 +125,33 @@ class Scan:
         recency: Floats = np.exp(ages * -self.search.weights.decay_rate) + (1 - ages / (ages.max() or 1))
         return recency / 2
 
-    def choose(self, count: int) -> Ints:
-        """The places that deserve the signals: `count` seeds and their neighbours."""
-        return self.with_neighbours(self.seeds(count))
+    @cached_property
+    def classification(self) -> Classification:
+        return classify_query(self.search, self.vector)
+
+    @cached_property
+    def request(self) -> Floats:
+        """The chance that each topic bears on the query, and then that it is of each kind in `Asks`."""
+        return np.asarray(self.classification.request[0], np.float32)
 
     def seeds(self, count: int) -> Ints:
-        """The `count` most promising places, and the newer of those that tie with them."""
+        """The `count` places with the best rough score, and the newer of those that tie with them."""
         corpus, size = self.corpus, self.corpus.size
         if sum(each.count for each in corpus.selections) <= count:
             return np.arange(size)
-        promise = self._classic_promise() if self.search.weights.profile == "classic" else self._promise()
-        least = np.partition(promise, size - count)[size - count] if size > count else 0
-        (seeds,) = (promise >= least if least else promise > 0).nonzero()
+        rough = self._classic_score() if self.search.weights.profile == "classic" else self._rough_score()
+        least = np.partition(rough, size - count)[size - count] if size > count else 0
+        (seeds,) = (rough >= least if least else rough > 0).nonzero()
         if len(seeds) > 2 * count:
             ties = corpus.values(Column.SEQ, seeds), corpus.values(Column.AT, seeds)
-            seeds = seeds[np.lexsort((*ties, promise[seeds]))[-2 * count :]]
+            seeds = seeds[np.lexsort((*ties, rough[seeds]))[-2 * count :]]
         if self.search.tokens is None:
             return seeds
-        return distinct(np.concatenate((seeds, *self._statements(promise, count))))
-
-    def _statements(self, promise: Floats, count: int) -> Iterator[Ints]:
-        """More seeds for a prompt: the best lasting statements and changes, and those that stand in every prompt."""
-        column = self.corpus.column
-        labels = unasked.labels_of(column)
-        if self.search.text:
-            match = np.maximum(promise / (promise.max() or 1), 0) + _UNMATCHED
-            telling = labels[:, Label.LASTING] + labels[:, TOPICS] @ self.request[TOPICS]
-            yield greatest(match * telling, count * 3 // 4)
-            yield greatest(match * labels[:, Label.CHANGE], count // 3)
-        yield from unasked_rows(labels, column, self.request, count)
+        return distinct(np.concatenate((seeds, *self._seeds_for_a_prompt(rough, count))))
 
     def with_neighbours(self, seeds: Ints) -> Ints:
-        """In order, and less those that are barred."""
-        corpus = self.corpus
+        """The seeds and the turns around them, in order, less the places that an identifier rules out."""
+        corpus, identifiers = self.corpus, self.words.identifiers
         if self.search.weights.profile == "classic":
             return seeds
         near = seeds + NEIGHBOURS
@@ -148,65 +159,66 @@ class Scan:
             own = corpus.threads(seeds)
             near = np.where((corpus.threads(near) == own) & (own != 0), near, seeds)
         places = distinct(np.minimum(np.maximum(near, 0), corpus.size - 1))
-        return places if self.exact is None else places[~self.exact.barred[places]]
+        return places if identifiers is None else places[~identifiers.barred[places]]
 
-    def _classic_promise(self) -> Floats:
-        """The score of that profile."""
-        weights, corpus = self.search.weights, self.corpus
-        ages = np.maximum(micros(self.search.now) - corpus.column(Column.AT), 0) / DAY
-        promise = self.cosines * weights.signals["relevance"]
-        promise += self.keywords.by_place * (weights.signals["keyword"] / (self.keywords.by_place.max() or 1))
-        promise += np.exp(ages * -weights.decay_rate) * weights.signals["recency"]
-        promise += corpus.column(Column.IMPORTANCE) * (weights.signals["importance"] / UNIT)
-        promise *= corpus.column(Column.TRUST) / UNIT
-        return promise
+    def _seeds_for_a_prompt(self, rough: Floats, count: int) -> Iterator[Ints]:
+        """The best lasting statements and changes, and the statements that a prompt gets without a match."""
+        column = self.corpus.column
+        labels = unasked.labels_of(column)
+        if self.search.query.text:
+            match = np.maximum(rough / (rough.max() or 1), 0) + _UNMATCHED
+            is_relevant = labels[:, Label.LASTING] + labels[:, TOPICS] @ self.request[TOPICS]
+            yield greatest(match * is_relevant, count * 3 // 4)
+            yield greatest(match * labels[:, Label.CHANGE], count // 3)
+        yield from unasked.best_rows(labels, column, self.request, count)
 
-    def _promise(self) -> Floats:
-        """A rough score, from the signals that are cheap at every place."""
-        weights, corpus = self.search.weights.signals, self.corpus
-        # The signals of conversation grow with the match, which so decides more than its own weight.
+    def _classic_score(self) -> Floats:
+        weights, corpus, bm25 = self.search.weights, self.corpus, self.words.keywords.by_place
+        ages = np.maximum(micros(self.search.query.now) - corpus.column(Column.AT), 0) / DAY
+        score = self.cosines * weights.signals["relevance"]
+        score += bm25 * (weights.signals["keyword"] / (bm25.max() or 1))
+        score += np.exp(ages * -weights.decay_rate) * weights.signals["recency"]
+        score += corpus.column(Column.IMPORTANCE) * (weights.signals["importance"] / UNIT)
+        score *= corpus.column(Column.TRUST) / UNIT
+        return score
+
+    def _rough_score(self) -> Floats:
+        """A score from only those signals that are cheap to compute at every place."""
+        weights, corpus, words = self.search.weights.signals, self.corpus, self.words
+        # The signals of conversation grow with the match, so the match decides more than its own weight.
         matched = weights["relevance"] + weights["keyword"] + weights["focus"] + weights["stretch"]
-        promise = self.cosines * (matched * self.meaning_share / self._spread)
-        promise += self.keywords.by_place * (matched * self.keyword_share / self.top_keyword)
-        for speaker in self.speakers[:1]:
-            promise += corpus.spoken_by(speaker) * np.float32(weights["speaker"] / 2)
-        for since, until in self.query.periods:
-            promise[during(corpus.column, since, until)] += weights["date"]
-        if self.related is not None:
-            promise[self.related.found.place] += weights["related"]
+        score = self.cosines * (matched * self.meaning_share / self.spread)
+        score += words.keywords.by_place * (matched * self.keyword_share / self.top_keyword)
+        for speaker in words.speakers[:1]:
+            score += corpus.spoken_by(speaker) * np.float32(weights["speaker"] / 2)
+        for since, until in self.search.query.periods:
+            score[during(corpus.column, since, until)] += weights["date"]
+        if words.related is not None:
+            score[words.related.found.place] += weights["related"]
         if weights["importance"] > NOTICEABLE:
-            promise += corpus.column(Column.IMPORTANCE) * (weights["importance"] / UNIT)
-        if (recency := recency_weight(self.search.weights, self.query)) > NOTICEABLE:
-            promise += recency * self.recency(corpus.column(Column.AT))
-        if self.exact is not None:
-            if self.exact.codes is not None:
-                promise[self.exact.codes > 0] += weights["identifier"]
-            if self.exact.mentions is not None:
-                promise += self.exact.mentions * weights["mention"]
-            promise[self.exact.barred] = 0
-        return promise
+            score += corpus.column(Column.IMPORTANCE) * (weights["importance"] / UNIT)
+        if (recency := recency_weight(self.search)) > NOTICEABLE:
+            score += recency * self.recency(corpus.column(Column.AT))
+        if (identifiers := words.identifiers) is not None:
+            if identifiers.codes is not None:
+                score[identifiers.codes > 0] += weights["identifier"]
+            if identifiers.mentions is not None:
+                score += identifiers.mentions * weights["mention"]
+            score[identifiers.barred] = 0
+        return score
 
 
-def reading_of(search: Search, query: Query) -> Reading:
-    """What the classifier makes of the query. A prompt with no query asks for an overview."""
-    vectors = None if search.vector is None else search.vector[None]
-    reading = (search.classifier or classifier_of()).read([query.analysis], vectors)
-    if search.tokens is not None and not search.text:
-        reading.request[0] = np.arange(reading.request.shape[1]) == Asks.OVERVIEW
-    return reading
-
-
-def unasked_rows(labels: Floats, columns: unasked.Columns, request: Floats, count: int) -> Iterator[Ints]:
-    """The rows that a prompt may get although they do not match its query."""
-    yield greatest(unasked.standing(labels, columns), MOST_STANDING)
-    if request[Asks.OVERVIEW] > _ASKS:
-        yield greatest(unasked.profile(labels, columns), count)
-    if request[Asks.LATELY] > _ASKS:
-        yield greatest(unasked.latest(labels, columns), count)
+def classify_query(search: Search, vector: NDArray[np.float32] | None) -> Classification:
+    """A prompt with no query is taken to ask for an overview."""
+    vectors = None if vector is None else vector[None]
+    found = search.embedder.classifier.classify([search.query.analysis], vectors)
+    if search.tokens is not None and not search.query.text:
+        found.request[0] = np.arange(found.request.shape[1]) == Asks.OVERVIEW
+    return found
 
 
 def during(column: Callable[[Column], Ints], since: int, until: int) -> Mask:
-    """The rows that are from about a period, or tell of it."""
+    """The rows that are from about a period, or tell of it. People tell of a day up to three days later."""
     times, first, last = column(Column.AT), column(Column.TOLD_SINCE), column(Column.TOLD_UNTIL)
     within: Mask = (times >= since - DAY) & (times < until + 3 * DAY)
     (told,) = ((first < until) & (last > since)).nonzero()
@@ -214,6 +226,7 @@ def during(column: Callable[[Column], Ints], since: int, until: int) -> Mask:
     return within
 
 
-def recency_weight(weights: Weights, query: Query) -> float:
-    latest = weights.signals.get("latest", 0) / 2 if query.cues & Cue.RECENT else 0
-    return weights.signals["recency"] + latest
+def recency_weight(search: Search) -> float:
+    """How much being recent can add to a row's score."""
+    signals = search.weights.signals
+    return signals["recency"] + (signals.get("latest", 0) / 2 if search.query.cues & Cue.RECENT else 0)

@@ -11,22 +11,25 @@ import numpy as np
 
 from muninn.model.times import micros
 from muninn.model.weights import Weights
-from muninn.search.indexing.columns import DAY, NO_SESSION, ROLES, UNIT, Column, Floats
-from muninn.search.learned.classifier import Label
+from muninn.search.columns import DAY, NO_SESSION, ROLES, UNIT, Column, Floats
+from muninn.search.learned.models import Label
 from muninn.search.ranking.candidates import OWN, Candidates
 from muninn.text.cues import Cue
 
 Values = Any
 """An array of floats or of booleans, or None."""
 
-_CLEAR_LEAD = 0.25
+_CLEAR_MARGIN = 0.25
+"""A long turn whose match is this far ahead of the next best is trusted as much as a short one."""
 _FADING = np.array([[1], [0.7], [0.5], [0.35]], np.float32)
 """How much a question counts, by the number of turns since."""
-_LEADERS = np.arange(12, 0, -1, dtype=np.float32)
+_THEME_WEIGHTS = np.arange(12, 0, -1, dtype=np.float32)
 """How much each of the best candidates adds to the theme."""
-_LEADERS_TOTAL = float(_LEADERS.sum())
-_FEWEST_FOR_THEME = 3 * len(_LEADERS)
+_THEME_TOTAL = float(_THEME_WEIGHTS.sum())
+_FEWEST_FOR_THEME = 3 * len(_THEME_WEIGHTS)
+"""Among fewer candidates, the best ones are too large a part to stand out from the rest."""
 _LOGIT_SCALE = 4.0
+"""The reranker's logits span about 20, so this keeps some credit for rows that it likes only a little."""
 _SOLE_READER = 3
 """The reranker counts this many times as much where no vector can tell what the query means."""
 
@@ -51,7 +54,7 @@ def opening(c: Candidates) -> Values:
     if not c.scan.keyword_share:
         return None
     earlier = slice(OWN - 2, OWN)
-    return c.scan.term_shares @ (c.held[:, OWN] > (c.held[:, earlier] & c.linked[earlier]).any(axis=1))
+    return c.words.keywords.shares @ (c.held[:, OWN] > (c.held[:, earlier] & c.linked[earlier]).any(axis=1))
 
 
 def before(c: Candidates) -> Values:
@@ -64,7 +67,9 @@ def after(c: Candidates) -> Values:
 
 def answer(c: Candidates) -> Values:
     """The match of the question that it follows."""
-    return np.where(c.in_conversation, (c.matches[OWN - 1 :: -1] * c.prompts * _FADING).max(axis=0), c.match)
+    return np.where(
+        c.in_conversation, (c.matches[OWN - 1 :: -1] * c.questions_before * _FADING).max(axis=0), c.match
+    )
 
 
 def session(c: Candidates) -> Values:
@@ -86,20 +91,20 @@ def stretch(c: Candidates) -> Values:
     starts[1:] |= c.threads[OWN, 1:] != c.threads[OWN, :-1]
     starts[0] = True
     held = np.logical_or.reduceat(c.held_nearby, starts.nonzero()[0], axis=1)
-    return (c.scan.term_shares @ held).take(starts.cumsum() - 1)
+    return (c.words.keywords.shares @ held).take(starts.cumsum() - 1)
 
 
 def speaker(c: Candidates) -> Values:
     """1 if it is by or about the first speaker that the query names, and half if it is by another."""
-    if not c.scan.speakers:
+    if not c.words.speakers:
         return None
-    corpus, voices, (first, *others) = c.scan.corpus, c.columns[Column.SPEAKER], c.scan.speakers
+    corpus, voices, (first, *others) = c.scan.corpus, c.columns[Column.SPEAKER], c.words.speakers
     values = (voices == first).astype(np.float32)
     for other in others:
         values[voices == other] = 0.5
     # A row with the name is about its bearer, unless she is in the conversation and so is being addressed.
     absent = ~(corpus.spoken_by(first).take(c.around, mode="clip") & c.linked).any(axis=0)
-    values[corpus.naming(c.scan.names[0]).take(c.places) & absent] = 1
+    values[corpus.naming(c.words.speaker_terms[0]).take(c.places) & absent] = 1
     return values * (0.5 + c.nearby / 2)
 
 
@@ -151,8 +156,8 @@ def focus(c: Candidates) -> Values:
         return None
     trust = 1 / np.where(c.in_conversation, c.columns[Column.PASSAGES], 1)
     if trust[best := c.match.argmax()] < 1 and len(trust) > 1:
-        lead = c.match[best] - np.partition(c.match, -2)[-2]
-        trust[best] = min(trust[best] + lead / _CLEAR_LEAD, 1)
+        margin = c.match[best] - np.partition(c.match, -2)[-2]
+        trust[best] = min(trust[best] + margin / _CLEAR_MARGIN, 1)
     return np.where(c.in_conversation, (2 * np.sqrt(c.match) + np.sqrt(c.nearby)) * trust / 3, c.match)
 
 
@@ -172,19 +177,19 @@ def topic(c: Candidates) -> Values:
 
 
 def identifier(c: Candidates) -> Values:
-    if c.scan.exact is None or c.scan.exact.codes is None:
+    if c.words.identifiers is None or c.words.identifiers.codes is None:
         return None
-    share = c.scan.exact.codes.take(c.places)
+    share = c.words.identifiers.codes.take(c.places)
     return np.where(share > 0, 0.6 + 0.4 * share, 0)
 
 
 def mention(c: Candidates) -> Values:
-    exact = c.scan.exact
-    return None if exact is None or exact.mentions is None else exact.mentions.take(c.places)
+    found = c.words.identifiers
+    return None if found is None or found.mentions is None else found.mentions.take(c.places)
 
 
 def related(c: Candidates) -> Values:
-    found = c.scan.related
+    found = c.words.related
     return None if found is None else found.by_place.take(c.places) / (found.by_place.max() or 1)
 
 
@@ -213,12 +218,12 @@ def theme(c: Candidates, scores: Floats) -> Values:
 
     That finds the other items of a list, which share a subject with the first ones and no word with the query.
     """
-    vector = c.scan.search.vector
+    vector = c.scan.vector
     if vector is None or not c.scan.trusts_vectors or len(scores) < _FEWEST_FOR_THEME:
         return None
     vectors = c.statements.unit_vectors
-    mix = np.zeros(len(scores), np.float32) - _LEADERS_TOTAL / len(scores)
-    mix[np.lexsort((-scores,))[: len(_LEADERS)]] += _LEADERS
+    mix = np.zeros(len(scores), np.float32) - _THEME_TOTAL / len(scores)
+    mix[np.lexsort((-scores,))[: len(_THEME_WEIGHTS)]] += _THEME_WEIGHTS
     nearness = vectors @ (mix @ vectors)
     nearness -= nearness.sum() / len(scores)
     return np.maximum(nearness, 0) / max(nearness.max(), 1)
@@ -226,17 +231,19 @@ def theme(c: Candidates, scores: Floats) -> Values:
 
 def reading(c: Candidates) -> Values:
     """1 for the one that the reranker likes best, and 0 for those that it has not read."""
-    return np.exp(c.logits / _LOGIT_SCALE) if c.scan.search.readings else None
+    return np.exp(c.rerank_logits / _LOGIT_SCALE) if c.scan.rerank_scores else None
 
 
 def reading_nearby(c: Candidates) -> Values:
     """The same, more gently, for the best of it, the two turns before it and the next."""
-    if not c.scan.search.readings:
+    if not c.scan.rerank_scores:
         return None
     turns = slice(OWN - 2, OWN + 2)
     found = c.places.searchsorted(c.around[turns]).clip(max=len(c.places) - 1)
     linked = c.linked[turns] & (c.places.take(found) == c.around[turns])
-    return np.exp(np.where(linked, c.logits.take(found), c.logits).max(axis=0) / (3 * _LOGIT_SCALE))
+    return np.exp(
+        np.where(linked, c.rerank_logits.take(found), c.rerank_logits).max(axis=0) / (3 * _LOGIT_SCALE)
+    )
 
 
 def _cosine(c: Candidates) -> Values:
@@ -244,12 +251,12 @@ def _cosine(c: Candidates) -> Values:
 
 
 def _scaled_bm25(c: Candidates) -> Values:
-    return c.bm25 / (c.scan.keywords.by_place.max() or 1)
+    return c.bm25 / (c.words.keywords.by_place.max() or 1)
 
 
 def _decay(c: Candidates) -> Values:
-    days = np.maximum(micros(c.scan.search.now) - c.columns[Column.AT], 0) / DAY
-    return np.exp(-c.scan.search.weights.decay_rate * days)
+    days = np.maximum(micros(c.query.now) - c.columns[Column.AT], 0) / DAY
+    return np.exp(-c.search.weights.decay_rate * days)
 
 
 _MATCH = (relevance, keyword, complete, identifier, mention, related, reading, reading_nearby)
@@ -265,11 +272,11 @@ CONVERSATION = [signal.__name__ for signal in _CONVERSATION]
 
 def weights_for(c: Candidates) -> Mapping[str, float]:
     """The weights for this search. The match is split by what can be measured of meaning and of keywords."""
-    given = c.scan.search.weights
+    given = c.search.weights
     if given.profile == "classic":
         return given.signals
-    weights = adapted(given, conversational=c.conversational, read=bool(c.scan.search.readings))
-    if c.scan.search.readings and not c.scan.trusts_vectors:
+    weights = adapted(given, conversational=bool(c.in_conversation.any()), read=bool(c.scan.rerank_scores))
+    if c.scan.rerank_scores and not c.scan.trusts_vectors:
         weights |= {name: weights[name] * _SOLE_READER for name in ("reading", "reading_nearby")}
     match = weights["relevance"] + weights["keyword"]
     return weights | {"relevance": match * c.scan.meaning_share, "keyword": match * c.scan.keyword_share}

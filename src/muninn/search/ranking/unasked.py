@@ -3,12 +3,12 @@
 Each function gives every row a claim, from 0 for none.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 
 import numpy as np
 
 from muninn.model.records import TRUST_MULTIPLIER
-from muninn.search.indexing.columns import (
+from muninn.search.columns import (
     NO_SESSION,
     PINNED,
     ROLES,
@@ -17,13 +17,18 @@ from muninn.search.indexing.columns import (
     Floats,
     Ints,
     Mask,
+    greatest,
     labels_in,
 )
-from muninn.search.learned.classifier import TOPICS, Label
+from muninn.search.learned.models import TOPICS, Asks, Label
 
 Columns = Callable[[Column], Ints]
 """Gives a column of some rows."""
 
+MOST_STANDING = 32
+"""This is more standing statements than fit in their share of any usual budget."""
+ASKS = 0.4
+"""From this chance on, a query is taken to ask for an overview or for the latest."""
 STANDS = 0.35
 """A statement stands from this chance on. It is below a half, since a missed allergy costs more than an idle line."""
 PIN = 2.0
@@ -52,6 +57,21 @@ _LATELY = 20
 
 def labels_of(columns: Columns) -> Floats:
     return labels_in(np.array([columns(Column.LABELS), columns(Column.MORE_LABELS)]))
+
+
+def best_rows(labels: Floats, columns: Columns, request: Floats, count: int) -> Iterator[Ints]:
+    """The rows with the best claims of each kind that the request calls for."""
+    yield greatest(standing(labels, columns), MOST_STANDING)
+    if request[Asks.OVERVIEW] > ASKS:
+        yield greatest(profile(labels, columns), count)
+    if request[Asks.LATELY] > ASKS:
+        yield greatest(latest(labels, columns), count)
+
+
+def is_lasting(table: Ints) -> Mask:
+    """Which rows of an index's table probably tell something lasting, or a change."""
+    labels = labels_of(table.__getitem__)
+    return np.asarray(np.maximum(labels[:, Label.LASTING], labels[:, Label.CHANGE]) > 0.5)
 
 
 def may_stand(table: Ints) -> Mask:

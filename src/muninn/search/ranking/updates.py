@@ -9,21 +9,23 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from muninn.search.indexing.columns import (
+from muninn.search.columns import (
     DAY,
     LABEL_COLUMNS,
+    NO_SESSION,
     ROLES,
     SUBJECT_COLUMNS,
     WORD_COLUMNS,
     Column,
     Floats,
     Ints,
+    Mask,
+    anywhere,
     greatest,
     labels_in,
     unpacked,
 )
-from muninn.search.learned.classifier import TOPICS, Label, sigmoid, unit
-from muninn.search.learned.network import Network
+from muninn.search.learned.models import TOPICS, Label, Network, sigmoid, unit
 from muninn.text.cues import Cue
 
 Updates = dict[int, list[int]]
@@ -36,11 +38,16 @@ _SAME_SITTING = DAY // 24
 _FAINT = 0.1
 """A row that is less likely than this to tell anything lasting, or any change, updates nothing."""
 _SOUNDS_LIKE_A_CHANGE = 0.15
+"""Only a row that is at least this likely to tell a change is lifted over another."""
 _PLAIN_CHANGE, _PLAINLY_NEAR = 0.5, 0.45
+"""A row that probably tells a change, is this near and shares a rare word needs no network to be an update."""
 _ONE_STATEMENT = 40
 """In terms. A longer text says many things, so it neither replaces another nor is replaced as a whole."""
 _ENOUGH_FOR_A_MEDIAN = 12
+"""Among fewer rows, most may be on one subject, so the median cosine is not that of unrelated rows."""
 _LONGEST_CHAIN, _MOST_UPDATES = 4, 3
+"""These bound the lines that one old statement can bring into a prompt."""
+_FEATURES = 25
 
 
 class Statements:
@@ -65,14 +72,16 @@ class Statements:
         columns = self.columns
         return np.lexsort((columns[Column.SEQ], columns[Column.STORED_AT], columns[Column.AT])).argsort()
 
-    def updates(self, earlier: Ints, network: Network) -> Floats:
-        """The chance that each row updates each of the rows `earlier`: a line for each of those."""
-        first, second, features = self.pairs(earlier)
+    def updates(self, earlier: Ints, network: Network, may_update: Mask | None = None) -> Floats:
+        """The chance that each row, or each that `may_update`, updates each of the rows `earlier`."""
+        later, possible, features = self.pairs(earlier, may_update)
         chances = np.zeros((len(earlier), self.columns.shape[1]))
-        nearness, _, _, rare, _, _, change, *_ = features
-        # The network has mostly seen changes that are told in other words. One that names what it changes is plain.
-        plain = (change >= _PLAIN_CHANGE) & (rare >= 1) & (nearness >= _PLAINLY_NEAR)
-        chances[first, second] = np.maximum(sigmoid(network.logits(features)), plain * LIKELY)
+        if len(later):
+            nearness, _, _, rare, _, _, change, *_ = features
+            # The network has mostly seen changes in other words. One that names what it changes is plain.
+            plain = (change >= _PLAIN_CHANGE) & (rare >= 1) & (nearness >= _PLAINLY_NEAR)
+            learned = sigmoid(network.logits(features.reshape(len(features), -1))).reshape(possible.shape)
+            chances[:, later] = np.maximum(learned, plain * LIKELY) * possible
         return chances
 
     def likely_updates(self, earlier: Ints, network: Network) -> Updates:
@@ -84,84 +93,99 @@ class Statements:
         may_update = short & (self.labels[:, Label.CHANGE] >= _SOUNDS_LIKE_A_CHANGE)
         earlier = earlier[short.take(earlier)]
         for _ in range(_LONGEST_CHAIN):
-            if not len(earlier):
+            if not (len(earlier) and may_update.any()):
                 break
             asked.update(earlier.tolist())
-            chances = self.updates(earlier, network) * may_update
+            chances = self.updates(earlier, network, may_update)
             for line in (chances.max(axis=1) >= LIKELY).nonzero()[0].tolist():
                 later = greatest(chances[line] * (chances[line] >= LIKELY), _MOST_UPDATES)
                 found[earlier.item(line)] = later.tolist()
             earlier = np.array(sorted({each for some in found.values() for each in some} - asked), np.int64)
         return dict(sorted(found.items(), key=lambda pair: self.sequence[pair[0]]))
 
-    def pairs(self, earlier: Ints) -> tuple[Ints, Ints, Floats]:
-        """The pairs that could be an update: a position in `earlier`, a row, and a column of features."""
+    def pairs(self, earlier: Ints, may_update: Mask | None = None) -> tuple[Ints, Mask, Floats]:
+        """The rows that could update one of `earlier`, which pairs could be an update, and each pair's features.
+
+        The mask and each feature have a line for each of `earlier`, and a column for each of the later rows.
+        """
         columns, labels, sequence = self.columns, self.labels, self.sequence
-        voices, trust = columns[Column.VOICE], columns[Column.TRUST]
+        old, change = columns.take(earlier, axis=1)[..., None], labels[:, Label.CHANGE]
+        old_labels, old_sequence = labels.take(earlier, axis=0), sequence.take(earlier)[:, None]
         # Two people's statements do not update each other. A note or an agent's report may update anyone's.
-        is_person = (voices != 0) & (columns[Column.ROLE] != ROLES["assistant"])
-        same_voice = voices[earlier, None] == voices
-        possible = same_voice | ~(is_person[earlier, None] & is_person)
-        possible &= (sequence[earlier, None] < sequence) & (trust[earlier, None] <= trust)
-        possible &= columns[Column.DIGEST][earlier, None] != columns[Column.DIGEST]
-        possible &= np.maximum(labels[:, Label.CHANGE], labels[:, Label.LASTING]) > _FAINT
-        possible &= labels[earlier, Label.LASTING, None] > 0
-        first, later = possible.nonzero()
-        old = earlier.take(first)
+        is_person = (columns[Column.VOICE] != 0) & (columns[Column.ROLE] != ROLES["assistant"])
+        same_voice = old[Column.VOICE] == columns[Column.VOICE]
+        possible = same_voice | ~(is_person.take(earlier)[:, None] & is_person)
+        possible &= (old_sequence < sequence) & (old[Column.TRUST] <= columns[Column.TRUST])
+        possible &= old[Column.DIGEST] != columns[Column.DIGEST]
+        possible &= np.maximum(change, labels[:, Label.LASTING]) > _FAINT
+        possible &= old_labels[:, Label.LASTING, None] > 0
+        (later,) = (anywhere(possible) if may_update is None else anywhere(possible) & may_update).nonzero()
+        if not len(later):
+            return later, possible[:, :0], np.empty((_FEATURES, len(earlier), 0), np.float32)
 
-        cosines = self.unit_vectors.take(earlier, axis=0) @ self.unit_vectors.T
-        usual = np.median(cosines) if len(sequence) > _ENOUGH_FOR_A_MEDIAN else 0.1 * cosines.any()
-        nearness = (cosines - usual) / max(1 - usual, 0.05)
-        shared, rare = self._shared_words(earlier)
-        topics = np.sqrt(labels[earlier][:, TOPICS]) @ np.sqrt(labels[:, TOPICS]).T
-        change = labels[:, Label.CHANGE]
+        # Each of these measures is also judged beside the best that any possible update has.
+        nearness, (shared, rare) = self._nearness(earlier), self._shared_words(earlier)
         subject = self.subjects.take(earlier, axis=0) @ self.subjects.T
-        promise = np.where(possible, (np.maximum(nearness + subject, 0) + rare) * (change + 0.2), 0)
+        promise = (np.maximum(nearness + subject, 0) + rare) * (change + 0.2)
+        measures = np.array((nearness, subject, promise, shared, rare))
+        best = measures[:3].max(axis=2, keepdims=True, where=possible, initial=-1)
+        nearness, subject, promise, shared, rare = measures.take(later, axis=2)
 
-        at, session = columns[Column.AT], columns[Column.SESSION]
-        together = (session.take(old) == session.take(later)) & (
-            (session.take(old) != 0) | (at.take(later) - at.take(old) <= _SAME_SITTING)
+        new, new_labels = columns.take(later, axis=1), labels.take(later, axis=0)
+        together = (old[Column.SESSION] == new[Column.SESSION]) & (
+            (old[Column.SESSION] != NO_SESSION) | (new[Column.AT] - old[Column.AT] <= _SAME_SITTING)
         )
-        turns = np.where(together, sequence.take(later) - sequence.take(old), np.inf)
-        has = {cue: columns[Column.CUES] & cue != 0 for cue in (Cue.NUMBER, Cue.TIME, Cue.QUESTION)}
-        length = np.log1p(columns[Column.LENGTH])
-        features = [
-            nearness[first, later],
-            (nearness - np.where(possible, nearness, -1).max(axis=1, keepdims=True))[first, later],
-            np.minimum(shared, 4)[first, later],
-            np.minimum(rare, 2)[first, later],
-            topics[first, later],
-            (promise / np.maximum(promise.max(axis=1, keepdims=True), 0.05))[first, later],
-            change.take(later),
-            np.sqrt(change).take(later),
-            change.take(old),
-            labels[later, Label.LASTING],
-            labels[old, Label.LASTING],
+        turns, cues_of_both = sequence.take(later) - old_sequence, old[Column.CUES] & new[Column.CUES]
+        values = (
+            nearness,
+            nearness - best[0],
+            np.minimum(shared, 4),
+            np.minimum(rare, 2),
+            np.sqrt(old_labels[:, TOPICS]) @ np.sqrt(new_labels[:, TOPICS]).T,
+            promise / np.maximum(best[2], 0.05),
+            new_labels[:, Label.CHANGE],
+            np.sqrt(new_labels[:, Label.CHANGE]),
+            old_labels[:, Label.CHANGE, None],
+            new_labels[:, Label.LASTING],
+            old_labels[:, Label.LASTING, None],
             together,
-            turns <= 2,
-            turns <= 4,
-            has[Cue.NUMBER].take(old) & has[Cue.NUMBER].take(later),
-            has[Cue.TIME].take(old) & has[Cue.TIME].take(later),
-            has[Cue.QUESTION].take(later),
-            length.take(old),
-            length.take(later),
-            self.unit_vectors.any(axis=1).take(later),
-            subject[first, later],
-            (subject - np.where(possible, subject, -1).max(axis=1, keepdims=True))[first, later],
-            same_voice[first, later],
+            together & (turns <= 2),
+            together & (turns <= 4),
+            cues_of_both & Cue.NUMBER != 0,
+            cues_of_both & Cue.TIME != 0,
+            new[Column.CUES] & Cue.QUESTION != 0,
+            np.log1p(old[Column.LENGTH]),
+            np.log1p(new[Column.LENGTH]),
+            anywhere(self._vectors.take(later, axis=0), 1),
+            subject,
+            subject - best[1],
+            same_voice.take(later, axis=1),
             is_person.take(later),
-            voices.take(later) == 0,
-        ]
-        return first, later, np.array(features, np.float32)
+            new[Column.VOICE] == 0,
+        )
+        features = np.empty((_FEATURES, len(earlier), len(later)), np.float32)
+        for number, feature in enumerate(values):
+            features[number] = feature
+        return later, possible.take(later, axis=1), features
+
+    def _nearness(self, earlier: Ints) -> Floats:
+        """The cosine of each pair, from 0 for the median pair to 1, which suits any embedding model."""
+        cosines = self.unit_vectors.take(earlier, axis=0) @ self.unit_vectors.T
+        if cosines.shape[1] > _ENOUGH_FOR_A_MEDIAN:
+            usual = np.partition(cosines, cosines.size // 2, axis=None).item(cosines.size // 2)
+        else:
+            usual = 0.1 * bool(cosines.any())
+        return np.asarray((cosines - usual) / max(1 - usual, 0.05))
 
     def _shared_words(self, earlier: Ints) -> tuple[Floats, Floats]:
         """How many terms each pair shares; and the same, with a term counting less the more rows have it."""
         words = unpacked(self.columns[WORD_COLUMNS], np.uint16)
-        distinct, numbers, counts = np.unique(words, return_inverse=True, return_counts=True)
-        numbers = numbers.reshape(words.shape)
-        held = np.zeros((len(distinct), len(earlier)), np.float32)
-        held[numbers.take(earlier, axis=0), np.arange(len(earlier))[:, None]] = 1
-        held[distinct == 0] = 0
-        rarity = 1 / np.maximum(counts - 1, 1, dtype=np.float32)[:, None]
-        both = np.concatenate((held, held * rarity), axis=1).take(numbers, axis=0).sum(axis=1).T
-        return both[: len(earlier)], both[len(earlier) :]
+        wanted = words.take(earlier, axis=0).ravel()
+        # Each term of the earlier rows gets a number. All other terms, and the padding, get 0.
+        numbers = np.zeros(1 << 16, np.int16)
+        numbers[wanted], numbers[0] = np.arange(1, len(wanted) + 1), 0
+        held = np.zeros((len(words), len(wanted) + 1), np.float32)
+        held.put(numbers.take(words) + np.arange(0, held.size, held.shape[1])[:, None], 1)
+        held[:, 0] = 0
+        own, others = held.take(earlier, axis=0), np.maximum(held.sum(axis=0) - 1, 1)
+        return own @ held.T, (own / others) @ held.T

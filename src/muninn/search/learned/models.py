@@ -1,7 +1,7 @@
-"""What a statement tells about its speaker, what a request asks for, and what either is about.
+"""The trained models: a classifier of texts, and four small networks that judge candidates.
 
-One linear model gives all three from a text's terms. With an embedder that it was trained for, it also reads the
-text's vector.
+The classifier is linear. From a text's terms it tells what a statement says about its speaker, what a request asks
+for, and what either is about. With an embedder that it was trained for, it also reads the text's vector.
 """
 
 from collections.abc import Mapping, Sequence
@@ -14,8 +14,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from muninn.search.indexing.analysis import Analysis
-from muninn.search.indexing.columns import Floats, Ints, anywhere
+from muninn.search.analysis import Analysis
+from muninn.search.columns import Floats, Ints, anywhere
 from muninn.text.cues import Cue
 
 WORDS_ONLY = "words"
@@ -69,7 +69,7 @@ TOPICS = slice(Label.ALLERGY, Label.MATTER + 1)
 SUBJECT_WIDTH = 32
 
 
-class Reading(NamedTuple):
+class Classification(NamedTuple):
     """Each has a line for each text."""
 
     labels: Floats
@@ -81,7 +81,7 @@ class Reading(NamedTuple):
 
 
 class Weights(NamedTuple):
-    """Each has a column for each number of a `Reading`."""
+    """Each has a column for each number of a `Classification`."""
 
     terms: NDArray[np.int8]
     term_scale: Floats
@@ -99,16 +99,18 @@ class Classifier:
     @classmethod
     def of(cls, arrays: Mapping[str, NDArray[Any]], model: str) -> "Classifier":
         def weights(name: str) -> Weights:
-            return Weights(*(arrays[f"{name}.{part}"] for part in Weights._fields))
+            terms, term_scale, vector, bias = (arrays[f"{name}.{part}"] for part in Weights._fields)
+            # In double precision, a text is classified the same whichever others are classified with it.
+            return Weights(terms, term_scale, vector.astype(np.float64), bias)
 
         known = f"{short_name(model)}.bias" in arrays
         return cls(arrays["vocabulary"], weights(WORDS_ONLY), weights(short_name(model)) if known else None)
 
-    def read(self, texts: Sequence[Analysis], vectors: NDArray[Any] | None) -> Reading:
+    def classify(self, texts: Sequence[Analysis], vectors: NDArray[Any] | None) -> Classification:
         """A vector of zeros stands for none."""
         outputs = self._outputs(texts, vectors)
         chances, subject = sigmoid(outputs[:, :-SUBJECT_WIDTH]), outputs[:, -SUBJECT_WIDTH:]
-        return Reading(chances[:, : len(Label)], chances[:, len(Label) :], unit(subject))
+        return Classification(chances[:, : len(Label)], chances[:, len(Label) :], unit(subject))
 
     def _outputs(self, texts: Sequence[Analysis], vectors: NDArray[Any] | None) -> Floats:
         keys, starts, scales = features_of(texts)
@@ -122,7 +124,6 @@ class Classifier:
         weights = self.with_vector
         if weights is None or vectors is None or vectors.shape[1] != len(weights.vector):
             return by_terms(self.words_only)
-        # In double precision, so that a text is read the same whichever others are read with it.
         both = by_terms(weights) + unit(vectors.astype(np.float64)) @ weights.vector
         given = anywhere(vectors, 1)
         return both if given.all() else np.where(given[:, None], both, by_terms(self.words_only))
@@ -145,6 +146,44 @@ def features_of(texts: Sequence[Analysis]) -> tuple[Ints, Ints, Floats]:
 
 def sigmoid(logits: Floats) -> Floats:
     return np.asarray((1 + np.tanh(logits / 2)) / 2)
+
+
+class Network(NamedTuple):
+    """It has one hidden layer, and turns a few dozen measurements into a logit."""
+
+    hidden: Floats
+    hidden_bias: Floats
+    output: Floats
+    direct: Floats
+    """The weights that lead straight from the features to the output."""
+    bias: Floats
+
+    def logits(self, features: Floats) -> Floats:
+        """`features` has a line for each feature, and a column for each case."""
+        hidden = np.tanh(self.hidden @ features + self.hidden_bias[:, None])
+        return np.asarray(self.output @ hidden + self.direct @ features + self.bias)
+
+
+class Networks(NamedTuple):
+    updates: Network
+    """Whether a later statement changes, corrects or settles an earlier one."""
+    subject: Network
+    """Whether a candidate is on the subject of a request, whether or not it still holds."""
+    bearing: Network
+    """Whether a candidate bears on a request, once it is known what later statements have updated."""
+    anything: Network
+    """Whether anything in the store bears on a request."""
+
+    @classmethod
+    def of(cls, arrays: Mapping[str, NDArray[Any]]) -> "Networks":
+        return cls(
+            *(Network(*(arrays[f"{name}.{part}"] for part in Network._fields)) for name in cls._fields)
+        )
+
+
+@cache
+def networks() -> Networks:
+    return Networks.of(stored("networks"))
 
 
 @cache

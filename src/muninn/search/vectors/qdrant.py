@@ -96,7 +96,7 @@ class Qdrant:
                     # A lease is for one space, so another node may have made it for another of the tenant's.
                     if not client.collection_exists(name):
                         raise
-            # Before any point, so that the graph gets links for them. Strict mode refuses a filter without one.
+            # Before any point, so that Qdrant builds its links with them. Strict mode refuses a filter without one.
             for field, schema in _INDEXES.items():
                 client.create_payload_index(name, field, schema, wait=True)
         self.delete(feed)

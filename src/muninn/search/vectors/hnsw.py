@@ -1,6 +1,6 @@
-"""The HNSW graph of a large, busy index, and the thread that builds graphs.
+"""The HNSW proposer, for a very large space that is searched often, and the thread that builds it.
 
-A graph only proposes passages. It points into the index's own vectors, and so holds no second copy of them.
+It points into the space's own vectors, and so holds no second copy of them.
 """
 
 import logging
@@ -16,28 +16,32 @@ import numpy as np
 from numpy.typing import NDArray
 
 from muninn.model.interrupts import locked
-from muninn.search.indexing.columns import Ints
+from muninn.search.columns import Ints, distinct
+from muninn.search.vectors import table as tables
+from muninn.search.vectors.proposers import SPARSE, Allowed, VectorIndex, nearest_among
+from muninn.search.vectors.table import VectorTable
 
 if TYPE_CHECKING:
     from usearch.index import Index
-
-    from muninn.search.indexing.vectors import Vectors
 
 _log = logging.getLogger("muninn")
 
 BYTES_PER_PASSAGE = 280
 BUSY = 100
-"""The searches after which an index is worth a graph."""
+"""After this many searches, a space is worth the minutes that building takes."""
 ROUND = 4096
 """Passages are linked this many at a time. Until then they are scanned."""
 _LINKS, _BUILD_BREADTH = 16, 128
+"""The `M` and `ef_construction` of HNSW, at their usual values."""
 _STEP = 16
-"""Passages linked in one call, which nothing can interrupt."""
+"""This many passages are linked in one call, which nothing can interrupt."""
 _WORN = 8
-"""A graph is built again when one in this many of its vectors has been removed or replaced."""
+"""The links are built again when one in this many of their vectors has been removed or replaced."""
+_LAG = 8
+"""The links are used once they lack less than one passage in this many."""
 
 _not_forking = threading.Lock()
-"""A child must not inherit a graph in the middle of a change, even to free it."""
+"""A child must not inherit the links in the middle of a change, even to free it."""
 if hasattr(os, "register_at_fork"):
     os.register_at_fork(
         before=_not_forking.acquire, after_in_parent=_not_forking.release, after_in_child=_not_forking.release
@@ -45,15 +49,67 @@ if hasattr(os, "register_at_fork"):
 
 
 class Hnsw:
-    """`grow` is for the building thread. The rest is for whoever holds the index."""
+    """A `Proposer` that answers only once its links are nearly complete. `fallback` searches what they lack."""
+
+    def __init__(self, table: VectorTable, builder: "Builder", fallback: VectorIndex) -> None:
+        self._table, self._builder, self._fallback = table, builder, fallback
+        self.links: Links | None = None
+        self.searches = self._changes_seen = 0
+
+    @property
+    def nbytes(self) -> int:
+        return BYTES_PER_PASSAGE * self._table.size if self._builder.serves(self._table.size) else 0
+
+    def propose(self, query: NDArray[np.int8], allowed: Allowed, count: int) -> Ints | None:
+        table = self._table
+        self.searches += 1
+        if (
+            allowed.is_sparse
+            or self.searches < BUSY
+            or not (table.width and self._builder.serves(table.size))
+        ):
+            return None
+        table.check_width(len(query))
+        links = self._current_links()
+        if (lag := table.size - links.through) >= ROUND:
+            self._builder.request(self)
+        if lag * _LAG > table.size or not (answer := links.search(query, count, table.size)):
+            return None
+        found, unlinked = (some[allowed.mask.take(some)] for some in answer)
+        if len(found) * SPARSE < count:  # The query's neighbourhood is mostly filtered out.
+            return None
+        others = self._fallback.propose(query, Allowed(unlinked, table.size), count)
+        return nearest_among(table, query, distinct(np.concatenate((found, others))), count)[0]
+
+    def next_round(self) -> Iterator[None] | None:
+        """The steps that link the next passages, if any are due. Only this may be called without the index's lock."""
+        links = self.links
+        if links is None or self._table.size - links.through < ROUND:
+            return None
+        return links.grow(next(self._table.parts(links.through, links.through + ROUND))[1])
+
+    def _current_links(self) -> "Links":
+        table = self._table
+        if self.links:
+            for start, end, removed in table.changes[self._changes_seen :]:
+                self.links.note_change(start, end, removed=removed)
+        self._changes_seen = len(table.changes)
+        if self.links is None or self.links.worn:
+            table.reserve(tables.BLOCK)
+            self.links = Links(table.blocks)
+        return self.links
+
+
+class Links:
+    """The HNSW structure itself. `grow` is for the building thread, and the rest for whoever holds the index."""
 
     def __init__(self, blocks: list[NDArray[np.int8]]) -> None:
         self._blocks = blocks
-        """What the graph points into, kept alive."""
-        self._graph: Index | None = None
+        """The links point into these, so they must stay alive."""
+        self._usearch: Index | None = None
         self._lock = threading.Lock()
         self.through = 0
-        """Each passage below this is linked, or is loose, or has no vector."""
+        """Each passage below this is linked, or is a copy of one that is, or has no vector."""
         self._hashes = np.empty(0, np.int64)
         self._copies = np.empty(0, np.int64)
         self._replaced: list[int] = []
@@ -69,23 +125,23 @@ class Hnsw:
             self._wear += len(changed)
             self._replaced += () if removed else changed
 
-    def propose(self, query: NDArray[np.int8], count: int, size: int) -> tuple[Ints, Ints] | None:
+    def search(self, query: NDArray[np.int8], count: int, size: int) -> tuple[Ints, Ints] | None:
         """The `count` nearest that it finds, and those of the first `size` passages that it cannot find.
 
-        None while it grows, so that no search waits for it.
+        It gives None while it grows, so that no search waits for it.
         """
         with locked([self._lock], wait=False) as held:
-            if self._graph is None or not held:
+            if self._usearch is None or not held:
                 return None
-            found = self._graph.search(query, count, threads=1).keys.astype(np.int64)
+            found = self._usearch.search(query, count, threads=1).keys.astype(np.int64)
             unlinked = self._copies, np.array(self._replaced, np.int64), np.arange(self.through, size)
             return found, np.concatenate(unlinked)
 
     def grow(self, vectors: NDArray[np.int8]) -> Iterator[None]:
         """Link the next passages, a step at a time. `vectors` is a view of them, and no copy."""
-        if self._graph is None:
+        if self._usearch is None:
             with _not_forking:
-                self._graph = _empty_graph(vectors.shape[1])
+                self._usearch = _empty_index(vectors.shape[1])
         start, present = self.through, vectors.any(axis=1)
         # Copies of one vector would use up each other's links, and trap a search that came near them.
         hashes, firsts = np.unique([hash(vector.tobytes()) for vector in vectors], return_index=True)
@@ -100,7 +156,7 @@ class Hnsw:
             for at in range(first, end, _STEP):
                 some = vectors[at : min(at + _STEP, end)]
                 with _not_forking, self._lock:
-                    self._graph.add(start + at + np.arange(len(some)), some, copy=False, threads=1)
+                    self._usearch.add(start + at + np.arange(len(some)), some, copy=False, threads=1)
                 yield
         self._hashes = np.insert(self._hashes, places[new], hashes[new])
         with self._lock:
@@ -108,7 +164,7 @@ class Hnsw:
             self.through += len(vectors)
 
 
-def _empty_graph(width: int) -> "Index":
+def _empty_index(width: int) -> "Index":
     from usearch.index import Index
 
     return Index(
@@ -122,7 +178,7 @@ def _empty_graph(width: int) -> "Index":
 
 
 class Builder:
-    """Builds the graphs of one store, one at a time, between `start` and `stop`."""
+    """Builds the links of one store's spaces, one at a time, between `start` and `stop`."""
 
     def __init__(self, threshold: int) -> None:
         self._threshold = threshold
@@ -133,7 +189,7 @@ class Builder:
         """Call it again in a forked child."""
         self._running = bool(self._threshold) and find_spec("usearch") is not None
         self._lock = threading.Lock()
-        self._waiting: list[weakref.ref[Vectors]] = []
+        self._waiting: list[weakref.ref[Hnsw]] = []
         self._stopping = threading.Event()
         self._thread = None
 
@@ -146,13 +202,13 @@ class Builder:
                 thread.join()
 
     def serves(self, size: int) -> bool:
-        """Whether an index of this many passages gets a graph, once it is busy."""
+        """Whether an index of this many passages is linked, once it is busy."""
         return self._running and size >= self._threshold
 
-    def request(self, vectors: "Vectors") -> None:
-        """Have its graph brought up to date. An index that is dropped meanwhile is not kept alive."""
+    def request(self, proposer: Hnsw) -> None:
+        """Have its links brought up to date. An index that is dropped meanwhile is not kept alive."""
         with self._lock:
-            if self._running and (reference := weakref.ref(vectors)) not in self._waiting:
+            if self._running and (reference := weakref.ref(proposer)) not in self._waiting:
                 self._waiting.append(reference)
                 if self._thread is None:
                     thread = threading.Thread(target=self._work, name="muninn-hnsw", daemon=True)
@@ -169,7 +225,7 @@ class Builder:
                 unfinished = self._round(self._waiting[0])
             except Exception as error:  # noqa: BLE001 - the edge of a job
                 _log.warning(
-                    "No more HNSW graphs are built, and vectors are scanned: %s", type(error).__name__
+                    "No more HNSW indexes are built, and vectors are scanned: %s", type(error).__name__
                 )
                 self._running = False
                 return
@@ -180,12 +236,12 @@ class Builder:
                     self._thread = None
                     return
 
-    def _round(self, reference: "weakref.ref[Vectors]") -> bool:
-        """While the index is being searched, it rests as long as it works."""
-        if (vectors := reference()) is None or (steps := vectors.grow_graph()) is None:
+    def _round(self, reference: "weakref.ref[Hnsw]") -> bool:
+        """Returns whether more may be due. While the space is being searched, it rests as long as it works."""
+        if (proposer := reference()) is None or (steps := proposer.next_round()) is None:
             return False
-        searches, began = vectors.searches, time.monotonic()
-        del vectors
+        searches, began = proposer.searches, time.monotonic()
+        del proposer
         for _ in steps:
             if (now := getattr(reference(), "searches", None)) is None:
                 return False

@@ -1,4 +1,7 @@
-"""The layout of the index's tables. Each is a matrix of int64 with one line a column."""
+"""The layout of an index's tables, and the array functions that work on them.
+
+Each table is a matrix of int64 that is stored column by column, so `table[Column.AT]` has the time of every row.
+"""
 
 from enum import IntEnum
 from typing import Any, NamedTuple
@@ -27,15 +30,15 @@ class Column(IntEnum):
     AT = 0
     TOLD_SINCE = 1
     TOLD_UNTIL = 2
-    """The first period that its text names, as "last week" does; else its own time."""
+    """The first period that the row's text names, as "last week" does. If it names none, the row's own time."""
     SESSION = 3
     SPEAKER = 4
     ROLE = 5
     VOICE = 6
-    """Differs where the speaker or the role does."""
+    """A number that two rows share only if they have the same speaker and the same role."""
     CUES = 7
     LENGTH = 8
-    """In terms."""
+    """The number of its terms."""
     IMPORTANCE = 9
     DIGEST = 10
     """The key of the whole text."""
@@ -74,6 +77,13 @@ class Passage(IntEnum):
     LENGTH = 3
 
 
+class Tables(NamedTuple):
+    """The two tables of an index."""
+
+    rows: Ints
+    passages: Ints
+
+
 class Kind(NamedTuple):
     """What decides whether a reader gets a row. Many rows share one, so that it is decided once."""
 
@@ -89,7 +99,8 @@ LABEL_COLUMNS = slice(Column.LABELS, Column.MORE_LABELS + 1)
 WORD_COLUMNS = slice(Column.WORDS, Column.WORDS_4 + 1)
 SUBJECT_COLUMNS = slice(Column.SUBJECT, Column.SUBJECT_4 + 1)
 PINNED = 15
-"""The position of that byte among the labels."""
+"""The position, among the labels, of the byte that says whether the record is pinned."""
+_PER_BYTE = np.float32(1 / 255)
 
 
 def packed(lines: NDArray[Any]) -> Ints:
@@ -104,7 +115,7 @@ def unpacked(columns: Ints, dtype: type[np.integer[Any]]) -> NDArray[Any]:
 
 def labels_in(columns: Ints) -> Floats:
     """The `LABEL_COLUMNS` of some rows, as a line of probabilities for each row."""
-    return np.asarray(unpacked(columns, np.uint8) * np.float32(1 / 255))
+    return np.asarray(unpacked(columns, np.uint8) * _PER_BYTE)
 
 
 def state_columns(state: State) -> tuple[int, int, int, int]:

@@ -1,1 +1,0 @@
-"""Proposing rows from a space that is too large to scan whole."""
