@@ -130,7 +130,7 @@ def test_a_write_that_may_not_replace_stores_nothing(plain):
         (verified.id, {}, Conflict, "it is verified"),
         (own.id, {"trust": "untrusted"}, Conflict, "quarantined"),
         (hidden.id, {}, NotFound, "no record"),
-        (jos.id, {}, Conflict, "another person"),
+        (jos.id, {}, Conflict, "same person"),
         (gone.id, {}, Conflict, f"already been superseded, by {own.id}"),
         (tea.facts[0].id, {}, InvalidInput, "says what"),
     ]:
