@@ -15,6 +15,7 @@ TAMPERING = {
     "DELETE FROM records WHERE seq = 2": "position 2 is missing",
     "DELETE FROM lineage": "lineage",
     "UPDATE counts SET total = 2": "counts disagree",
+    "UPDATE totals SET total = 2": "totals disagree",
     "UPDATE log SET actor = 'other' WHERE seq = 2": "entry 2 was altered",
     "DELETE FROM log WHERE seq = 2": "no entry 2",
     "DELETE FROM log WHERE seq = 3": "not the space's head",
@@ -64,7 +65,8 @@ def test_exported_heads_show_a_tail_that_was_cut_cleanly(open_memory, url):
     for table in ("records", "log"):
         sql(url, f"DELETE FROM {table} WHERE seq > 1")
     sql(url, "UPDATE spaces SET seq = 1, hash = :hash", hash=hash)
-    sql(url, "UPDATE counts SET total = 1")
+    for table in ("counts", "totals"):
+        sql(url, f"UPDATE {table} SET total = 1")
     for _ in range(2):
         memory.check()
         with pytest.raises(Damaged, match="no longer has the entry 2"):

@@ -7,8 +7,8 @@ EXPORTED = """
     import_marks
 """
 LEFT_OUT = """
-    muninn tenants feeds log counts checkpoints allowances audit audit_chains working matchings receipts replies
-    placements api_keys event_clocks
+    muninn tenants feeds log counts totals checkpoints allowances audit audit_chains working matchings receipts
+    replies placements api_keys event_clocks
 """
 
 

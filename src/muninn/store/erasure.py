@@ -11,7 +11,10 @@ from muninn.store import encoding
 from muninn.store.encoding import Codec
 from muninn.store.migrate import MIGRATIONS, table_names
 from muninn.store.reader import Reader
+from muninn.store.tables import counts
 from muninn.store.tables.lineage import GROUND, edges_from
+from muninn.store.tables.spaces import people_of
+from muninn.store.writer import Writer
 
 AUDIT: tuple[LiteralString, ...] = ("audit", "audit_chains")
 """The audit's tables. A purge keeps only the chain of erasures in them."""
@@ -68,17 +71,20 @@ def wipe_nodes(reader: Reader, nodes: Collection[str]) -> None:
     reader.query("DELETE FROM ghosts WHERE tenant = :tenant AND node IN :nodes", nodes=nodes)
 
 
-def wipe_spaces(reader: Reader, spaces: Collection[int]) -> None:
-    for table, columns in BY_SPACE.items():
-        for column in columns:
-            reader.query(f"DELETE FROM {table} WHERE tenant = :tenant AND {column} IN :ids", ids=spaces)
+def wipe_spaces(writer: Writer, spaces: Collection[int]) -> None:
+    writer.totals.subtract(counts.of_spaces(writer, spaces))
+    with writer.recounting(set(people_of(writer, spaces).values())):
+        for table, columns in BY_SPACE.items():
+            for column in columns:
+                writer.query(f"DELETE FROM {table} WHERE tenant = :tenant AND {column} IN :ids", ids=spaces)
 
 
-def wipe_tenant(reader: Reader) -> None:
+def wipe_tenant(writer: Writer) -> None:
+    writer.totals.clear()
     for table in (*BY_SPACE, *BY_TENANT):
-        reader.query(f"DELETE FROM {table} WHERE tenant = :tenant")
+        writer.query(f"DELETE FROM {table} WHERE tenant = :tenant")
     for table in AUDIT:
-        reader.query(f"DELETE FROM {table} WHERE tenant = :tenant AND kind <> 'erasure'")
+        writer.query(f"DELETE FROM {table} WHERE tenant = :tenant AND kind <> 'erasure'")
 
 
 _COUNTED: dict[str, tuple[LiteralString, LiteralString]] = {
@@ -96,12 +102,12 @@ _COUNTED: dict[str, tuple[LiteralString, LiteralString]] = {
 
 def count(reader: Reader, spaces: Collection[int] | None) -> dict[str, int]:
     """Count what these spaces hold, by kind. With None, count the whole tenant."""
-    counts = {}
+    found = {}
     for name, (table, condition) in _COUNTED.items():
         scopes = [f"{column} IN :ids" for column in BY_SPACE[table]] if spaces is not None else ["1 = 1"]
         statement = f"SELECT count(*) FROM {table} WHERE tenant = :tenant AND {condition} AND "
-        counts[name] = sum(reader.query(statement + scope, ids=spaces)[0][0] for scope in scopes)
-    return counts
+        found[name] = sum(reader.query(statement + scope, ids=spaces)[0][0] for scope in scopes)
+    return found
 
 
 # Reading past damaged values, so that they can be erased.

@@ -75,7 +75,7 @@ class Store:
             admit_format(self.database, format)
             writer.codec.admit(root)
             result = job(writer)
-            writer.flush()
+            writer.finish()
             return result, writer.has_deleted
 
         result, has_deleted = self.database.write(run, tenant=tenant, alone=alone)

@@ -1,6 +1,8 @@
 """Changing rows. Every change extends its space's log in the same transaction."""
 
-from collections.abc import Collection, Iterable
+from collections import Counter
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any, LiteralString
 
@@ -69,6 +71,8 @@ class Writer(Reader):
         self._advanced: set[int] = set()
         self._last_stored: dict[int, int] = {}
         self._pending: dict[str, list[dict[str, Any]]] = {}
+        self.totals: Counter[str] = Counter()
+        """What this transaction adds to the tenant's totals. `finish` stores it."""
 
     def query(self, statement: LiteralString, /, **parameters: Any) -> list[Any]:
         self.flush()
@@ -89,7 +93,7 @@ class Writer(Reader):
             return
         if added := self._pending.pop(_INSERT, None):
             self._transaction.run_many(_INSERT, added)
-            self._transaction.run_many(counts.ADD, counts.of_new(added))
+            self._count(counts.of_new(added))
         restated, embedded = self._pending.pop(_RESTATE, []), self._pending.pop(_EMBED, [])
         if changed := restated + embedded:
             self._recount(changed, -1)
@@ -99,6 +103,41 @@ class Writer(Reader):
         for statement in _IN_ORDER:
             if batch := self._pending.pop(statement, None):
                 self._transaction.run_many(statement, batch)
+
+    def finish(self) -> None:
+        """Send all that is left. Totals go last and in order, so they are locked briefly and never deadlock."""
+        self.flush()
+        stripe = min(self._heads, default=0) % counts.STRIPES
+        changed = sorted((name, total) for name, total in self.totals.items() if total)
+        self.run_many(
+            counts.ADD_TO_TOTALS,
+            [{"name": name, "stripe": stripe, "total": total} for name, total in changed],
+        )
+
+    def create_space(
+        self,
+        identifier: Identifier | None,
+        now: int,
+        person: str | None = None,
+        first_person: str | None = None,
+    ) -> None:
+        """Add the space of an identifier, unless it exists. It is a new person's, unless `person` is given."""
+        is_new = not (person and counts.owners_among(self, [person]).total())
+        if (owner := spaces.create(self, identifier, now, person, first_person)) and is_new:
+            self.totals.update(counts.owners_among(self, [owner]))
+
+    @contextmanager
+    def recounting(self, people: Collection[str]) -> Iterator[None]:
+        """Around a change to which of these ids belong to a person or a project. The transaction must run alone."""
+        self.totals.subtract(counts.owners_among(self, people))
+        yield
+        self.totals.update(counts.owners_among(self, people))
+
+    def unite(self, group: Collection[spaces.Member]) -> None:
+        """Make these spaces one person, with the id of the oldest. The transaction must run alone."""
+        before = spaces.people_of(self, [member.space for member in group]).values()
+        with self.recounting({*before, *(member.first_person for member in group)}):
+            spaces.unite(self, group)
 
     def lock(self, name: str) -> list[Space]:
         """Lock the workspace, or all of a person's spaces. Rows read before this may be out of date."""
@@ -110,7 +149,7 @@ class Writer(Reader):
         """Like `lock`, but it creates the identifier's space if need be, and returns that space first."""
         name = spaces.name_of(self, identifier)
         if not (locked := self.lock(name)):
-            spaces.create(self, identifier, self.now)
+            self.create_space(identifier, self.now)
             locked = self.lock(name)
         return sorted(locked, key=lambda space: space.name != name)
 
@@ -211,7 +250,21 @@ class Writer(Reader):
         self._drop_checkpoints(doomed)
 
     def _recount(self, places: list[dict[str, Any]], sign: int) -> None:
-        self._transaction.run_many(counts.RECOUNT, counts.runs_of(self.tenant, places, sign))
+        """Count these rows with the sign -1 before they change or go, and with 1 after they have changed."""
+        seqs: dict[int, list[int]] = {}
+        for place in places:
+            seqs.setdefault(place["space"], []).append(place["seq"])
+        for space, own in seqs.items():
+            found = super().query(counts.AT_POSITIONS, space=space, seqs=own)
+            self._count(Counter({(space, row[:-1]): sign * row[-1] for row in found}))
+
+    def _count(self, changes: counts.Changes) -> None:
+        batch = []
+        for (space, kind), total in changes.items():
+            self.totals[counts.name_of(kind)] += total
+            batch.append({"tenant": self.tenant, "space": space, "total": total, **counts.columns_of(kind)})
+        if batch:
+            self._transaction.run_many(counts.ADD, batch)
 
     def _drop_checkpoints(self, changed: Collection[Row]) -> None:
         for space, seqs in rows.by_space(changed).items():
@@ -234,6 +287,7 @@ class Writer(Reader):
         hash = entry.chained(self, previous)
         self._heads[row.space] = entry.seq, hash
         self._advanced.add(row.space)
+        self.totals[counts.LOG_ENTRIES] += 1
         self._defer(_LOG, {**entry._asdict(), "hash": hash})
 
     def _defer(self, statement: str, parameters: dict[str, Any]) -> None:

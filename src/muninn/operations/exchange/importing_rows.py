@@ -140,7 +140,7 @@ class Arrivals:
         for each in line.identities:
             name = spaces.name_of(writer, each.identifier)
             if is_new := not spaces.survey(writer, name).spaces:
-                spaces.create(writer, each.identifier, micros(each.created_at), person, each.first_person)
+                writer.create_space(each.identifier, micros(each.created_at), person, each.first_person)
             own.append(
                 space := next(found for found in spaces.survey(writer, name).spaces if found.name == name)
             )
@@ -171,7 +171,7 @@ class Arrivals:
 
     def _space(self, identifier: Identifier | None, person: str | None = None) -> int:
         if identifier not in self._spaces:
-            spaces.create(self._writer, identifier, self._writer.now, person)
+            self._writer.create_space(identifier, self._writer.now, person)
             self._spaces[identifier] = self._writer.lock_or_create(identifier)[0].id
         return self._spaces[identifier]
 

@@ -39,6 +39,8 @@ def check(call: Call, *, heads: Heads | None = None) -> Checked:
                 problems += [f"tenant {tenant!r}: {problem}" for problem in audit.problems(snapshot, kind)]
             if strays := counts.without_space(snapshot):
                 problems.append(f"tenant {tenant!r}: {strays} rows belong to a space that is missing")
+            if not problems and not counts.totals_are_right(snapshot):
+                problems.append(f"tenant {tenant!r}: its totals disagree with its spaces")
             if not problems:  # it reads rows as if they were sound
                 found = islice(lineage_check.problems(snapshot), _MOST_REPORTED)
                 problems += [f"tenant {tenant!r}: {problem}" for problem in found]

@@ -54,7 +54,7 @@ def link(
 
     def job(writer: Writer) -> list[Member]:
         for order, identifier in enumerate(both):
-            spaces.create(writer, identifier, writer.now + order)
+            writer.create_space(identifier, writer.now + order)
         one, another = (_space_of(members_of(writer, identifier), identifier) for identifier in both)
         return join(writer, one, another, linked_by, force=force or _takes_back_unlink(writer, one, another))
 
@@ -79,7 +79,7 @@ def join(writer: Writer, one: int, other: int, linked_by: LinkedBy, *, force: bo
                 f"A person has at most {MAX_IDENTIFIERS:,} identifiers. Unlink those that are unused."
             )
         candidates.drop(writer, candidates.between(writer, ids_of(these), ids_of(those)))
-        spaces.unite(writer, these + those)
+        writer.unite(these + those)
         _drop_ruled_out(writer, ids_of(these + those))
         _reconsider(writer, ids_of(these + those))
     links.add(writer, Link(one, other, linked_by, writer.actor, writer.now))
@@ -158,7 +158,7 @@ def separate(writer: Writer, members: Sequence[Member], leaving: set[int]) -> No
     ]
     links.cut(writer, staying, leaving)
     for side in (staying, leaving):
-        spaces.unite(writer, [member for member in members if member.space in side])
+        writer.unite([member for member in members if member.space in side])
     for own, others in (staying, leaving), (leaving, staying):
         _restore_superseded(writer, own, by=others)
     return_edits(writer, Sides(members, leaving, min((each.at for each in between), default=0)))

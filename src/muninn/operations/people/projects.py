@@ -57,7 +57,7 @@ def rename(call: Call, name: Name) -> ProjectInfo:
         if not others and len(own) >= MAX_NAMES:
             raise Conflict(f"A project can have had {MAX_NAMES} names at most. Choose one of those.")
         now = max(writer.now, own[-1].created_at + 1)
-        spaces.create(writer, new, now, own[0].person, ID_PREFIX + new_id(now))
+        writer.create_space(new, now, own[0].person, ID_PREFIX + new_id(now))
         spaces.make_newest(writer, new, now)
         _set_capture(writer, [new], on=captures(writer, [member.identifier for member in own]))
         return _info(call, writer, new)

@@ -43,3 +43,23 @@ ALTER TABLE spaces ADD COLUMN last_stored BIGINT;
 UPDATE spaces SET last_stored = (
     SELECT stored_at FROM records WHERE records.tenant = spaces.tenant AND space = spaces.id ORDER BY seq DESC LIMIT 1
 );
+
+
+-- Counting --------------------------------------------------------------------------------------------------------
+
+-- What `stats` reports, so that it reads no row of any space. A total is the sum of its stripes, of which a
+-- transaction adds to one, so that writers of different people seldom wait for each other.
+CREATE TABLE totals (
+    tenant  TEXT    NOT NULL,
+    name    TEXT    NOT NULL,  -- "people", "projects", "log_entries", or the columns of `counts` joined by spaces
+    stripe  INTEGER NOT NULL,
+    total   BIGINT  NOT NULL,
+    PRIMARY KEY (tenant, name, stripe)
+) WITHOUT ROWID;
+INSERT INTO totals (tenant, name, stripe, total)
+    SELECT tenant, tier || ' ' || status || ' ' || generation || ' ' || extracted || ' ' || agent, 0, sum(total)
+    FROM counts GROUP BY tenant, tier, status, generation, extracted, agent;
+INSERT INTO totals (tenant, name, stripe, total)
+    SELECT tenant, 'people', 0, count(DISTINCT nullif(person, '')) FROM spaces GROUP BY tenant;
+INSERT INTO totals (tenant, name, stripe, total)
+    SELECT tenant, 'log_entries', 0, sum(seq) FROM spaces GROUP BY tenant;

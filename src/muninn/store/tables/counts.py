@@ -1,113 +1,145 @@
 """Counting what a tenant holds, and what each source writes."""
 
 from collections import Counter
-from collections.abc import Collection
-from operator import itemgetter
-from typing import Any, NamedTuple
+from collections.abc import Collection, Iterator, Sequence
+from typing import Any, LiteralString, NamedTuple
 
 from muninn.store.reader import Reader
 from muninn.store.tables import extractions, upkeep
 from muninn.store.tables.spaces import OF_A_PROJECT
 
-_SORT = "agent, tier, status, generation, extracted"
-_EXTRACTED = "CASE WHEN origin IS NULL THEN 0 ELSE 1 END"
-_COUNTED = f"""
-    agent, tier, status, generation, {_EXTRACTED} AS extracted, count(*) * :sign
+Kind = tuple[str, str, int, int, str]
+"""What rows are counted by: tier, status, the model's generation, 1 for an extracted fact or else 0, and agent."""
+Changes = Counter[tuple[int, Kind]]
+"""By space and kind, how many latest versions were added, or if negative, removed."""
+
+PEOPLE, PROJECTS, LOG_ENTRIES = "people", "projects", "log_entries"
+"""The names in `totals`, besides one for each kind of row."""
+STRIPES = 16
+"""A total is the sum of this many rows, so that on PostgreSQL two writers seldom wait for the same one."""
+
+_KIND = "tier, status, generation, extracted, agent"
+_COUNTED = """
+    tier, status, generation, CASE WHEN origin IS NULL THEN 0 ELSE 1 END AS extracted, agent, count(*)
     FROM records WHERE tenant = :tenant AND latest = 1
 """
-_INSERT = f"INSERT INTO counts (tenant, space, {_SORT}, total)"
-_OR_ADD = f"ON CONFLICT (tenant, space, {_SORT}) DO UPDATE SET total = counts.total + excluded.total"
-ADD = f"{_INSERT} VALUES (:tenant, :space, :agent, :tier, :status, :generation, :extracted, :total) {_OR_ADD}"
-RECOUNT = f"""
-    {_INSERT} SELECT tenant, space, {_COUNTED} AND space = :space AND seq >= :first AND seq <= :last
-    GROUP BY tenant, space, {_SORT} {_OR_ADD}
+ADD = f"""
+    INSERT INTO counts (tenant, space, {_KIND}, total)
+    VALUES (:tenant, :space, :tier, :status, :generation, :extracted, :agent, :total)
+    ON CONFLICT (tenant, space, {_KIND}) DO UPDATE SET total = counts.total + excluded.total
 """
-"""Run it with the sign -1 before rows are changed or deleted, and with 1 after they have been changed."""
-_GIVEN = ("tenant", "space", "agent", "tier", "status", "generation")
-_given = itemgetter(*_GIVEN)
+ADD_TO_TOTALS = """
+    INSERT INTO totals (tenant, name, stripe, total) VALUES (:tenant, :name, :stripe, :total)
+    ON CONFLICT (tenant, name, stripe) DO UPDATE SET total = totals.total + excluded.total
+"""
+AT_POSITIONS = f"SELECT {_COUNTED} AND space = :space AND seq IN :seqs GROUP BY {_KIND}"
 
 
-def of_new(rows: list[dict[str, Any]]) -> list[dict[str, Any]]:
-    """The parameters of `ADD`, from the columns of rows that are being inserted."""
-    sorts: dict[Any, dict[str, Any]] = {}
+def of_new(rows: list[dict[str, Any]]) -> Changes:
+    """From the columns of rows that are being inserted."""
+    changes: Changes = Counter()
     for row in rows:
-        given, extracted = sort = _given(row), int(row["origin"] is not None)
-        if sort not in sorts:
-            sorts[sort] = dict(zip(_GIVEN, given, strict=True), extracted=extracted, total=0)
-        sorts[sort]["total"] += row["latest"]
-    return list(sorts.values())
+        kind = row["tier"], row["status"], row["generation"], int(row["origin"] is not None), row["agent"]
+        changes[row["space"], kind] += row["latest"]
+    return changes
 
 
-def runs_of(tenant: str, places: list[dict[str, Any]], sign: int) -> list[dict[str, Any]]:
-    """The parameters of `RECOUNT`, one set for each run of consecutive rows."""
-    runs: list[dict[str, Any]] = []
-    for space, seq in sorted({(place["space"], place["seq"]) for place in places}):
-        if runs and (runs[-1]["space"], runs[-1]["last"]) == (space, seq - 1):
-            runs[-1]["last"] = seq
-        else:
-            runs.append({"tenant": tenant, "space": space, "first": seq, "last": seq, "sign": sign})
-    return runs
+def columns_of(kind: Kind) -> dict[str, Any]:
+    return dict(zip(("tier", "status", "generation", "extracted", "agent"), kind, strict=True))
 
 
-def _unexpired(reader: Reader, now: int) -> Counter[Any]:
-    """The counts of unexpired rows, by group. It reads only those records that have expired and are not yet removed."""
-    kept = reader.query(f"SELECT {_SORT}, sum(total) FROM counts WHERE tenant = :tenant GROUP BY {_SORT}")
-    expired = reader.query(f"SELECT {_COUNTED} AND {upkeep.EXPIRED} GROUP BY {_SORT}", sign=1, now=now)
-    return _by_sort(kept) - _by_sort(expired)
+def name_of(kind: Sequence[Any]) -> str:
+    """Its name in `totals`. The agent comes last, since only its name may hold a space."""
+    return " ".join(map(str, kind))
 
 
-def _by_sort(found: list[Any]) -> Counter[Any]:
-    return Counter({tuple(sort): int(total) for *sort, total in found if total})
+def owners_among(reader: Reader, people: Collection[str]) -> Counter[str]:
+    """How many of these ids belong to a person now, and how many to a project."""
+    return _owners(reader, "person IN :people", people=people)
+
+
+def of_spaces(reader: Reader, spaces: Collection[int] | None) -> Counter[str]:
+    """What the rows and the logs of these spaces add to the totals; with None, those of every space."""
+    where: LiteralString = "tenant = :tenant" if spaces is None else "tenant = :tenant AND {} IN :ids"
+    kept = f"SELECT {_KIND}, sum(total) FROM counts WHERE {where.format('space')} GROUP BY {_KIND}"
+    found = _by_name(reader.query(kept, ids=spaces))
+    logged = f"SELECT coalesce(sum(seq), 0) FROM spaces WHERE {where.format('id')}"
+    found[LOG_ENTRIES] = int(reader.query(logged, ids=spaces)[0][0])
+    return found
 
 
 def are_right(reader: Reader, space: int) -> bool:
-    """Whether a space's counts agree with its records. `reader` must be a snapshot, here and below."""
+    """Whether a space's counts match its rows. `reader` must be a snapshot, here and below."""
     kept = reader.query(
-        f"SELECT {_SORT}, total FROM counts WHERE tenant = :tenant AND space = :space", space=space
+        f"SELECT {_KIND}, total FROM counts WHERE tenant = :tenant AND space = :space", space=space
     )
-    found = reader.query(f"SELECT {_COUNTED} AND space = :space GROUP BY {_SORT}", sign=1, space=space)
-    return _by_sort(kept) == _by_sort(found)
+    found = reader.query(f"SELECT {_COUNTED} AND space = :space GROUP BY {_KIND}", space=space)
+    return _by_name(kept) == _by_name(found)
+
+
+def totals_are_right(reader: Reader) -> bool:
+    """Whether the tenant's totals match its spaces."""
+    return _totals(reader) == of_spaces(reader, None) + _owners(reader, "1 = 1")
+
+
+def _owners(reader: Reader, condition: LiteralString, **values: Any) -> Counter[str]:
+    ((owners, projects),) = reader.query(
+        f"""
+        SELECT count(DISTINCT nullif(person, '')), count(DISTINCT CASE WHEN {OF_A_PROJECT} THEN person END)
+        FROM spaces WHERE tenant = :tenant AND {condition}
+        """,
+        **values,
+    )
+    return Counter({PEOPLE: owners - projects, PROJECTS: projects})
+
+
+def _totals(reader: Reader) -> Counter[str]:
+    return _by_name(reader.query("SELECT name, sum(total) FROM totals WHERE tenant = :tenant GROUP BY name"))
+
+
+def _by_name(found: list[Any]) -> Counter[str]:
+    return Counter({name_of(kind): int(total) for *kind, total in found})
+
+
+def _unexpired(reader: Reader, totals: Counter[str], now: int) -> Iterator[tuple[Kind, int]]:
+    """The count of each kind. Of `records` it reads only the expired rows that upkeep has yet to remove."""
+    expired = reader.query(f"SELECT {_COUNTED} AND {upkeep.EXPIRED} GROUP BY {_KIND}", now=now)
+    for name, count in (totals - _by_name(expired)).items():
+        if name not in (PEOPLE, PROJECTS, LOG_ENTRIES):
+            tier, status, generation, extracted, agent = name.split(" ", 4)
+            yield (tier, status, int(generation), int(extracted), agent), count
 
 
 def of_tenant(reader: Reader, now: int, generation: int) -> dict[str, Any]:
-    groups = _unexpired(reader, now)
-    tiers: Counter[str] = Counter()
-    totals = Counter[str](assertions=0, quarantined=0, retracted=0, unembedded=0)
-    for (_, tier, status, own_generation, extracted), count in groups.items():
+    """The fields of `Stats`. The time that it takes does not grow with the tenant's records or people."""
+    totals, agents, tiers = _totals(reader), set(), Counter[str]()
+    found = Counter[str](assertions=0, quarantined=0, retracted=0, unembedded=0)
+    for (tier, status, own_generation, extracted, agent), count in _unexpired(reader, totals, now):
+        agents.add(agent)
         if extracted:
-            totals["assertions"] += count if (tier, status) == ("semantic", "active") else 0
+            found["assertions"] += count if (tier, status) == ("semantic", "active") else 0
             continue
         if status != "active":
-            totals[status] += count
+            found[status] += count
         if status != "retracted":
             tiers[tier] += count
         if own_generation != generation:
-            totals["unembedded"] += count
-    ((owners, projects, entries),) = reader.query(
-        f"""
-        SELECT count(DISTINCT nullif(person, '')), count(DISTINCT CASE WHEN {OF_A_PROJECT} THEN person END),
-               coalesce(sum(seq), 0)
-        FROM spaces WHERE tenant = :tenant
-        """
-    )
-    agents = len({group[0] for group in groups})
+            found["unembedded"] += count
     queue = extractions.counts(reader)
     return {
-        **totals,
+        **found,
+        **{name: totals[name] for name in (PEOPLE, PROJECTS, LOG_ENTRIES)},
         "extractions_waiting": queue.get("waiting", 0),
         "extractions_failed": queue.get("failed", 0),
         "records": tiers.total(),
         "tiers": dict(tiers),
-        "people": owners - projects,
-        "projects": projects,
-        "agents": agents,
-        "log_entries": int(entries),
+        "agents": len(agents),
     }
 
 
 def by_agent(reader: Reader, now: int) -> dict[str, int]:
     found: Counter[str] = Counter()
-    for (agent, _, status, _, extracted), count in _unexpired(reader, now).items():
+    for (_, status, _, extracted, agent), count in _unexpired(reader, _totals(reader), now):
         if not extracted and status != "retracted":
             found[agent] += count
     return dict(found)

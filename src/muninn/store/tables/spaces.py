@@ -168,8 +168,8 @@ def create(
     now: int,
     person: str | None = None,
     first_person: str | None = None,
-) -> None:
-    """Add the space of an identifier, unless it exists. It is a new person's, unless `person` is given."""
+) -> str | None:
+    """For `Writer.create_space`. Returns the id of the new space's person, or None if the space was there."""
     tenants.create(reader, now)
     space = secrets.randbits(62) + 1
     if identifier is None:
@@ -177,11 +177,11 @@ def create(
     elif not first_person or leading_to(reader, first_person):
         fresh = (ID_PREFIX if identifier[0] == PROJECT else "") + new_id(now)
         first_person = person if person and not leading_to(reader, person) else fresh
-    reader.query(
+    added = reader.query(
         """
         INSERT INTO spaces (tenant, id, name_digest, person, first_person, created_at, seq, hash, wrapped_key, body)
         VALUES (:tenant, :space, :name, :person, :first_person, :now, 0, :hash, :key, :body)
-        ON CONFLICT (tenant, name_digest) DO NOTHING
+        ON CONFLICT (tenant, name_digest) DO NOTHING RETURNING person
         """,
         space=space,
         name=name_of(reader, identifier),
@@ -192,6 +192,7 @@ def create(
         key=reader.codec.new_key(space),
         body=identifier and reader.codec.seal(space, "identifier", json.dumps(identifier).encode()),
     )
+    return added[0][0] if added else None
 
 
 def make_newest(reader: Reader, identifier: Identifier, now: int) -> None:
@@ -252,7 +253,7 @@ def people_of(reader: Reader, spaces: Collection[int]) -> dict[int, str]:
 
 
 def unite(reader: Reader, group: Collection[Member]) -> None:
-    """Make these spaces one person, with the id of the oldest. The transaction must run alone."""
+    """For `Writer.unite`."""
     reader.query(
         "UPDATE spaces SET person = :person WHERE tenant = :tenant AND id IN :ids",
         person=min(group, key=_age).first_person,
