@@ -1,10 +1,12 @@
 """The slow stage of a write: embed the drafts, and extract their facts while the model runs."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from datetime import datetime, timedelta
+from functools import partial
 from itertools import chain, islice
 from typing import NamedTuple
 
+from muninn.inference import spare_thread
 from muninn.model.claims import USER, Claim, distinct_claims
 from muninn.model.errors import Unavailable
 from muninn.model.records import MessageRole, Record
@@ -62,7 +64,12 @@ def analyse(call: Call, drafts: Sequence[Draft], space: int | None = None) -> li
         for n, draft in enumerate(drafts)
         if draft.needs_extraction and settings.facts.extract
     }
-    embeddings = _embed(model, drafts)
+    embedded: Callable[[], list[Embedding]] = partial(_embed, model, drafts)
+    # One text leaves a core free for the rules. A batch does not, and a given vector leaves nothing to wait for.
+    if turns and len(drafts) == 1 and _needs_model(model, drafts[0]):
+        embedded = spare_thread.start(embedded)
+    found = {n: turn.claims() for n, turn in turns.items()}
+    embeddings = embedded()
 
     has_llm = bool(call.runtime.llm) and settings.consolidation.enabled
     speakers, earlier, analysed = Speakers(call, space), list[Turn](), []
@@ -70,7 +77,7 @@ def analyse(call: Call, drafts: Sequence[Draft], space: int | None = None) -> li
         speakers.hear(draft.values.get("speaker"), draft.values.get("role"))
         claims, dropped = draft.claims, draft.dropped
         if turn := turns.get(n):
-            in_context = claims_in_context(call, speakers, turn, turn.claims(), earlier[-_PLAY_RECORDS:])
+            in_context = claims_in_context(call, speakers, turn, found[n], earlier[-_PLAY_RECORDS:])
             claims, dropped = most_salient(in_context, settings.facts)
             earlier.append(turn)
         analysed.append(
@@ -85,16 +92,19 @@ def analyse(call: Call, drafts: Sequence[Draft], space: int | None = None) -> li
     return analysed
 
 
+def _needs_model(model: Model, draft: Draft) -> bool:
+    """False if its writer gave a vector, or if it is an edit that keeps the text, and so the vectors."""
+    return model.embedder.computes and "vector" not in draft.values and draft.embedding is NO_EMBEDDING
+
+
 def _embed(model: Model, drafts: Sequence[Draft]) -> list[Embedding]:
     """An embedding for each draft. If a remote embedder is down, it has no vectors, and upkeep adds them later."""
     embeddings, texts = [draft.embedding for draft in drafts], dict[int, str]()
     for n, draft in enumerate(drafts):
-        if draft.embedding is not NO_EMBEDDING:  # An edit that keeps the text keeps the vectors.
-            continue
-        if "vector" in draft.values or not model.embedder.computes:
-            embeddings[n] = model.embedding_of(draft.values["content"], draft.values.get("vector"))
-        else:
+        if _needs_model(model, draft):
             texts[n] = draft.values["content"]
+        elif draft.embedding is NO_EMBEDDING:
+            embeddings[n] = model.embedding_of(draft.values["content"], draft.values.get("vector"))
     try:
         computed = model.embed(list(texts.values())) if texts else []
     except Unavailable:
