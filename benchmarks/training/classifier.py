@@ -18,8 +18,8 @@ from muninn.search.learned.models import (
     features_of,
     short_name,
 )
-from muninn.text.folding import fold
 from muninn.text.identifiers import with_snake_case
+from muninn.text.terms import fold
 from training import data, subjects
 
 _TOPICS = [label.name.lower() for label in Label][TOPICS]

@@ -37,11 +37,11 @@ from muninn.text.channels import Message, read_channel
 from muninn.text.contacts import IdentifierKind, parse_identifier
 from muninn.text.dates import find_dates
 from muninn.text.extraction import extract_claims
-from muninn.text.folding import fold
 from muninn.text.identifiers import find_identifiers, find_inner_identifiers
 from muninn.text.llm_extraction import proposals
 from muninn.text.masking import Masker
 from muninn.text.sources import canonical_source, site_of
+from muninn.text.terms import fold
 
 NOW = datetime(2024, 2, 29, 12, tzinfo=UTC)
 PROPERTIES = {}

@@ -12,7 +12,7 @@ import pytest
 from support import OWN_VECTORS, contents, notes, sql
 
 from muninn import Conflict, Forbidden, RateLimited, Unauthenticated
-from muninn.model.callers import ROLE_RANK
+from muninn.model.access import ROLE_RANK
 from muninn.model.records import TRUST_RANK
 from muninn.operations.oversight.keys import first_operator_key
 from muninn.serving.errors import TimedOut

@@ -12,7 +12,7 @@ from google.protobuf import descriptor_pool, message_factory
 from grpc_reflection.v1alpha.proto_reflection_descriptor_database import ProtoReflectionDescriptorDatabase
 
 from muninn.api.wire import CALLER, PREFIX
-from muninn.model.callers import ROLE_RANK
+from muninn.model.access import ROLE_RANK
 from muninn.operations.declaration import OPERATIONS
 from muninn.serving.rest import create_app
 

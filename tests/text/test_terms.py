@@ -2,9 +2,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from muninn.text.folding import fold
 from muninn.text.identifiers import find_identifiers, find_inner_identifiers, find_letter_codes
-from muninn.text.terms import stem, words
+from muninn.text.terms import fold, stem, words
 
 
 def terms(text):

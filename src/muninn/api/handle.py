@@ -9,7 +9,7 @@ from typing import Any, Concatenate, Generic, ParamSpec, Self, TypeVar, overload
 
 from muninn.api.deferred import resolved
 from muninn.api.transport import Transport
-from muninn.model.callers import Caller
+from muninn.model.access import Caller
 from muninn.model.results import Page
 from muninn.operations.declaration import Operation
 

@@ -11,7 +11,7 @@ from muninn.api.scope import Person, Project, Scope
 from muninn.api.transport import connect
 from muninn.config import Config
 from muninn.inference.llm import LlmFunction
-from muninn.model.callers import Caller
+from muninn.model.access import Caller
 from muninn.model.errors import InvalidInput
 from muninn.model.inputs import checked_name
 

@@ -17,7 +17,7 @@ import httpx2
 from pydantic import ValidationError
 
 from muninn.api.wire import PREFIX, error_from, form_of
-from muninn.model.callers import Caller
+from muninn.model.access import Caller
 from muninn.model.errors import InvalidInput, MuninnError, RateLimited, Unavailable
 from muninn.model.settings import ClientSettings
 from muninn.operations.declaration import Operation

@@ -14,7 +14,7 @@ from typing import Any, Protocol
 
 from muninn.config import default_store_url, load_settings
 from muninn.inference.llm import LlmFunction
-from muninn.model.callers import DEFAULT_NAME, Caller
+from muninn.model.access import DEFAULT_NAME, Caller
 from muninn.model.errors import InvalidInput
 from muninn.model.interrupts import interruptible
 from muninn.operations.call import Call

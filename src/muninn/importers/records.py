@@ -13,7 +13,7 @@ from muninn.importers.files import File
 from muninn.importers.items import Item, Reading, Refused, Row, Skipped
 from muninn.importers.json_values import Value, values
 from muninn.importers.spelling import Times
-from muninn.model.callers import DEFAULT_NAME
+from muninn.model.access import DEFAULT_NAME
 from muninn.model.errors import InvalidInput
 from muninn.model.inputs import NewRecord, StatedFact
 from muninn.model.records import Record

@@ -24,8 +24,8 @@ from muninn.model.errors import InvalidInput, suggest
 from muninn.model.inputs import MAX_CONTENT_BYTES, MAX_DIMENSION, Name, Names, Phrase, Share, Vector
 from muninn.model.people import LinkedBy
 from muninn.model.projects import ID_PREFIX, PROJECT, is_project
-from muninn.model.records import Frozen, Record, Trust
-from muninn.model.rows import Embedding, Standing, State
+from muninn.model.records import Frozen, Record, Standing, Trust
+from muninn.model.rows import Embedding, State
 from muninn.model.times import NEVER, from_micros, micros
 from muninn.model.trust import RetractionKind
 from muninn.model.upkeep import HoldKind

@@ -7,7 +7,7 @@ from hashlib import sha256
 
 from pydantic import Field
 
-from muninn.model.callers import ROLE_RANK, Role
+from muninn.model.access import ROLE_RANK, Role
 from muninn.model.records import TRUST_RANK, Frozen, Trust
 
 SECRET = re.compile(r"mnn_[0-9a-f]{12}_[0-9a-f]{48}")

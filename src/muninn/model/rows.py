@@ -2,15 +2,14 @@
 
 import json
 from dataclasses import dataclass
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from muninn.model.records import Record, Trust
+from muninn.model.records import Record, Standing, Trust
 from muninn.model.times import NEVER
 
-Standing = Literal["active", "quarantined", "retracted"]
 Span = tuple[int, int]
 Place = tuple[int, int]
 """A space and a seq."""

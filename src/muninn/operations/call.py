@@ -6,8 +6,8 @@ from datetime import datetime
 from typing import Generic, TypeVar
 
 from muninn.model import times
+from muninn.model.access import Caller
 from muninn.model.caches import erasable_cache
-from muninn.model.callers import Caller
 from muninn.model.errors import InvalidInput
 from muninn.model.settings import Settings
 from muninn.operations import person_lookup

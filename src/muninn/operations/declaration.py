@@ -9,14 +9,14 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import Any, Concatenate, Generic, ParamSpec, TypeVar
 
+from muninn.model.access import Role, by_key
 from muninn.model.audit import AuditKind
-from muninn.model.callers import Role
 from muninn.model.errors import Forbidden, MuninnError, RateLimited
 from muninn.model.results import Hit, Saved
 from muninn.operations.arguments import Arguments
 from muninn.operations.audit_trail import Note, ids_in
 from muninn.operations.call import Call
-from muninn.store.tables.audit import Happening, by_key
+from muninn.store.tables.audit import Happening
 
 P = ParamSpec("P")
 R = TypeVar("R")

@@ -18,7 +18,7 @@ from cryptography.exceptions import InvalidTag
 from cryptography.hazmat.primitives.ciphers.aead import AESGCM
 from pydantic import BaseModel
 
-from muninn.model.callers import Caller
+from muninn.model.access import Caller
 from muninn.model.errors import Conflict, MuninnError, Unavailable
 from muninn.operations.call import Call
 from muninn.operations.runtime import Runtime

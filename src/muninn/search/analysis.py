@@ -5,10 +5,18 @@ from hashlib import blake2b
 from typing import NamedTuple
 
 from muninn.model.caches import erasable_cache
-from muninn.text.cues import Cue, asks_unmarked, cues_of
-from muninn.text.folding import fold, plain_wording
 from muninn.text.identifiers import find_identifiers, find_inner_identifiers, find_letter_codes
-from muninn.text.terms import is_stop_word, stem, topics_of, words
+from muninn.text.terms import (
+    Cue,
+    asks_unmarked,
+    cues_of,
+    fold,
+    is_stop_word,
+    plain_wording,
+    stem,
+    topics_of,
+    words,
+)
 
 VERSION = 9
 """Raise it with any change to the keys or cues of a text, or to a segment's layout. Checkpoints then rebuild."""

@@ -9,8 +9,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from muninn.model.records import TRUST_MULTIPLIER, Tier
-from muninn.model.rows import Standing, State
+from muninn.model.records import TRUST_MULTIPLIER, Standing, Tier
+from muninn.model.rows import State
 
 Ints = NDArray[np.int64]
 Floats = NDArray[Any]

@@ -7,7 +7,7 @@ from typing import Any, cast
 from muninn.api.memory import Memory
 from muninn.api.transport import LocalTransport
 from muninn.model import times
-from muninn.model.callers import DEFAULT_NAME, ROLE_RANK, Caller
+from muninn.model.access import DEFAULT_NAME, ROLE_RANK, Caller
 from muninn.model.errors import Forbidden
 from muninn.model.inputs import checked_name
 from muninn.model.keys import ApiKey

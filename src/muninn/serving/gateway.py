@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Literal, TypeVar
 
 from muninn.api.memory import Memory
 from muninn.api.transport import LocalTransport
-from muninn.model.callers import DEFAULT_NAME
+from muninn.model.access import DEFAULT_NAME
 from muninn.model.errors import InvalidInput, RateLimited, Unauthenticated
 from muninn.model.inputs import checked_name
 from muninn.model.keys import SECRET, ApiKey, hashed

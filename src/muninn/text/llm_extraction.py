@@ -15,8 +15,7 @@ from muninn.model.inputs import Name
 from muninn.model.normal_forms import names_reference
 from muninn.model.predicates import PREDICATES, FactType
 from muninn.model.records import Frozen, MessageRole
-from muninn.text.folding import fold
-from muninn.text.terms import stem, stems_of, words
+from muninn.text.terms import fold, stem, stems_of, words
 
 MOST_FACTS = 1000
 """The most facts that are read from one reply."""

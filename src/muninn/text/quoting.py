@@ -7,7 +7,7 @@ import unicodedata
 import regex
 
 from muninn.model.caches import deferred
-from muninn.text.folding import fold
+from muninn.text.terms import fold
 
 FENCE = "recall"
 

@@ -11,7 +11,7 @@ from urllib.parse import parse_qsl, unquote, urlencode, urlsplit
 
 from muninn.model.caches import erasable_cache
 from muninn.model.results import Masked
-from muninn.text.folding import fold
+from muninn.text.terms import fold
 
 if TYPE_CHECKING:
     from publicsuffixlist import PublicSuffixList

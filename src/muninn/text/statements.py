@@ -5,8 +5,7 @@ from collections.abc import Iterable, Sequence
 import regex
 
 from muninn.model.claims import Claim, slot_of
-from muninn.text.folding import fold
-from muninn.text.terms import stems_of
+from muninn.text.terms import fold, stems_of
 
 _FIRST_PERSON = regex.compile(r"\b(?:i|me|my|mine|we|us|our)\b")
 _DENIAL = regex.compile(r"n't\b|\b(?:no|not|never|nor|cannot|former|formerly|stopped|quit|left|used to)\b")

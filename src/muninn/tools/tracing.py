@@ -90,8 +90,7 @@ def _statement(place: Place, text: str, found: dict[str, Entry | None]) -> State
 
 
 def _unmatched(text: str, entries: list[Entry]) -> list[str]:
-    from muninn.text.folding import fold
-    from muninn.text.terms import is_stop_word, stem, words
+    from muninn.text.terms import fold, is_stop_word, stem, words
 
     parts = [
         part for each in entries for part in (each["text"], each.get("speaker", ""), *each.get("facts", ()))

@@ -10,8 +10,8 @@ from typing import Any, LiteralString, NamedTuple
 from pydantic import ValidationError
 
 from muninn.config.master_keys import master_keys
+from muninn.model.access import DEFAULT_NAME, Caller
 from muninn.model.backups import BackedUp, Restored
-from muninn.model.callers import DEFAULT_NAME, Caller
 from muninn.model.errors import Damaged, MuninnError
 from muninn.model.export_lines import Line
 from muninn.model.receipts import Receipt

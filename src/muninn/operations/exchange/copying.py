@@ -6,8 +6,8 @@ from contextlib import contextmanager, nullcontext, suppress
 from functools import partial
 
 from muninn.inference.tokenizer import counter_of
+from muninn.model.access import Caller
 from muninn.model.backups import Copied
-from muninn.model.callers import Caller
 from muninn.model.errors import Conflict, Damaged, MuninnError
 from muninn.model.results import Noted
 from muninn.operations.call import Call

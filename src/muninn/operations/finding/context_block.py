@@ -12,7 +12,7 @@ from muninn.search.facts.salient import IDENTITY
 from muninn.search.ranking.excerpts import Excerpt, terms_of
 from muninn.text.budget import Budget
 from muninn.text.channels.outbound import Entry, Kind
-from muninn.text.folding import plain_wording
+from muninn.text.terms import plain_wording
 
 SHORT = 50
 """A message of so few tokens is never cut: that would save little, and often lose its point."""

@@ -8,7 +8,7 @@ import threading
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from muninn.model.callers import Caller
+from muninn.model.access import Caller
 from muninn.model.errors import InvalidInput, MuninnError
 from muninn.model.interrupts import locked
 from muninn.model.results import Page

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from functools import partial
 from typing import Any, Literal, get_args
 
+from muninn.model.access import by_key
 from muninn.model.audit import AuditEntry, AuditKind, Head, Heads, Usage
 from muninn.model.errors import InvalidInput
 from muninn.model.inputs import Name, Names
@@ -132,7 +133,7 @@ def _next_entries(
         state = log.described(change.detail)[1]
         about: dict[str, Any] = {"at": from_micros(change.at), "actor": change.actor, "action": change.action}
         about["key"] = log.acting_key(change.detail)
-        detail = {"status": state.status, "trust": state.trust, **audit.by_key(about["key"])}
+        detail = {"status": state.status, "trust": state.trust, **by_key(about["key"])}
         if owner := owners.get(change.space):
             detail["project" if is_project(owner) else "person"] = owner
         found.append((position, AuditEntry(kind="change", ids=(change.record,), detail=detail, **about)))

@@ -1,5 +1,6 @@
 """What only the console asks: that a sign-in be noted, whose a record is, and who has written in a memory."""
 
+from muninn.model.access import by_key
 from muninn.model.inputs import Names
 from muninn.model.keys import AgentStats, Whose
 from muninn.model.projects import is_person, is_project
@@ -8,7 +9,7 @@ from muninn.operations.call import Call
 from muninn.operations.declaration import operation
 from muninn.operations.visible import sees
 from muninn.store.tables import counts, rows, spaces
-from muninn.store.tables.audit import Happening, by_key
+from muninn.store.tables.audit import Happening
 
 
 @operation("reader", "console", audited=False)

@@ -1,7 +1,7 @@
 """Making, listing and revoking API keys. A key makes and revokes only keys that are no stronger than itself."""
 
 from muninn.model import times
-from muninn.model.callers import ROLE_RANK, Role
+from muninn.model.access import ROLE_RANK, Role
 from muninn.model.errors import Forbidden, InvalidInput, NotFound, Unauthenticated
 from muninn.model.inputs import Name
 from muninn.model.keys import SECRET, ApiKey, NewKey, hashed, new_secret

@@ -13,11 +13,10 @@ from muninn.store.tables.candidates import WHOLE, Pair
 from muninn.store.tables.person_attributes import Attributes
 from muninn.store.tables.spaces import Member
 from muninn.store.writer import Writer
-from muninn.text.folding import fold
 from muninn.text.matching import propose
 from muninn.text.matching.profiles import Profile
 from muninn.text.matching.scoring import Match
-from muninn.text.terms import is_stop_word, stem, words
+from muninn.text.terms import fold, is_stop_word, stem, words
 from muninn.text.vocabulary import EVERYDAY_WORDS
 
 _TOPIC = "topic"

@@ -14,7 +14,7 @@ from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING
 
 from muninn.model import times
-from muninn.model.callers import Caller
+from muninn.model.access import Caller
 from muninn.model.errors import MuninnError
 from muninn.operations import faults
 from muninn.operations.call import Call

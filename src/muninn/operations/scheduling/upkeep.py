@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from muninn.model import times
-from muninn.model.callers import Caller
+from muninn.model.access import Caller
 from muninn.model.inputs import Name
 from muninn.model.results import Page
 from muninn.model.settings.storage import AUDIT_DAYS

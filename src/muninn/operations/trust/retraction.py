@@ -4,9 +4,9 @@ from collections.abc import Callable, Collection, Iterable
 
 from muninn.model.errors import Conflict, InvalidInput, NotFound
 from muninn.model.inputs import Name, Names, Source, Version
-from muninn.model.records import Record, new_id
+from muninn.model.records import Record, Standing, new_id
 from muninn.model.results import Page
-from muninn.model.rows import Row, Standing
+from muninn.model.rows import Row
 from muninn.model.times import NEVER, Moment
 from muninn.model.trust import PastRetraction, Retraction, RetractionKind, Undone
 from muninn.operations.call import Call

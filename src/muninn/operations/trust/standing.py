@@ -11,8 +11,7 @@ from typing import NamedTuple
 
 from muninn.model.access import may_see
 from muninn.model.claims import value_of
-from muninn.model.records import TRUST_RANK, Trust
-from muninn.model.rows import Standing
+from muninn.model.records import TRUST_RANK, Standing, Trust
 from muninn.operations.trust.corroboration import Corroboration
 from muninn.operations.trust.loaded_lineage import Family
 from muninn.store.tables.lineage import APPROVAL, HOLD, RETRACTION, SITE, SOURCE, is_version, own_trust

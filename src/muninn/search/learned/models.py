@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 
 from muninn.search.analysis import Analysis
 from muninn.search.columns import Floats, Ints, anywhere
-from muninn.text.cues import Cue
+from muninn.text.terms import Cue
 
 WORDS_ONLY = "words"
 """The name of the weights for a text that has no vector, or one from an unknown model."""

@@ -13,7 +13,7 @@ from muninn.search.columns import ROLES, Column, Floats, Ints
 from muninn.search.learned.models import TOPICS, Asks, Label, Networks, sigmoid
 from muninn.search.ranking import signals
 from muninn.search.ranking.candidates import OWN, Candidates
-from muninn.text.cues import Cue
+from muninn.text.terms import Cue
 
 LEADERS = 12
 """Updates are looked for of this many of the best candidates."""

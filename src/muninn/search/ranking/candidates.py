@@ -13,7 +13,7 @@ from muninn.search.ranking.query import Query
 from muninn.search.ranking.request import Search
 from muninn.search.ranking.scan import Scan
 from muninn.search.ranking.updates import Statements
-from muninn.text.cues import Cue
+from muninn.text.terms import Cue
 
 OWN = 4
 """A window reaches this many turns each way, so this is also the candidate's own position in it."""

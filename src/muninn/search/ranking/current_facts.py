@@ -17,7 +17,7 @@ from muninn.search.indexing.index import Index
 from muninn.search.indexing.selection import Selection
 from muninn.search.ranking.ranker import MARGIN
 from muninn.search.ranking.request import Match, Ranking, Search
-from muninn.text.folding import fold
+from muninn.text.terms import fold
 
 _FORMER = re.compile(
     r"\b(?:used? to|previous|former|original|initial|at first|before|prior|old\b)", re.IGNORECASE

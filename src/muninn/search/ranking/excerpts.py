@@ -9,8 +9,7 @@ import regex
 
 from muninn.model.rows import Span
 from muninn.search.analysis import analyse
-from muninn.text.cues import Cue
-from muninn.text.folding import fold
+from muninn.text.terms import Cue, fold
 from muninn.text.tokens import Counter
 
 GAP = "…"

@@ -11,8 +11,8 @@ from muninn.search.columns import Floats, Ints, Mask, anywhere
 from muninn.search.indexing.corpus import Corpus, Occurrences
 from muninn.search.ranking.query import Query, terms_in, without_terms
 from muninn.search.ranking.request import Search
-from muninn.text.folding import fold
 from muninn.text.identifiers import with_snake_case
+from muninn.text.terms import fold
 
 K1 = 1.2
 """The usual value for BM25."""

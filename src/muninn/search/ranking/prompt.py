@@ -10,7 +10,7 @@ from muninn.search.learned.models import Asks, Label, networks
 from muninn.search.ranking import signals, unasked
 from muninn.search.ranking.bearing import Bearing
 from muninn.search.ranking.candidates import Candidates
-from muninn.text.cues import Cue
+from muninn.text.terms import Cue
 
 Amount = TypeVar("Amount", float, Floats)
 

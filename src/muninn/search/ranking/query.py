@@ -11,12 +11,10 @@ from muninn.model.records import MessageRole
 from muninn.model.times import micros
 from muninn.search.analysis import LETTER_CODE, Analysis, analyse, key_of, terms_of_chunk
 from muninn.search.indexing.corpus import Corpus
-from muninn.text.cues import Cue
 from muninn.text.dates import find_asked_dates
-from muninn.text.folding import fold
 from muninn.text.identifiers import find_identifiers, find_letter_codes, with_snake_case
 from muninn.text.requests import asks_about_past
-from muninn.text.terms import stem
+from muninn.text.terms import Cue, fold, stem
 
 _ASKS_FOR = {
     Cue.TIME: re.compile(

@@ -11,7 +11,7 @@ from muninn.model.rows import Place, Span
 from muninn.search.columns import Column, Ints
 from muninn.search.ranking.candidates import OWN, Candidates
 from muninn.search.ranking.ranker import pick, weigh
-from muninn.text.cues import Cue
+from muninn.text.terms import Cue
 
 MOST = 100
 """This is more than the reranker has time for, unless the texts are very short."""

@@ -15,7 +15,7 @@ from muninn.search.learned.models import TOPICS, Asks, Classification, Label
 from muninn.search.ranking import unasked
 from muninn.search.ranking.keywords import K1, WordMatches
 from muninn.search.ranking.request import ModelResults, Search
-from muninn.text.cues import Cue
+from muninn.text.terms import Cue
 
 _LEAST_SPREAD = 0.25
 """Cosines are spread over at least this range, so that where all rows are alike, small differences stay small."""

@@ -14,7 +14,7 @@ from muninn.model.weights import Weights
 from muninn.search.columns import DAY, NO_SESSION, ROLES, UNIT, Column, Floats
 from muninn.search.learned.models import Label
 from muninn.search.ranking.candidates import OWN, Candidates
-from muninn.text.cues import Cue
+from muninn.text.terms import Cue
 
 Values = Any
 """An array of floats or of booleans, or None."""

@@ -26,7 +26,7 @@ from muninn.search.columns import (
     unpacked,
 )
 from muninn.search.learned.models import TOPICS, Label, Network, sigmoid, unit
-from muninn.text.cues import Cue
+from muninn.text.terms import Cue
 
 Updates = dict[int, list[int]]
 """For some rows, oldest first, the rows that update them."""

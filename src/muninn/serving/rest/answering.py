@@ -12,7 +12,7 @@ from starlette.responses import JSONResponse, Response
 
 from muninn.api.memory import Memory
 from muninn.api.transport import LocalTransport
-from muninn.model.callers import Caller
+from muninn.model.access import Caller
 from muninn.model.errors import InvalidInput
 from muninn.model.inputs import checked_name
 from muninn.model.settings import ServerSettings

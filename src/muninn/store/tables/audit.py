@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from hashlib import sha256
 from typing import Any, NamedTuple
 
+from muninn.model.access import by_key
 from muninn.model.audit import AuditKind
 from muninn.store.reader import Reader
 from muninn.store.writer import Writer
@@ -46,11 +47,6 @@ class Chain(NamedTuple):
 
 
 _CHAINS = "SELECT kind, seq, hash, pruned_seq, pruned_hash FROM audit_chains WHERE tenant = :tenant "
-
-
-def by_key(key: str | None) -> dict[str, str]:
-    """What an entry's detail says of the API key that acted."""
-    return {"key": key} if key else {}
 
 
 def append(writer: Writer, kind: AuditKind, happenings: Sequence[Happening]) -> None:
