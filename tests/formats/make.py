@@ -105,6 +105,17 @@ def people(memory):
     memory.tenant("closed").admin.purge()
 
 
+def projects(memory):
+    memory.remember("Never deploy on a Friday", pinned=True)
+    shop = memory.project("shop")
+    shop.remember("We deploy with Kamal", key="deploy", pinned=True)
+    shop.remember("The tests need PostgreSQL", replaces=[shop.remember("The tests need MySQL").id])
+    shop.rename("github.com/acme/shop")
+    shop.set_capture(False)
+    memory.project("dropped").remember("Erase this project")
+    memory.project("dropped").erase()
+
+
 def oversight(memory):
     memory.admin.configure(masking={"strategy": "hash"}, facts={"max_per_write": 7})
     memory.admin.set_weights({"recency": 0.3}, agent="scout")
@@ -141,6 +152,7 @@ def fill(url, config, scratch):
         knowledge(memory, own_vectors="embedding" in config)
         trust(memory)
         people(memory)
+        projects(memory)
         formats.import_notes(memory, scratch)
         importer = memory.agent("importer")
         importer.forget([each.id for each in importer.records() if "shed" in each.content])

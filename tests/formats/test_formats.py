@@ -87,8 +87,8 @@ def test_an_export_comes_in_whole(format, memory, tmp_path):
     lines = (formats.SAMPLES / format / "export.jsonl").read_text("utf-8").splitlines()
     assert memory.admin.import_([*map(json.loads, lines)]).embedded == 0
     expected = sample(format, "plain")
-    for section, found in formats.memories(memory).items():
-        assert known(found, expected[section]) == expected[section], section
+    for section, found in known(formats.memories(memory), expected).items():
+        assert found == expected[section], section
     writes(memory, tmp_path)
     memory.check()
 

@@ -68,6 +68,8 @@ def memories(memory):
             "asha": [asha.resolve()],
             "asha's timeline": list(asha.timeline()),
             "asha's facts": list(asha.facts()),
+            "projects": memory.projects(),
+            "a project's records, by its old name": list(memory.project("shop").records()),
         }
     )
 
