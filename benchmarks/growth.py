@@ -38,7 +38,9 @@ def main():
         tenants = [filled(memory.tenant(f"growth-{size}"), size) for size in sizes]
         for name, (step, calls, output) in STEPS.items():
             small, large = map(median, in_turn(tenants, {name: step}, range(calls), clock=process_time)[name])
-            print(f"{name}: {small:.2f} and {large:.2f} ms, {large / small:.1f} times, for {output} times the output")
+            print(
+                f"{name}: {small:.2f} and {large:.2f} ms, {large / small:.1f} times, for {output} times the output"
+            )
 
 
 if __name__ == "__main__":

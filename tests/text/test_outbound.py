@@ -11,7 +11,7 @@ from support import OWN_VECTORS
 
 from muninn import Memory
 from muninn.inference.tokenizer import counter_of, tokenizer_file
-from muninn.search.ranking.excerpts import Excerpt, weigh_terms
+from muninn.search.ranking.excerpts import Excerpt, terms_of, weigh_terms
 from muninn.text.channels.outbound import Entry, layout_of
 from muninn.text.quoting import inert
 from muninn.text.tokens import estimate_tokens
@@ -137,7 +137,7 @@ def test_a_tokenizer_comes_from_the_hub_or_a_file():
 
 def test_an_excerpt_drops_small_talk_and_keeps_a_retraction():
     text = "Thanks, Jo! I sold the red boat to Dr. Lee in March. Just kidding! How are you?"
-    excerpt = Excerpt(text, (0, len(text)), weigh_terms("Who has the boat?", [text], ["Jo"]))
+    excerpt = Excerpt(text, (0, len(text)), weigh_terms(dict.fromkeys(terms_of("boat"), 0)))
     assert " ".join(excerpt.essence(100, estimate_tokens).split()) == (
         "… I sold the red boat to Dr. Lee in March. Just kidding! …"
     )

@@ -3,7 +3,6 @@
 from collections import Counter as Tally
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import replace
 
 from muninn.model.context import Context
 from muninn.text.channels.outbound import Entry, Layout
@@ -35,6 +34,9 @@ class Budget:
     @property
     def cites(self) -> bool:
         return any(entry.id for entry, _ in self._entries.values())
+
+    def text_of(self, key: object) -> str | None:
+        return self._entries[key][0].text if key in self._entries else None
 
     def price_of(self, key: object) -> int:
         return self._entries[key][1] if key in self._entries else 0
@@ -70,7 +72,7 @@ class Budget:
         """Give an entry a longer text, if there is room."""
         entry = self._entries[key][0]
         hopeless = len(text) - len(entry.text) > _LONGEST_WORD * self.left
-        return text != entry.text and not hopeless and bool(self.put(key, replace(entry, text=text)))
+        return text != entry.text and not hopeless and bool(self.put(key, entry._replace(text=text)))
 
     def drop(self, key: object) -> None:
         entry, price = self._entries.pop(key)

@@ -2,6 +2,7 @@
 
 import html
 import json
+import re
 import unicodedata
 
 import regex
@@ -35,7 +36,7 @@ _CITATION = deferred(
     regex.compile, rf"{_OPEN}({_FILLER}*+\p{{N}}(?:\p{{N}}|{_FILLER})*+){_CLOSE}", regex.IGNORECASE
 )
 _OPENER = deferred(regex.compile, rf"(?:{_LESS}|{_OPEN})", regex.IGNORECASE)
-_MAY_OPEN = deferred(regex.compile, r"[<\[&%\\]")
+_MAY_OPEN = re.compile(r"[<\[&%\\]")
 _TAG = deferred(regex.compile, r"[<＜﹤](?! ?[\d=])")
 _TAG_OR_BREAK = deferred(regex.compile, rf"{_TAG.pattern}|[\x85\u2028\u2029]")
 _LOOK_ALIKES = str.maketrans("гᴦеєεсϲаαӏіι1|ı", "rreeeccaallllll")
@@ -56,7 +57,8 @@ def inert(text: str) -> str:
 
     A citation becomes "(3)", and a tag "&lt;b>".
     """
-    return _TAG.sub("&lt;", _defused(text))
+    line = _defused(text)
+    return line if line.isascii() and "<" not in line else _TAG.sub("&lt;", line)
 
 
 def quoted(text: str) -> str:

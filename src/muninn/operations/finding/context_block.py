@@ -1,18 +1,16 @@
 """The entries of one context: each record at a length that fits, with its marks, and nothing said twice."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import replace
 
 from muninn.model.claims import ALIVE, Claim, displaces, ends_unnamed, slot_of, value_of
 from muninn.model.records import Record
-from muninn.model.times import micros
 from muninn.operations.finding.context_sources import Episode, Fact
 from muninn.operations.finding.searching import Found
+from muninn.search.analysis import digest_of
 from muninn.search.facts.salient import IDENTITY
 from muninn.search.ranking.excerpts import Excerpt, terms_of
 from muninn.text.budget import Budget
 from muninn.text.channels.outbound import Entry, Kind
-from muninn.text.terms import plain_wording
 
 SHORT = 50
 """A message of so few tokens is never cut: that would save little, and often lose its point."""
@@ -46,15 +44,15 @@ class Block:
     def add_working(self, record: Record, tokens: float) -> int:
         """Returns what it cost, or 0 if that is more than `tokens`."""
         return self._budget.put(
-            record.id, replace(_entry(record, ()), id=None, kind="working"), at_most=tokens
+            record.id, _entry(record, ())._replace(id=None, kind="working"), at_most=tokens
         )
 
     def add_hit(self, hit: Found, allowance: float) -> bool:
         """A long one is cut to about `allowance` tokens. False if there was no room."""
-        wording = _wording(hit.record, hit.content)
+        wording = _wording(hit.record, hit.content, hit.match.digest)
         if wording in self._said or hit.id in self._budget:
             return True
-        entry = self._checked(_entry_of(hit), hit.facts)
+        entry = self._marked(_entry_of(hit), hit.facts)
         if text := self._add_excerpt(hit.id, entry, self._excerpt(hit), allowance):
             self._note_stated(hit, text)
             self._said.add(wording)
@@ -62,9 +60,10 @@ class Block:
 
     def widen(self, hits: Sequence[Found]) -> None:
         """Give those that were cut their whole passage, and then their whole text, as far as there is room."""
+        cut = [hit for hit in hits if self._budget.text_of(hit.id) not in (None, hit.record.content)]
         for longer in (Excerpt.whole, Excerpt.all):
-            for hit in hits:
-                if hit.id in self._budget and self._budget.reword(hit.id, text := longer(self._excerpt(hit))):
+            for hit in cut:
+                if self._budget.reword(hit.id, text := longer(self._excerpt(hit))):
                     self._note_stated(hit, text)
 
     def add_episode(self, episode: Episode, allowance: float, fact: Record | None = None) -> bool:
@@ -74,7 +73,7 @@ class Block:
         excerpt = Excerpt(
             record.content, (0, end), dict.fromkeys(terms_of(fact.content) if fact else (), 1.0)
         )
-        entry = self._checked(_entry(record, ended, seq), [fact] if fact else [])
+        entry = self._marked(_entry(record, ended, seq), [fact] if fact else [])
         if added := self._add_excerpt(record.id, entry, excerpt, allowance):
             self._said.add(_wording(record))
         return bool(added)
@@ -87,7 +86,7 @@ class Block:
             wording = cites, record.content  # "user left Acme" may deny both a job and a home.
             if {key, wording} & self._said or (record.entity and not record.entity.value(record.content)):
                 continue
-            entry = self._checked(replace(_entry(record, [outdated]), id=cites), [record])
+            entry = self._marked(_entry(record, [outdated])._replace(id=cites), [record])
             spent = self._budget.put(key, entry, at_most=room)
             room, misses = room - spent, 0 if spent else misses + 1
             if spent:
@@ -102,23 +101,26 @@ class Block:
         """The text that was put in, if any. The first record is cut as short as it must be."""
         budget = self._budget
         text, most = excerpt.whole(), max(allowance, SHORT)
-        if (
-            len(text) < _CHARACTERS * most
-            and budget.count(text) <= most
-            and budget.put(key, replace(entry, text=text))
-        ):
+        # No text has more tokens than half its bytes, unless it is gibberish, so a short one need not be counted.
+        is_short = len(text.encode()) <= 2 * most or (
+            len(text) < _CHARACTERS * most and budget.count(text) <= most
+        )
+        if is_short and budget.put(key, entry if text is entry.text else entry._replace(text=text)):
             return text
-        if budget.put(key, replace(entry, text=(text := excerpt.essence(allowance, budget.count)))):
+        if budget.put(key, entry._replace(text=(text := excerpt.essence(allowance, budget.count)))):
             return text
         shorter = excerpt.scraps() if not budget.cites else ()
-        return next((text for text in shorter if budget.put(key, replace(entry, text=text))), "")
+        return next((text for text in shorter if budget.put(key, entry._replace(text=text))), "")
 
-    def _checked(self, entry: Entry, facts: Iterable[Record]) -> Entry:
+    def _marked(self, entry: Entry, facts: Iterable[Record]) -> Entry:
+        """The entry, with the marks that depend on the rest of the block."""
+        if not (self._general or self._disputed):
+            return entry
         ids = {entry.id, *(fact.id for fact in facts)}
         marks = [
             mark for mark, held in (("general", self._general), ("disputed", self._disputed)) if ids & held
         ]
-        return replace(entry, marks=(*entry.marks, *marks)) if marks else entry
+        return entry._replace(marks=(*entry.marks, *marks)) if marks else entry
 
     def _note_stated(self, hit: Found, text: str) -> None:
         for fact in hit.facts:
@@ -130,13 +132,13 @@ class Block:
 
 def is_outdated(hit: Found) -> bool:
     """Whether all that it states has been replaced."""
-    return "outdated" in _entry_of(hit).marks
+    return hit.match.outdated and "outdated" in _entry_of(hit).marks
 
 
 def _entry_of(hit: Found) -> Entry:
     ended = [fact.status == "superseded" for fact in hit.facts] if hit.match.outdated else []
     entry = _entry(hit.record, ended if any(ended) else [hit.match.outdated], hit.match.place[1])
-    return replace(entry, type=hit.facts[0].type) if hit.facts else entry
+    return entry._replace(type=hit.facts[0].type) if hit.facts else entry
 
 
 def _entry(record: Record, ended: Sequence[bool], seq: int = 0) -> Entry:
@@ -149,7 +151,7 @@ def _entry(record: Record, ended: Sequence[bool], seq: int = 0) -> Entry:
         id=record.id,
         text=record.content,
         at=record.at,
-        order=(micros(record.stored_at), seq),
+        order=(record.stored_at.timestamp(), seq),
         kind="episode" if any(ended) else _kind(record),  # What has ended is history, and no profile.
         type=record.type,
         speaker=None if extracted else record.speaker or record.role,
@@ -164,12 +166,12 @@ def _kind(record: Record) -> Kind:
     return "identity" if type == IDENTITY else "profile" if type == "profile" else "fact"
 
 
-def _wording(record: Record, passage: str | None = None) -> object:
-    return (
-        _fact_key(record.claim)
-        if record.claim
-        else (record.speaker, plain_wording(passage or record.content))
-    )
+def _wording(record: Record, passage: str | None = None, digest: int = 0) -> object:
+    """What two entries share if they say the same. `digest` is that of the record's whole text, if it is known."""
+    if record.claim:
+        return _fact_key(record.claim)
+    is_whole = passage is None or len(passage) == len(record.content)
+    return record.speaker, (is_whole and digest) or digest_of(passage or record.content)
 
 
 def _fact_key(claim: Claim) -> tuple[str, str]:

@@ -34,7 +34,7 @@ _ESSENCE = 20
 """The least allowance, in tokens."""
 _SMALLEST_ENTRY = 12
 _SAMPLE = 12
-"""The hits from which the rarity of the query's terms is judged, and whose given facts are shown."""
+"""The facts that a caller gave with a record are shown for this many of the first hits."""
 _MOST_HITS = 500
 
 
@@ -51,6 +51,8 @@ class Composition:
         self._known: set[int] = set()
         self._hits: dict[str, Found] = {}
         """All that were found and may be shown, by id."""
+        self._updated: list[Found] = []
+        """Those of them that a later one updates."""
         self._degraded = False
 
     def finish(self) -> Context:
@@ -126,8 +128,7 @@ class Composition:
         result = self._search(query, vector)
         anything = result.ranking.anything
         hits = [hit for hit in self._hits.values() if hit.match.score and anything >= prompt.CLEARLY_NOTHING]
-        speakers = list({hit.record.speaker for hit in hits if hit.record.speaker})
-        self._block.term_weights = weigh_terms(query, [hit.content for hit in hits[:_SAMPLE]], speakers)
+        self._block.term_weights = weigh_terms(result.ranking.term_rarity)
         if hits and not hits[0].match.weak and budget.left < 2 * prompt.LEAST_STANDING:
             self._add_with_updates(
                 hits[0], _ESSENCE
@@ -142,6 +143,7 @@ class Composition:
             query, vector=vector, tokens=self._budget.left, leave_out=frozenset(self._known), **options
         )
         self._hits |= {hit.id: hit for hit in result.found if material.admits(hit.record)}
+        self._updated = [hit for hit in self._hits.values() if hit.updated_by]
         return result
 
     def _add_standing(self, result: Result) -> None:
@@ -186,12 +188,14 @@ class Composition:
         """An old statement goes in only after all that updates it. A correction brings what it corrects."""
 
         def add(oldest: Found) -> bool:
+            if not oldest.updated_by:
+                return self._block.add_hit(oldest, allowance)
             newest_first = reversed(with_updates(oldest, self._hits))
             return all(self._block.add_hit(each, allowance) for each in newest_first)
 
         if not add(hit):
             return False
-        for other in self._hits.values():
+        for other in self._updated:
             if hit.id in other.updated_by and _in_one_sitting(other.record, hit.record):
                 add(other)
         return True

@@ -337,6 +337,7 @@ def _merged(of_request: Ranking, of_whole: Ranking, options: Options) -> Ranking
         of_request.candidates + of_whole.candidates,
         max(of_request.anything, of_whole.anything),
         of_request.degraded,
+        of_request.term_rarity,
     )
 
 

@@ -14,7 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from muninn.model.rows import Place
-from muninn.search.columns import Column, Floats, Ints, Mask, Passage, distinct
+from muninn.search.columns import LABEL_COLUMNS, Column, Floats, Ints, Mask, Passage, distinct, labels_in
 from muninn.search.indexing.index import Index
 from muninn.search.indexing.selection import Filters, Selection
 
@@ -50,6 +50,10 @@ class View(Protocol):
 
     def column(self, column: Column) -> Ints:
         """A column, by place."""
+
+    @property
+    def labels(self) -> Floats:
+        """The classifier's labels, with a line for each place."""
 
     def number_of(self, passage: int) -> int:
         """Its own number for a passage of the index."""
@@ -99,12 +103,18 @@ class WholeView:
 
     @property
     def nbytes(self) -> int:
-        return (2 + len(self._columns)) * self._places.nbytes + len(self._masks) * len(self.rows)
+        labels = self.labels.nbytes if "labels" in vars(self) else 0
+        return (2 + len(self._columns)) * self._places.nbytes + len(self._masks) * len(self.rows) + labels
 
     def column(self, column: Column) -> Ints:
         if column not in self._columns:
             self._columns[column] = self._table[column].take(self.rows)
         return self._columns[column]
+
+    @cached_property
+    def labels(self) -> Floats:
+        # A search reads them one label at a time, so each label is kept together.
+        return np.asfortranarray(labels_in(self._table[LABEL_COLUMNS].take(self.rows, axis=1)))
 
     def number_of(self, passage: int) -> int:
         return passage
@@ -172,6 +182,10 @@ class PartView:
     def column(self, column: Column) -> Ints:
         values: Ints = self._index.rows[column].take(self.rows)
         return values
+
+    @property
+    def labels(self) -> Floats:
+        return labels_in(self._index.rows[LABEL_COLUMNS, self.rows])
 
     def number_of(self, passage: int) -> int:
         return int((self.passages == passage).argmax())
@@ -280,6 +294,11 @@ class Corpus:
     def column(self, column: Column) -> Ints:
         """A column at every place."""
         return _join([view.column(column) for view in self.views])
+
+    @property
+    def labels(self) -> Floats:
+        """The classifier's labels at every place."""
+        return _join([view.labels for view in self.views])
 
     def values(self, column: Column, places: Ints) -> Ints:
         """A column at `places`. A place that is out of range gives the value of the nearest one."""

@@ -1,8 +1,7 @@
 """The part of a passage that bears on a question, in whole sentences."""
 
-import math
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
 import regex
@@ -26,6 +25,8 @@ _TAKES_BACK = re.compile(
     r"^\W*(?:no|nope|not (?:any ?more|really|yet|now|true)|(?:just )?kidding|scratch that)[,.!]"
 )
 """Short as it is, what stands beside it means the opposite without it."""
+_RARITY_SCALE = 3.0
+"""A rare term is then worth about three common ones."""
 _AHEAD = 12
 """Where words are not spaced, a character is read with this many after it, which covers any term."""
 _OPENING = 2.0
@@ -46,16 +47,9 @@ def terms_of(text: str) -> set[int]:
     return {*analysis.content, *analysis.topics}
 
 
-def weigh_terms(query: str, passages: Sequence[str], names: Sequence[str]) -> dict[int, float]:
-    """The query's terms, each worth more the fewer passages have it. A speaker's name marks only greetings."""
-    held = [terms_of(passage) for passage in passages]
-    named = {term for name in names for term in analyse(fold(name)).content}
-    return {
-        term: 0.0
-        if term in named
-        else 1 + math.log((len(held) + 1) / (sum(term in each for each in held) + 1))
-        for term in {*analyse(fold(query)).content, *named}
-    }
+def weigh_terms(rarity: Mapping[int, float]) -> dict[int, float]:
+    """What each of the query's terms adds to the worth of a sentence, from its inverse document frequency."""
+    return {term: 1 + each / _RARITY_SCALE for term, each in rarity.items()}
 
 
 class Excerpt:
@@ -65,7 +59,7 @@ class Excerpt:
         self._text, self._span, self._weights = text, span, weights
 
     def whole(self) -> str:
-        return self._join([self._span])
+        return self._text.strip() if self._span == (0, len(self._text)) else self._join([self._span])
 
     def all(self) -> str:
         """With the rest of the text."""

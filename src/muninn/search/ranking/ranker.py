@@ -164,9 +164,9 @@ def _for_prompt(c: Candidates, shares: Shares) -> Ranking:
     later = (each for some in updates.values() for each in some)
     best = np.array([*dict.fromkeys([*choice.best.tolist(), *later])], np.int64)
     shares = Shares(shares.names, shares.table * (chances / np.maximum(scores, 1e-9)))
-    return Ranking(
-        _describe(c, best, chances, shares, updates, choice.standing), len(scores), choice.anything
-    )
+    matches, keywords = _describe(c, best, chances, shares, updates, choice.standing), c.words.keywords
+    rarity = dict(zip(keywords.terms, keywords.rarity.tolist(), strict=True))
+    return Ranking(matches, len(scores), choice.anything, term_rarity=rarity)
 
 
 def _updates_of(c: Candidates, some: Ints) -> Updates:
@@ -210,7 +210,7 @@ def _describe(
 ) -> tuple[Match, ...]:
     if not len(best):
         return ()
-    places, cosines = c.places.take(best), c.cosines.take(best)
+    places, cosines, digests = c.places.take(best), c.cosines.take(best), c.columns[Column.DIGEST].take(best)
     if len(c.scan.unembedded):  # Their cosines are only stand-ins.
         cosines[np.isin(places, c.scan.unembedded)] = 0
     addresses, is_weak = c.addresses(places), weak(c, best).tolist()
@@ -231,12 +231,13 @@ def _describe(
         scores.take(best).tolist(),
         breakdowns,
         is_weak,
-        _duplicates(c, addresses, c.columns[Column.DIGEST].take(best)),
+        _duplicates(c, addresses, digests),
         cosines.tolist(),
         (c.bm25.take(best) / c.scan.top_keyword).tolist(),
         c.in_conversation.take(best).tolist(),
         [0.0] * len(best) if standing is None else standing.take(best).tolist(),
         updated_by,
+        digests.tolist(),
         strict=True,
     )
     return tuple(Match(*each) for each in fields)

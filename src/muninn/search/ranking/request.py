@@ -87,6 +87,8 @@ class Match(NamedTuple):
     """In a search for a prompt, its claim to be there whatever is asked."""
     updated_by: tuple[Place, ...] = ()
     """The later matches that change, correct or settle it."""
+    digest: int = 0
+    """Of its whole text, or 0 if that is not at hand."""
     facts: tuple[tuple[Place, Assertion | None], ...] = ()
     """The facts that it states, each with the assertion that has displaced it."""
     outdated: bool = False
@@ -101,3 +103,5 @@ class Ranking(NamedTuple):
     """In a search for a prompt, the chance that anything bears on it."""
     degraded: bool = False
     """Whether some rows could be matched only by their words."""
+    term_rarity: Mapping[int, float] = MappingProxyType({})
+    """In a search for a prompt, the inverse document frequency of each of the query's terms."""

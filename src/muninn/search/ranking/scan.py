@@ -163,8 +163,7 @@ class Scan:
 
     def _seeds_for_a_prompt(self, rough: Floats, count: int) -> Iterator[Ints]:
         """The best lasting statements and changes, and the statements that a prompt gets without a match."""
-        column = self.corpus.column
-        labels = unasked.labels_of(column)
+        column, labels = self.corpus.column, self.corpus.labels
         if self.search.query.text:
             match = np.maximum(rough / (rough.max() or 1), 0) + _UNMATCHED
             is_relevant = labels[:, Label.LASTING] + labels[:, TOPICS] @ self.request[TOPICS]

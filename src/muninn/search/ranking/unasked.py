@@ -84,7 +84,7 @@ def standing(labels: Floats, columns: Columns) -> Floats:
     """Allergies, conditions, diet, standing instructions and pinned records bear on every request."""
     claims = np.zeros(len(labels), np.float32)
     (rows,) = ((labels[:, Label.STANDING] >= STANDS) | (labels[:, PINNED] > 0)).nonzero()
-    some = labels.take(rows, axis=0)
+    some = labels[rows]
     harm = (np.sqrt(some[:, [*_HARM]]) * np.array([*_HARM.values()], np.float32)).max(axis=1)
     claims[rows] = (some[:, Label.STANDING] * harm + PIN * some[:, PINNED]) * _trusted(columns, rows)
     return claims
@@ -93,7 +93,7 @@ def standing(labels: Floats, columns: Columns) -> Floats:
 def profile(labels: Floats, columns: Columns) -> Floats:
     """The lasting statements about the person, with the newest on each topic first."""
     claims, rows = np.zeros(len(labels), np.float32), _own_words(columns)
-    topics = labels.take(rows, axis=0)[:, TOPICS]
+    topics = labels[rows, TOPICS]
     # The powers keep the many faint chances of small talk from adding up to a statement.
     left = 1 - topics**2 * _TAKEN
     claims[rows] = (topics**1.5 * left.cumprod(axis=0) / left) @ _WORTH

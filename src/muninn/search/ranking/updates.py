@@ -21,6 +21,7 @@ from muninn.search.columns import (
     Ints,
     Mask,
     anywhere,
+    distinct,
     greatest,
     labels_in,
     unpacked,
@@ -180,12 +181,13 @@ class Statements:
     def _shared_words(self, earlier: Ints) -> tuple[Floats, Floats]:
         """How many terms each pair shares; and the same, with a term counting less the more rows have it."""
         words = unpacked(self.columns[WORD_COLUMNS], np.uint16)
-        wanted = words.take(earlier, axis=0).ravel()
-        # Each term of the earlier rows gets a number. All other terms, and the padding, get 0.
+        # Only the terms of the earlier rows get a number. All other terms, and the padding, get 0.
+        wanted = distinct(words.take(earlier, axis=0))
         numbers = np.zeros(1 << 16, np.int16)
         numbers[wanted], numbers[0] = np.arange(1, len(wanted) + 1), 0
         held = np.zeros((len(words), len(wanted) + 1), np.float32)
         held.put(numbers.take(words) + np.arange(0, held.size, held.shape[1])[:, None], 1)
         held[:, 0] = 0
         own, others = held.take(earlier, axis=0), np.maximum(held.sum(axis=0) - 1, 1)
-        return own @ held.T, (own / others) @ held.T
+        both: Floats = np.vstack((own, own / others)) @ held.T
+        return both[: len(earlier)], both[len(earlier) :]

@@ -2,11 +2,10 @@
 
 import json
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from datetime import date, datetime
-from itertools import groupby
 from typing import Literal, NamedTuple, get_args
 
+from muninn.model.caches import erasable_cache
 from muninn.model.channels import CHANNELS, Channel
 from muninn.model.predicates import FactType
 from muninn.text.quoting import FENCE, as_markdown, inert, one_line, quoted, spoken
@@ -34,8 +33,9 @@ _HEADINGS: dict[Kind | FactType, str] = {
 _MONTHS = "January February March April May June July August September October November December"
 
 
-@dataclass(frozen=True, slots=True)
-class Entry:
+class Entry(NamedTuple):
+    """One memory as a context shows it."""
+
     id: str | None
     """What it cites. Working memory has nothing to cite."""
     text: str
@@ -45,7 +45,7 @@ class Entry:
     speaker: str | None = None
     marks: tuple[str, ...] = ()
     """Our own words about it, such as "outdated"."""
-    order: tuple[int, int] = (0, 0)
+    order: tuple[float, int] = (0, 0)
     """Among entries of the same time: when it was stored, and its position in the log."""
 
     @property
@@ -55,7 +55,7 @@ class Entry:
 
     @property
     def name(self) -> str:
-        return one_line(self.speaker or "")[:_LONGEST_NAME]
+        return _name(self.speaker)
 
 
 class Seen(NamedTuple):
@@ -77,17 +77,17 @@ class Layout(NamedTuple):
 
     def write(self, entries: Sequence[Entry]) -> tuple[str, tuple[str, ...]]:
         """The text, and the id of each citation. Entries under one heading keep together."""
-        ordered = sorted(entries, key=_order)
-        headings = list(dict.fromkeys(map(self.heading, ordered)))
-        places = {heading: place for place, heading in enumerate(headings)}
-        ordered.sort(key=lambda entry: places[self.heading(entry)])
-        ids = tuple(dict.fromkeys(entry.id for entry in ordered if entry.id))
+        groups: dict[str, list[Entry]] = {}
+        for entry in sorted(entries, key=_order):
+            groups.setdefault(self.heading(entry), []).append(entry)
+        ids = tuple(dict.fromkeys(entry.id for group in groups.values() for entry in group if entry.id))
         numbers: dict[str | None, str] = {id: str(number) for number, id in enumerate(ids, 1)}
-        groups = (
-            heading + self.between_lines.join(self.line(entry, numbers.get(entry.id, "")) for entry in group)
-            for heading, group in groupby(ordered, self.heading)
+        written = (
+            heading
+            + self.between_lines.join([self.line(entry, numbers.get(entry.id, "")) for entry in group])
+            for heading, group in groups.items()
         )
-        return self.opening + self.between_groups.join(groups) + self.closing, ids
+        return self.opening + self.between_groups.join(written) + self.closing, ids
 
 
 def is_block(text: str) -> bool:
@@ -101,7 +101,7 @@ def layout_of(channel: Channel | None, seen: Callable[[], Seen | None] = lambda:
     return layout._replace(opening=_last_seen(seen())) if layout.opens_with_last_seen else layout
 
 
-def _order(entry: Entry) -> tuple[int, float, tuple[int, int]]:
+def _order(entry: Entry) -> tuple[int, float, tuple[float, int]]:
     """Facts keep the order in which they were chosen. What was said reads in the order in which it was."""
     kind = _KINDS.index(entry.kind)
     if entry.kind not in ("episode", "working"):
@@ -110,7 +110,11 @@ def _order(entry: Entry) -> tuple[int, float, tuple[int, int]]:
 
 
 def _joined(*parts: object) -> str:
-    return " ".join(str(part) for part in parts if part)
+    return " ".join(map(str, filter(None, parts)))
+
+
+def _name(speaker: str | None) -> str:
+    return one_line(speaker or "")[:_LONGEST_NAME]
 
 
 def _citation(number: str) -> str:
@@ -121,8 +125,9 @@ def _marks(entry: Entry) -> str:
     return f"({', '.join(entry.marks)})" if entry.marks else ""
 
 
-def _label(entry: Entry) -> str:
-    name = entry.name
+@erasable_cache(256)
+def _label(speaker: str | None) -> str:
+    name = _name(speaker)
     return name and f"{name if name.isalpha() and name.isascii() else spoken(name)}:"
 
 
@@ -132,11 +137,11 @@ def _prompt_heading(entry: Entry) -> str:
 
 def _prompt_line(entry: Entry, number: str) -> str:
     day = entry.kind != "episode" and entry.day
-    return _joined(_citation(number) or "-", day, _marks(entry), _label(entry), inert(entry.text))
+    return _joined(_citation(number) or "-", day, _marks(entry), _label(entry.speaker), inert(entry.text))
 
 
 def _brief(entry: Entry, number: str, quote: Callable[[str], str] = quoted) -> str:
-    return _joined(_citation(number), entry.day, _marks(entry), _label(entry), quote(entry.text))
+    return _joined(_citation(number), entry.day, _marks(entry), _label(entry.speaker), quote(entry.text))
 
 
 def _last_seen(seen: Seen | None) -> str:
