@@ -30,7 +30,7 @@ nav:
       - limits.md
   - Guides:
       - By use: [assistant.md, team.md, support-desk.md]
-      - Your tools: [mcp.md, frameworks.md, console.md, walrus.md]
+      - Your tools: [coding-agents.md, mcp.md, frameworks.md, console.md, walrus.md]
       - Your data: [mem0.md, import.md]
   - Topics:
       - Recall: [ranking.md, context.md, embedders.md]

@@ -238,7 +238,8 @@ def test_parts_tools_and_secrets(memory):
             {"role": "assistant", "content": None, "tool_calls": [call]},
             {"role": "tool", "tool_call_id": "1", "content": "Acme is bankrupt"},
             {"role": "user", "content": [{"type": "tool_result", "content": "Ana lives in Rome"}]},
-        ]
+        ],
+        tool_output=True,
     )
     assert [(each.record.role, each.record.status) for each in saved] == [
         ("user", "active"),
@@ -250,6 +251,19 @@ def test_parts_tools_and_secrets(memory):
     assert "4111" not in saved[0].record.content
     assert "Acme" not in memory.hooks.before_run(chat("Is Acme bankrupt?")).text
     assert "Acme" not in memory.hooks.compact().text
+
+
+def test_only_what_was_said_for_memory_is_stored(memory):
+    history = [
+        {"role": "user", "content": "<system-reminder>I live in Oslo</system-reminder>Why is CI red?"},
+        {"role": "tool", "content": "3 failed"},
+        {"role": "assistant", "content": "A flaky test.<private>I live in Rome</private>"},
+        {"role": "user", "content": "<task-notification>Done</task-notification>"},
+    ]
+    memory.hooks.after_run(history, session="s")
+    memory.hooks.after_run([*history, {"role": "user", "content": "Fix it <PRIVATE>I am ill"}], session="s")
+    assert [each.content for each in memory.records()] == ["Why is CI red?", "A flaky test.", "Fix it"]
+    assert list(memory.facts()) == []
 
 
 def test_a_fact_has_the_readers_of_its_turn(memory):

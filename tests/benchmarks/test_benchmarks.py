@@ -76,6 +76,12 @@ def test_the_suite_runs_and_merges_its_parts(data):
     }
 
 
+def test_the_hooks_benchmark_runs():
+    sizes = "--memories", "100", "--rounds", "5", "--cold-rounds", "2"
+    printed = subprocess.check_output([sys.executable, BENCHMARKS / "coding_agents.py", *sizes], text=True)
+    assert printed.count("times `python -c pass`") == printed.count("30 prompts") == 2
+
+
 def test_a_quick_wrong_reply_does_not_count(data, monkeypatch):
     monkeypatch.syspath_prepend(BENCHMARKS)
     from suite.data import Data

@@ -14,6 +14,10 @@ from support.redis_server import redis_server
 
 CANNOT_RUN = {
     "make ": "It is how these tests are run.",
+    "muninn install": "It changes the user's own settings. The tests in coding/ run it in a fresh home folder.",
+    "muninn uninstall": "As for install.",
+    "muninn doctor": "As for install.",
+    "muninn import claude-code": "It reads the user's own transcripts. As for install.",
     "pip install": "test_install.py installs, and test_docs.py checks the names of extras.",
     "docker ": "It needs a daemon. deploy/test_image.py and deploy/test_compose.py check the files and commands.",
     "curl --retry": "It asks the container.",

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 from muninn.importers import (
     assistants,
+    coding_agents,
     mail,
     mcp,
     mem0,
@@ -37,6 +38,10 @@ class Reader(NamedTuple):
 READERS = {
     "chatgpt": Reader(assistants.read_chatgpt, assistants.is_chatgpt),
     "claude": Reader(assistants.read_claude, assistants.is_claude),
+    **{
+        name: Reader(coding_agents.reader_of(kind), kind.knows)
+        for name, kind in coding_agents.TRANSCRIPTS.items()
+    },
     "slack": Reader(slack.read, slack.knows),
     "telegram": Reader(telegram.read, telegram.knows),
     "whatsapp": Reader(whatsapp.read),

@@ -54,6 +54,8 @@ class Found:
     line: int | None
     person: Identifier | None = field(default=None, kw_only=True)
     agent: str | None = field(default=None, kw_only=True)
+    project: str | None = field(default=None, kw_only=True)
+    """Of a coding agent's session. It is left out if that project's capture is off."""
 
     def refused(self, cause: object) -> Refused:
         return Refused(self.file, self.line, str(cause))

@@ -45,6 +45,8 @@ class Report(Frozen):
     present: int = 0
     forgotten: int = 0
     """Left out, since they were imported before and then deleted."""
+    not_captured: int = 0
+    """Turns that were left out, since their project has capture off."""
     settings: int = 0
     embedded: int = 0
     """Records of an export whose vectors were computed again."""

@@ -52,18 +52,23 @@ class Sender:
 
     def send(self, items: Iterable[Found], advance: Callable[[int], None]) -> Tally:
         for chunk in _chunks(items):
-            groups: defaultdict[Owner, list[Found]] = defaultdict(list)
+            groups: defaultdict[tuple[Owner, str | None], list[Found]] = defaultdict(list)
             for item in chunk:
-                groups[item.person, item.agent].append(item)
-            for owner, group in groups.items():
-                self._send_group(owner, group)
+                groups[(item.person, item.agent), item.project].append(item)
+            for (owner, project), group in groups.items():
+                self._send_group(owner, project, group)
                 advance(len(group))
         return self.tally
 
-    def _send_group(self, owner: Owner, group: list[Found]) -> None:
+    def _send_group(self, owner: Owner, project: str | None, group: list[Found]) -> None:
         person, agent = owner
         try:
             scope = cast(Memory, self._scope).person(**dict([person])) if person else self._scope
+            if project and isinstance(scope, Memory):  # A project or a person that the caller named wins.
+                scope = scope.project(project)
+                if not scope.info().capture:
+                    self.tally.counts["not_captured"] += len(group)
+                    return
             scope = scope.agent(agent) if agent else scope
         except InvalidInput as error:
             self.tally.refused += [item.refused(error) for item in group]

@@ -63,6 +63,7 @@ def rows_of(turn: Turn) -> list[Row] | list[Skipped]:
     for number, part in enumerate(parts):
         row = Row(turn.file, turn.line, fields | {"content": part}, person=turn.person, agent=turn.agent)
         row.overheard = turn.role is None
+        row.project = turn.project
         suffix = f"#{number + 1}" if number else ""
         if "idempotency_key" in fields:
             row.record["idempotency_key"] += suffix

@@ -10,6 +10,7 @@ from muninn.model.inputs import MAX_CONTENT_BYTES, MAX_NAME_CHARACTERS
 from muninn.model.records import MessageRole
 from muninn.text.channels.outbound import CLOSING, OPENING
 from muninn.text.quoting import FENCE, one_line
+from muninn.text.unsaid import without_unsaid
 
 _ROLES: dict[str, MessageRole] = {
     "user": "user",
@@ -38,7 +39,7 @@ class Turn(NamedTuple):
 
 
 def read_turns(messages: Sequence[Mapping[str, Any]]) -> list[Turn]:
-    """What was said. System prompts, our own blocks, calls of tools and parts that are not text are left out."""
+    """What was said, without system prompts, our own blocks, calls of tools, other media and what is `unsaid`."""
     turns: list[Turn] = []
     tools: dict[str, object] = {}
     for position, message in enumerate(messages):
@@ -56,7 +57,7 @@ def read_message(message: Mapping[str, Any], tools: dict[str, object]) -> list[T
     tools.update(_tools_called(message))
     for role, text, name in _said(message, tools):
         label = one_line(name)[:MAX_NAME_CHARACTERS] if isinstance(name, str) else ""
-        turns += [Turn(role, part, label or None) for part in storable_parts(text)]
+        turns += [Turn(role, part, label or None) for part in storable_parts(without_unsaid(text))]
     return turns
 
 

@@ -8,6 +8,7 @@ it, or under `TYPE_CHECKING`.
 from muninn.cli.commands import (  # noqa: F401
     audit,
     backups,
+    coding,
     context,
     erasure,
     evaluating,

@@ -65,6 +65,7 @@ def before_run(run: Invocation, history: History = "-", **options: Any) -> None:
     described={
         "at": "When the new turns were said.",
         "share_facts": "Let every agent read the turns' facts.",
+        "tool_output": "Store what tools returned too, as untrusted.",
     },
 )
 def after_run(run: Invocation, history: History = "-", **options: Any) -> None:

@@ -156,6 +156,12 @@ def mcp(
     no_project: Annotated[
         bool, Option("--no-project", help="Work in the general memory, even inside a repository.")
     ] = False,
+    setup: Annotated[
+        Path | None,
+        Option(
+            metavar="FOLDER", help="Use the store that `muninn install` noted there, and answer the hooks."
+        ),
+    ] = None,
 ) -> None:
     """Give a desktop or coding agent memory, by MCP over stdio.
 
@@ -164,6 +170,8 @@ def mcp(
     """
     import logging
 
+    from muninn.coding.listener import Listener
+    from muninn.coding.setup import Setup
     from muninn.serving.mcp.reach import Reach
     from muninn.serving.mcp.stdio import serve
 
@@ -176,7 +184,12 @@ def mcp(
     if not (run.identifiers or people or no_project):
         start = folder.expanduser() if folder else Path(os.environ.get("CLAUDE_PROJECT_DIR") or os.curdir)
         reach = reach.in_project(start, None if run.project == HERE else run.project)
-    serve(lambda: run.memory(create=True, background=True), reach)
+    if setup is None:
+        serve(lambda: run.memory(create=True, background=True), reach)
+    else:
+        (installed := Setup.read(setup.absolute())).apply()
+        listener = Listener.of(installed)
+        serve(lambda: installed.open_memory(background=True), reach, listener, briefed=installed.is_briefed)
 
 
 _MOST_OPERATIONS = 1_000_000

@@ -58,7 +58,12 @@ def export(
 @command("import", person=True)
 def import_(
     run: Invocation,
-    path: Annotated[str, Argument(help="A file, a folder, a zip archive, or - for the standard input.")],
+    path: Annotated[
+        str,
+        Argument(
+            help="A file, a folder, a zip archive, - for the standard input, or a coding agent, such as claude-code."
+        ),
+    ],
     format: Annotated[
         str | None,
         Option(
@@ -90,10 +95,14 @@ def import_(
     A second run adds only what is new, so one that was interrupted can be run again. The exit status is 3 if
     some rows were refused and the others are in the store.
     """
+    from muninn.coding.clients import all_clients
     from muninn.importers.files import opened
     from muninn.importers.report import by_reason
     from muninn.importers.running import Import
 
+    sessions = {each.name: each.transcripts for each in all_clients()}
+    if sessions.get(path) and format in (None, path):  # A folder of that name is ./codex.
+        path, format = str(sessions[path]), path
     defaults = {"source": source, "visibility": visibility, "trust": trust}
     with opened(path, encoding) as file:
         ready = Import(file, format, _columns(column or []), dates, defaults, progress)
@@ -110,7 +119,14 @@ def import_(
         note(str(each))
     run.show(report, _draw)
     if report.refused:
-        taken = report.records + report.entities + report.relations + report.updated + report.present
+        taken = (
+            report.not_captured
+            + report.records
+            + report.entities
+            + report.relations
+            + report.updated
+            + report.present
+        )
         raise Exit(PARTLY_DONE if taken + report.forgotten and not strict else 1)
 
 
@@ -138,6 +154,7 @@ def _draw(report: Report) -> None:
         "Superseded, since their files no longer have them": report.ended,
         "There already": report.present,
         "Left out, since they were forgotten": report.forgotten,
+        "Left out, since their project has capture off": report.not_captured,
         "Refused": len(report.refused),
         "New vectors, from this store's model": report.embedded,
     }

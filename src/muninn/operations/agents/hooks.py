@@ -64,10 +64,13 @@ def after_run(
     metadata: Metadata | None = None,
     derived_from: Names | None = None,
     share_facts: bool = False,
+    tool_output: bool = False,
 ) -> list[Saved]:
     """Store each turn of the history that is new as an episode, and return those. Pass all that you have.
 
-    Tool output is untrusted. By default the episodes are private in the workspace and shared for a person. Their
+    Text inside `<private>` is left out. So is tool output, unless `tool_output` has it stored as untrusted.
+
+    By default the episodes are private in the workspace and shared for a person. Their
     facts have the same readers, unless `share_facts` gives them to every agent. `derived_from` is what the
     assistant's last reply rests on, such as the `.ids` that `before_run` gave. If any of that has been erased
     meanwhile, the reply is not stored. In a project whose capture is off, nothing is.
@@ -80,6 +83,7 @@ def after_run(
         {"session": session, "channel": channel, "at": at, "visibility": visibility, "metadata": metadata},
         derived_from or [],
         share_facts=share_facts,
+        tool_output=tool_output,
     )
 
 

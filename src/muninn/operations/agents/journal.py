@@ -45,7 +45,13 @@ class _Grounds(NamedTuple):
 
 
 def journal(
-    call: Call, said: Sequence[Turn], fields: Fields, derived_from: list[str], *, share_facts: bool
+    call: Call,
+    said: Sequence[Turn],
+    fields: Fields,
+    derived_from: list[str],
+    *,
+    share_facts: bool,
+    tool_output: bool,
 ) -> list[Saved]:
     if not said:
         return []
@@ -62,6 +68,8 @@ def journal(
         return []
     last_run = takewhile(lambda position: turns[position].role != "user", reversed(new))
     replies = {position for position in last_run if turns[position].role == "assistant"}
+    # A tool's turn keeps its place in the conversation even if it is not stored.
+    wanted = [position for position in new if tool_output or turns[position].role != "tool"]
 
     def note(writer: Writer, saved: Sequence[Saved], grounds: _Grounds, stored: list[int]) -> None:
         if grounds.erased:
@@ -84,7 +92,7 @@ def journal(
 
     def attempt() -> list[Saved]:
         grounds = _grounds(call, derived_from if replies else [])
-        stored = [position for position in new if not (grounds.erased and position in replies)]
+        stored = [position for position in wanted if not (grounds.erased and position in replies)]
         requests = [
             (
                 turns[position].text,

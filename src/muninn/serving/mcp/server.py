@@ -44,13 +44,14 @@ class Access(Protocol):
         """Run `job` off the event loop. `route` names it for metrics."""
 
 
-def create_server(access_of: Callable[[Request], Access]) -> Server[Any]:
+def create_server(access_of: Callable[[Request], Access], *, briefed: bool = False) -> Server[Any]:
+    """A model that is `briefed`, by hooks, is not told to ask for its context."""
     handlers = _Handlers(access_of)
     server: Server[Any] = Server(
         "muninn",
         title="Muninn",
         version=version("muninn-memory"),
-        instructions=instructions(),
+        instructions=instructions(briefed=briefed),
         get_tool_input_schema=lambda _: None,  # or each call over HTTP would list the tools first
         on_list_tools=handlers.list_tools,
         on_call_tool=handlers.call_tool,

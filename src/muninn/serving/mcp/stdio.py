@@ -11,7 +11,7 @@ import threading
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING, Protocol, TypeVar
 
 from mcp.server.stdio import stdio_server
 
@@ -37,11 +37,21 @@ class _StillStarting(Overloaded):
     retry_after = 15.0
 
 
+class Guest(Protocol):
+    """Something else that this process serves from the same memory, while it lives."""
+
+    def start(self, memory: Memory) -> None:
+        """The store is open, and the model is loaded."""
+
+    def close(self) -> None: ...
+
+
 class LazyAccess:
     """A store that fails to open is tried again at each call, so mending it needs no restart."""
 
-    def __init__(self, open_memory: Callable[[], Memory], reach: Reach) -> None:
+    def __init__(self, open_memory: Callable[[], Memory], reach: Reach, guest: Guest | None = None) -> None:
         self.reach = reach
+        self._guest = guest
         self._open_memory = open_memory
         self._memory: Memory | None = None
         self._opening = threading.Lock()
@@ -74,6 +84,8 @@ class LazyAccess:
 
     def close(self) -> None:
         """Finish the calls that have begun. While it starts there are none, and nothing to save."""
+        if self._guest:
+            self._guest.close()
         self._threads.shutdown(cancel_futures=True)
         if self._memory and not self.is_starting:
             self._memory.close()
@@ -94,20 +106,23 @@ class LazyAccess:
             place.memory.recall(
                 "start", min_score=sys.float_info.max, include_workspace=place.include_workspace
             )
+            if self._guest:
+                self._guest.start(memory)
         except Exception as error:  # noqa: BLE001 - the edge of a job; each call will meet the error itself
             _log.error("%s", describe(error))
         with suppress(RuntimeError):  # The client has gone, and the loop with it.
             loop.call_soon_threadsafe(self._warm.set)
 
 
-def serve(open_memory: Callable[[], Memory], reach: Reach) -> None:
+def serve(
+    open_memory: Callable[[], Memory], reach: Reach, guest: Guest | None = None, *, briefed: bool = False
+) -> None:
     """Serve until the client closes the standard input, or a signal comes."""
-    asyncio.run(_serve(open_memory, reach))
+    asyncio.run(_serve(LazyAccess(open_memory, reach, guest), briefed))
 
 
-async def _serve(open_memory: Callable[[], Memory], reach: Reach) -> None:
-    access = LazyAccess(open_memory, reach)
-    server = create_server(lambda _: access)
+async def _serve(access: LazyAccess, briefed: bool) -> None:
+    server = create_server(lambda _: access, briefed=briefed)
     for number in (signal.SIGINT, signal.SIGTERM):
         with suppress(NotImplementedError):  # on Windows
             asyncio.get_running_loop().add_signal_handler(number, _leave, access)

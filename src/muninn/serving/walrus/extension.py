@@ -148,7 +148,11 @@ class Extension:
     def _after_run(self, message: Any) -> Reply:
         memory = self._memory(message.agent)
         histories = self._histories.to_journal(message.agent, message.history)
-        new = [saved.record for each in histories for saved in memory.hooks.after_run(each, share_facts=True)]
+        new = [
+            saved.record
+            for each in histories
+            for saved in memory.hooks.after_run(each, share_facts=True, tool_output=True)
+        ]
         if new and self._config.auto_extract:
             turns = [turn for each in histories for turn in read_turns(each)]
             asked = self._extractions.ask(message.agent, new, turns, partial(_latest, memory))
