@@ -1,6 +1,8 @@
 """Exporting one person, as they may ask of whoever holds their data."""
 
-from collections.abc import Callable
+import gc
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Any
 
 from muninn.model.people import PersonExport
@@ -19,18 +21,31 @@ from muninn.store.tables import candidates, rows, working
 def export(call: Call) -> PersonExport:
     """All that is held of the person, at one moment, whichever agent wrote it. It is empty for an unknown one."""
     identifier = own_identifier(call)
-    with call.runtime.store.snapshot(call.caller.tenant) as reader:
-        members = members_of(reader, identifier)
-        person = identity_of(reader, members, lambda row: True) if members else None
-        alike = tuple(map(likeness_of, candidates.of(reader, ids_of(members))))
-        contents = contents_of(call, reader, ids_of(members))
-    return PersonExport(
-        tenant=call.caller.tenant,
-        exported_at=from_micros(call.now),
-        person=person,
-        candidates=alike,
-        **contents(),
-    )
+    with collector_paused():
+        with call.runtime.store.snapshot(call.caller.tenant) as reader:
+            members = members_of(reader, identifier)
+            person = identity_of(reader, members, lambda row: True) if members else None
+            alike = tuple(map(likeness_of, candidates.of(reader, ids_of(members))))
+            contents = contents_of(call, reader, ids_of(members))
+        return PersonExport(
+            tenant=call.caller.tenant,
+            exported_at=from_micros(call.now),
+            person=person,
+            candidates=alike,
+            **contents(),
+        )
+
+
+@contextmanager
+def collector_paused() -> Iterator[None]:
+    """An export makes many objects and no cycles. Looking for cycles meanwhile would scan the whole heap repeatedly."""
+    was_collecting = gc.isenabled()
+    try:
+        gc.disable()
+        yield
+    finally:
+        if was_collecting:
+            gc.enable()
 
 
 def contents_of(call: Call, snapshot: Reader, own: list[int]) -> Callable[[], dict[str, Any]]:
