@@ -14,7 +14,7 @@ from grpc_reflection.v1alpha.proto_reflection_descriptor_database import ProtoRe
 from muninn.api.wire import CALLER, PREFIX
 from muninn.model.access import ROLE_RANK
 from muninn.operations.declaration import OPERATIONS
-from muninn.serving.rest import create_app
+from muninn.serving.rest.app import other_routes
 
 OPEN = {
     "GET /api/healthz",
@@ -73,7 +73,7 @@ def routes(client):
     found = {(method.upper(), path) for path, methods in described.items() for method in methods}
     found |= {("POST", PREFIX + name) for name in OPERATIONS}
     # The router is asked too, since a route may have been left out of the description.
-    routed = {route.path_format for route in create_app(None).routes} - {PREFIX + "{operation}"}
+    routed = {route.path_format for route in other_routes(None).routes} - {PREFIX + "{operation}"}
     found |= {("GET", path) for path in routed - {path for _, path in found}}
     for method, path in sorted(found):
         role = OPERATIONS[path.removeprefix(PREFIX)].role if path.startswith(PREFIX) else None

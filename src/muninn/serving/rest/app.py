@@ -10,6 +10,7 @@ from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 from starlette.routing import Route
+from starlette.types import ASGIApp, Receive, Scope, Send
 
 from muninn.api.wire import PREFIX
 from muninn.model.errors import InvalidInput, NotFound, suggest
@@ -22,16 +23,28 @@ from muninn.serving.rest.endpoints import SHAPED, generated
 Handler = Callable[[Request], Awaitable[Response]]
 
 
-def create_app(gateway: Gateway) -> Starlette:
+def create_app(gateway: Gateway) -> ASGIApp:
+    """An operation's route is found in a dict, which saves the router's search and two layers of middleware."""
+    by_path, others = {endpoint.path: endpoint for endpoint in generated()}, other_routes(gateway)
+
+    async def app(scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["method"] == "POST" and (endpoint := by_path.get(scope["path"])):
+            response = await answer(gateway, endpoint, Request(scope, receive))
+            await response(scope, receive, send)
+        else:
+            await others(scope, receive, send)
+
+    return app
+
+
+def other_routes(gateway: Gateway) -> Starlette:
+    """Every route but the operations' own, and the errors for a path or a method that does not exist."""
     by_name = {endpoint.operation.name: endpoint for endpoint in generated()}
     document = cache(lambda: json.dumps(openapi.document([*SHAPED, *by_name.values()], gateway.version)))
 
-    # One route and a dict, since a router tries its routes one by one.
-    async def call(request: Request) -> Response:
-        name = request.path_params.pop("operation")
-        if endpoint := by_name.get(name):
-            return await answer(gateway, endpoint, request)
-        raise HTTPException(404, f"There is no operation {name[:60]!r}. {suggest(name[:60], by_name)}")
+    async def unknown(request: Request) -> Response:
+        name = request.path_params["operation"][:60]
+        raise HTTPException(404, f"There is no operation {name!r}. {suggest(name, by_name)}")
 
     async def healthz(request: Request) -> Response:
         return _health(gateway.liveness())
@@ -51,7 +64,7 @@ def create_app(gateway: Gateway) -> Starlette:
         shaped.setdefault(each.path, {})[each.method] = partial(answer, gateway, each)
     app = Starlette(
         routes=[
-            Route(PREFIX + "{operation}", call, methods=["POST"]),
+            Route(PREFIX + "{operation}", unknown, methods=["POST"]),
             # /memory/read before /memory/{id}, and /memory/{id}/lineage too, since a name may hold a slash.
             *(
                 _route(path, shaped[path])
