@@ -141,18 +141,18 @@ def measure(options):
                 lambda query: index.vector_index.propose(query, everything, vectors.depth),
             )
 
-        row_with_nearest("without a graph")
+        row_with_nearest("by sign bits")
         vector_indexes.start_building()
         if linked.nbytes:
             began = time.process_time()
             while linked.links is None:
                 memory.recall("Makes the space busy.")
-            row("while the graph is built")
+            row("while HNSW is built")
             while vectors.size - linked.links.through >= hnsw.ROUND:
                 time.sleep(0.1)
             report["graph_build_cpu_s"] = time.process_time() - began
-            row_with_nearest("with the graph")
-        steady = rows.get("with the graph", rows["without a graph"])
+            row_with_nearest("by HNSW")
+        steady = rows.get("by HNSW", rows["by sign bits"])
         for name, filters in FILTERS.items():
             row(name, **filters)
         report["budgeted_mb"] = catalog.nbytes >> 20

@@ -3,9 +3,10 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from suite.contenders.own import EMBEDDING, MUNINN
+from suite.contenders.own import EMBEDDING, FSYNC, MUNINN
 from suite.contenders.peers import PEERS
 from suite.opening import KEPT, REBUILT
+from suite.race import context, given
 from suite.reference import PUBLISHED
 from suite.writers import ONE, PROCESSES, THREADS
 
@@ -64,7 +65,7 @@ def _million(found):
 
 
 def _of_a_million(key):
-    return lambda found: _million(found)["recall"]["with the graph"][key]
+    return lambda found: _million(found)["recall"]["by HNSW"][key]
 
 
 def allowed_growth(row):
@@ -77,15 +78,35 @@ def growth_of(row):
 
 
 GOALS = [
+    *(
+        Goal(
+            f"Evidence inside the context, on {name}",
+            "context",
+            lambda found, name=name: found[MUNINN][name]["inside"],
+            least=least,
+            unit="{:.3f}",
+        )
+        for name, least in (
+            ("everyday", 0.85),
+            ("everyday-padded", 0.8),
+            ("recall-preferences", 0.95),
+            ("recall-locomo", 0.9),
+            ("recall-beam", 0.65),
+        )
+    ),
     Goal("Recall at 10,000: faster than mem0", "recall:10000", _p50("mem0", MUNINN), least=100),
+    *(
+        Goal(f"Recall at {size:,}: faster than Chroma", f"recall:{size}", _p50("Chroma", MUNINN), least=2)
+        for size in (1000, 10_000, 100_000)
+    ),
     Goal(
-        "Recall at 10,000: faster than the fastest peer",
+        "Recall at 10,000, given the vector: faster than Chroma",
         "recall:10000",
-        lambda found: min(_p50(peer, MUNINN)(found) for peer in PEERS),
+        _p50(given("Chroma"), given(MUNINN)),
         least=2,
     ),
-    Goal("Recall at 10,000, in bare embeddings", "recall:10000", _p50(MUNINN, EMBEDDING), most=2),
-    Goal("The same, where better hits cost time", "recall:10000", _p50(MUNINN, EMBEDDING), most=4),
+    Goal("Recall at 10,000, in bare embeddings", "recall:10000", _p50(MUNINN, EMBEDDING), most=1.6),
+    Goal("A context at 10,000, in bare embeddings", "recall:10000", _p50(context(2000), EMBEDDING), most=2.5),
     Goal("Recall at 100,000, in bare embeddings", "recall:100000", _p50(MUNINN, EMBEDDING), most=4),
     Goal("Recall at 1,000,000, in bare embeddings", "million", _of_a_million("ratio"), most=10),
     Goal("Of the exact top ten, at 1,000,000", "million", _of_a_million("top_ten"), least=0.98, unit=SHARE),
@@ -125,6 +146,7 @@ GOALS = [
         least=0.7,
         unit=SHARE,
     ),
+    Goal("Given vectors: a write, in bare fsyncs", "writers", _rate(FSYNC, ONE), most=4),
     *(
         Goal(f"Given vectors: {many} against one", "writers", _rate(many, ONE), least=1)
         for many in (THREADS, PROCESSES)

@@ -1,4 +1,4 @@
-"""Muninn, its peers and the floors on the same questions and messages, in turns. All times include the embedding."""
+"""Muninn, its peers and the floors on the same questions and messages, in turns. Times include the embedding."""
 
 import itertools
 from contextlib import ExitStack, contextmanager
@@ -8,11 +8,15 @@ from suite import stores
 from suite.contenders.own import EMBEDDING, FSYNC, MUNINN
 from suite.contenders.processes import started
 from suite.timing import in_turns, require, summary
+from suite.vectors import bare
 
 MOST = {"mem0": 10_000}
 """Its local store takes seconds a query beyond this."""
 NO_BATCH = {"mem0", FSYNC}
 FLOORS = {EMBEDDING, FSYNC}
+TAKE_VECTORS = {MUNINN, "Chroma"}
+"""These are also timed with the query's vector given. Chroma is the quickest peer."""
+CONTEXT_TOKENS = (500, 2000)
 TURN_SECONDS = 0.5
 
 
@@ -37,25 +41,43 @@ def _report(field, samples, each=1):
     return {one.name: summary(samples[one.name], each) | {"version": one.version} for one in field}
 
 
-def recall(data, size, effort, peers):
-    questions, run = data.questions(), 2 * effort.run
-    warm_up, *runs = (
-        [[each] for each in itertools.islice(questions, run)] for _ in range(4 * effort.rounds + 1)
-    )
+def given(name):
+    return f"{name}, given the vector"
 
-    def search(contender, calls):
-        found = contender.each("search", calls)
+
+def context(tokens):
+    return f"{MUNINN}, a context of {tokens:,} tokens"
+
+
+def recall(data, size, effort, peers):
+    questions, rounds = data.questions(), 4 * effort.rounds
+
+    def new_runs():
+        """A run of questions to warm up with, and one for each round."""
+        return [[[each] for each in itertools.islice(questions, 2 * effort.run)] for _ in range(rounds + 1)]
+
+    def timed_calls(contender, method, calls):
+        found = contender.each(method, calls)
         for _, hits in found if contender.name not in FLOORS else ():
-            require(len(dict(hits)) == 10 and all(dict(hits).values()), f"{contender.name} found {hits}")
+            is_whole = hits if method == "context" else len(dict(hits)) == 10 and all(dict(hits).values())
+            require(is_whole, f"{contender.name} found {hits}")
         return [seconds for seconds, _ in found]
 
-    def turn(contender):
+    def turn(contender, method, runs):
         """A slow one gets the first few of each run's questions."""
-        share = max(2, int(TURN_SECONDS / median(search(contender, warm_up))))
-        return lambda number: search(contender, runs[number][:share])
+        share = max(2, int(TURN_SECONDS / median(timed_calls(contender, method, runs[-1]))))
+        return lambda number: timed_calls(contender, method, runs[number][:share])
 
     with _field(data, [EMBEDDING, MUNINN, *entered(peers, size)], size) as field:
-        return _report(field, in_turns({each.name: turn(each) for each in field}, len(runs)))
+        plain, with_vectors = new_runs(), [[[q, bare().one(q).tolist()] for (q,) in run] for run in new_runs()]
+        entries = {each.name: (each, "search", plain) for each in field}
+        for each in field:
+            if each.name in TAKE_VECTORS:
+                entries[given(each.name)] = each, "search_by_vector", with_vectors
+        for tokens in CONTEXT_TOKENS:
+            entries[context(tokens)] = field[1], "context", [[[q, tokens] for (q,) in run] for run in new_runs()]
+        samples = in_turns({title: turn(*entry) for title, entry in entries.items()}, rounds)
+        return {title: summary(samples[title]) | {"version": each.version} for title, (each, *_) in entries.items()}
 
 
 def writes(data, size, effort, peers):

@@ -48,7 +48,7 @@ def _recall(parts):
         names = {name: each["version"] for found in sizes.values() for name, each in found.items()}
         yield _table(
             [
-                "ms, with the embedding",
+                "ms",
                 "Version",
                 *(f"{size:,}{suffix}" for size in sizes for suffix in ("", ", p99")),
             ],
@@ -80,7 +80,7 @@ def _million(parts):
             ],
         )
         built = (
-            f" The graph took {found['graph_build_cpu_s']:.0f} s of one core to build."
+            f" The HNSW index took {found['graph_build_cpu_s']:.0f} s of one core to build."
             if "graph_build_cpu_s" in found
             else ""
         )

@@ -7,8 +7,8 @@ from muninn.model.weights import PROFILES, resolve_weights
 from muninn.search.learned.models import Classifier
 from training import cases, classifier, data, networks
 
-_SHARES = {"everyday": 0.1, "everyday-padded": 0.1, "recall-preferences": 0.1}
-"""Their requests are often indirect, and are left to the networks. Larger shares cost Recall@10 on the others."""
+_SHARES = {"everyday": 0.1, "everyday-padded": 0.1, "recall-preferences": 0.1, "notes": 0.3}
+"""Indirect requests are left to the networks, and the notes are few. Larger shares cost Recall@10 on the others."""
 
 
 def study(folder, vectors, *, deep=False):

@@ -22,10 +22,15 @@ class Muninn:
     def write_many(self, records):
         self._memory.remember_many(map(_fields, records))
 
-    def search(self, query):
-        hits = self._memory.recall(query, limit=10)
+    def search(self, query, vector=None):
+        hits = self._memory.recall(query, limit=10, vector=vector)
         assert not hits.degraded
         return [(hit.id, hit.content) for hit in hits]
+
+    search_by_vector = search
+
+    def context(self, query, tokens):
+        return self._memory.context(query, tokens=tokens).ids
 
     def count(self):
         return self._memory.stats().records

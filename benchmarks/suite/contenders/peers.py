@@ -45,7 +45,10 @@ class Chroma:
         self._add(records, self._embedder.many(_column(records, "content")))
 
     def search(self, query, limit=10):
-        found = self._collection.query([self._embedder.one(query)], n_results=limit)
+        return self.search_by_vector(query, self._embedder.one(query), limit)
+
+    def search_by_vector(self, query, vector, limit=10):
+        found = self._collection.query([vector], n_results=limit)
         return list(zip(found["ids"][0], found["documents"][0], strict=True))
 
     search_well = search
