@@ -98,7 +98,8 @@ def draw(parts, folder):
     with matplotlib.rc_context(STYLE):
         if sizes := by_size(parts, "recall"):
             title = "A recall with its embedding, in ms (shorter is better)"
-            _bars(folder / "recall-time.svg", title, _panels(sizes, _each), is_muninn)
+            panels = _panels(sizes, lambda found: _each(found, but=[name for name in found if "," in name]))
+            _bars(folder / "recall-time.svg", title, panels, is_muninn)
         if sizes := by_size(parts, "operations"):
             panels = _panels(sizes, lambda found: _each(found["recall"], but=STARTS_AFRESH))
             _bars(
