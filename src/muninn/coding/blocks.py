@@ -10,11 +10,11 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from muninn.api.memory import Memory
 from muninn.coding.clients import EVENTS
-from muninn.search.ranking.excerpts import GAP, Excerpt, sentences_of, terms_of, weigh_terms
+from muninn.search.ranking.excerpts import GAP, Excerpt, sentences_of, terms_of
 from muninn.text.channels.outbound import CLOSING, OPENING
-from muninn.text.folding import plain_wording
 from muninn.text.ground_rules import GroundRule, Kind, ended_by, ground_rules, names_in, only_goes_on
 from muninn.text.quoting import inert
+from muninn.text.terms import plain_wording
 from muninn.text.tokens import estimate_tokens
 
 if TYPE_CHECKING:
@@ -40,6 +40,8 @@ _NEAR = 0.25
 """From this cosine on, a hit matches."""
 _PLAIN = 0.45
 """A hit that matches so well both by its words and by its meaning is given, whatever its share."""
+_TERM_WEIGHT = 1.5
+"""What each of the prompt's terms adds to the worth of a sentence, in an excerpt."""
 _FEW_TERMS = 2
 _CANDIDATES = 200
 _PROBE = "Conventions, decisions and commands: always, never, we use, we decided, run the tests with"
@@ -108,7 +110,7 @@ def add_answers(block: Block, scope: Scope[Blocking], prompt: str, stretch: str)
         return
     found = scope.recall(prompt, limit=_MOST_HITS, for_prompt=True, where={"not": {"stretch": stretch}})
     hits = {hit.id: hit for hit in found if _is_trusted(hit.record)}
-    weights = weigh_terms(prompt, [hit.content for hit in hits.values()], [])
+    weights = dict.fromkeys(terms_of(prompt), _TERM_WEIGHT)
 
     def news_in(hit: Hit) -> Iterator[Line]:
         text = _excerpt(hit.record.content, hit.content, weights, _HIT_TOKENS)

@@ -143,16 +143,17 @@ class Hooks:
         unsaved = path.with_name(f"{path.stem}-{os.urandom(4).hex()}{_UNSAVED}")
         if records and transcript:  # If the turn cannot be stored now, a later server takes it from there.
             unsaved.write_bytes(os.fsencode(transcript))
+        session.save(path)
+        memory = self._memory()
+        scope = memory.project(session.project) if session.project else memory
         try:
-            memory = self._memory()
-            scope = memory.project(session.project) if session.project else memory
             context = self._recall(scope, session, step, prompt, stretch)
-        finally:
             session.save(path)
-        reply(self._output(event["hook_event_name"], context))
-        if records and (isinstance(scope, Memory) or scope.info().capture):
-            scope._imports.records([{"record": cast(NewRecord, record)} for record in records])
-        unsaved.unlink(missing_ok=True)
+            reply(self._output(event["hook_event_name"], context))
+        finally:  # A search that fails must not cost the turn.
+            if records and (isinstance(scope, Memory) or scope.info().capture):
+                scope._imports.records([{"record": cast(NewRecord, record)} for record in records])
+            unsaved.unlink(missing_ok=True)
 
     def _note_compaction(self, session: Session, step: Step, source: object, transcript: str) -> None:
         if step == "compact" or source in ("compact", "clear"):
