@@ -38,9 +38,14 @@ def main():
     def report(name, memory):
         found = loadtest(memory, workers=CLIENTS, operations=operations, seconds=600, forget=False)
         assert found.passed, found
-        print(f"{name}: {found.per_second:,.0f} a second, {found.per_second / bare:.2f} of the bare {bare:,.0f}.")
+        print(
+            f"{name}: {found.per_second:,.0f} a second, {found.per_second / bare:.2f} of the bare {bare:,.0f}."
+        )
 
-    with temporary_server(Settings()) as started, Memory(started.rest, api_key=started.operator_key) as client:
+    with (
+        temporary_server(Settings()) as started,
+        Memory(started.rest, api_key=started.operator_key) as client,
+    ):
         report("Through a server", client)
     with scratch_store() as memory:
         report("Through the library", memory)

@@ -16,7 +16,7 @@ from training.data import Vectors
 
 from muninn import Memory
 from muninn.evaluation import Report, Trial
-from muninn.evaluation.defaults import as_spec
+from muninn.evaluation.study import as_spec
 
 ALONE = {"profile": "classic", "relevance": 0, "keyword": 0, "recency": 0, "importance": 0}
 BASELINES = {"BM25 alone": ALONE | {"keyword": 1}, "embedder alone": ALONE | {"relevance": 1}}

@@ -8,8 +8,7 @@ from annotated_types import Ge, Gt, Le, Lt
 from pydantic.fields import FieldInfo
 
 from manual.entries import Reference, attribute_doc
-from muninn.config.environment import VARIABLES
-from muninn.config.keys import FIELDS, SECRET_FILES
+from muninn.config.sources import FIELDS, SECRET_FILES, VARIABLES
 from muninn.model.settings import TENANT_SECTIONS, Settings
 
 _BOUNDS = {Ge: "at least", Gt: "over", Le: "at most", Lt: "under"}

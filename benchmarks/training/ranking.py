@@ -1,7 +1,6 @@
 """Fitting the weights of the signals, the weak mark and the networks, on all the sets together."""
 
-from muninn.evaluation.defaults import as_spec
-from muninn.evaluation.study import Study
+from muninn.evaluation.study import Study, as_spec
 from muninn.model.settings import Settings
 from muninn.model.weights import PROFILES, resolve_weights
 from muninn.search.learned.models import Classifier

@@ -8,8 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from muninn.config import default_store_url, load_settings
-from muninn.config.environment import VARIABLES
-from muninn.config.keys import KEYS, SECTIONS
+from muninn.config.sources import KEYS, SECTIONS, VARIABLES
 from muninn.model.errors import InvalidInput
 from muninn.model.settings import EmbeddingSettings, Settings
 from muninn.model.weights import resolve_weights

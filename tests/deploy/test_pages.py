@@ -6,8 +6,7 @@ import pytest
 
 from muninn.cli import main
 from muninn.cli.declaration import COMMANDS
-from muninn.config.environment import CONFIG_VARIABLE, VARIABLES
-from muninn.config.keys import KEYS, SECTIONS
+from muninn.config.sources import CONFIG_VARIABLE, KEYS, SECTIONS, VARIABLES
 
 
 @pytest.fixture(params=["deployment.md", "runbook.md"])

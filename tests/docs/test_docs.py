@@ -16,7 +16,7 @@ from muninn import Memory
 from muninn.cli.declaration import COMMANDS
 from muninn.cli.dispatch import parser_of
 from muninn.config import load_settings
-from muninn.config.environment import CONFIG_VARIABLE, VARIABLES
+from muninn.config.sources import CONFIG_VARIABLE, VARIABLES
 from muninn.evaluation.labelled import read_conversations
 from muninn.model.settings import Settings
 

@@ -2,7 +2,7 @@ import json
 from pathlib import Path
 
 from muninn.cli import main
-from muninn.evaluation import defaults
+from muninn.evaluation.study import open_study
 from muninn.model.weights import PROFILES, resolve_weights
 
 NOTES = Path(__file__).parents[2] / "benchmarks" / "notes.jsonl"
@@ -27,7 +27,7 @@ def conversation(name, step):
 def test_a_held_out_fit_learns_only_from_the_others(tmp_path):
     path = tmp_path / "set.jsonl"
     path.write_text(conversation("a", 1) + conversation("b", -1))
-    study = defaults.open_study([path])
+    study = open_study([path])
     from_b, from_a = (study.fit((str(path), n)).signals for n in (0, 1))
     assert from_a["answer"] > 0.1 > from_b["answer"]
     assert from_b["after"] > 0.1 > from_a["after"]

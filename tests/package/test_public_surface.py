@@ -18,7 +18,7 @@ from muninn.api.handle import Handle
 from muninn.cli.declaration import COMMANDS
 from muninn.cli.dispatch import parser_of
 from muninn.cli.options import SHARED, flag_of
-from muninn.config.keys import FIELDS
+from muninn.config.sources import FIELDS
 from muninn.model.results import Page
 from muninn.serving.rest.endpoints import SHAPED, generated
 from muninn.tools import TOOLS

@@ -13,7 +13,7 @@ from muninn.model.records import Record
 from muninn.text.turns import read_turns
 from muninn.tools import TOOLS
 from muninn.tools.declaration import Tool, schema_of
-from muninn.tools.guidance import instructions
+from muninn.tools.wording import instructions
 
 try:
     from agents import FunctionTool, RunContextWrapper, SessionSettings, TResponseInputItem

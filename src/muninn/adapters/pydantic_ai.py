@@ -6,7 +6,7 @@ from typing import Any, Self
 from muninn.adapters.toolbox import COMPARED, Choice, Toolbox
 from muninn.model.errors import missing_extra
 from muninn.tools.declaration import Tool, schema_of
-from muninn.tools.guidance import instructions
+from muninn.tools.wording import instructions
 
 try:
     import pydantic_ai

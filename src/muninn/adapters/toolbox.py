@@ -11,7 +11,7 @@ from muninn.api.scope import Person, Project, Scope
 from muninn.model.errors import InvalidInput, MuninnError, RateLimited, Unavailable
 from muninn.tools import TOOLS
 from muninn.tools.declaration import Tool, place_in
-from muninn.tools.guidance import advised
+from muninn.tools.wording import advised
 
 C = TypeVar("C")
 R = TypeVar("R")

@@ -18,7 +18,7 @@ MODULES = {
     "finding": ("context", "facts", "lookup", "recall"),
     "jobs": ("consolidation", "embedding", "qdrant_feed", "rereading", "retention"),
     "oversight": ("audit", "configuring", "console", "events", "inspection", "keys"),
-    "people": ("candidates", "identity", "ingesting", "linking", "person_export", "projects", "timeline"),
+    "people": ("candidates", "history", "identity", "ingesting", "linking", "projects"),
     "privacy": ("at_rest", "erasure", "receipts", "replay"),
     "scheduling": ("upkeep",),
     "trust": ("holds", "lineage", "quarantine", "retraction"),
@@ -40,15 +40,7 @@ if TYPE_CHECKING:
     from muninn.operations.finding import context, facts, lookup, recall
     from muninn.operations.jobs import consolidation, embedding, qdrant_feed, rereading, retention
     from muninn.operations.oversight import audit, configuring, console, events, inspection, keys
-    from muninn.operations.people import (
-        candidates,
-        identity,
-        ingesting,
-        linking,
-        person_export,
-        projects,
-        timeline,
-    )
+    from muninn.operations.people import candidates, history, identity, ingesting, linking, projects
     from muninn.operations.privacy import at_rest, erasure, receipts, replay
     from muninn.operations.scheduling import upkeep
     from muninn.operations.trust import holds, lineage, quarantine, retraction

@@ -11,17 +11,16 @@ from muninn.api.deferred import (
     erasure,
     facts,
     forget,
+    history,
     identity,
     ingesting,
     lineage,
     linking,
     lookup,
-    person_export,
     projects,
     recall,
     remember,
     supersede,
-    timeline,
     update,
 )
 from muninn.api.events import EventFeed
@@ -97,8 +96,8 @@ class Person(Scope[Mode]):
     candidates = Iterating(candidates.candidates_)
     ingest = Method(ingesting.ingest)
     receive = Method(ingesting.receive)
-    timeline = Iterating(timeline.timeline)
-    export = Method(person_export.export)
+    timeline = Iterating(history.timeline)
+    export = Method(history.export)
     erase = Method(erasure.erase_)
 
 

@@ -58,7 +58,7 @@ class Invocation:
         return self._opened.enter_context(Memory(url, config=settings, background=background, **names))
 
     def _given_key(self) -> str | None:
-        from muninn.config.file import read_text
+        from muninn.config.sources import read_text
 
         if self.api_key_file is None:
             return self.api_key

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 import tomlkit
 
-from muninn.config.file import read_text
+from muninn.config.sources import read_text
 from muninn.model.errors import InvalidInput
 from muninn.store.backup import files
 from muninn.text.decoding import stray_in

@@ -8,9 +8,16 @@ from typing import Any, NamedTuple, get_args
 import platformdirs
 from pydantic import ValidationError
 
-from muninn.config.environment import CONFIG_VARIABLE, read_environment
-from muninn.config.file import read_table, read_text, read_toml
-from muninn.config.keys import FIELDS, SECRET_FILES, SECTIONS
+from muninn.config.sources import (
+    CONFIG_VARIABLE,
+    FIELDS,
+    SECRET_FILES,
+    SECTIONS,
+    read_environment,
+    read_table,
+    read_text,
+    read_toml,
+)
 from muninn.model.errors import InvalidInput
 from muninn.model.settings import MODEL_KEYS, Settings
 

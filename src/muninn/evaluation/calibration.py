@@ -5,8 +5,6 @@ from collections.abc import Collection, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
-from scipy.optimize import minimize
-from scipy.special import expit
 
 from muninn.evaluation.history import History
 from muninn.evaluation.labelled import Conversation, Question
@@ -76,6 +74,9 @@ def _speakers(conversation: Conversation) -> list[str]:
 
 def fit_confidence(groups: Sequence[tuple[float, Sequence[Sample]]]) -> list[float] | None:
     """A coefficient for each clue. None unless there are both answerable and hopeless samples."""
+    from scipy.optimize import minimize
+    from scipy.special import expit
+
     weighed = [(share / len(samples), sample) for share, samples in groups for sample in samples]
     found = [(share / len(s.clues), line) for share, s in weighed if s.answerable for line in s.clues]
     hopeless = [(share, np.resize(s.clues, (10, len(CLUES)))) for share, s in weighed if not s.answerable]

@@ -9,12 +9,13 @@ from muninn.model import times
 from muninn.model.access import Caller
 from muninn.model.caches import erasable_cache
 from muninn.model.errors import InvalidInput
+from muninn.model.projects import PROJECT
 from muninn.model.settings import Settings
-from muninn.operations import person_lookup
 from muninn.operations.embedding_model import Model
 from muninn.operations.runtime import Policy, Runtime
 from muninn.search.indexing.mirror import Mirror
 from muninn.store.hot.tier import RequestDigests
+from muninn.store.reader import Reader
 from muninn.store.tables import spaces
 from muninn.store.tables.spaces import WORKSPACE, Identifier, Space, Survey
 from muninn.store.writer import Writer
@@ -61,14 +62,14 @@ class Call:
     def identifier(self) -> Identifier | None:
         """Of the person or the project that the call is about, in its canonical form."""
         if self.caller.project is not None:
-            identifier, self._foreseen = person_lookup.look_up_project(self.reader, self.caller.project)
+            identifier, self._foreseen = _look_up_project(self.reader, self.caller.project)
             return identifier
         if self.caller.person is None:
             return None
         kind, value = self.caller.person
-        if not person_lookup.needs_the_store(kind, value):
+        if not _needs_the_store(kind, value):
             return _parsed(kind, value, None)
-        identifier, self._foreseen = person_lookup.look_up(self.runtime, self.reader, kind, value, _parsed)
+        identifier, self._foreseen = _look_up(self.runtime, self.reader, kind, value)
         return identifier
 
     @_once
@@ -161,3 +162,51 @@ class Call:
 def _parsed(kind: str, value: str, region: str | None) -> Identifier:
     identifier = parse_identifier(kind, value, region)
     return identifier.kind, identifier.value
+
+
+def _needs_the_store(kind: str, value: str) -> bool:
+    if kind == "id":
+        return spaces.may_be_given(value)
+    return kind in ("phone", "whatsapp") and not value.startswith("+")
+
+
+def _look_up(runtime: Runtime, reader: Reader, kind: str, value: str) -> tuple[Identifier, Survey]:
+    """Return the identifier that a spelling stands for now, and the survey of that person.
+
+    A number with no country code needs the tenant's region, and an id that Muninn gave needs its space. Either
+    would cost a query before the survey. With a cached hint of the space, the survey brings both along.
+    """
+
+    def as_written(survey: Survey) -> Identifier:
+        return _parsed(kind, value, runtime.policy(reader.tenant, survey.revision).settings.people.region)
+
+    hints, survey = runtime.hot.hints, None
+    name = hints.name(reader, kind, value)
+    if name and (hinted := hints.get(name)):
+        survey, member = spaces.survey_from(reader, hinted)
+        if member and (
+            member.first_person == value if kind == "id" else member.identifier == as_written(survey)
+        ):
+            return member.identifier, survey
+        hints.drop(name)
+    if kind == "id":
+        known = spaces.leading_to(reader, value)
+        identifier = known or _parsed(kind, value, None)
+    else:
+        known = identifier = as_written(survey or spaces.survey(reader, WORKSPACE))
+    own = spaces.name_of(reader, identifier)
+    survey = spaces.survey(reader, own, with_workspace=True)
+    for space in survey.spaces:
+        if name and known and space.name == own:
+            hints.put(reader.tenant, name, space.id)
+    return identifier, survey
+
+
+def _look_up_project(reader: Reader, name: str) -> tuple[Identifier, Survey]:
+    """The project's first name, through which it is written to whatever it is called now, and its survey."""
+    own = spaces.name_of(reader, (PROJECT, name))
+    survey = spaces.survey(reader, own, with_workspace=True)
+    is_renamed = sum(space.name != WORKSPACE for space in survey.spaces) > 1
+    members = spaces.members(reader, own) if is_renamed else []
+    first = (member.identifier for member in members if member.first_person == member.person)
+    return next(first, (PROJECT, name)), survey

@@ -1,9 +1,10 @@
 """Going through the rows of some spaces, a page a call, with nothing held open between pages."""
 
 import re
-from collections.abc import Sequence
-from heapq import merge
+from collections.abc import Iterable, Sequence
+from heapq import merge, nsmallest
 from itertools import chain, islice
+from typing import TypeVar
 
 from muninn.model.errors import InvalidInput
 from muninn.model.results import Page
@@ -11,7 +12,11 @@ from muninn.model.rows import Row
 from muninn.store.reader import Reader
 from muninn.store.tables import rows
 
+T = TypeVar("T")
+
 PAGE = 500
+_FACTS_A_PAGE = 20_000
+"""It is large because each page of facts takes a pass through all of them."""
 LAST = 2**63 - 1
 """After every position, for a listing that goes backwards."""
 _LONGEST_CURSOR = 1 << 16
@@ -61,3 +66,15 @@ def page_of_newest(reader: Reader, spaces: Sequence[int], cursor: str | None) ->
     found = list(islice(merge(*runs, key=lambda row: row.record.stored_at, reverse=True), PAGE))
     places.update(row.place for row in found)
     return Page(found, cursor_at(*chain(*places.items())) if len(found) == PAGE else None)
+
+
+def page_of(items: Iterable[tuple[tuple[int, ...], T]], cursor: str | None, size: int) -> Page[T]:
+    """The next page of items, each of which comes with a position of `size` numbers."""
+    after = parse_cursor(cursor, size) if cursor else ()
+    found = nsmallest(
+        _FACTS_A_PAGE + 1, (pair for pair in items if pair[0] > after), key=lambda pair: pair[0]
+    )
+    more = len(found) > _FACTS_A_PAGE
+    return Page(
+        [item for _, item in found[:_FACTS_A_PAGE]], cursor_at(*found[_FACTS_A_PAGE - 1][0]) if more else None
+    )

@@ -1,4 +1,4 @@
-"""Rows as a caller may have them."""
+"""Reading rows and facts on behalf of a caller, who gets only what they may see, in its present state."""
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
@@ -6,15 +6,18 @@ from contextlib import contextmanager, nullcontext
 from typing import Any
 
 from muninn.model.access import audience_of, may_see, visibility_of
+from muninn.model.claims import named
 from muninn.model.errors import Conflict, Forbidden, NotFound
 from muninn.model.inputs import Readers
+from muninn.model.normal_forms import entity_key
 from muninn.model.records import TRUST_RANK, Record, status_for
 from muninn.model.results import Disagreement
 from muninn.model.rows import Place, Row
-from muninn.model.times import NEVER, from_micros, micros
+from muninn.model.times import MINUTE, NEVER, from_micros, micros
 from muninn.model.validity import Assertion
 from muninn.operations.call import Call
 from muninn.search.facts.knowledge import Knowledge, Ledger
+from muninn.search.indexing.mirror import Mirror
 from muninn.store.reader import Reader
 from muninn.store.tables import rows, spaces
 
@@ -212,3 +215,40 @@ def disagreement(
         )
     same_readers = later.state.audience == earlier.state.audience
     return Disagreement(record=records[0], other=records[1], reason="trust" if same_readers else "audience")
+
+
+def knowledge_of(
+    call: Call, mirrors: Sequence[Mirror], moment: int | None = None, known_at: int | None = None
+) -> list[Knowledge]:
+    """For each mirror, the knowledge of its person. A person's facts and the workspace's never displace each other."""
+    if moment is None:
+        # A fact dated up to the end of the next minute is taken as true now: its writer's clock may be fast.
+        now = max([call.now, *(mirror.ledger.last_told for mirror in mirrors)])
+        moment = ((now if known_at is None else known_at) // MINUTE + 2) * MINUTE
+    displacing = call.settings.facts.displacing
+    by_person = {
+        person: Knowledge(
+            [mirror.ledger for mirror in mirrors if mirror.person == person],
+            call.caller.agent,
+            call.now,
+            moment,
+            known_at,
+            displacing,
+        )
+        for person in {mirror.person for mirror in mirrors}
+    }
+    return [by_person[mirror.person] for mirror in mirrors]
+
+
+def fetch(call: Call, places: Iterable[Place]) -> dict[Place, Row]:
+    """The rows that a mirror pointed to, less any that were removed or withdrawn since."""
+    found = rows.at_places(call.reader, places)
+    if call.caller.project is not None:
+        own = call.space_ids()
+        call.general.update(row.record.id for row in found.values() if row.space not in own)
+    return {place: row for place, row in found.items() if sees(call, row) and row.state.status != "retracted"}
+
+
+def key_of_name(call: Call, name: str) -> str:
+    """The key under which a caller's name would have been stored."""
+    return entity_key(call.policy.masker.text(named(name))[0])

@@ -15,7 +15,7 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 
 from muninn.api.memory import Memory
 from muninn.api.transport import LocalTransport
-from muninn.config.keys import FIELDS
+from muninn.config.sources import FIELDS
 from muninn.model.errors import MuninnError
 from muninn.model.settings import Settings
 from muninn.operations import faults

@@ -8,7 +8,7 @@ from typing_extensions import TypedDict
 from muninn.model.errors import Forbidden
 from muninn.model.records import Record
 from muninn.tools.declaration import LOOSE_LIST, Arguments, Place, Reply, tool
-from muninn.tools.entries import Id
+from muninn.tools.wording import Id
 
 MAX_IDS = 100
 _LONGEST_QUERY = 2000

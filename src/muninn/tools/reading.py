@@ -8,8 +8,8 @@ from typing_extensions import TypedDict
 from muninn.model.results import Hit, Hits
 from muninn.text.quoting import literal
 from muninn.tools.declaration import LOOSE_LIST, Arguments, Place, Reply, tool
-from muninn.tools.entries import NOTE, Entry, entry_of, entry_of_hit, fenced, line
 from muninn.tools.periods import End, Start
+from muninn.tools.wording import NOTE, Entry, entry_of, entry_of_hit, fenced, line
 
 MAX_QUERIES = 20
 MAX_HITS = 50

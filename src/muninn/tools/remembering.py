@@ -18,9 +18,9 @@ from muninn.model.results import Saved
 from muninn.text.extraction import extract_claims
 from muninn.text.sources import site_of
 from muninn.tools.declaration import LOOSE_LIST, Arguments, Place, Reply, tool
-from muninn.tools.entries import Entry, Id, entry_of, fenced, line, listed, statement_of
 from muninn.tools.forgetting import MAX_IDS, copies_of
 from muninn.tools.periods import Happened
+from muninn.tools.wording import Entry, Id, entry_of, fenced, line, listed, statement_of
 
 _MOST_SHOWN = 20
 _NEAREST = 5

@@ -11,7 +11,7 @@ from muninn.model.records import Record
 from muninn.model.trust import Lineage
 from muninn.text.quoting import literal
 from muninn.tools.declaration import LOOSE_LIST, Arguments, Place, Reply, tool
-from muninn.tools.entries import NOTE, Entry, Id, entry_of, entry_of_hit, fenced, line, listed
+from muninn.tools.wording import NOTE, Entry, Id, entry_of, entry_of_hit, fenced, line, listed
 
 MAX_STATEMENTS = 40
 MAX_IDS = 20

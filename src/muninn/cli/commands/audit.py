@@ -80,7 +80,7 @@ def events(
 def _read_heads(file: Path) -> Heads:
     from pydantic import ValidationError
 
-    from muninn.config.file import read_text
+    from muninn.config.sources import read_text
     from muninn.model.audit import Heads
 
     try:

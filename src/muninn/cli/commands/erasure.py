@@ -82,7 +82,7 @@ def list_receipts(run: Invocation) -> None:
 def verify(run: Invocation, file: Annotated[Path, Argument(help="A receipt, as --json printed it.")]) -> None:
     """Check that the tenant issued a receipt, exactly as it is."""
     from muninn.cli.parsing import json_option
-    from muninn.config.file import read_text
+    from muninn.config.sources import read_text
 
     receipt = json_option(str(file), read_text(file, str(file), most=1 << 28))
     if not isinstance(receipt, dict) or not run.memory().admin.verify_receipt(receipt):

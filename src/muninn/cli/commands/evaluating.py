@@ -182,7 +182,7 @@ def _tuned(run: Invocation, files: list[str], limit: int, deep: bool, save: bool
 
 
 def _afresh(run: Invocation, files: list[str], limit: int, deep: bool) -> dict[str, Any]:
-    from muninn.evaluation.defaults import fit_afresh, open_study
+    from muninn.evaluation.study import fit_afresh, open_study
 
     return fit_afresh(open_study(files, run.config, deep=deep), limit)
 

@@ -139,7 +139,7 @@ def _note_skipped(received: Received) -> None:
 @command(
     "person timeline",
     person=True,
-    options_of=deferred.timeline.timeline,
+    options_of=deferred.history.timeline,
     described={"channel": "Only this channel."},
 )
 def timeline(

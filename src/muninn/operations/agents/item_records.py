@@ -8,8 +8,7 @@ from muninn.model.items import NAMESPACE, Item, path_of
 from muninn.model.records import Record
 from muninn.model.rows import Row
 from muninn.operations.call import Call
-from muninn.operations.reading import fetch
-from muninn.operations.visible import check_trusted_enough
+from muninn.operations.visible import check_trusted_enough, fetch
 from muninn.operations.writing.analysis import analyse
 from muninn.operations.writing.commit import Commit
 from muninn.operations.writing.drafts import Draft, Drafting

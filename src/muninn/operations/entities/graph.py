@@ -19,8 +19,8 @@ from muninn.model.validity import Assertion
 from muninn.operations.call import Call
 from muninn.operations.declaration import operation
 from muninn.operations.finding import recall as searching
-from muninn.operations.reading import fetch, key_of_name, knowledge_of, page_of
-from muninn.operations.visible import present
+from muninn.operations.paging import page_of
+from muninn.operations.visible import fetch, key_of_name, knowledge_of, present
 from muninn.search.facts.graph import Graph, has_predicate, named_in
 
 _NUMBERED = re.compile(r"(\S+) \d")

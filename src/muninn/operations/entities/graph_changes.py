@@ -21,8 +21,7 @@ from muninn.operations.call import Call
 from muninn.operations.declaration import operation
 from muninn.operations.entities.graph import get, opened
 from muninn.operations.entities.upserting import EVERY_TYPE, store
-from muninn.operations.reading import fetch, key_of_name
-from muninn.operations.visible import readers_of
+from muninn.operations.visible import fetch, key_of_name, readers_of
 from muninn.operations.writing.forget import forget
 
 

@@ -23,8 +23,7 @@ from muninn.model.times import NEVER, Moment, micros
 from muninn.model.validity import Assertion
 from muninn.operations.call import Call
 from muninn.operations.entities.graph import edge_of, node_of
-from muninn.operations.reading import fetch, knowledge_of
-from muninn.operations.visible import holders, parents_of, present, reach
+from muninn.operations.visible import fetch, holders, knowledge_of, parents_of, present, reach
 from muninn.operations.writing.analysis import analyse
 from muninn.operations.writing.commit import Commit
 from muninn.operations.writing.drafts import Draft, Drafting, masker_of

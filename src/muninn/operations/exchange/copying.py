@@ -1,18 +1,22 @@
 """Copying tenants from one open store to another, through an export and an import, and verifying the result."""
 
+import json
 import logging
-from collections.abc import Callable, Iterator
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, nullcontext, suppress
 from functools import partial
+from hashlib import blake2b
+from typing import Any
 
 from muninn.inference.tokenizer import counter_of
 from muninn.model.access import Caller
 from muninn.model.backups import Copied
 from muninn.model.errors import Conflict, Damaged, MuninnError
+from muninn.model.export_lines import KEYED, written
 from muninn.model.results import Noted
 from muninn.operations.call import Call
-from muninn.operations.exchange.export_summary import ExportSummary
-from muninn.operations.exchange.exporting import export
+from muninn.operations.exchange.exporting import export, lines_of
 from muninn.operations.exchange.importing import import_
 from muninn.operations.oversight.inspection import check
 from muninn.operations.privacy import copies
@@ -30,6 +34,44 @@ Progress = Callable[[int], None]
 ACTOR = "muninn copy"
 
 _log = logging.getLogger("muninn")
+
+
+_OF_THE_STORE = ("embedding", "keywords_only", "reads", "extraction")
+"""Fields of a record that a read, upkeep or another model may change."""
+_DIGESTS = ("source:", "site:", "doubted:", "witness:")
+
+
+class ExportSummary:
+    """A tenant's export in a few numbers, which are the same in any store that holds the same data.
+
+    For each kind of line it has the count and the sum of the hashes, since the lines' order differs between stores.
+    """
+
+    def __init__(self, reader: Reader, *, with_digests: bool) -> None:
+        """Digests cannot be compared between stores with different keys. `reader` must see one moment."""
+        self.counts: Counter[str] = Counter()
+        self.keyed = 0
+        self._sums: Counter[str] = Counter()
+        for line in map(written, lines_of(reader)):
+            self.keyed += any(f":{KEYED}" in line.get(end, "") for end in ("parent", "child"))
+            kind = "fact" if "episode" in line else line["type"]
+            self._add(kind, _canonical(line if with_digests else _without_digests(line)))
+        for row in copy_rows.rows(reader, "api_keys"):
+            self._add("key", [row[0], row[1].hex(), *row[2:]])
+        for row in copy_rows.rows(reader, "receipts"):
+            self._add("receipt", row[:2])
+
+    def _add(self, kind: str, value: Any) -> None:
+        self.counts[kind] += 1
+        self._sums[kind] += int.from_bytes(blake2b(_spelt(value).encode(), digest_size=16).digest())
+
+    def differences(self, other: "ExportSummary") -> str:
+        """Empty if there are none."""
+        return ", ".join(
+            f"{kind} lines ({self.counts[kind]:,} and {other.counts[kind]:,})"
+            for kind in sorted(self._sums.keys() | other._sums.keys())
+            if self._sums[kind] != other._sums[kind]
+        )
 
 
 class Copy:
@@ -207,3 +249,39 @@ def copy_operators_keys(source: Store, target: Store) -> int:
 def _share_digests(source: Store, target: Store) -> bool:
     plain = not (stored_root(source.database) or stored_root(target.database))
     return plain or source.reader("").codec.digest(ACTOR) == target.reader("").codec.digest(ACTOR)
+
+
+
+
+
+
+def _canonical(line: dict[str, Any]) -> dict[str, Any]:
+    if line["type"] in (
+        "person",
+        "project",
+    ):  # identities of the same age are in the order of their spaces' random ids
+        names = [each["identifier"] for each in line["identities"]]
+        links = [
+            each | {"between": sorted(names[place] for place in each["between"])}
+            for each in line.get("links", ())
+        ]
+        return line | {"identities": _ordered(line["identities"]), "links": _ordered(links)}
+    if "topics" in line:
+        line = line | {"topics": sorted(line["topics"])}
+    return {name: value for name, value in line.items() if name not in _OF_THE_STORE}
+
+
+def _without_digests(line: dict[str, Any]) -> dict[str, Any]:
+    def blanked(node: str) -> str:
+        return node.partition(":")[0] if node.startswith(_DIGESTS) else node
+
+    line = line | {end: blanked(line[end]) for end in ("parent", "child") if end in line}
+    return line | {"topics": len(line.get("topics", ())) * [""], "digests": None, "digest": None}
+
+
+def _ordered(values: Iterable[Any]) -> list[str]:
+    return sorted(map(_spelt, values))
+
+
+def _spelt(value: Any) -> str:
+    return json.dumps(value, sort_keys=True)

@@ -13,8 +13,7 @@ from muninn.model.times import Moment
 from muninn.model.validity import Assertion
 from muninn.operations.call import Call
 from muninn.operations.finding.searching import Found, Options, Result, search
-from muninn.operations.reading import fetch, knowledge_of
-from muninn.operations.visible import present
+from muninn.operations.visible import fetch, knowledge_of, present
 from muninn.search.facts.knowledge import Knowledge, Ledger
 from muninn.search.facts.salient import Group, most_salient, shared_by_others
 from muninn.search.indexing.listings import newest

@@ -14,8 +14,8 @@ from muninn.model.times import Moment
 from muninn.model.validity import Assertion, contradictions
 from muninn.operations.call import Call
 from muninn.operations.declaration import operation
-from muninn.operations.reading import fetch, key_of_name, knowledge_of, page_of
-from muninn.operations.visible import disagreement, present, sees
+from muninn.operations.paging import page_of
+from muninn.operations.visible import disagreement, fetch, key_of_name, knowledge_of, present, sees
 from muninn.search.facts.graph import Graph, has_predicate
 from muninn.store.tables import rows
 

@@ -23,9 +23,8 @@ from muninn.model.times import MINUTE, NEVER, Moment, micros
 from muninn.model.weights import Weights, resolve_weights
 from muninn.operations import faults
 from muninn.operations.call import Call
-from muninn.operations.reading import fetch, knowledge_of
 from muninn.operations.runtime import KeptRanking
-from muninn.operations.visible import present
+from muninn.operations.visible import fetch, knowledge_of, present
 from muninn.search.facts.graph import Graph, related_names
 from muninn.search.facts.knowledge import Knowledge
 from muninn.search.indexing.corpus import Corpus

@@ -12,8 +12,8 @@ from muninn.model.records import new_id
 from muninn.model.times import from_micros
 from muninn.operations.call import Call
 from muninn.operations.declaration import operation
+from muninn.operations.people.history import contents_of
 from muninn.operations.people.identity import ids_of, members_of
-from muninn.operations.people.person_export import contents_of
 from muninn.store.reader import Reader
 from muninn.store.tables import counts, import_marks, spaces, tenants
 from muninn.store.tables.spaces import Identifier, Member

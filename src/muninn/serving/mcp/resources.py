@@ -7,9 +7,9 @@ from mcp import types
 from muninn.model.errors import NotFound
 from muninn.serving.mcp.reach import HOW_TO_NAME, Reach
 from muninn.tools.declaration import Place
-from muninn.tools.entries import fenced, line
 from muninn.tools.reading import NOTHING
 from muninn.tools.tracing import in_full
+from muninn.tools.wording import fenced, line
 
 MIME_TYPE = "text/plain"
 _ROOT = "muninn://"

@@ -17,7 +17,7 @@ from muninn.serving.mcp import prompts, resources
 from muninn.serving.mcp.reach import HOW_TO_NAME, TEAM, Reach
 from muninn.tools import TOOLS
 from muninn.tools.declaration import Tool, schema_of
-from muninn.tools.guidance import advised, instructions
+from muninn.tools.wording import advised, instructions
 
 if TYPE_CHECKING:
     from muninn.api.memory import Memory

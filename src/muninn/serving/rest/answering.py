@@ -1,30 +1,37 @@
 """From an HTTP request to its reply: its key, its body within the limits, and one hop to a thread."""
 
 import asyncio
+import json
 from codecs import BOM_UTF8
+from collections.abc import AsyncIterator
 from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
 from pydantic_core import from_json
 from starlette.requests import ClientDisconnect, Request
-from starlette.responses import JSONResponse, Response
+from starlette.responses import JSONResponse, Response, StreamingResponse
 
+from muninn.api.events import EventFeed
+from muninn.api.handle import Blocking
 from muninn.api.memory import Memory
 from muninn.api.transport import LocalTransport
 from muninn.model.access import Caller
+from muninn.model.audit import Event
 from muninn.model.errors import InvalidInput
 from muninn.model.inputs import checked_name
 from muninn.model.settings import ServerSettings
 from muninn.operations.declaration import Operation
 from muninn.operations.repeated_requests import Attempt
 from muninn.operations.runtime import Runtime
+from muninn.serving import event_stream
 from muninn.serving.access import KeyedTransport, keyed, runtime_of
 from muninn.serving.errors import failure
+from muninn.serving.event_stream import Step
 from muninn.serving.gateway import Credentials, Gateway, presented_key, request_id
 from muninn.serving.limits import Room
-from muninn.serving.rest.endpoints import Asked, Endpoint
-from muninn.serving.shapes import require_role
+from muninn.serving.rest.endpoints import Asked, Endpoint, read_acting
+from muninn.serving.shapes import require_role, scope_of
 from muninn.text.nesting import check_request
 
 _QUICKLY_READ = 1 << 14
@@ -132,3 +139,40 @@ def members_of(request: Request, body: bytes, *, brings_data: bool = False) -> d
         if members.setdefault(name, value) != value:
             raise InvalidInput(f"{name[:60]!r} is given twice, with different values.")
     return members
+
+
+EVENTS_PATH = "/api/v1/events"
+
+
+async def stream_events(gateway: Gateway, request: Request) -> Response:
+    """Answer with the event feed, as server-sent events."""
+    credentials = credentials_of(request, EVENTS_PATH)
+
+    def source(memory: Memory) -> tuple[EventFeed[Blocking], str | None]:
+        members = members_of(request, b"")
+        start = members.pop("cursor", None)
+        asked = read_acting(members)
+        memory = keyed(memory).handle(asked.tenant, asked.agent)
+        feed = scope_of(memory, asked.scope).events
+        return feed, request.headers.get("last-event-id") or start
+
+    def render(event: Event, tenant: str) -> str:
+        return f"id: {event.cursor}\ndata: {event.model_dump_json()}\n\n"
+
+    steps = event_stream.follow(gateway, credentials, source, render)
+    try:
+        first = await anext(steps)
+    except Exception as error:  # noqa: BLE001 - the edge of a request
+        return refusal(error, credentials)
+    headers = headers_for(credentials) | {"x-accel-buffering": "no"}
+    return StreamingResponse(_stream(first, steps), headers=headers, media_type="text/event-stream")
+
+
+async def _stream(first: Step[str], steps: AsyncIterator[Step[str]]) -> AsyncIterator[str]:
+    """An id with no data is no event. It moves the place that a client resumes from, and is the heartbeat."""
+    yield f"{''.join(first.events)}id: {first.cursor}\n\n"
+    try:
+        async for step in steps:
+            yield "".join(step.events) or f"id: {step.cursor}\n\n"
+    except Exception as error:  # noqa: BLE001 - the edge of a request
+        yield f"event: error\ndata: {json.dumps(failure(error).body)}\n\n"

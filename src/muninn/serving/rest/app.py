@@ -16,8 +16,8 @@ from muninn.api.wire import PREFIX
 from muninn.model.errors import InvalidInput, NotFound, suggest
 from muninn.serving.errors import failure
 from muninn.serving.gateway import Gateway, Health
-from muninn.serving.rest import customers, memories, openapi, stream  # noqa: F401 - two declare their routes
-from muninn.serving.rest.answering import answer
+from muninn.serving.rest import customers, memories, openapi  # noqa: F401 - two declare their routes
+from muninn.serving.rest.answering import EVENTS_PATH, answer, stream_events
 from muninn.serving.rest.endpoints import SHAPED, generated
 
 Handler = Callable[[Request], Awaitable[Response]]
@@ -70,7 +70,7 @@ def other_routes(gateway: Gateway) -> Starlette:
                 _route(path, shaped[path])
                 for path in sorted(shaped, key=lambda path: ("{" in path, -len(path)))
             ),
-            Route(stream.PATH, partial(stream.follow, gateway)),
+            Route(EVENTS_PATH, partial(stream_events, gateway)),
             Route("/api/healthz", healthz),
             Route("/api/readyz", readyz),
             Route("/api/metrics", metrics),

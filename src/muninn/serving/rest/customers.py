@@ -22,8 +22,8 @@ from muninn.model.records import Frozen, Record
 from muninn.operations.call import Call
 from muninn.operations.finding import context, recall
 from muninn.operations.oversight import inspection
-from muninn.operations.people import identity, linking, person_export
-from muninn.operations.people.timeline import timeline as person_timeline
+from muninn.operations.people import history, identity, linking
+from muninn.operations.people.history import timeline as person_timeline
 from muninn.operations.privacy import erasure
 from muninn.operations.privacy.erasure import Reason
 from muninn.serving.access import runtime_of
@@ -187,7 +187,7 @@ def link(
     return Linked(customer_id=linked.id, identifier_id=own)
 
 
-@shaped("GET", "/customer/{id}/export", person_export.export)
+@shaped("GET", "/customer/{id}/export", history.export)
 def export(memory: Memory, *, id: Name) -> CustomerExport:
     """All that is held of a person."""
     held = memory.person(id).export()

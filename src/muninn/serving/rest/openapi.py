@@ -14,7 +14,7 @@ from muninn.model.audit import Event
 from muninn.model.inputs import CLOSED, Name
 from muninn.serving.errors import TABLE
 from muninn.serving.gateway import Health
-from muninn.serving.rest import stream
+from muninn.serving.rest import answering
 from muninn.serving.rest.endpoints import Endpoint
 
 PATH = "/api/openapi.json"
@@ -143,7 +143,7 @@ def _plain_paths(health: Json) -> Json:
         },
     }
     return {
-        stream.PATH: {"get": follow},
+        answering.EVENTS_PATH: {"get": follow},
         "/api/healthz": keyless("healthz", "Whether the server is running.", _json(health)),
         "/api/readyz": keyless(
             "readyz", "Whether it reaches its store, and takes requests.", _json(health), "503"

@@ -1,20 +1,45 @@
-"""Exporting one person, as they may ask of whoever holds their data."""
+"""All that is held of a person: as a timeline of their episodes, and as an export."""
 
 import gc
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
+from muninn.model.channels import Channel
 from muninn.model.people import PersonExport
-from muninn.model.times import NEVER, from_micros
+from muninn.model.records import Record
+from muninn.model.results import Page
+from muninn.model.times import NEVER, Moment, from_micros, micros
 from muninn.operations.call import Call
 from muninn.operations.declaration import operation
+from muninn.operations.paging import PAGE, cursor_at, parse_cursor
 from muninn.operations.people.candidates import likeness_of
 from muninn.operations.people.identity import identity_of, ids_of, members_of, own_identifier
 from muninn.operations.trust.lineage import in_order
-from muninn.operations.visible import present_all
+from muninn.operations.visible import present_all, sees
 from muninn.store.reader import Reader
 from muninn.store.tables import candidates, rows, working
+
+
+@operation("reader", "person")
+def timeline(
+    call: Call,
+    cursor: str | None,
+    *,
+    channel: Channel | None = None,
+    since: Moment | None = None,
+    until: Moment | None = None,
+) -> Page[Record]:
+    """The person's episodes on every channel and under every identifier, the latest first."""
+    own_identifier(call)
+    first, last = call.micros("since", since), call.micros("until", until)
+    place = parse_cursor(cursor, 3) if cursor else (NEVER if last is None else last + 1, 0, 0)
+    found = rows.episodes_before(call.reader, call.space_ids(), place, PAGE)
+    found = [row for row in found if first is None or micros(row.record.at) >= first]
+    shown = [row for row in found if sees(call, row) and channel in (None, row.record.channel)]
+    return Page(
+        present_all(call, shown), cursor_at(*rows.episode_order(found[-1])) if len(found) == PAGE else None
+    )
 
 
 @operation("admin", "person")
