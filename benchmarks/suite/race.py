@@ -69,15 +69,25 @@ def recall(data, size, effort, peers):
         return lambda number: timed_calls(contender, method, runs[number][:share])
 
     with _field(data, [EMBEDDING, MUNINN, *entered(peers, size)], size) as field:
-        plain, with_vectors = new_runs(), [[[q, bare().one(q).tolist()] for (q,) in run] for run in new_runs()]
+        plain, with_vectors = (
+            new_runs(),
+            [[[q, bare().one(q).tolist()] for (q,) in run] for run in new_runs()],
+        )
         entries = {each.name: (each, "search", plain) for each in field}
         for each in field:
             if each.name in TAKE_VECTORS:
                 entries[given(each.name)] = each, "search_by_vector", with_vectors
         for tokens in CONTEXT_TOKENS:
-            entries[context(tokens)] = field[1], "context", [[[q, tokens] for (q,) in run] for run in new_runs()]
+            entries[context(tokens)] = (
+                field[1],
+                "context",
+                [[[q, tokens] for (q,) in run] for run in new_runs()],
+            )
         samples = in_turns({title: turn(*entry) for title, entry in entries.items()}, rounds)
-        return {title: summary(samples[title]) | {"version": each.version} for title, (each, *_) in entries.items()}
+        return {
+            title: summary(samples[title]) | {"version": each.version}
+            for title, (each, *_) in entries.items()
+        }
 
 
 def writes(data, size, effort, peers):

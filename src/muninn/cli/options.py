@@ -69,6 +69,7 @@ COMMON = {
     "as_of": Described("What was true in the world at this time.", "TIME"),
     "at": Described("When it was said or happened, in ISO 8601.", "TIME"),
     "channel": Described("The channel of the conversation."),
+    "customer": Described("The person's label in a transcript."),
     "deep": Described("Have a second model read the best candidates. Slower."),
     "derived_from": Described("A record that it rests on.", "ID"),
     "dry_run": Described("Show what it would do, and change nothing."),

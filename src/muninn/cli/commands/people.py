@@ -81,7 +81,6 @@ def match(run: Invocation, other: Other) -> None:
     person=True,
     options_of=deferred.ingesting.ingest,
     described={
-        "customer": "The person's label in a transcript.",
         "at": "For messages with no time of their own.",
     },
 )

@@ -251,10 +251,6 @@ def _share_digests(source: Store, target: Store) -> bool:
     return plain or source.reader("").codec.digest(ACTOR) == target.reader("").codec.digest(ACTOR)
 
 
-
-
-
-
 def _canonical(line: dict[str, Any]) -> dict[str, Any]:
     if line["type"] in (
         "person",
