@@ -8,13 +8,10 @@ from playwright.sync_api import expect
 
 from muninn import Memory
 
+from .browsing import button
 from .desk import PAGE
 
 pytestmark = pytest.mark.slow
-
-
-def button(within, name):
-    return within.get_by_role("button", name=name, exact=True)
 
 
 def test_a_rollback_is_previewed_confirmed_and_undone(page, visit, desk, memory):
@@ -26,7 +23,8 @@ def test_a_rollback_is_previewed_confirmed_and_undone(page, visit, desk, memory)
     expect(page.locator(".kin.bad")).to_have_count(4)
 
     button(page, "Roll back…").click()
-    page.keyboard.press("Enter")  # on Cancel
+    expect(button(page, "Cancel")).to_be_focused()
+    page.keyboard.press("Enter")
     expect(button(page, "Roll back…")).to_be_focused()
     assert list(memory.admin.retractions()) == []
 
@@ -53,7 +51,7 @@ def test_a_large_lineage_unfolds(page, visit, memory):
     for n in range(8):
         last = memory.remember(f"link {n}", derived_from=[last]).id
     visit(f"lineage/{root}", preview="record")
-    expect(page.get_by_role("list", name="What it would do")).to_contain_text("209 withdrawn")
+    expect(page.get_by_role("list", name="What it would do")).to_contain_text("209 records withdrawn")
     page.get_by_role("button", name="197 more").click()
     expect(page.get_by_role("button", name="177 more")).to_contain_text("177 affected")
     expect(page.locator("a.kin:focus")).to_have_count(1)
@@ -96,6 +94,7 @@ def test_a_record_is_erased_and_then_the_tenant_purged(page, visit, server, tena
     memory.remember("Drop Acme", derived_from=[claim.id])
     visit(f"record/{claim.id}", key=server.key(tenant, "operator"), tenant=tenant)
     button(page, "Erase…").click()
+    page.get_by_role("dialog").wait_for()
     page.keyboard.type("erase\n")
     expect(button(page, "Download the signed receipt")).to_be_visible()
     assert [record.id for record in memory.records()] == [kept.id]
@@ -110,29 +109,25 @@ def test_a_record_is_erased_and_then_the_tenant_purged(page, visit, server, tena
     assert purged.value.ok and list(memory.records()) == []
 
 
-def test_export_then_erase_then_audit(page, visit, desk, memory):
-    def downloaded(name):
-        with page.expect_download() as download:
-            button(page, name).click()
-        return download.value.path().read_text()
-
+def test_export_then_erase_then_audit(page, visit, downloaded, desk, memory):
     odd = memory.remember('A "quote}, a \\ and a {brace', metadata={"order": 2**62 + 1, "ratio": 1.0})
     visit(f"record/{odd.id}")
     expect(page.locator("pre")).to_contain_text(str(2**62 + 1))
     visit("data")
-    lines = [json.loads(line) for line in downloaded("Export the tenant").splitlines()]
+    lines = [json.loads(line) for line in downloaded(button(page, "Export the tenant")).splitlines()]
     with Memory(":memory:", background=False) as copy:
         copy.admin.import_(lines)
         assert list(copy.records()) == list(memory.records())
 
     visit("person", person=desk.asha)
-    assert len(json.loads(downloaded("Export"))["records"]) == 9
+    assert len(json.loads(downloaded(button(page, "Export")))["records"]) == 9
     button(page, "Erase…").click()
+    page.get_by_role("dialog").wait_for()
     page.keyboard.type("eras\n")
     expect(button(page, "Erase for good")).to_be_disabled()
     assert memory.person(desk.asha).resolve()
     page.keyboard.type("e\n")
-    assert memory.admin.verify_receipt(json.loads(downloaded("Download the signed receipt")))
+    assert memory.admin.verify_receipt(json.loads(downloaded(button(page, "Download the signed receipt"))))
     assert memory.person(desk.asha).resolve() is None
     page.go_back()
     expect(page.get_by_text("There is no such person")).to_be_visible()

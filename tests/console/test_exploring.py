@@ -22,10 +22,10 @@ def test_search_draws_each_score_as_its_parts(page, visit, desk, memory):
     drawn = rows.first.locator(".bar").evaluate(
         "bar => [...bar.children].map(part => part.getBoundingClientRect().width / bar.clientWidth)"
     )
-    shares = {name: share for name, share in hits[0].breakdown.items() if share > 0}
-    assert sorted(drawn) == pytest.approx(sorted(shares.values()), abs=0.005)
+    assert sum(drawn) == pytest.approx(hits[0].score, abs=0.01)
+    assert pytest.approx(hits[0].breakdown["keyword"], abs=0.005) in drawn
     rows.first.get_by_text("Why").click()
-    expect(rows.first.get_by_role("rowheader")).to_have_count(len(shares))
+    expect(rows.first.get_by_role("rowheader")).to_have_count(len(drawn))
     page.get_by_role("button", name="Show more").click()
     expect(rows).to_have_count(20)
 
@@ -134,3 +134,13 @@ def test_a_large_graph_is_drawn_in_part_and_listed_whole(page, visit, memory):
     before = (hub := page.locator(".node.focus")).get_attribute("transform")
     page.get_by_role("img", name="near Kit 3").press("ArrowLeft")
     expect(hub).not_to_have_attribute("transform", before)
+
+
+def test_deep_recall_has_sliders_that_move_its_hits(page, visit, desk, memory):
+    query, asha = "What did I ask for after the lamp broke?", memory.person(desk.asha)
+    tried = asha.recall(query, limit=10, deep=True, weights={"reading": 3})
+    assert [hit.id for hit in tried] != [hit.id for hit in asha.recall(query, limit=10, deep=True)]
+    visit("search", q=query, person=desk.asha)
+    page.get_by_label("Deep recall").check()
+    page.get_by_role("slider", name="reading", exact=True).press("End")
+    expect(page.locator(".hits a.text")).to_have_text([hit.content for hit in tried])

@@ -89,6 +89,13 @@ def test_the_browser_is_opened_without_showing_the_key_and_nothing_is_left(store
         assert ui.key.split("_")[1] in {entry.detail.get("key") for entry in memory.admin.audit(kind="read")}
 
 
+@pytest.mark.slow
+def test_it_starts_a_store_that_does_not_exist_and_says_so(tmp_path):
+    with Ui(store := str(tmp_path / "new.db"), "--no-browser") as ui:
+        assert ui.call("stats").json()["records"] == 0
+        assert f"Nothing is stored at {store} yet" in " ".join(ui.stop()[1].split())
+
+
 def test_what_it_cannot_open_is_explained(store):
     with pytest.raises(InvalidInput, match="/console/"):
         command(Invocation(url="https://muninn.example"))

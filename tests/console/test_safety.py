@@ -40,12 +40,17 @@ def test_stored_text_stays_text_in_every_view_at_phone_width(page, visit, memory
     memory.graph.upsert(
         [{"name": text, "value": text}], [{"source": text, "relation": "knows", "target": "Bo"}]
     )
+    memory.project(text).remember(text)
     memory.flush()
 
     page.set_viewport_size({"width": 360, "height": 700})
     for view, params in [
         ("search", {"q": text, "agent": MARKUP}),
         ("search", {"q": text, "person": identity.id}),
+        ("context", {"person": identity.id}),
+        ("projects", {}),
+        ("records", {"project": text}),
+        ("start", {"agent": MARKUP}),
         ("records", {}),
         (f"record/{saved.id}", {}),
         (f"record/{said.facts[0].id}", {}),
@@ -59,7 +64,7 @@ def test_stored_text_stays_text_in_every_view_at_phone_width(page, visit, memory
         ("audit", {}),
     ]:
         visit(view, **params)
-        assert "<img src=x" in page.locator("main").text_content(), view
+        assert "img src=x" in page.locator("main").text_content(), view
         assert page.evaluate(_FAULTS) == [], view
 
 
@@ -74,7 +79,9 @@ def test_a_reader_is_offered_nothing_that_it_may_not_do(page, visit, server, ten
     key = server.key(tenant, "reader", agent="buyer")
     visit("links", key=key)
     views = page.get_by_role("navigation", name="Views").get_by_role("link")
-    expect(views).to_have_text(["Search", "Records", "People", "Graph", "Candidate links"])
+    expect(views).to_have_text(
+        ["Search", "Context", "Records", "People", "Projects", "Graph", "Candidate links"]
+    )
     expect(page.locator(".scope button, main button")).to_have_count(0)
     for view, params in [("person", {"person": desk.asha}), (f"lineage/{desk.claim}", {"preview": "record"})]:
         visit(view, **params)

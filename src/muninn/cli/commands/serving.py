@@ -113,9 +113,10 @@ def ui(
     ] = 0,
     no_browser: Annotated[bool, Option("--no-browser", help="Only print the link.")] = False,
 ) -> None:
-    """See the memory in your browser: search, people, lineage, review and audit.
+    """See the memory in your browser: search, correct, review, audit and erase.
 
     It listens on this machine only, and lets in whoever has the link that it prints, until you stop it.
+    A store that does not exist is started.
     """
     from muninn.api.transport import is_server
     from muninn.config import default_store_url, load_settings
@@ -126,6 +127,12 @@ def ui(
     if is_server(run.url or default_store_url(settings)):
         raise InvalidInput(f"A server has a console of its own. Open its address with {PATH} added.")
 
+    memory = run.memory(create=True)
+    if not (stats := memory.stats()).log_entries:
+        output.note(
+            f"Nothing is stored at {stats.store} yet. If you meant another store, check --url and --tenant."
+        )
+
     with ExitStack() as launched:
 
         def announce(link: str) -> None:
@@ -135,7 +142,7 @@ def ui(
             if not no_browser:
                 launched.enter_context(opened_in_browser(link))
 
-        local.serve(run.memory(), settings, port, announce)
+        local.serve(memory, settings, port, announce)
 
 
 @command("mcp", person=True)

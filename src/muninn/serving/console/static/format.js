@@ -2,17 +2,32 @@
 
 import { h } from "./dom.js";
 
-const DAY = new Intl.DateTimeFormat(undefined, { dateStyle: "medium" });
-const CLOCK = new Intl.DateTimeFormat(undefined, { timeStyle: "short" });
-const MOMENT = new Intl.DateTimeFormat(undefined, { dateStyle: "medium", timeStyle: "short" });
-const EXACT = new Intl.DateTimeFormat(undefined, { dateStyle: "medium", timeStyle: "medium" });
+const STYLES = {
+  day: { dateStyle: "medium" },
+  clock: { timeStyle: "short" },
+  moment: { dateStyle: "medium", timeStyle: "short" },
+  exactly: { dateStyle: "medium", timeStyle: "medium" },
+};
+const IN_OWN_ZONE = new Intl.DateTimeFormat(undefined, { dateStyle: "medium", timeStyle: "long" });
+const formats = {};
 
-const timeIn = (format) => (at) => h("time", { datetime: at, title: at }, format.format(new Date(at)));
+/** The store's time zone. Every time is read and shown in it, so that a link means the same to everyone. */
+export let zone;
 
-export const day = (at) => DAY.format(new Date(at));
-export const clock = timeIn(CLOCK);
-export const moment = timeIn(MOMENT);
-export const exactly = timeIn(EXACT);
+export function useZone(timeZone) {
+  zone = timeZone;
+  for (const [name, style] of Object.entries(STYLES)) {
+    formats[name] = new Intl.DateTimeFormat(undefined, { ...style, timeZone });
+  }
+}
+
+const timeIn = (name) => (at) =>
+  h("time", { datetime: at, title: IN_OWN_ZONE.format(new Date(at)) }, formats[name].format(new Date(at)));
+
+export const day = (at) => formats.day.format(new Date(at));
+export const clock = timeIn("clock");
+export const moment = timeIn("moment");
+export const exactly = timeIn("exactly");
 
 export const number = (value) => value.toLocaleString();
 export const count = (value, one, many = `${one}s`) => `${number(value)} ${value === 1 ? one : many}`;
@@ -30,12 +45,11 @@ export function cut(text, length) {
     : text;
 }
 
-/** What a date field holds, as a time in the browser's zone. What is no date is left for the server to refuse. */
-export const startOf = (date) => local(date, `${date}T00:00`);
-export const endOf = (date) => local(date, `${date}T23:59:59.999`);
-export const instant = (time) => local(time, time);
+/** The last instant of what a date field holds. It names no zone, so the server reads it in the store's. */
+export const endOf = (date) => (date ? `${date}T23:59:59.999999` : undefined);
 
-function local(given, time) {
-  if (!given) return undefined;
-  return Number.isNaN(Date.parse(time)) ? given : new Date(time).toISOString();
+/** What a date field holds, in words. What is no date is left as it is, for the server to refuse. */
+export function dateOf(date) {
+  const format = new Intl.DateTimeFormat(undefined, { ...STYLES.day, timeZone: "UTC" });
+  return Number.isNaN(Date.parse(date)) ? date : format.format(new Date(date));
 }

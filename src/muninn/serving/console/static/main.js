@@ -3,10 +3,11 @@
 import { addressOf, currentAddress, note, noted } from "./address.js";
 import { call } from "./api.js";
 import { fill, h, said } from "./dom.js";
+import { useZone } from "./format.js";
 import { Page } from "./page.js";
 import { closeDialogs } from "./parts/dialog.js";
 import { empty, failure } from "./parts/states.js";
-import { clearToasts } from "./parts/toast.js";
+import { clearToasts, clearToastsOfOtherViews } from "./parts/toast.js";
 import { ROUTES } from "./routes.js";
 import { askOtherTabs, currentKey, keep } from "./session.js";
 import { shell } from "./shell.js";
@@ -25,7 +26,7 @@ async function start() {
   const key = linked || (currentKey() ?? (await askOtherTabs()));
   if (!key) return showSignIn();
   try {
-    await enter(key);
+    await enter(key, { isNew: Boolean(linked) });
   } catch (error) {
     if (error.code === "unauthenticated") showSignIn(error);
     else
@@ -39,8 +40,13 @@ async function start() {
   }
 }
 
-async function enter(key) {
-  me = await call("whoami", {}, key);
+/** A reload, or a second tab, is no new sign-in. */
+async function enter(key, { isNew = true } = {}) {
+  const [asker, zone] = await Promise.all([call("whoami", {}, key), call("tools.timezone", {}, key)]);
+  if (isNew)
+    await call("console.sign_in", { as: { tenant: asker.key?.tenant ?? currentAddress().params.tenant } }, key);
+  useZone(zone);
+  me = asker;
   keep(key);
   page = null;
   draw();
@@ -104,6 +110,7 @@ function noteScroll() {
 
 history.scrollRestoration = "manual";
 addEventListener("hashchange", () => (currentAddress().params.key ? start() : draw()));
+addEventListener("hashchange", clearToastsOfOtherViews);
 addEventListener("keyrefused", ({ detail }) => showSignIn(detail));
 addEventListener("signedout", () => showSignIn());
 addEventListener("click", ({ target }) => target.closest("a") && noteScroll(), { capture: true });

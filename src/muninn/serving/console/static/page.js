@@ -2,14 +2,17 @@
 
 import { addressOf } from "./address.js";
 import { call, callForText } from "./api.js";
+import { endOf } from "./format.js";
 
 const ROLES = ["reader", "writer", "admin", "operator"];
+const LARGEST_BATCH = 500;
 
 export class Page {
   /** False once the user has gone elsewhere. */
   isCurrent = true;
   #pending = new Set();
-  #person;
+  #people = new Map();
+  #batch;
 
   /** `me` is what `whoami` said, and `refresh` draws the current address again. */
   constructor({ view, id, params }, me, refresh) {
@@ -17,13 +20,14 @@ export class Page {
     this.tenant = params.tenant ?? me.tenant;
     this.agent = params.agent ?? me.agent;
     this.personId = params.person;
+    this.project = this.personId ? undefined : params.project;
   }
 
   can(role) {
     return ROLES.indexOf(this.me.role) >= ROLES.indexOf(role);
   }
 
-  /** In the tenant, as the agent. `who` may name a person, as in {id} or {email}, or another agent. */
+  /** In the tenant, as the agent. `who` may name a person, as in {id} or {email}, or a {project}. */
   call(name, members, who) {
     return this.awaiting(call(name, this.#asking(members, who)));
   }
@@ -32,14 +36,40 @@ export class Page {
     return callForText(name, this.#asking(members, who));
   }
 
-  /** In the chosen person's memory, or else in the workspace. */
+  /** In the chosen person's or project's memory, or else in the workspace. */
   ask(name, members) {
-    return this.call(name, members, { id: this.personId });
+    return this.call(name, members, { id: this.personId, project: this.project });
   }
 
-  /** The chosen person, or null if there is nobody of that id. */
-  person() {
-    return (this.#person ??= this.ask("person.resolve"));
+  /** Which memory that is, for the middle of a sentence. */
+  get place() {
+    return this.personId ? "this person’s memory" : this.project ? "this project" : "the workspace";
+  }
+
+  /** The arguments that say how far a read reaches. Unless told, a project reads the workspace and a person not. */
+  get reach() {
+    const { as_of: date, workspace, alone } = this.params;
+    return { as_of: endOf(date), include_workspace: this.personId ? Boolean(workspace) : !(this.project && alone) };
+  }
+
+  /** A person, by default the chosen one; or null if there is nobody of that id. */
+  person(id = this.personId) {
+    if (!this.#people.has(id)) this.#people.set(id, this.call("person.resolve", {}, { id }));
+    return this.#people.get(id);
+  }
+
+  /** The `person` or `project` that has a record, and its `episode`. Rows that are drawn together share a call. */
+  async whose(id) {
+    if (!this.#batch || this.#batch.ids.size === LARGEST_BATCH) {
+      const ids = new Set();
+      const reply = Promise.resolve().then(() => {
+        this.#batch = null;
+        return this.call("console.whose", { ids: [...ids] });
+      });
+      this.#batch = { ids, reply };
+    }
+    this.#batch.ids.add(id);
+    return (await this.#batch.reply)[id] ?? {};
   }
 
   /** Every item of a listing. `next` takes a cursor and gives a page. */
@@ -53,10 +83,11 @@ export class Page {
     return items;
   }
 
-  /** The address of another view, as the same tenant and agent, and about the same person. */
+  /** The address of another view, as the same tenant and agent, in the same memory, and as of the same date. */
   link(view, params = {}, id = null) {
-    const { tenant, agent, person } = this.params;
-    return addressOf(view, id, { tenant, agent, person, ...params });
+    const { tenant, agent, person, project, as_of } = this.params;
+    const memory = "person" in params || "project" in params ? {} : { person, project };
+    return addressOf(view, id, { tenant, agent, as_of, ...memory, ...params });
   }
 
   /** The address of this view, with some of its parameters changed. */

@@ -58,7 +58,8 @@ function account({ me }) {
 }
 
 addEventListener("keydown", (event) => {
-  const isTyping = event.target.closest("input, select, dialog") || event.ctrlKey || event.metaKey || event.altKey;
+  const isTyping =
+    event.target.closest("input, select, textarea, dialog") || event.ctrlKey || event.metaKey || event.altKey;
   const box = document.querySelector("main input[type=search]");
   if (event.key === "/" && box && !isTyping) {
     event.preventDefault();

@@ -23,11 +23,14 @@ export function dialog(title, ...content) {
   return node;
 }
 
-/** Ask, then run `work` with the form's values, and hand its result to `then`. With `word`, that must be typed. */
-export function confirming({ title, body, verb, word, isDangerous = true, work, then }) {
+/**
+ * Ask, then run `work` with the form's values, and hand its result to `then`. With `word`, that must be typed.
+ * The focus starts on Cancel, or with `isForm` on the first field.
+ */
+export function confirming({ title, body, verb, word, isDangerous = true, isForm = false, work, then }) {
   const problem = h("div");
   const submit = h("button", { class: isDangerous ? "danger solid" : "primary", disabled: Boolean(word) }, verb);
-  const cancel = h("button", { type: "button", autofocus: !word, onclick: () => node.close() }, "Cancel");
+  const cancel = h("button", { type: "button", autofocus: !word && !isForm, onclick: () => node.close() }, "Cancel");
   const oninput = ({ target }) => (submit.disabled = target.value.trim() !== word);
   const typed =
     word &&
@@ -51,4 +54,28 @@ export function confirming({ title, body, verb, word, isDangerous = true, work, 
       cancel.disabled = false;
     }
   }
+}
+
+/**
+ * The same, for work whose extent can change while the user reads. `look` finds out what the work would do,
+ * `extent` puts that in a string, and `describe` gives the arguments of `confirming`. If the extent is another
+ * by the time that the user confirms, they are asked again.
+ */
+export async function confirmingAfresh({ look, extent, describe }, changed) {
+  const plan = changed ?? (await look());
+  const { body, work, then, ...rest } = describe(plan);
+  const notice = h(
+    "p.notice.warn",
+    { role: "alert" },
+    "This has changed while you were reading, so nothing was done yet.",
+  );
+  confirming({
+    ...rest,
+    body: [changed && notice, body],
+    async work(values) {
+      const now = await look();
+      return extent(now) === extent(plan) ? { done: await work(values) } : { now };
+    },
+    then: ({ done, now }) => (now ? confirmingAfresh({ look, extent, describe }, now) : then(done)),
+  });
 }

@@ -1,6 +1,7 @@
 // Labelled inputs, and forms whose state is the address.
 
 import { h } from "../dom.js";
+import { zone } from "../format.js";
 
 export function field(label, input) {
   return h("label.field", h("span", label), input);
@@ -11,11 +12,28 @@ export function input(page, name, attributes = {}) {
   return h("input", { name, id: `field-${name}`, value: page.params[name], autocomplete: "off", ...attributes });
 }
 
+/** Its label names the zone in which the date is read. */
+export function dateField(page, name, label, type = "date") {
+  return field(`${label} (${zone})`, input(page, name, { type }));
+}
+
 /** `options` has a label for each value. */
+export function choices(options, chosen, attributes) {
+  const option = ([value, label]) => h("option", { value, selected: value === chosen }, label);
+  return h("select", attributes, (Array.isArray(options) ? options : Object.entries(options)).map(option));
+}
+
 export function select(page, name, options) {
-  const option = ([value, label]) => h("option", { value, selected: value === page.params[name] }, label);
-  const choices = Array.isArray(options) ? options : Object.entries(options);
-  return h("select", { name, id: `field-${name}`, onchange: submitForm }, choices.map(option));
+  return choices(options, page.params[name], { name, id: `field-${name}`, onchange: submitForm });
+}
+
+/** The fields behind `page.reach`. */
+export function reachFields(page) {
+  return [
+    dateField(page, "as_of", "As of"),
+    page.personId && checkbox(page, "workspace", "Include the workspace"),
+    page.project && checkbox(page, "alone", "Leave out the workspace"),
+  ];
 }
 
 export function checkbox(page, name, label) {

@@ -7,6 +7,8 @@ const ring = (x, y, r) => `M${x - r} ${y}a${r} ${r} 0 1 0 ${2 * r} 0a${r} ${r} 0
 const PATHS = {
   search: `${ring(10.5, 10.5, 6.5)}M15.5 15.5 20 20`,
   records: "M4 4h16v7H4zM4 15h16M4 19h10",
+  context: "M8 4H4v16h4M16 4h4v16h-4M9 9h6M9 13h6",
+  folder: "M3 6h6l2 2.5h10V19H3z",
   people: `${ring(12, 8, 4)}M4.5 20c1-4 4-5 7.5-5s6.5 1 7.5 5`,
   graph: `${ring(6, 7, 2.5)}${ring(18.5, 9, 2.5)}${ring(10, 18, 2.5)}M8.5 7.4 16 8.6M6.9 9.4l2.2 6.2M16.8 10.8l-5.1 5.4`,
   shield: "M12 3 5 6v6c0 4 3 7 7 9 4-2 7-5 7-9V6zM12 8v4M12 15.5v.1",

@@ -33,6 +33,38 @@ export function avatar(person) {
   return h("span.avatar", { "aria-hidden": "true" }, initials.toUpperCase());
 }
 
+/** A person's name as a link to them, once it is known. Others may have that name, so an identifier follows it. */
+export function personLink(page, id) {
+  const node = h("span");
+  const named = (person) => {
+    if (!person) return fill(node, "the erased person ", h("code", id));
+    const [name, known] = [nameOf(person), cut(person.identifiers[0].value, 60)];
+    return fill(
+      node,
+      h("a", { href: page.link("person", { person: id }) }, said(name)),
+      name !== known && [" (", said(known), ")"],
+    );
+  };
+  page.person(id).then(named, () => fill(node, h("code", id)));
+  return node;
+}
+
+/** Whose memory a record is in, once that is known. */
+export function memoryOf(page, id) {
+  const node = h("span");
+  const named = ({ person, project }) => {
+    if (person) return personLink(page, person);
+    return project
+      ? ["the project ", h("a", { href: page.link("search", { project }) }, said(cut(project, 60)))]
+      : "the workspace";
+  };
+  page.whose(id).then(
+    (whose) => fill(node, named(whose)),
+    () => fill(node, "unknown"),
+  );
+  return node;
+}
+
 /** Anyone can look a person up by an identifier. An admin also gets the list of all, narrowed by the same text. */
 export function finder(page, linkTo, { text = "", onfind, name } = {}) {
   const box = h("input", {
@@ -54,7 +86,8 @@ export function finder(page, linkTo, { text = "", onfind, name } = {}) {
 
   function show(wanted) {
     const none = () => {
-      if (wanted) return empty("Nobody matches", "A phone number needs its country code, and an id must be exact.");
+      const exactly = "Give a whole identifier. A phone number needs its country code.";
+      if (wanted) return empty("Nobody matches", !page.can("admin") && exactly);
       if (page.can("admin"))
         return empty("No people yet", "A person appears with the first thing that is remembered about them.");
       return empty("Look a person up", "Give one of their identifiers. Only an admin’s key lists everyone.");
@@ -79,13 +112,22 @@ function personRow(person, href) {
   );
 }
 
+/** Without case, accents, spaces and punctuation, unless that is all that it has. */
+const bare = (text) =>
+  text
+    .normalize("NFKD")
+    .toLowerCase()
+    .replace(/[\s\p{P}+\u0300-\u036f]/gu, "") || text;
+
 /** Exact matches come first, and then an admin's pages of everyone. */
 function matching(page, text) {
-  const wanted = text.toLowerCase();
-  const holds = (person) =>
-    [...attributesOf(person).map(([, value]) => value), ...person.identifiers.map(({ value }) => value)].some((each) =>
-      each.toLowerCase().includes(wanted),
-    );
+  // A number is written in any groups, and often with a 0 in place of its country's code.
+  const isNumber = /^[\s\p{P}+]*\d[\d\s\p{P}]*$/u.test(text);
+  const wanted = isNumber ? [bare(text).replace(/^0+(?=\d{6})/, "")] : text.split(/\s+/).map(bare);
+  const holds = (person) => {
+    const values = [...attributesOf(person).map(([, value]) => value), ...person.identifiers.map(({ value }) => value)];
+    return wanted.every((part) => values.some((value) => bare(value).includes(part)));
+  };
   let exact;
   return async (cursor) => {
     if (cursor === null) {

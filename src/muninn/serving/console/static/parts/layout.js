@@ -18,6 +18,11 @@ export function card(title, ...content) {
   return h("section.card.stack", h("h2", title), content);
 }
 
+/** Text to take elsewhere, exactly as it is. */
+export function verbatim(...content) {
+  return h("pre.verbatim", content);
+}
+
 export function badge(text, tone, title) {
   return h("span.badge", { class: tone, title }, text);
 }

@@ -41,7 +41,7 @@ export function pager(page, { next, items, draw, none, name, step = 25, list = h
       added[0].focus({ preventScroll: true });
     }
     if (name && page.isCurrent && shown > step) note({ [`shown.${name}`]: shown });
-    const more = h("button", { onclick: () => show(shown + step, true) }, "Show more");
+    const more = h("button", { type: "button", onclick: () => show(shown + step, true) }, "Show more");
     const status = isLast ? `${number(shown)} of ${number(held.length)}` : `The first ${number(shown)}`;
     fill(
       foot,

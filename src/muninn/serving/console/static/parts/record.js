@@ -2,6 +2,7 @@
 
 import { fill, h, said } from "../dom.js";
 import { cut, moment, number } from "../format.js";
+import { memoryOf } from "./identity.js";
 import { badge, meta } from "./layout.js";
 
 const TIERS = { episodic: "episode", semantic: "fact", procedural: "procedure", working: "working memory" };
@@ -10,11 +11,15 @@ const PREVIEW = 320;
 
 export const kindOf = (record) => (record.entity ? "entity" : (TIERS[record.tier] ?? record.tier));
 
-export const recordLink = (page, id, view = "record") => page.link(view, {}, id);
+export const recordLink = (page, id, view = "record", params = {}) => page.link(view, params, id);
 
 /** Only what is out of the ordinary. */
-export function marks({ status, trust }) {
-  return [status !== "active" && badge(status, TONES[status]), trust !== "standard" && badge(trust, TONES[trust])];
+export function marks({ status, trust, pinned }) {
+  return [
+    pinned && badge("pinned", "good"),
+    status !== "active" && badge(status, TONES[status]),
+    trust !== "standard" && badge(trust, TONES[trust]),
+  ];
 }
 
 export function readersOf({ visibility }) {
@@ -31,8 +36,9 @@ export function sourceOf(source) {
   return link;
 }
 
-export function about(record, { timed = true } = {}) {
+export function about(record, { timed = true, memory } = {}) {
   return meta(
+    memory && ["in ", memory],
     timed && moment(record.at),
     record.speaker || record.role ? ["said by ", said(record.speaker ?? record.role)] : kindOf(record),
     record.channel,
@@ -43,14 +49,19 @@ export function about(record, { timed = true } = {}) {
   );
 }
 
-/** The start of its text, as a link to it, and its marks. */
-export function headline(page, record, text = record.content, ...more) {
-  const link = h("a.text", { href: recordLink(page, record.id), dir: "auto" }, cut(text, PREVIEW));
-  return h("div.headline", link, h("span.marks", more, marks(record)));
+/** A link to it, which by default is the start of its text; and its marks. */
+export function headline(page, record, { text = cut(record.content, PREVIEW), version, badges } = {}) {
+  const link = h("a.text", { href: recordLink(page, record.id, "record", { version }), dir: "auto" }, text);
+  return h("div.headline", link, h("span.marks", badges, marks(record)));
 }
 
 export function recordRow(page, record) {
   return h("li", headline(page, record), about(record));
+}
+
+/** For a list that reaches across the tenant, where two people's records may read the same. */
+export function placedRow(page, record) {
+  return h("li", headline(page, record), about(record, { memory: memoryOf(page, record.id) }));
 }
 
 /** All of a text. A long one is folded at first. */

@@ -1,4 +1,4 @@
-// A word on what was just done. It outlives the view, and one that offers a way back stays until it is dismissed.
+// A word on what was just done. It goes with its view, and until then one that offers a way back stays.
 
 import { fill, h } from "../dom.js";
 import { icon } from "./icons.js";
@@ -6,7 +6,12 @@ import { icon } from "./icons.js";
 const SECONDS = 6;
 const region = document.getElementById("toasts");
 
+let shownAt;
+
 export const clearToasts = () => fill(region);
+
+/** One that was made just after going to another address is about that one. */
+export const clearToastsOfOtherViews = () => location.hash === shownAt || clearToasts();
 
 export function toast(text, { undo, isBad } = {}) {
   const dismiss = () => {
@@ -21,6 +26,7 @@ export function toast(text, { undo, isBad } = {}) {
     h("button.plain", { onclick: dismiss, "aria-label": "Dismiss" }, icon("close")),
   );
   fill(region, node);
+  shownAt = location.hash;
   if (!undo && !isBad) setTimeout(dismiss, SECONDS * 1000);
 }
 

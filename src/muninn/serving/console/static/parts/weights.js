@@ -3,13 +3,13 @@
 import { fill, h, said } from "../dom.js";
 import { words } from "../format.js";
 import { field } from "./fields.js";
-import { inFamilies } from "./signals.js";
+import { inFamilies, isDeep } from "./signals.js";
 import { acting, toast } from "./toast.js";
 
 const LARGEST = 3;
 const STEPS = 100;
 const PAUSE = 250;
-const isSignal = (name) => !/^(profile$|decay_rate$|weak[._])/.test(name);
+const isSignal = (name) => !/^(profile$|decay_rate$|weak[._]|deep\.)/.test(name);
 
 // The weights span three powers of ten, so a slider moves by their cube root.
 const positionOf = (weight) => Math.round(STEPS * Math.cbrt(weight / LARGEST));
@@ -69,7 +69,7 @@ export async function weightsPanel(page, changed) {
       );
     const saving = page.can("admin") && h("button.primary", { onclick: acting(() => (flush(), save(page))) }, "Save");
     const note = saving ? ["For every recall by the agent “", said(page.agent), "”."] : "Only an admin can save them.";
-    const discard = h("a.button", { href: page.linkWith({ weights: null }) }, "Discard");
+    const discard = h("a.button", { href: page.linkWith({ weights: null }), onclick: keepFocus }, "Discard");
     return fill(actions, h("div.actions", saving, discard), h("p.quiet", note));
   };
 
@@ -85,7 +85,9 @@ export async function weightsPanel(page, changed) {
   return [
     offer(),
     field("Profile", h("select", { id: "field-profile", onchange }, profiles)),
-    inFamilies(Object.keys(weights).filter(isSignal)).map(family),
+    inFamilies(Object.keys(weights).filter((name) => isSignal(name) && (page.params.deep || !isDeep(name)))).map(
+      family,
+    ),
     page.can("admin") && h("div", restore),
   ];
 }
@@ -111,6 +113,12 @@ async function store(page, weights, done) {
   const before = await differences(page);
   await page.call("admin.set_weights", { weights });
   page.amend({ weights: null });
-  page.refresh();
-  toast(done, { undo: () => page.call("admin.set_weights", { weights: before }).then(page.refresh) });
+  const show = () => (keepFocus(), page.refresh());
+  show();
+  toast(done, { undo: () => page.call("admin.set_weights", { weights: before }).then(show) });
+}
+
+/** The button that had the focus is gone once the view is drawn again, and the panel's heading is not. */
+function keepFocus() {
+  document.getElementById("weights")?.focus({ preventScroll: true });
 }

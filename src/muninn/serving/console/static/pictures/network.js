@@ -1,15 +1,21 @@
 // The entity graph as a picture. Zooming spreads the nodes and keeps their size, which makes room for more labels.
 
-import { assign, h, svg } from "../dom.js";
-import { cut, words } from "../format.js";
+import { assign, fill, h, svg } from "../dom.js";
+import { count, cut, words } from "../format.js";
 import { arrange } from "./forces.js";
+import { makeRoom, overlap } from "./room.js";
 import { viewport } from "./viewport.js";
 
 const MARGIN = { x: 56, y: 52 };
 const LONGEST_LINK = 130;
-const LETTER = 6.6;
+const FONT = "600 12px Inter, system-ui, sans-serif";
+const CLEAR = 2;
+const BUTTONS = { width: 130, height: 50 };
 const LINE = 15;
 const HUBS = 12;
+/** How many times the area of its names the picture needs, for all of them to find a place. */
+const ROOM = 2.2;
+const ruler = Object.assign(document.createElement("canvas").getContext("2d"), { font: FONT });
 
 /** A node has `name`, `degree`, `tone` and `href`; an edge `from`, `to` and `relation`. The first get labels first. */
 export function network(nodes, edges, { label, focus }) {
@@ -35,8 +41,14 @@ export function network(nodes, edges, { label, focus }) {
     links.map(({ mark }) => mark),
     marks.map(({ mark }) => mark).reverse(),
   );
-  let isArranged = false;
-  return h("div.network", picture, viewport(picture, draw));
+  const hint = h("p.quiet.hint");
+  const frame = h("div.network", picture, viewport(picture, draw), hint);
+  const area = marks.reduce(
+    (sum, { radius, text }) => sum + (widthOf(text) + 2 * CLEAR) * (2 * radius + LINE + 2 * CLEAR),
+    0,
+  );
+  let layout;
+  return frame;
 
   function highlight(node) {
     const near = new Set([node]);
@@ -47,14 +59,35 @@ export function network(nodes, edges, { label, focus }) {
     picture.classList.toggle("pointing", node !== null);
   }
 
+  /** Each node's place in the unzoomed picture. Unless it is crowded, they move apart until every name fits. */
+  function layOut(view) {
+    arrange(nodes, links, view.width / view.height);
+    const [across, down] = [projection(nodes, "x", view.width), projection(nodes, "y", view.height)];
+    const boxes = marks.map(({ node, radius, text }) => {
+      const width = Math.max(widthOf(text), 2 * radius) + 2 * CLEAR;
+      return [across(node) - width / 2, down(node) - radius - CLEAR, width, 2 * radius + LINE + 2 * CLEAR];
+    });
+    const buttons = [view.width - BUTTONS.width, 0, BUTTONS.width, BUTTONS.height];
+    const shifts = isCrowded ? [] : makeRoom(boxes, view, [buttons]);
+    const at = (node, place) => [across(node) + (shifts[place]?.[0] ?? 0), down(node) + (shifts[place]?.[1] ?? 0)];
+    return {
+      width: view.width,
+      height: view.height,
+      places: new Map(nodes.map((node, place) => [node, at(node, place)])),
+    };
+  }
+
   function draw(view) {
-    if (!isArranged) arrange(nodes, links, view.width / view.height);
-    isArranged = true;
-    const [across, down] = [projection(nodes, "x", view.width, view), projection(nodes, "y", view.height, view)];
+    // A picture that is too small grows, and is then drawn again. It must not grow while its size is being reported.
+    const least = `${isCrowded ? 0 : Math.ceil((ROOM * area) / view.width)}px`;
+    requestAnimationFrame(() => assign(frame, { vars: { least } }));
+    if (layout?.width !== view.width || layout.height !== view.height) layout = layOut(view);
+    const across = (node) => view.width / 2 + view.x + (layout.places.get(node)[0] - view.width / 2) * view.zoom;
+    const down = (node) => view.height / 2 + view.y + (layout.places.get(node)[1] - view.height / 2) * view.zoom;
     const dots = marks.map(({ node, radius }) => [across(node) - radius, down(node) - radius, 2 * radius, 2 * radius]);
     const taken = [];
     const label = (text, x, y, mayCoverDots) => {
-      const box = [x - (text.textContent.length * LETTER) / 2, y, text.textContent.length * LETTER, LINE];
+      const box = [x - widthOf(text) / 2, y, widthOf(text), LINE];
       const covers = (other) => overlap(box, other);
       const fits = !taken.some(covers) && (mayCoverDots || !dots.some(covers));
       if (fits) taken.push(box);
@@ -62,8 +95,10 @@ export function network(nodes, edges, { label, focus }) {
     };
     marks.forEach(({ node, radius, text, mark }, place) => {
       assign(mark, { transform: `translate(${across(node)} ${down(node)})` });
-      label(text, across(node), down(node) + radius + 1, place < HUBS);
+      label(text, across(node), down(node) + radius + 1, !isCrowded || place < HUBS);
     });
+    const hidden = marks.length - taken.length;
+    fill(hint, hidden > 0 && `Zoom in for ${count(hidden, "more name")}`);
     for (const { from, to, line, text } of links) {
       const [x1, y1, dx, dy] = [across(from), down(from), across(to) - across(from), down(to) - down(from)];
       const reach = Math.max(0, 1 - (radii.get(to) + 3) / (Math.hypot(dx, dy) || 1));
@@ -89,13 +124,14 @@ function linksOf(edges) {
 }
 
 /** From a node to its pixel along one axis. */
-function projection(nodes, axis, size, view) {
+function projection(nodes, axis, size) {
   const values = nodes.map((node) => node[axis]);
   const [least, most] = [Math.min(...values), Math.max(...values)];
-  const scale = Math.min(LONGEST_LINK, (size - 2 * MARGIN[axis]) / (most - least || 1)) * view.zoom;
-  return (node) => size / 2 + view[axis] + (node[axis] - (least + most) / 2) * scale;
+  const scale = Math.min(LONGEST_LINK, (size - 2 * MARGIN[axis]) / (most - least || 1));
+  return (node) => size / 2 + (node[axis] - (least + most) / 2) * scale;
 }
 
-function overlap([x, y, width, height], [otherX, otherY, otherWidth, otherHeight]) {
-  return x < otherX + otherWidth && otherX < x + width && y < otherY + otherHeight && otherY < y + height;
+/** By the font, and not by the page, where a hidden label has no width. */
+function widthOf(text) {
+  return ruler.measureText(text.textContent).width;
 }

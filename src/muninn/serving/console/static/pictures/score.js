@@ -2,13 +2,14 @@
 
 import { h, spoken } from "../dom.js";
 import { words } from "../format.js";
-import { inFamilies } from "../parts/signals.js";
+import { inFamilies, partsOf } from "../parts/signals.js";
 
 /** `scale` is the score that would fill the bar. */
-export function scoreParts({ score, breakdown }, scale) {
-  const families = inFamilies(Object.keys(breakdown).filter((name) => breakdown[name] > 0));
+export function scoreParts(hit, scale) {
+  const shares = partsOf(hit);
+  const families = inFamilies(Object.keys(shares));
   const parts = families.flatMap(({ family, signals }) =>
-    signals.map((signal) => ({ ...signal, share: breakdown[signal.name], class: `family-${family}` })),
+    signals.map((signal) => ({ ...signal, share: shares[signal.name], class: `family-${family}` })),
   );
   const segment = (part) =>
     h("i", {
@@ -29,7 +30,7 @@ export function scoreParts({ score, breakdown }, scale) {
     h(
       "summary",
       spoken("Score "),
-      h("span.figure", score.toFixed(2)),
+      h("span.figure", hit.score.toFixed(2)),
       h("span.bar", { "aria-hidden": "true" }, parts.map(segment)),
       h("span.why", "Why"),
     ),
@@ -42,7 +43,7 @@ export function scoreParts({ score, breakdown }, scale) {
 }
 
 export function scoreLegend(hits) {
-  const names = new Set(hits.flatMap(({ breakdown }) => Object.keys(breakdown).filter((name) => breakdown[name] > 0)));
+  const names = new Set(hits.flatMap((hit) => Object.keys(partsOf(hit))));
   const entry = ({ family, label }) => h("span", { class: `family-${family}` }, h("i.swatch"), label);
   return h("p.legend", { "aria-hidden": "true" }, inFamilies([...names]).map(entry));
 }

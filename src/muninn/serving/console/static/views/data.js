@@ -28,12 +28,16 @@ export function data(page) {
     h(
       "div.cards",
       card(
-        "One person",
+        "One person or project",
         h(
           "p.quiet",
-          "Export or erase all that is held of someone, from their page. A single record is erased from its own.",
+          "Export or erase all that is held of someone from their page, and a project from the list of them. A single record is erased from its own.",
         ),
-        h("div.actions", h("button", { onclick: choose }, "Choose a person…")),
+        h(
+          "div.actions",
+          h("button", { onclick: choose }, "Choose a person…"),
+          h("a.button", { href: page.link("projects") }, "Projects"),
+        ),
       ),
       card(
         "The whole tenant",

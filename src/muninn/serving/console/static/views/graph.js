@@ -1,13 +1,13 @@
 // The entity graph: a picture of its best connected part, or of one entity's surroundings, and all of it as lists.
 
 import { fill, h, said } from "../dom.js";
-import { count, cut, day, endOf, number, words } from "../format.js";
-import { apply, checkbox, field, filters, input, select } from "../parts/fields.js";
+import { count, cut, day, number, words } from "../format.js";
+import { apply, field, filters, reachFields, select } from "../parts/fields.js";
 import { badge, card, heading, meta } from "../parts/layout.js";
 import { pager } from "../parts/pager.js";
 import { fullText, recordLink } from "../parts/record.js";
-import { otherAgents } from "../parts/scope.js";
-import { empty, loading } from "../parts/states.js";
+import { nothingHere, nothingThen } from "../parts/scope.js";
+import { loading } from "../parts/states.js";
 import { network } from "../pictures/network.js";
 
 const SIZES = [
@@ -20,31 +20,26 @@ const TONES = ["family-meaning", "family-words", "family-conversation", "family-
 export function graph(page) {
   return [
     heading("Graph", "The entities that facts name, and the relations that hold between them."),
-    filters(page, [
-      field("Draw up to", select(page, "size", SIZES)),
-      field("As of", input(page, "as_of", { type: "date" })),
-      page.personId && checkbox(page, "workspace", "Include the workspace"),
-      apply(),
-    ]),
+    filters(page, [field("Draw up to", select(page, "size", SIZES)), reachFields(page), apply()]),
     loading(() => draw(page)),
   ];
 }
 
 async function draw(page) {
-  const when = { as_of: endOf(page.params.as_of), include_workspace: Boolean(page.params.workspace) };
-  const every = (name) => page.all((cursor) => page.ask(name, { ...when, cursor }));
+  const every = (name) => page.all((cursor) => page.ask(name, { ...page.reach, cursor }));
   const { nodes, edges, tones } = joined(
     page,
     ...(await Promise.all([every("graph.entities"), every("graph.relations")])),
   );
   if (!nodes.length) {
-    return empty(
-      "No entities here",
+    if (page.params.as_of) return nothingThen(page, "entities");
+    return nothingHere(
+      page,
+      "No entities",
       "They come from facts, such as “Ana works at Acme”, and from graph.upsert.",
-      otherAgents(page),
     );
   }
-  const focus = page.params.entity && (await named(page, nodes, when));
+  const focus = page.params.entity && (await named(page, nodes));
   const size = Number(SIZES.find(([value]) => value === page.params.size)?.[0]) || 40;
   const drawn = focus ? around(focus, size) : core(nodes, size);
   const among = edges.filter(({ from, to }) => drawn.has(from) && drawn.has(to));
@@ -106,12 +101,12 @@ function joined(page, entities, relations) {
 }
 
 /** The address may have an alias, or another spelling. */
-async function named(page, nodes, when) {
+async function named(page, nodes) {
   const called = (name) => nodes.find((node) => node.name === name);
   const missing = (error) => (error.code === "not_found" ? {} : Promise.reject(error));
   return (
     called(page.params.entity) ??
-    called((await page.ask("graph.get", { name: page.params.entity, ...when }).catch(missing)).name)
+    called((await page.ask("graph.get", { name: page.params.entity, ...page.reach }).catch(missing)).name)
   );
 }
 

@@ -25,7 +25,7 @@ export function lineage(page) {
       Object.entries(plan ? FATES : {}).flatMap(([name, fate]) => plan[name].map(({ id }) => [id, fate])),
     );
     return [
-      recordHeading(page, found.record),
+      recordHeading(page, found.record, await page.whose(page.id)),
       h("p.quiet", summary(page, found)),
       family(page, found, fates),
       page.can("admin") &&

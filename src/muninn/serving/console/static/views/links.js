@@ -9,6 +9,14 @@ import { pager } from "../parts/pager.js";
 import { empty, loading } from "../parts/states.js";
 import { acting, toast } from "../parts/toast.js";
 
+const STRENGTHS = [
+  [0.9998, "Very strong evidence"],
+  [0.995, "Strong evidence"],
+  [0.95, "Some evidence"],
+  [0, "Weak evidence"],
+];
+const AGAINST = /^(different |talked about different |names agree only)/;
+
 export function links(page) {
   const status = page.params.status === "rejected" ? "rejected" : "proposed";
   const next = (cursor) => page.call("people.candidates", { status, cursor });
@@ -73,17 +81,27 @@ function entry(page, { id, people, score, evidence, status }) {
   ];
   return h(
     "li.card.stack",
-    h(
-      "p.chips",
-      h("strong", `Likeness ${score.toFixed(2)}`),
-      evidence.map((each) => h("span.chip", said(each))),
-    ),
+    verdict(score, evidence),
     h(
       "div.pair",
       people.map((person) => loading(() => side(page, person))),
     ),
     page.can("writer") && fill(actions, choices),
   );
+}
+
+/** The score is a chance, and nearly every candidate's rounds to 1, so it is told by how far it is from that. */
+function verdict(score, evidence) {
+  const strength = STRENGTHS.find(([least]) => score >= least)[1];
+  const sides = Object.groupBy(evidence, (each) => (AGAINST.test(each) ? "Against" : "For"));
+  const line = (side) =>
+    sides[side] &&
+    h(
+      "p.chips",
+      h("span.quiet", side),
+      sides[side].map((each) => h("span.chip", { class: side === "Against" && "warn" }, said(each))),
+    );
+  return h("div.stack.tight", h("h2", strength), line("For"), line("Against"));
 }
 
 async function side(page, id) {

@@ -2,20 +2,34 @@
 
 import { h } from "../dom.js";
 import { number } from "../format.js";
+import { addButton } from "../parts/editing.js";
 import { section } from "../parts/layout.js";
+import { otherTenants, undated } from "../parts/scope.js";
 import { loading } from "../parts/states.js";
 import { recordList } from "./records.js";
+import { firstSteps } from "./start.js";
 
 export function overview(page) {
-  return [
-    page.can("admin") &&
-      !page.personId &&
-      section(
-        "In this tenant",
-        loading(async () => figures(page, await page.call("stats"))),
-      ),
-    section("Latest", recordList(page, { newest_first: true }, 8)),
+  const latest = () => [
+    undated(page),
+    h(
+      "section.stack",
+      h("div.between", h("h2", "Latest"), addButton(page)),
+      recordList(page, { newest_first: true }, 8),
+    ),
   ];
+  if (!page.can("admin") || page.personId || page.project) return latest();
+  return loading(async () => {
+    const stats = await page.call("stats");
+    if (stats.records || stats.retracted || stats.people || stats.projects) {
+      return [section("In this tenant", figures(page, stats)), latest()];
+    }
+    const [reason, way] = (await otherTenants(page)) ?? [];
+    return [
+      reason && h("div.notice", h("p", reason), way),
+      section("Nothing is remembered yet. Here is how to start.", firstSteps(page, stats)),
+    ];
+  });
 }
 
 function figures(page, stats) {
@@ -30,6 +44,7 @@ function figures(page, stats) {
     figure(stats.records, "record", "records", page.link("records")),
     figure(stats.assertions, "extracted fact", "extracted facts", page.link("records", { tier: "semantic" })),
     figure(stats.people, "person", "people", page.link("people")),
+    stats.projects > 0 && figure(stats.projects, "project", "projects", page.link("projects")),
     figure(stats.agents, "agent", "agents"),
     figure(stats.quarantined, "in quarantine", "in quarantine", page.link("quarantine"), "warn"),
   );

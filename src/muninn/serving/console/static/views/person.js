@@ -1,15 +1,17 @@
 // One person: who they are, what was true of them when, and what was said.
 
 import { h, said } from "../dom.js";
-import { capital, clock, day, endOf, moment, startOf, words } from "../format.js";
+import { capital, clock, day, endOf, moment, words } from "../format.js";
 import { confirming } from "../parts/dialog.js";
 import { download } from "../parts/download.js";
-import { confirmErasure } from "../parts/erasure.js";
-import { apply, field, filters, input, select } from "../parts/fields.js";
+import { addButton } from "../parts/editing.js";
+import { eraseMemory } from "../parts/erasure.js";
+import { apply, dateField, field, filters, select } from "../parts/fields.js";
 import { attributesOf, avatar, kindName, nameOf } from "../parts/identity.js";
 import { card, heading, properties, section } from "../parts/layout.js";
 import { pager } from "../parts/pager.js";
 import { about, headline } from "../parts/record.js";
+import { nothingHere, undated } from "../parts/scope.js";
 import { empty, loading } from "../parts/states.js";
 import { acting, toast } from "../parts/toast.js";
 import { factsOverTime } from "../pictures/spans.js";
@@ -24,16 +26,16 @@ export function person(page) {
         h("a.button", { href: page.link("people", { person: null }) }, "Find someone"),
       );
     }
-    const seen = who.last_seen
-      ? ["Last seen ", moment(who.last_seen), who.last_channel && `, on ${who.last_channel}`]
-      : "Not seen on any channel yet";
+    const seen = who.last_seen && ["Last seen ", moment(who.last_seen), who.last_channel && `, on ${who.last_channel}`];
     const explore = [
       ["search", "Search"],
+      ["context", "Context"],
       ["records", "Records"],
       ["graph", "Graph"],
     ].map(([view, label]) => h("a.button", { href: page.link(view) }, label));
     return [
-      heading([avatar(who), said(nameOf(who))], seen, explore),
+      heading([avatar(who), said(nameOf(who))], seen, explore, addButton(page)),
+      undated(page),
       h(
         "div.split",
         h(
@@ -60,12 +62,12 @@ async function facts(page) {
   const assertions = all.filter(({ status, entity }) => status !== "quarantined" && !entity);
   return assertions.length
     ? factsOverTime(page, assertions)
-    : empty("No facts yet", "They are drawn from what the person says, such as “I moved to Pune”.");
+    : empty("No facts that this agent sees", "They are drawn from what the person says, such as “I moved to Pune”.");
 }
 
 function timeline(page, who) {
   const { channel, since, until } = page.params;
-  const next = (cursor) => page.ask("person.timeline", { channel, since: startOf(since), until: endOf(until), cursor });
+  const next = (cursor) => page.ask("person.timeline", { channel, since, until: endOf(until), cursor });
   const draw = (record, previous) =>
     h(
       "li",
@@ -77,12 +79,13 @@ function timeline(page, who) {
         h("div", headline(page, record), about(record, { timed: false })),
       ),
     );
-  const none = () => empty(channel || since || until ? "Nothing matches" : "Nothing has been said yet");
+  const none = () =>
+    channel || since || until ? empty("Nothing matches") : nothingHere(page, "No conversation that this agent sees");
   return [
     filters(page, [
       field("Channel", select(page, "channel", [["", "All"], ...who.channels.map((each) => [each, capital(each)])])),
-      field("From", input(page, "since", { type: "date" })),
-      field("To", input(page, "until", { type: "date" })),
+      dateField(page, "since", "From"),
+      dateField(page, "until", "To"),
       apply(),
     ]),
     pager(page, { next, draw, none, name: "timeline", list: h("ol.timeline.card") }),
@@ -128,21 +131,18 @@ function privacy(page, who) {
   const save = async () =>
     download(`muninn-person-${who.id}.json`, [await page.callForText("person.export", {}, { id: who.id })]);
   const erase = () =>
-    confirmErasure(page, {
-      title: "Erase this person?",
-      what: [
-        "All that is held of ",
-        h("strong", said(nameOf(who))),
-        " is deleted, under every identifier, with everything that any agent derived from it.",
-      ],
-      run: (reason) => page.call("person.erase", reason, { id: who.id }),
-    });
+    eraseMemory(page, "person", { id: who.id }, [
+      "All that is held of ",
+      h("strong", said(nameOf(who))),
+      " is deleted, under every identifier, with everything that any agent derived from it.",
+    ]);
   return [
-    h("p.quiet", "Both reach everything that any agent holds of them."),
+    h("p.quiet", "These reach everything that any agent holds of them."),
     h(
       "div.actions",
       h("button", { onclick: acting(save) }, "Export"),
-      h("button.danger", { onclick: erase }, "Erase…"),
+      h("a.button", { href: page.link("audit", { person: null, about: who.id, kind: "all" }) }, "Audit trail"),
+      h("button.danger", { onclick: acting(erase) }, "Erase…"),
     ),
   ];
 }

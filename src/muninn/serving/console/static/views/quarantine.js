@@ -3,6 +3,7 @@
 import { fill, h, said } from "../dom.js";
 import { count, cut, moment } from "../format.js";
 import { apply, field, filters, input } from "../parts/fields.js";
+import { memoryOf } from "../parts/identity.js";
 import { badge, heading, meta } from "../parts/layout.js";
 import { pager } from "../parts/pager.js";
 import { fullText, metadataOf, readersOf, recordLink } from "../parts/record.js";
@@ -60,6 +61,7 @@ function entry(page, record) {
     h("div", { id: `text-${id}` }, fullText(record.content, 600)),
     // The source is not a link: nobody has vouched for it.
     meta(
+      ["for ", memoryOf(page, id)],
       moment(record.stored_at),
       ["agent ", said(record.editor ?? record.agent)],
       ["would be ", readersOf(record)],

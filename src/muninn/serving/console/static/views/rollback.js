@@ -1,11 +1,13 @@
 // Rolling back a source, a site, an agent or a record; and undoing past rollbacks.
 
 import { h, said } from "../dom.js";
-import { count, instant, moment } from "../format.js";
+import { count, cut, moment } from "../format.js";
 import { confirming } from "../parts/dialog.js";
-import { apply, field, filters, input, select } from "../parts/fields.js";
+import { apply, dateField, field, filters, input, select } from "../parts/fields.js";
+import { memoryOf } from "../parts/identity.js";
 import { actorOf, badge, card, heading, row, section, table } from "../parts/layout.js";
 import { pager } from "../parts/pager.js";
+import { recordLink } from "../parts/record.js";
 import { announceUndo, preview } from "../parts/retraction.js";
 import { empty, loading } from "../parts/states.js";
 
@@ -26,7 +28,7 @@ const KINDS = {
 export function rollback(page) {
   const { value, since, until } = page.params;
   const by = TARGETS.has(page.params.by) ? page.params.by : "source";
-  const target = { [by]: value, ...(by === "agent" && { since: instant(since), until: instant(until) }) };
+  const target = { [by]: value, ...(by === "agent" && { since, until }) };
   const form = filters(page, [
     field(
       "Withdraw",
@@ -38,8 +40,8 @@ export function rollback(page) {
     ),
     h("div.grow", field(TARGETS.get(by)[1], input(page, "value"))),
     by === "agent" && [
-      field("From", input(page, "since", { type: "datetime-local" })),
-      field("To", input(page, "until", { type: "datetime-local" })),
+      dateField(page, "since", "From", "datetime-local"),
+      dateField(page, "until", "To", "datetime-local"),
     ],
     apply("Preview"),
   ]);
@@ -56,22 +58,22 @@ export function rollback(page) {
 
 async function past(page) {
   const all = await page.all((cursor) => page.call("admin.retractions", { cursor }));
-  const undo = ({ id, records }) =>
+  const undo = (each) =>
     confirming({
       title: "Undo this rollback?",
-      body: h(
-        "p",
-        `It withdrew ${count(records, "version")}. They come back, but for any that another rollback also covers.`,
-      ),
+      body: [
+        what(page, each),
+        h("p", "What it withdrew comes back, but for anything that another rollback also covers."),
+      ],
       verb: "Undo it",
       isDangerous: false,
-      work: () => page.call("admin.undo", { id }),
+      work: () => page.call("admin.undo", { id: each.id }),
       then: (undone) => announceUndo(page, undone),
     });
   const draw = (each) =>
     row(
       moment(each.at),
-      h("span", KINDS[each.kind] ?? each.kind, each.target && [": ", said(each.target)]),
+      what(page, each),
       count(each.records, "version"),
       actorOf(each.actor, each.key),
       each.undone_at
@@ -86,4 +88,16 @@ async function past(page) {
     name: "past",
     ...table("Past rollbacks", ["When", "What", "Withdrew", "By", "State"]),
   });
+}
+
+function what(page, { kind, target, records, examples }) {
+  const example = ({ id, content }) =>
+    h("p.quiet", h("a", { href: recordLink(page, id) }, said(cut(content, 100))), " · in ", memoryOf(page, id));
+  const gone = records ? "Its records have since been deleted." : "It had written nothing that was in force.";
+  return h(
+    "div",
+    KINDS[kind] ?? kind,
+    target && [": ", said(target)],
+    examples.length ? examples.map(example) : h("p.quiet", gone),
+  );
 }

@@ -2,12 +2,13 @@
 
 import { note, noted } from "../address.js";
 import { fill, h, said, spoken } from "../dom.js";
-import { count, cut, endOf, number } from "../format.js";
-import { TIERS, checkbox, field, filters, input, select } from "../parts/fields.js";
+import { count, cut, number } from "../format.js";
+import { TIERS, checkbox, field, filters, input, reachFields, select } from "../parts/fields.js";
 import { badge, heading } from "../parts/layout.js";
+import { matchingPart } from "../parts/matches.js";
 import { about, headline, recordLink } from "../parts/record.js";
-import { otherAgents } from "../parts/scope.js";
-import { empty, failure, loading, waiting } from "../parts/states.js";
+import { nothingHere, nothingThen } from "../parts/scope.js";
+import { failure, loading, waiting } from "../parts/states.js";
 import { trialOf, weightsPanel } from "../parts/weights.js";
 import { scoreLegend, scoreParts } from "../pictures/score.js";
 import { overview } from "./overview.js";
@@ -25,18 +26,19 @@ export function search(page) {
   const form = filters(page, [
     h("div.query", box, h("button.primary", { id: "apply" }, "Search")),
     field("Kind", select(page, "tier", TIERS)),
-    field("As of", input(page, "as_of", { type: "date" })),
-    page.personId && checkbox(page, "workspace", "Include the workspace"),
+    reachFields(page),
+    page.params.q && checkbox(page, "deep", "Deep recall"),
+    page.params.q && !page.personId && checkbox(page, "everywhere", "All projects"),
   ]);
   return [
-    heading("Search", "What the agent would recall, and why."),
+    heading("Search", "What the agent would recall, and why. Looking here does not count as a use."),
     form,
     page.params.q ? results(page) : overview(page),
   ];
 }
 
 function results(page) {
-  const { q, tier, as_of: asOf, workspace } = page.params;
+  const { q, tier, as_of: asOf, deep, everywhere } = page.params;
   const status = h("p.quiet", { role: "status" });
   const legend = h("div");
   const found = h("div.stack", waiting());
@@ -49,9 +51,11 @@ function results(page) {
       query: q,
       limit,
       tiers: tier ? [tier] : undefined,
-      as_of: endOf(asOf),
-      include_workspace: Boolean(workspace),
+      ...page.reach,
+      deep: Boolean(deep),
+      all_projects: Boolean(everywhere),
       weights,
+      preview: true,
     });
 
   async function run(focusAt) {
@@ -85,14 +89,8 @@ function results(page) {
     fill(status, `${count(hits.length, "hit")}, of ${number(candidates)} scored`, before && ", with trial weights");
     fill(legend, scoreLegend(hits));
     if (!hits.length) {
-      return fill(
-        found,
-        empty(
-          "Nothing to recall",
-          ["The agent “", said(page.agent), "” sees nothing here that matches."],
-          otherAgents(page),
-        ),
-      );
+      const what = tier ? TIERS[tier].toLowerCase() : "memories";
+      return fill(found, tier || asOf ? nothingThen(page, what) : nothingHere(page, "Nothing to recall"));
     }
     fill(
       found,
@@ -113,20 +111,31 @@ function results(page) {
   }
 
   const isOpen = noted("weights") ?? (Boolean(page.params.weights) || matchMedia("(min-width: 70rem)").matches);
-  const summary = h("summary", { onclick: () => note({ weights: !panel.open }) }, h("h2", "Weights"));
+  const summary = h("summary", { id: "weights", onclick: () => note({ weights: !panel.open }) }, h("h2", "Weights"));
   const panel = h(
     "details.card.weights",
     { open: isOpen },
     summary,
+    h(
+      "button.small.shortcut",
+      { onclick: () => (found.querySelector("a, button") ?? toWeights).focus() },
+      "Back to the hits",
+    ),
     loading(() => weightsPanel(page, () => run())),
   );
+  const openWeights = () => {
+    note({ weights: (panel.open = true) });
+    summary.focus();
+  };
+  const toWeights = h("button.small.shortcut", { onclick: openWeights }, "Skip to the weights");
   run();
-  return h("div.split.lead-aside", h("div.stack.tight", h("div.between", status, legend), found), panel);
+  return h("div.split.lead-aside", h("div.stack.tight", h("div.between", status, toWeights, legend), found), panel);
 }
 
 function hitRow(page, hit, scale, movement) {
   const marks = [
     movement,
+    hit.project && badge(said(cut(hit.project, 24)), "outline", "Its project"),
     hit.weak && badge("weak", "outline", "Probably not an answer"),
     hit.outdated && badge("outdated", "warn", "It states a fact that has since been replaced"),
     hit.duplicates.length > 0 &&
@@ -143,7 +152,11 @@ function hitRow(page, hit, scale, movement) {
   return h(
     "li",
     { class: hit.weak && "weak" },
-    headline(page, hit.record, hit.content, marks),
+    headline(page, hit.record, {
+      text: matchingPart(hit),
+      version: page.params.as_of && hit.record.version,
+      badges: marks,
+    }),
     about(hit.record),
     facts.length > 0 &&
       h(
