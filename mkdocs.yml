@@ -29,15 +29,13 @@ nav:
       - concepts.md
       - limits.md
   - Guides:
-      - By use: [assistant.md, team.md, support-desk.md]
-      - Your tools: [coding-agents.md, mcp.md, frameworks.md, console.md, walrus.md]
-      - Your data: [mem0.md, import.md]
+      - What you are building: [coding-agents.md, assistant.md, team.md, support-desk.md]
+      - Connecting your tools: [mcp.md, frameworks.md, webhooks.md, walrus.md]
+      - Your data: [import.md, mem0.md, console.md]
   - Topics:
-      - Recall: [ranking.md, context.md, embedders.md]
-      - facts.md
-      - projects.md
-      - trust.md
-      - Privacy: [people.md, webhooks.md, masking.md, erasure.md]
+      - Finding memories: [context.md, ranking.md, facts.md, embedders.md]
+      - Keeping memories apart: [projects.md, people.md]
+      - Safety and privacy: [trust.md, masking.md, erasure.md]
   - Reference:
       - Python: python.md
       - Command line: cli.md
@@ -48,8 +46,8 @@ nav:
       - Running: [serving.md, deployment.md, upkeep.md, format.md]
       - Growing: [postgresql.md, citus.md, large-spaces.md]
       - Recovering: [backups.md, runbook.md, faults.md]
-  - Inside:
-      - architecture.md
+  - Results and design:
+      - results.md
       - speed.md
       - benchmarks.md
-      - results.md
+      - architecture.md
