@@ -16,12 +16,12 @@ class Jobs:
         self.pool = pools.FairPool(ServerSettings(**settings))
         self.ran, self._gate = [], threading.Semaphore(0)
 
-    async def add(self, lane, count=1):
+    async def add(self, queue, count=1):
         def job():
-            self.ran.append(lane)
+            self.ran.append(queue)
             self._gate.acquire()
 
-        tasks = [asyncio.ensure_future(self.pool.run(lane, job, 60)) for _ in range(count)]
+        tasks = [asyncio.ensure_future(self.pool.run(queue, job, 60)) for _ in range(count)]
         await asyncio.sleep(0)
         return tasks
 
@@ -35,7 +35,7 @@ def run(scenario, **settings):
     jobs = Jobs(**settings)
     asyncio.run(scenario(jobs))
     jobs.pool.close()
-    assert (jobs.pool.running, jobs.pool.waiting, jobs.pool._lanes) == (0, 0, {})
+    assert (jobs.pool.running, jobs.pool.waiting, jobs.pool._queues) == (0, 0, {})
 
 
 def test_one_tenant_cannot_take_every_thread():
@@ -80,21 +80,21 @@ def machine(monkeypatch):
     return machine
 
 
-async def visit(jobs, machine, lanes):
-    for lane in [*lanes] * 4:
+async def visit(jobs, machine, queues):
+    for queue in [*queues] * 4:
         machine.now += 0.1
-        await jobs.pool.run(lane, lambda: None, 60)
+        await jobs.pool.run(queue, lambda: None, 60)
 
 
 @pytest.mark.parametrize(
-    ("load", "lanes", "running"),
-    [(1.0, "ab", 1), (0.1, "ab", 6), (1.0, "a", 6), (1.0, ["a", pools.STRANGERS], 6)],
+    ("load", "queues", "running"),
+    [(1.0, "ab", 1), (0.1, "ab", 6), (1.0, "a", 6), (1.0, ["a", pools.UNAUTHENTICATED], 6)],
 )
-def test_a_backlog_is_held_back_only_in_company_on_a_busy_processor(machine, load, lanes, running):
+def test_a_backlog_is_held_back_only_in_company_on_a_busy_processor(machine, load, queues, running):
     machine.load = load
 
     async def scenario(jobs):
-        await visit(jobs, machine, lanes)
+        await visit(jobs, machine, queues)
         flood = await jobs.add("a", 10)
         assert jobs.pool.running == running
         machine.now += 0.03  # a job that takes long no longer holds up the next

@@ -46,6 +46,7 @@ __all__ = ["MaskedWarning", "MuninnStore"]
 
 _ROOT = "langgraph"
 _MOST_NAMED = 5
+"""A message names this many fields, which is enough to find the cause."""
 
 
 class MaskedWarning(UserWarning):
@@ -74,7 +75,7 @@ class MuninnStore(BaseStore):
         if secrets not in ("mask", "refuse"):
             raise InvalidInput(f'secrets must be "mask" or "refuse", not {secrets!r}.')
         self._memory = blocking(memory)
-        self._homes = Homes(self._memory, people)
+        self._homes = NamespaceRouter(self._memory, people)
         self._fields = None if fields is None else _paths(fields, "fields")
         self._refuses_secrets = secrets == "refuse"
         self.ttl_config = ttl
@@ -251,7 +252,7 @@ class _Pattern(NamedTuple):
         return all(n == self.position or own in (ANY, label) for n, (own, label) in pairs)
 
 
-class Homes:
+class NamespaceRouter:
     """A namespace that starts like a pattern is in the memory of the person it names. The first pattern wins."""
 
     def __init__(self, memory: Scope[Blocking], patterns: Sequence[str] | Sequence[Sequence[str]]) -> None:

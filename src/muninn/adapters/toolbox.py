@@ -22,7 +22,7 @@ Choice = AnyMemory | Callable[[C], AnyMemory | Awaitable[AnyMemory]]
 
 
 def blocking(memory: object) -> Scope[Blocking]:
-    """The same caller, with methods that block. An adapter's work is written once, so, and awaited by `awaited`."""
+    """Return the same handle with methods that block. An adapter's work is written once, so, and `awaited` runs it."""
     if not isinstance(memory, Scope):
         raise InvalidInput(
             f"Give a Memory, an AsyncMemory or one of their people or projects, not {type(memory).__name__}."
@@ -34,7 +34,7 @@ def blocking(memory: object) -> Scope[Blocking]:
 
 
 async def awaited(memory: Scope[Blocking], work: Callable[[], R]) -> R:
-    """On the store's own threads, so that the event loop never waits."""
+    """Run `work` on the store's own threads, so that the event loop never waits."""
     return await memory._on_a_thread(work)
 
 

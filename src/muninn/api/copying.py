@@ -68,7 +68,7 @@ def _runtime(memory: Memory) -> Runtime:
 
 
 def _check_distinct(old: Store, new: Store) -> None:
-    """Two names may lead to one store, which --replace would then empty. Only it has the same random revisions."""
+    """Refuse two names for one store, which --replace would empty. Revisions are random, so equal ones give it away."""
     for name in old.tenants()[:1]:
         if copy_rows.revision(old.reader(name)) == copy_rows.revision(new.reader(name)):
             raise InvalidInput("The target is the source itself, or a backup of it. Copy into another store.")

@@ -26,17 +26,21 @@ from muninn.operations.repeated_requests import KEPT_FOR
 from muninn.text.contacts import parse_identifier
 
 _CONNECT_TIMEOUT = 10
+"""Seconds. A server that takes longer to accept a connection is down, however long a call may take."""
 _FIRST_PAUSE = 0.1
+"""Seconds before the first retry. It doubles each time, so a short fault costs little and a restart is outlasted."""
 _LONGEST_PAUSE = 5
+"""Seconds. It bounds how late a client notices that the server is back."""
 _RETRY_WITHIN = KEPT_FOR.total_seconds() / 2
 """A later attempt might arrive after the server has stopped recognising it."""
 _THREADS = 32
+"""The awaited calls that may be under way at once. They only wait for the network, so it exceeds the cores."""
 _PASSING = (408, 500, 502, 503, 504)
-"""What a proxy may answer while the server behind it restarts."""
+"""The statuses that a proxy may answer while the server behind it restarts, and that are worth a retry."""
 
 
 class RemoteTransport:
-    """It connects at the first call."""
+    """Sends each operation to a server over HTTP. It connects at the first call."""
 
     default_name = ""
     """It is not sent, so the server takes the key's."""
@@ -100,7 +104,7 @@ class RemoteTransport:
         self._finalizer()
 
     def _persist(self, url: httpx2.URL, body: bytes, headers: dict[str, str]) -> bytes:
-        """Every attempt has the same headers, by which the server knows that it is not a new request."""
+        """Send a request, and retry it. Every attempt has the same headers, by which the server recognises a repeat."""
         deadline, attempts, may_have_arrived = time.monotonic() + _RETRY_WITHIN, 0, False
         # Not through `Client.post`, which takes a fifth of the call's time to merge defaults and cookies.
         options = {"timeout": self._timeout.as_dict()}
@@ -154,7 +158,7 @@ class RemoteTransport:
         return Unavailable(f"{said} Check the address, and any proxy on the way.")
 
     def _client(self) -> httpx2.Client:
-        """This process's. A forked child leaves its parent's sockets alone."""
+        """Return this process's HTTP client. A forked child makes its own, and leaves its parent's sockets alone."""
         if not self._finalizer.alive:
             raise Unavailable("This memory is closed. Open it again.")
         process = os.getpid()

@@ -126,7 +126,7 @@ def closer(owner: object, close: Callable[[], None]) -> Callable[[], None]:
 
 
 def close_put_off() -> None:
-    """Call it with no lock held."""
+    """Close the stores whose closing was put off. Call it with no lock held."""
     while _put_off:
         with suppress(IndexError):  # another thread took the last
             _put_off.popleft()()

@@ -30,6 +30,7 @@ BYTES = "$base64"
 """The one member of an object that stands for bytes, where an argument may be of any type."""
 
 _DEEPEST = 200
+"""Levels of nesting that are searched for a fault. It stays under Python's recursion limit."""
 _MOST_BITS = 14_000
 """Python writes no number of more than 4,300 digits."""
 _SURROGATE = re.compile("[\ud800-\udfff]")
@@ -118,7 +119,7 @@ class Form:
         return chosen | members
 
     def members(self) -> Iterator[tuple[str, Any]]:
-        """Those of a request, annotated as the keys of a typed dict."""
+        """Yield the name and the type of each member of a request, annotated as the keys of a typed dict."""
         for name, each in self.parameters.items():
             kind = each.annotation
             if name == self._open:
@@ -173,7 +174,7 @@ def _as_json(value: Any) -> Any:
 
 
 def _fault(place: str, value: Any, room: int) -> str | None:
-    """Where a value holds what JSON cannot, and what that is."""
+    """Say where a value holds something that JSON cannot, and what that is. Returns None if it holds nothing such."""
     if room == 0:
         return f"{place[:60]} is nested too deeply"
     if isinstance(value, str):

@@ -46,6 +46,7 @@ REQUESTS = {
     "do i owe anyone money": "An answer that changed",
 }
 _TOKENS = 90
+"""It is small, so that each block is a few lines and shows what was chosen."""
 FOLLOWED = {"subject": "Nadia", "predicate": "lives_in"}
 _UNEXPLAINED = 0.1
 """The most of a score that is drawn as "others"."""

@@ -15,13 +15,15 @@ if TYPE_CHECKING:
     from muninn.model.upkeep import Hold
 
 _BAR_CELLS = 24
+"""A bar with its label fits an 80-column terminal."""
 _LINE_CHARACTERS = 200
+"""It shows most turns whole, and keeps a long document from filling the screen."""
 _LEAST_SHARE = 0.0005
 """A share below this would print as 0.000."""
 
 
 def when(moment: datetime) -> str:
-    """In the zone that it was given in."""
+    """Format a time, in the zone that it was given in."""
     return f"{moment:%Y-%m-%d %H:%M}"
 
 

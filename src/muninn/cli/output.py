@@ -149,7 +149,7 @@ def _console(stream: TextIO) -> Console:
 
 
 def check_free(name: str, *, replace: bool) -> None:
-    """Before the work. Even with `replace`, a slip must not overwrite a store."""
+    """Refuse a name that is taken, before any work is done. Even with `replace`, a slip must not overwrite a store."""
     if name != "-" and (path := Path(name).expanduser()).is_file():
         if path.suffix.lower() not in (".jsonl", ".ndjson", ".json", ".gz"):
             raise InvalidInput(f"{name} exists, and is not named as JSON. Choose another name.")

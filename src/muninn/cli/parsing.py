@@ -56,7 +56,7 @@ def facts(items: list[str]) -> list[Any]:
 
 
 def where(items: list[str] | None) -> dict[str, Any] | None:
-    """All must hold, even two about one name."""
+    """Make one filter of several, all of which must hold, even if two are about one name."""
     return {"and": [pairs("--where", [item]) for item in items]} if items else None
 
 
@@ -76,7 +76,7 @@ def duration(flag: str, text: str | None) -> float | None:
 
 
 def _value(text: str) -> Any:
-    """Only a number that survives the round trip is one, so that 1.10, 12e3 and NaN stay as they were typed."""
+    """Read a value as JSON, or else as text. A number must survive the round trip, so 1.10, 12e3 and NaN stay text."""
     try:
         value = json.loads(text)
         return (

@@ -37,7 +37,7 @@ _DEPENDENTS = {
 """A layer that changes one of these keys also discards what lower layers said about its old value."""
 
 
-class _Entry(NamedTuple):
+class _Setting(NamedTuple):
     key: str
     value: Any
     origin: str
@@ -57,14 +57,14 @@ def load_settings(config: Config = None) -> Settings:
     if not isinstance(config, str | os.PathLike | Mapping | None):
         raise InvalidInput(f"config must be a path, a mapping or Settings, not {type(config).__name__}.")
     table, path = (config, None) if isinstance(config, Mapping) else ({}, config)
-    entries: dict[str, _Entry] = {}
+    given: dict[str, _Setting] = {}
     if file := _config_file(path):
         saved = read_table(read_toml(file), str(file))
-        _overlay(entries, (_Entry(key, value, str(file), file.parent) for key, value in saved))
-    _overlay(entries, (_Entry(*variable) for variable in read_environment(os.environ)))
-    _overlay(entries, (_Entry(key, value, "config") for key, value in read_table(table, "config")))
-    _anchor_model(entries)
-    return _validate(entries)
+        _overlay(given, (_Setting(key, value, str(file), file.parent) for key, value in saved))
+    _overlay(given, (_Setting(*variable) for variable in read_environment(os.environ)))
+    _overlay(given, (_Setting(key, value, "config") for key, value in read_table(table, "config")))
+    _anchor_model(given)
+    return _validate(given)
 
 
 def default_store_url(settings: Settings) -> str:
@@ -79,29 +79,32 @@ def default_store_url(settings: Settings) -> str:
     return str(folder / "memory.db")
 
 
-def _config_file(given: str | os.PathLike[str] | None) -> Path | None:
-    """Never one found in the working directory, whose author could send memories to a service of theirs."""
-    if named := given or os.environ.get(CONFIG_VARIABLE):
+def _config_file(path: str | os.PathLike[str] | None) -> Path | None:
+    """Find the file to read.
+
+    The working directory is never searched, since its author could send memories to a service of theirs.
+    """
+    if named := path or os.environ.get(CONFIG_VARIABLE):
         return _absolute(named, Path())
     usual = platformdirs.user_config_path("muninn", appauthor=False) / "muninn.toml"
     return usual if os.path.exists(usual) else None  # noqa: PTH110 (Path.exists raises on a closed folder)
 
 
-def _overlay(entries: dict[str, _Entry], layer: Iterable[_Entry]) -> None:
-    above: dict[str, _Entry] = {}
+def _overlay(given: dict[str, _Setting], layer: Iterable[_Setting]) -> None:
+    above: dict[str, _Setting] = {}
     # Secret files come last, so that one wins over the plain value in its own layer.
-    for entry in sorted(layer, key=lambda entry: entry.key in SECRET_FILES):
-        above[SECRET_FILES.get(entry.key, entry.key)] = entry._replace(value=_anchored(entry))
+    for setting in sorted(layer, key=lambda setting: setting.key in SECRET_FILES):
+        above[SECRET_FILES.get(setting.key, setting.key)] = setting._replace(value=_anchored(setting))
     for key, dependents in _DEPENDENTS.items():
-        if key in above and key in entries and above[key].value != entries[key].value:
+        if key in above and key in given and above[key].value != given[key].value:
             for dependent in dependents:
-                entries.pop(dependent, None)
-    entries.update(above)
+                given.pop(dependent, None)
+    given.update(above)
 
 
-def _anchored(entry: _Entry) -> Any:
-    """The entry's value, made absolute if it is a path."""
-    key, value, origin, folder = entry
+def _anchored(setting: _Setting) -> Any:
+    """The setting's value, made absolute if it is a path."""
+    key, value, origin, folder = setting
     if not isinstance(value, str | os.PathLike):
         return value
     text = os.fspath(value)
@@ -116,9 +119,9 @@ def _anchored(entry: _Entry) -> Any:
     return str(_absolute(text, folder))
 
 
-def _anchor_model(entries: dict[str, _Entry]) -> None:
+def _anchor_model(given: dict[str, _Setting]) -> None:
     """An ONNX model is a path if it looks like one or is there, and otherwise a name on the hub."""
-    provider, model = entries.get("embedding.provider"), entries.get("embedding.model")
+    provider, model = given.get("embedding.provider"), given.get("embedding.model")
     if (provider and provider.value != "onnx") or not model or not isinstance(model.value, str | os.PathLike):
         return
     text = os.fspath(model.value)
@@ -127,38 +130,40 @@ def _anchor_model(entries: dict[str, _Entry]) -> None:
         not isinstance(model.value, str) or text.startswith((".", "~")) or text.endswith(".onnx")
     )
     if looks_like_path or (text and os.path.exists(path)):  # noqa: PTH110 (as above)
-        entries["embedding.model"] = model._replace(value=str(path))
+        given["embedding.model"] = model._replace(value=str(path))
 
 
 def _absolute(path: str | os.PathLike[str], folder: Path) -> Path:
     return (folder / os.path.expanduser(path)).absolute()  # noqa: PTH111 (Path.expanduser raises on ~typo)
 
 
-def _secret(entry: _Entry) -> str:
-    if not isinstance(entry.value, str):
-        raise InvalidInput(f"{entry.origin}: {entry.key} must be the path of a file.")
+def _secret(setting: _Setting) -> str:
+    if not isinstance(setting.value, str):
+        raise InvalidInput(f"{setting.origin}: {setting.key} must be the path of a file.")
     # The secret itself is sometimes put where its path belongs, so no message repeats the path.
-    secret = read_text(Path(entry.value), f"the file that {entry.key} names (in {entry.origin})").strip()
+    secret = read_text(
+        Path(setting.value), f"the file that {setting.key} names (in {setting.origin})"
+    ).strip()
     if not secret:
-        raise InvalidInput(f"{entry.origin}: the file that {entry.key} names is empty.")
+        raise InvalidInput(f"{setting.origin}: the file that {setting.key} names is empty.")
     return secret
 
 
-def _validate(entries: Mapping[str, _Entry]) -> Settings:
+def _validate(given: Mapping[str, _Setting]) -> Settings:
     # A section left to its default factory would have pydantic build a second validator for it.
     tree: dict[str, Any] = {section: {} for section in SECTIONS if "." not in section}
-    for key, entry in entries.items():
+    for key, setting in given.items():
         *sections, name = key.split(".")
         table = tree
         for section in sections:
             table = table.setdefault(section, {})
-        table[name] = _secret(entry) if entry.key in SECRET_FILES else entry.value
+        table[name] = _secret(setting) if setting.key in SECRET_FILES else setting.value
     try:
         return Settings.model_validate(tree)
     except ValidationError as error:
         problem = error.errors(include_input=False)[0]
     place = ".".join(map(str, problem["loc"]))
-    key = next((key for key in entries if f"{place}.".startswith(f"{key}.")), place)
-    origins = sorted({entry.origin for name, entry in entries.items() if f"{name}.".startswith(f"{key}.")})
+    key = next((key for key in given if f"{place}.".startswith(f"{key}.")), place)
+    origins = sorted({setting.origin for name, setting in given.items() if f"{name}.".startswith(f"{key}.")})
     cause = problem["msg"].removeprefix("Value error, ").removeprefix("weights: ")
     raise InvalidInput(f"{' and '.join(origins)}: {key}: {cause}{'' if cause[-1] in '.?' else '.'}")

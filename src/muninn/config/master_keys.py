@@ -13,6 +13,7 @@ from muninn.model.settings import EncryptionSettings
 
 _KEY_BYTES = 32
 _COMMAND_TIMEOUT = 60
+"""Seconds. It leaves time for a key service to answer, or for a person to unlock a keychain."""
 _DRIVE = re.compile(r"\b[A-Za-z]:\\")
 
 
@@ -55,7 +56,7 @@ def _words(command: str) -> list[str]:
 
 
 def _run(command: str) -> bytes:
-    """The program's error output goes to ours, and its other output into no message."""
+    """Run the key command. Its error output goes to ours, and its standard output is never put in a message."""
     try:
         return subprocess.run(
             _words(command),

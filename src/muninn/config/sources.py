@@ -47,6 +47,7 @@ RETIRED = dict.fromkeys(
 
 
 MAX_FILE_CHARACTERS = 1_000_000
+"""It is far above any configuration, and stops a wrong path, such as a database's, from being read whole."""
 
 
 def read_text(path: Path, what: str, most: int = MAX_FILE_CHARACTERS) -> str:

@@ -14,6 +14,7 @@ from muninn.search.ranking.confidence import CLUES, clues
 from muninn.search.ranking.ranker import pick, weigh
 
 SHRINKAGE = 1e-4
+"""The L2 penalty. It is small, and only keeps a coefficient finite when a clue separates the samples perfectly."""
 
 _SIGNS = {"bias": (None, None), "size": (None, 0), "chat_size": (None, 0)}
 """Every other clue can only add to confidence."""

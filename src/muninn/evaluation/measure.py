@@ -7,7 +7,9 @@ from statistics import fmean
 from muninn.evaluation.labelled import Question
 
 _SHINGLE = 4
+"""Texts are compared by runs of this many characters, which needs no word boundaries and so suits any language."""
 _SHOWN_SHARE, _SHOWN_ENOUGH = 0.6, 120
+"""A message counts as shown if the block has most of it, or about a sentence of a long one."""
 
 
 def is_shown(message: str, block: str) -> bool:

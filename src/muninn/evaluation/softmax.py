@@ -17,10 +17,13 @@ MEANING_SHARE = 0.5
 LEAST_MATCH = 1.0
 """A row's own match keeps this weight, in logits, although the signals that are scaled by it could replace it."""
 SHRINKAGE = 1e-3
+"""The L2 penalty of a fit from nothing. It is small, and keeps the weights of rare signals from growing without
+bound.
+"""
 SHARPNESS = 20.0
 """What the default weights sum to, in logits."""
 PULL = 6.0
-"""Of a fit towards the weights that it starts from. The questions outweigh it from a few dozen on."""
+"""How strongly a fit is drawn to the weights that it starts from. The questions outweigh it from a few dozen on."""
 
 _MATCH = ("relevance", "keyword")
 _READING = ("reading", "reading_nearby")
@@ -28,6 +31,7 @@ _OTHERS = [name for name in PROFILES["default"].signals if name not in {*FIXED, 
 _DECISIVE = ("identifier", "date")
 """The fixed signals that a fit from nothing allows for. The others are there for cases that public data seldom has."""
 _MOST = 100.0
+"""The bound on a weight, in logits. It is five times the sum of the default weights, so no sound fit reaches it."""
 
 _ALIKE = {"relevance": MEANING_SHARE, "keyword": 1 - MEANING_SHARE, **dict.fromkeys(_OTHERS, 1.0)}
 START = replace(

@@ -31,7 +31,7 @@ SMALL_STORES = (0, 3, 20)
 """How many other notes stand beside the evidence, where a file holds notes."""
 
 
-class _Pool(Generic[T]):
+class _TrainingSet(Generic[T]):
     """Things to fit on, in groups that count by their share. Each is tied to the conversations that it came from."""
 
     def __init__(self) -> None:
@@ -72,9 +72,9 @@ class Study:
         self.files = files
         self.histories = {name: History(one, *embeds, model) for name, one in conversations.items()}
         self.bare = {name: History(one.bare(), *embeds, model) for name, one in conversations.items()}
-        self._examples: _Pool[Example] = _Pool()
+        self._examples: _TrainingSet[Example] = _TrainingSet()
         self._signals = cache(lambda without: fit_signals(self._examples.without(without)))
-        self._samples: dict[str, _Pool[Sample]] = {mode: _Pool() for mode in COEFFICIENTS}
+        self._samples: dict[str, _TrainingSet[Sample]] = {mode: _TrainingSet() for mode in COEFFICIENTS}
         for name, history in self.histories.items():
             for question in history.conversation.questions:
                 self._examples.add(name[0], shares[name[0]], {name}, history.example(question, START))
@@ -82,7 +82,7 @@ class Study:
                 self._examples.add(name[0], shares[name[0]] * BARE_SHARE, {name}, bare)
             for mode in self._samples:
                 self._gather_samples(name, mode)
-        self._deep_examples: _Pool[Example] = _Pool()
+        self._deep_examples: _TrainingSet[Example] = _TrainingSet()
         # Among notes the reranker has a large share by rule, so they would only blur its weight in conversations.
         # A file that counts for little is not worth the time that the reranker takes.
         for name, history in self.histories.items():
@@ -96,8 +96,8 @@ class Study:
     def fit(self, *without: Name) -> Weights:
         """Weights and a calibration that owe nothing to the conversations `without`."""
         confidence = dict(START.confidence)
-        for mode, pool in self._samples.items():
-            if fitted := fit_confidence(pool.without(without)):
+        for mode, training_set in self._samples.items():
+            if fitted := fit_confidence(training_set.without(without)):
                 confidence |= zip(COEFFICIENTS[mode], fitted, strict=True)
         weights = fit_signals(self._deep_examples.without(without), self._signals(without), deep=True)
         return replace(weights, confidence=confidence)
@@ -115,25 +115,27 @@ class Study:
     def _gather_samples(self, name: Name, mode: str) -> None:
         use_vectors = mode == "vectors"
         sample = partial(sample_of, use_vectors=use_vectors)
-        pool, file, own = self._samples[mode], name[0], self.histories[name]
+        training_set, file, own = self._samples[mode], name[0], self.histories[name]
         weight = self._shares[file]
         for question in filter(lambda each: each.evidence, own.conversation.questions):
             if _is_notes(own):
                 for others in SMALL_STORES:
                     found, hopeless = shrunk(own, question, others, use_vectors=use_vectors)
-                    pool.add(f"{file} {others} found", 0.7, {name}, found)
-                    pool.add(f"{file} {others} hopeless", 0.8, {name}, hopeless)
+                    training_set.add(f"{file} {others} found", 0.7, {name}, found)
+                    training_set.add(f"{file} {others} hopeless", 0.8, {name}, hopeless)
                 continue
             for share, history in ((weight, own), (weight * BARE_SHARE, self.bare[name])):
-                pool.add(file, share, {name}, sample(history, question, answerable=True))
+                training_set.add(file, share, {name}, sample(history, question, answerable=True))
         for question, other in self.unrelated(name):
             history = self.histories[other]
             share = weight * (BARE_SHARE if _is_notes(own) else 1)
-            pool.add(f"{file} unrelated", share, {name, other}, sample(history, question, answerable=False))
+            training_set.add(
+                f"{file} unrelated", share, {name, other}, sample(history, question, answerable=False)
+            )
         sibling = (file, (name[1] - 1) % len(self.files[file]))
         history = self.histories[sibling]
         for question in renamed(own.conversation, history.conversation):
-            pool.add(
+            training_set.add(
                 f"{file} renamed",
                 RENAMED_SHARE,
                 {name, sibling},

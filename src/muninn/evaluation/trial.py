@@ -13,6 +13,7 @@ from muninn.model.errors import InvalidInput, NotFound
 from muninn.model.weights import WeightSpec
 
 _BATCH = 500
+"""Messages stored in one call, which keeps the vectors of a long conversation from all being in memory at once."""
 
 
 class Case(NamedTuple):

@@ -20,6 +20,7 @@ from muninn.model.results import Hit
 from muninn.model.weights import FIXED, Weights
 
 FOLDS = 5
+"""For cross-validation. Each fit keeps four fifths of the questions, which matters when there are few."""
 
 _STUDIED = 48
 """How many hits of each question are learned from."""

@@ -18,10 +18,11 @@ _UNKNOWN = {"extra_forbidden", "unexpected_keyword_argument"}
 _PAST_A_LIMIT = {"value_error", "too_long"}
 _MISSING = {"missing", "missing_argument", "missing_keyword_only_argument"}
 _LONGEST_QUOTE = 60
+"""An error quotes this many characters of the input, which is enough to recognise it."""
 
 
 class Arguments:
-    """Those of `function`, after its first, which the caller does not give."""
+    """The parameters of a function, apart from its first, which the caller does not give."""
 
     def __init__(self, name: str, function: Callable[..., Any]) -> None:
         self.name = name
@@ -62,7 +63,9 @@ class Arguments:
         return TypeAdapter(described, config=ConfigDict(extra="forbid")).validator
 
     def _explain(self, errors: list[ErrorDetails]) -> str:
-        """The first fault. Where a value fits no branch of a union, the branch that came closest speaks."""
+        """Describe the first fault. Where a value fits no branch of a union, the branch that came closest is
+        described.
+        """
         error = max(errors, key=lambda each: (each["type"] in _UNKNOWN, each["type"] in _PAST_A_LIMIT))
         known = set(_field_names(self.function))
         first, *rest = error["loc"]

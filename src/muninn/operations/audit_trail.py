@@ -21,7 +21,9 @@ from muninn.store.writer import Writer
 
 _log = logging.getLogger("muninn")
 _DELAY = 2.0
+"""Seconds that an entry waits for others to share its commit. A crash loses the entries of this long."""
 _BATCH = 2000
+"""Entries in one transaction, during which other writers wait."""
 _MOST_WAITING = 100_000
 """While the store cannot be written, the oldest entries past this many are lost."""
 
@@ -34,7 +36,7 @@ class Note(NamedTuple):
     used: tuple[str, ...] = ()
 
 
-class Trail:
+class AuditTrail:
     def __init__(self, store: Store) -> None:
         self._store = store
         self.timed = False
@@ -90,7 +92,7 @@ class Trail:
             _log.warning("%d audit entries are not yet stored: %s", len(self._waiting), error)
 
     def _write(self, by_tenant: dict[str, list[Note]]) -> int:
-        """Removes from the lists what it has written."""
+        """Store the entries, and remove from the lists those that were stored."""
         count, failure = 0, None
         for tenant, notes in by_tenant.items():
             try:

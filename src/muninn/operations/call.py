@@ -39,7 +39,10 @@ class _once(Generic[T]):
 
 
 class Call:
-    """Its properties read the store on first use, so a job inside `write` must not be the first to use one."""
+    """One call of an operation.
+
+    Its properties read the store on first use, so a job inside `write` must not be the first to use one.
+    """
 
     once: RequestDigests | None = None
     has_written = False

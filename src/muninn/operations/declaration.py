@@ -94,7 +94,7 @@ class Operation(Generic[P, R]):
 
 
 def _nearest_in(result: Any) -> list[Hit]:
-    """The earlier memories that a write shows, which makes it a read too."""
+    """Return the earlier memories that a write's result shows. They are audited as a read."""
     written = result if isinstance(result, list) else [result]
     return [hit for each in written if isinstance(each, Saved) for hit in each.nearest]
 

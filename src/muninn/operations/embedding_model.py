@@ -21,7 +21,9 @@ from muninn.store.tables import tenants
 from muninn.text.tokens import split_passages
 
 _RECENT_QUERIES = 256
+"""The vectors of this many queries are kept, since agents repeat theirs. They take under a megabyte."""
 _LONGEST_KEPT = 2000
+"""A longer query is seldom repeated, and its text would take more room than its vector."""
 
 
 @dataclass(frozen=True, eq=False)

@@ -15,6 +15,7 @@ from muninn.store.tables import rows
 T = TypeVar("T")
 
 PAGE = 500
+"""Rows in a page. It makes a round trip's cost small, and keeps a reply to about a megabyte."""
 _FACTS_A_PAGE = 20_000
 """It is large because each page of facts takes a pass through all of them."""
 LAST = 2**63 - 1

@@ -30,10 +30,12 @@ T = TypeVar("T")
 
 KEPT_FOR = timedelta(minutes=15)
 _NONCE = 12
+"""Bytes, as AES-GCM recommends."""
 _UNFINISHED = b""
 """In place of a reply that is not known yet."""
 _NOT_KEPT = b"?"
 _LARGEST_KEPT = 1 << 26
+"""Bytes. A larger reply would swell the store for the sake of a retry that seldom comes."""
 
 _running: WeakValueDictionary[tuple[Runtime, str], threading.Semaphore] = WeakValueDictionary()
 _starting = threading.Lock()
@@ -68,7 +70,7 @@ class Attempt:
         self._kept: tuple[Any, bytes] | None = None
 
     def reply(self, work: Callable[[], Any]) -> bytes:
-        """That of an earlier attempt, or else of `work`, which must write only through `call`."""
+        """Return an earlier attempt's reply, or else that of `work`, which must write only through `call`."""
         # A slow request that its client gave up on is waited for, and not slowed further by a second run.
         with _starting:
             turn = _running.setdefault((self._runtime, self._request), threading.Semaphore())

@@ -14,7 +14,7 @@ from muninn.model.errors import MuninnError
 from muninn.model.interrupts import Alarm
 from muninn.model.settings import TENANT_SECTIONS, Settings
 from muninn.model.weights import WeightSpec
-from muninn.operations.audit_trail import Trail
+from muninn.operations.audit_trail import AuditTrail
 from muninn.operations.embedding_model import Binding
 from muninn.search.indexing.mirror import Catalog
 from muninn.search.ranking.request import Ranking
@@ -57,7 +57,9 @@ class Policy:
 
 _log = logging.getLogger("muninn")
 _POLICIES = 4096
+"""The tenants whose settings stay parsed. It is more than one process serves at a time."""
 _RANKINGS = 64
+"""Rankings that are kept for a repeated query. Repeats come soon after the first, so few are needed."""
 
 
 @dataclass(slots=True)
@@ -84,7 +86,7 @@ class Runtime:
         except MuninnError:
             self.store.close()
             raise
-        self.trail = Trail(self.store)
+        self.trail = AuditTrail(self.store)
         self.catalog = Catalog(self.store, settings.storage, self.vector_indexes, self.work_waits.ring)
         self.rankings = erasable_cache(_RANKINGS)(lambda *key: KeptRanking())
         self.active_tenants: set[str] = set()

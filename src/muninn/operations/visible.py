@@ -84,7 +84,7 @@ def _saw(call: Call, row: Row) -> bool:
 
 
 def holders(call: Call, reader: Reader, within: Collection[int], key: str) -> list[Row]:
-    """The records that have a key, the one that it leads to last.
+    """Return the records that have a key. The one that a lookup of the key gives comes last.
 
     There are several when their audiences differ, or when a less trusted write could not replace another.
     """

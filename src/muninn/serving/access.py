@@ -20,7 +20,7 @@ from muninn.store.tables.audit import Happening
 
 @dataclass(frozen=True, slots=True)
 class Credentials:
-    """What a request says of itself."""
+    """The key, the names and the tracing headers that a request gives."""
 
     key: str | None = field(repr=False)
     tenant: str | None = None
@@ -41,7 +41,7 @@ def presented_key(api_key: str | None, authorization: str | None) -> str | None:
 
 
 class KeyedTransport:
-    """Checks each call against a key, so that `memory.tenant(...)` and `.agent(...)` lead nowhere new."""
+    """Checks each call against a key, so that `memory.tenant(...)` and `.agent(...)` grant nothing more."""
 
     def __init__(self, local: LocalTransport, key: ApiKey, tenant_since: int | None = None) -> None:
         self._local = local
@@ -103,7 +103,7 @@ class KeyedTransport:
 
 
 def keyed(memory: Memory) -> KeyedTransport:
-    """That of a handle from the gateway."""
+    """Return the transport of a handle that the gateway made."""
     return cast(KeyedTransport, memory._transport)
 
 

@@ -18,6 +18,7 @@ from muninn.serving.gateway import Credentials, Gateway
 T = TypeVar("T")
 
 _PAUSE = 0.1
+"""Seconds between two polls of a quiet feed. It bounds an event's delay where no Redis announces changes."""
 _HEARTBEAT = 15
 """Proxies close a connection that is silent for long."""
 

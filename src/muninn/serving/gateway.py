@@ -22,7 +22,7 @@ from muninn.serving.access import Credentials, KeyedTransport, presented_key
 from muninn.serving.errors import Overloaded, TimedOut, failure
 from muninn.serving.limits import Bodies, Buckets, HostBuckets, Limit
 from muninn.serving.logs import REQUEST_ID, fields, log, request_id
-from muninn.serving.pool import STRANGERS, FairPool
+from muninn.serving.pool import UNAUTHENTICATED, FairPool
 from muninn.store.tables import keys, tenants
 
 if TYPE_CHECKING:
@@ -34,9 +34,11 @@ __all__ = ["Credentials", "Gateway", "Health", "presented_key", "request_id"]
 T = TypeVar("T")
 
 _KNOWN_KEYS = 100_000
+"""The cache of keys is emptied at this size, which bounds its memory and is far above the keys in use at once."""
 _REFUSAL_PAUSE = 0.1
-"""A client that is refused hears so after this long, or one that tries again at once would occupy the loop."""
+"""Seconds before a refused client gets its answer. One that retries at once would otherwise occupy the loop."""
 _CHECK_TIMEOUT = 2.0
+"""Seconds that the store has to answer a readiness check, so that a probe gets a 503 and does not hang."""
 _NOTED = "_noted_by_gateway"
 _NOT_ACCEPTED = "This API key is unknown or was revoked. An admin makes one with `muninn keys create`."
 
@@ -114,7 +116,9 @@ class Gateway:
         return result
 
     async def recognise(self, credentials: Credentials) -> ApiKey:
-        """The request's key, for a surface to ask before it reads a body. Only `run` is sure to see a revocation."""
+        """Look up the request's key, which a surface does before it reads a body. Only `run` is sure to see a
+        revocation.
+        """
         try:
             return (await self._identify(credentials.key))[1].key
         except Exception as error:
@@ -189,7 +193,7 @@ class Gateway:
             raise Unauthenticated("That is not a whole API key. One has 65 characters, and starts with mnn_.")
         if not (keyed := self._known.get(hash := hashed(secret))):
             look_up = partial(self._look_up, hash)
-            keyed = await self.pool.run(STRANGERS, look_up, self.settings.server.request_timeout)
+            keyed = await self.pool.run(UNAUTHENTICATED, look_up, self.settings.server.request_timeout)
             if len(self._known) >= _KNOWN_KEYS:
                 self._known.clear()
             self._known[hash] = keyed

@@ -13,7 +13,9 @@ from muninn.model.settings import Settings
 from muninn.serving.listening import uvicorn_config
 
 MAX_HEAD_BYTES = 1 << 17
+"""It is well above the cookies and tokens that proxies add to a request."""
 HEAD_TIMEOUT = 20.0
+"""Seconds to send a request's headers. A client that sends them slowly could otherwise hold a connection for ever."""
 _KEEP_ALIVE = 75
 """Longer than proxies keep an idle connection, so that it is they who close it."""
 

@@ -15,9 +15,9 @@ from muninn.model.settings import ServerSettings
 from muninn.serving.errors import Overloaded, TooLarge
 
 _SMALL_BODY = 1 << 16
-"""The limit on waiting requests is enough for these."""
+"""Bodies up to this many bytes are not counted, since the limit on waiting requests already bounds their memory."""
 _BODIES_A_TENANT, _BODIES_IN_ALL = 4, 8
-"""In units of the largest body."""
+"""In units of the largest body. One tenant can take only half of the room, so it cannot shut the others out."""
 
 Room = Callable[[int], None]
 """Call it with a body's declared length, and again as the body arrives. It raises if that cannot be held."""
@@ -66,7 +66,9 @@ def check_size(size: int, settings: ServerSettings) -> None:
 
 
 _SLOTS = 1 << 17
+"""The buckets in the shared hash table, which takes 2 MB. That is more than the keys that are in use at once."""
 _PROBES = 16
+"""How many neighbouring slots a bucket may be in. It bounds the work for each request."""
 _BYTES = 16 * (_SLOTS + _PROBES)
 
 
@@ -124,7 +126,9 @@ class HostBuckets:
         pass
 
     def _slot(self, limit: Limit, now: float) -> int:
-        """The bucket's own, or else the one nearby that has been idle longest. A new rate starts a new bucket."""
+        """Find the bucket's slot, or else take the nearby one that has been idle longest. A new rate starts a new
+        bucket.
+        """
         owner = _number_of(limit)
         nearby = range(owner % _SLOTS, owner % _SLOTS + _PROBES)
         for slot in nearby:

@@ -14,6 +14,7 @@ from muninn.model.errors import InvalidInput, Unavailable
 from muninn.model.settings import Settings
 
 _BACKLOG = 2048
+"""Connections that may wait to be accepted. It is uvicorn's default."""
 
 
 @dataclass(frozen=True)

@@ -22,8 +22,9 @@ _SYLLABLES = [consonant + vowel for consonant in "bdfgklmnprstvz" for vowel in "
 _LEFT_FOR = timedelta(days=1)
 """What a test that was killed could not forget expires after this."""
 _GIVE_UP_AFTER = 20
-"""Errors in a row, for one client."""
+"""A client stops after this many errors in a row, since the server is then down."""
 _FORGOTTEN_AT_ONCE = 500
+"""A forget holds up the tenant's other writers, so each is kept short."""
 
 
 class Latencies(Frozen):
@@ -147,7 +148,7 @@ def loadtest(memory: Memory, *, workers: int, operations: int, seconds: float, f
 
 
 def latencies(seconds: Sequence[float]) -> Latencies:
-    """By nearest rank."""
+    """Compute percentiles by the nearest-rank method."""
     ordered = sorted(seconds)
     p50, p95, p99, most = (
         ordered[math.ceil(len(ordered) * rank / 100) - 1] * 1000 for rank in (50, 95, 99, 100)

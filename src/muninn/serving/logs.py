@@ -21,6 +21,7 @@ _USABLE_ID = re.compile(r"[\w.:/=+-]{1,128}", re.ASCII)
 _IDS = random.Random()
 """An id is no secret, and need not cost a system call."""
 _MOST_WAITING = 10_000
+"""Further lines are dropped, which bounds the memory if nobody reads stderr."""
 
 log = logging.getLogger("muninn.server")
 

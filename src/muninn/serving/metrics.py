@@ -17,7 +17,9 @@ CONTENT_TYPE = "text/plain; version=0.0.4; charset=utf-8"
 SHARED_FOLDER = "PROMETHEUS_MULTIPROC_DIR"
 
 _BUCKETS = (0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 1, 2.5, 10, 60)
+"""Seconds. They are densest around the few milliseconds of a recall, and reach to a slow batch."""
 _MOST_SERIES = 4000
+"""Past this many, new routes are counted as "other", so that the number of series is bounded."""
 
 
 class Metrics:
@@ -79,5 +81,5 @@ class Metrics:
             self._down.labels(service).set(is_down)
 
     def render(self) -> bytes:
-        """It may read files."""
+        """Return the metrics as text. It may read files, so call it on a thread."""
         return generate_latest(self._registry)

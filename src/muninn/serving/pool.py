@@ -1,8 +1,8 @@
 """A bounded pool of threads that tenants share fairly. All its bookkeeping happens on the event loop.
 
-Each tenant has a lane, and the lane with the fewest jobs running goes next. That alone is not enough: a process
-has one interpreter, so each job that runs slows every other. While the processor is what is short and several
-tenants are about, a lane's backlog therefore waits in the lane, and not in the threads.
+Each tenant has a queue, and the queue with the fewest jobs running goes next. That alone is not enough: a process
+has one interpreter, so each job that runs slows every other. While the CPU is saturated and several tenants are
+active, a tenant's backlog therefore waits in its queue, and not on the threads.
 """
 
 import asyncio
@@ -21,26 +21,30 @@ from muninn.serving.errors import Overloaded, TimedOut
 
 T = TypeVar("T")
 
-STRANGERS = ""
-"""The lane of requests whose key is not yet known. Made-up keys crowd out only each other."""
+UNAUTHENTICATED = ""
+"""The queue of requests whose key is not yet known, so that made-up keys delay only each other."""
 
-_COMPANY = 10.0
-"""For this many seconds after its last request, a tenant counts as being about."""
+_ACTIVE_FOR = 10.0
+"""Seconds after its last request for which a tenant counts as active. It bridges the pauses in a conversation."""
 _WINDOW = 0.05
+"""Seconds over which the CPU's load is sampled. It spans several requests, yet a flood is noticed at once."""
 _SATURATED, _IDLING = 0.8, 0.6
-"""Of one core, over a window."""
+"""Shares of one core. Above the first the limit halves, and below the second it grows. The gap keeps it steady."""
 _SLOW_START = 0.001
 """A process that gets less than a core never looks saturated, but its jobs take longer than this to begin."""
-_PATIENCE = 0.025
-"""How long a job holds up the next in its lane. Each further job past the lane's share waits four times as long."""
-_COURTESY = 0.005
-"""How long a lane with a backlog stands aside, between two of its jobs, for a running lane that has none."""
+_HOLD_BACK = 0.025
+"""Seconds that a queue at its limit waits before it starts another job, in case the running one is blocked on I/O.
+
+Each further job past the limit waits four times as long.
+"""
+_YIELD_FOR = 0.005
+"""Seconds that a queue with a backlog waits between its jobs while another tenant's runs. It is about one recall."""
 
 _BUSY = "The server is overloaded, and did not start this request. Try again shortly."
 
 
 @dataclass(slots=True, eq=False)
-class _Lane:
+class _TenantQueue:
     name: str
     waiting: deque["_Task"] = field(default_factory=deque)
     running: dict["_Task", float] = field(default_factory=dict)
@@ -50,7 +54,7 @@ class _Lane:
 
 @dataclass(slots=True, eq=False)
 class _Task:
-    lane: _Lane
+    queue: _TenantQueue
     job: Callable[[], Any]
     outcome: "asyncio.Future[Any]"
     started: bool = False
@@ -61,46 +65,46 @@ class _Task:
 _Inbox = SimpleQueue[_Task | None]
 
 
-class _Crowd:
-    """How many jobs a lane may have running before further ones are held back."""
+class _ConcurrencyLimit:
+    """How many jobs one tenant may have running before further ones are held back."""
 
     def __init__(self, most: int) -> None:
-        self._most = self._share = most
+        self._most = self._allowed = most
         self._sampled = time.monotonic(), time.process_time()
         self.start_delay = 0.0
         """A moving average."""
-        self._latest, self._latest_at, self._company_until = STRANGERS, -math.inf, -math.inf
+        self._latest, self._latest_at, self._shared_until = UNAUTHENTICATED, -math.inf, -math.inf
 
-    def notice(self, lane_name: str, now: float) -> None:
-        if lane_name == STRANGERS:
+    def notice(self, tenant: str, now: float) -> None:
+        if tenant == UNAUTHENTICATED:
             return
-        if lane_name != self._latest:
-            self._company_until = self._latest_at + _COMPANY
-        self._latest, self._latest_at = lane_name, now
+        if tenant != self._latest:
+            self._shared_until = self._latest_at + _ACTIVE_FOR
+        self._latest, self._latest_at = tenant, now
 
-    def share(self, now: float) -> int:
-        """Jobs that wait for a disk or a service leave the processor idle, and then the share grows again."""
+    def current(self, now: float) -> int:
+        """Return the limit now. Jobs that wait for a disk or a service leave the CPU idle, and then it grows again."""
         then, used = self._sampled
         if now - then >= _WINDOW:
             self._sampled = now, time.process_time()
             load = (self._sampled[1] - used) / (now - then)
             if load > _SATURATED or self.start_delay > _SLOW_START:
-                self._share = max(1, self._share // 2)
+                self._allowed = max(1, self._allowed // 2)
             elif load < _IDLING:
-                self._share = min(self._most, self._share + 1)
-        return self._share if now < self._company_until else self._most
+                self._allowed = min(self._most, self._allowed + 1)
+        return self._allowed if now < self._shared_until else self._most
 
 
 class FairPool:
     def __init__(self, settings: ServerSettings) -> None:
         self.settings = settings
         self.waiting = 0
-        self._lanes: dict[str, _Lane] = {}
-        self._turns: dict[_Lane, None] = {}
-        """The lanes in which something waits, next first."""
+        self._queues: dict[str, _TenantQueue] = {}
+        self._ready: dict[_TenantQueue, None] = {}
+        """The queues in which something waits, next first."""
         # One tenant never has every thread, so its slow jobs cannot shut the others out.
         self._most = settings.threads - max(1, settings.threads // 4)
-        self._crowd = _Crowd(self._most)
+        self._limit = _ConcurrencyLimit(self._most)
         self._alarm: asyncio.TimerHandle | None = None
         self._inboxes: list[_Inbox] = [SimpleQueue() for _ in range(settings.threads)]
         self._idle = self._inboxes.copy()
@@ -112,19 +116,19 @@ class FairPool:
     def running(self) -> int:
         return len(self._inboxes) - len(self._idle)
 
-    async def run(self, lane_name: str, job: Callable[[], T], timeout: float) -> T:
+    async def run(self, tenant: str, job: Callable[[], T], timeout: float) -> T:
         """Raises `Overloaded` if the job never started, and `TimedOut` if it is still running."""
         loop = asyncio.get_running_loop()
-        lane = self._lanes.get(lane_name) or self._lanes.setdefault(lane_name, _Lane(lane_name))
-        task = _Task(lane, job, loop.create_future())
-        lane.waiting.append(task)
-        self._turns[lane] = None
+        queue = self._queues.get(tenant) or self._queues.setdefault(tenant, _TenantQueue(tenant))
+        task = _Task(queue, job, loop.create_future())
+        queue.waiting.append(task)
+        self._ready[queue] = None
         self.waiting += 1
-        self._crowd.notice(lane_name, time.monotonic())
+        self._limit.notice(tenant, time.monotonic())
         timers = [loop.call_later(timeout, self._time_out, task, timeout)]
         self._dispatch()  # The thread that this wakes waits for the GIL, so little may follow.
         if self.waiting > self.settings.max_waiting:
-            self._shed(max(self._turns, key=lambda lane: len(lane.waiting)).waiting[-1])
+            self._shed(max(self._ready, key=lambda queue: len(queue.waiting)).waiting[-1])
         if not task.started:
             timers.append(loop.call_later(self.settings.max_wait, self._shed, task))
         try:
@@ -140,45 +144,46 @@ class FairPool:
             inbox.put(None)
 
     def _dispatch(self) -> None:
-        while self._turns and self._idle:
+        while self._ready and self._idle:
             now = time.monotonic()
-            share = self._crowd.share(now)
-            free = (lane for lane in self._turns if self._free_at(lane, share) <= now)
-            if lane := min(free, key=lambda lane: len(lane.running), default=None):
-                self._start(lane, now)
+            limit = self._limit.current(now)
+            free = (queue for queue in self._ready if self._free_at(queue, limit) <= now)
+            if queue := min(free, key=lambda queue: len(queue.running), default=None):
+                self._start(queue, now)
             else:
                 self._alarm = self._alarm or asyncio.get_running_loop().call_later(
-                    _COURTESY, self._look_again
+                    _YIELD_FOR, self._look_again
                 )
                 return
 
-    def _free_at(self, lane: _Lane, share: int) -> float:
-        if (count := len(lane.running)) < share:
-            gives_way = share == 1 and len(lane.waiting) > 1 and len(self._lanes) > len(self._turns)
-            return lane.finished_at + _COURTESY if gives_way else -math.inf
+    def _free_at(self, queue: _TenantQueue, limit: int) -> float:
+        """Return the time from which a queue may start its next job."""
+        if (count := len(queue.running)) < limit:
+            gives_way = limit == 1 and len(queue.waiting) > 1 and len(self._queues) > len(self._ready)
+            return queue.finished_at + _YIELD_FOR if gives_way else -math.inf
         if count >= self._most:
             return math.inf
-        return next(reversed(lane.running.values())) + _PATIENCE * 4.0 ** (count - share)
+        return next(reversed(queue.running.values())) + _HOLD_BACK * 4.0 ** (count - limit)
 
     def _look_again(self) -> None:
         self._alarm = None
         self._dispatch()
 
-    def _start(self, lane: _Lane, now: float) -> None:
-        task = lane.waiting.popleft()
-        del self._turns[lane]
-        if lane.waiting:
-            self._turns[lane] = None
+    def _start(self, queue: _TenantQueue, now: float) -> None:
+        task = queue.waiting.popleft()
+        del self._ready[queue]
+        if queue.waiting:
+            self._ready[queue] = None
         self.waiting -= 1
-        lane.running[task], task.started = now, True
+        queue.running[task], task.started = now, True
         self._idle.pop().put(task)
 
     def _work(self, inbox: _Inbox) -> None:
         while task := inbox.get():
-            self._carry_out(inbox, task)
+            self._execute(inbox, task)
             del task  # an idle thread holds no request's content
 
-    def _carry_out(self, inbox: _Inbox, task: _Task) -> None:
+    def _execute(self, inbox: _Inbox, task: _Task) -> None:
         result = failure = None
         task.begun = time.monotonic()
         try:
@@ -190,9 +195,9 @@ class FairPool:
 
     def _finish(self, inbox: _Inbox, task: _Task, result: Any, failure: BaseException | None) -> None:
         self._idle.append(inbox)
-        task.lane.finished_at = time.monotonic()
-        self._crowd.start_delay += (task.begun - task.lane.running.pop(task) - self._crowd.start_delay) / 16
-        self._tidy(task.lane)
+        task.queue.finished_at = time.monotonic()
+        self._limit.start_delay += (task.begun - task.queue.running.pop(task) - self._limit.start_delay) / 16
+        self._drop_if_empty(task.queue)
         if not task.outcome.done():
             if failure is None:
                 task.outcome.set_result(result)
@@ -201,6 +206,7 @@ class FairPool:
         self._dispatch()
 
     def _shed(self, task: _Task) -> None:
+        """Refuse a task as overloaded, unless it has started."""
         if self._withdraw(task) and not task.outcome.done():
             task.outcome.set_exception(Overloaded(_BUSY))
 
@@ -215,17 +221,17 @@ class FairPool:
             )
 
     def _withdraw(self, task: _Task) -> bool:
-        """Returns whether it was still waiting."""
-        lane = task.lane
-        if task.started or task not in lane.waiting:
+        """Take a task out of its queue, and return whether it was still waiting there."""
+        queue = task.queue
+        if task.started or task not in queue.waiting:
             return False
-        lane.waiting.remove(task)
+        queue.waiting.remove(task)
         self.waiting -= 1
-        if not lane.waiting:
-            del self._turns[lane]
-        self._tidy(lane)
+        if not queue.waiting:
+            del self._ready[queue]
+        self._drop_if_empty(queue)
         return True
 
-    def _tidy(self, lane: _Lane) -> None:
-        if not (lane.running or lane.waiting):
-            del self._lanes[lane.name]
+    def _drop_if_empty(self, queue: _TenantQueue) -> None:
+        if not (queue.running or queue.waiting):
+            del self._queues[queue.name]

@@ -35,7 +35,8 @@ from muninn.store.store import Store
 
 _RELOAD = getattr(signal, "SIGHUP", None)
 _RESTART_PAUSE = 1.0
-_CLOSING = 15
+"""Seconds before replacing a worker that died while starting, so that a lasting fault causes no tight loop."""
+_SHUTDOWN_TIMEOUT = 15
 """The seconds that a worker has, after the drain, to store its audit entries and checkpoints."""
 
 
@@ -121,7 +122,11 @@ async def _serve_alone(plan: Plan, load: Callable[[], Settings], on_ready: Calla
 
 
 def _work(plan: Plan, supervisor: Connection) -> None:
-    """A worker says None when it serves, or else why it cannot. It hears of reloads, and stops at the pipe's end."""
+    """Run one worker process.
+
+    It sends None to the supervisor once it serves, or else the reason why it cannot. It receives reloaded
+    settings, and stops when the pipe is closed.
+    """
 
     async def main() -> None:
         with Memory(plan.url, config=plan.settings) as memory:
@@ -159,7 +164,7 @@ class _Child:
 
 
 class _Supervisor:
-    """It serves nothing itself. It replaces a worker that dies, and passes on stops and reloads."""
+    """Replaces a worker that dies, and passes on stops and reloads. It serves nothing itself."""
 
     def __init__(self, plan: Plan, load: Callable[[], Settings]) -> None:
         self._plan, self._load = plan, load
@@ -178,7 +183,7 @@ class _Supervisor:
                     self._start(place)
                 heard = wait([child.pipe for child in self._children.values()], 0.1)
                 for place in [place for place, child in self._children.items() if child.pipe in heard]:
-                    self._hear(place)
+                    self._read_message(place)
                 if not self._serving and all(child.ready for child in self._children.values()):
                     self._serving = True
                     on_ready()
@@ -197,7 +202,7 @@ class _Supervisor:
         self._children[place] = _Child(process, ours)
         del self._due[place]
 
-    def _hear(self, place: int) -> None:
+    def _read_message(self, place: int) -> None:
         child = self._children[place]
         try:
             cause = child.pipe.recv()
@@ -210,7 +215,7 @@ class _Supervisor:
         elif not self._serving:
             raise Unavailable(cause)
         else:
-            self._bury(self._children.pop(place), _CLOSING)
+            self._reap(self._children.pop(place), _SHUTDOWN_TIMEOUT)
             about = fields(worker=child.process.pid, exit_code=child.process.exitcode)
             log.error("%s Another will take its place.", cause, extra=about)
             self._due[place] = time.monotonic() + (0 if child.ready else _RESTART_PAUSE)
@@ -227,13 +232,13 @@ class _Supervisor:
         self._plan.listeners.close()  # or new connections would queue, with nobody to accept them
         for child in self._children.values():
             child.pipe.close()
-        end = time.monotonic() + self._plan.settings.server.drain_timeout + _CLOSING
+        end = time.monotonic() + self._plan.settings.server.drain_timeout + _SHUTDOWN_TIMEOUT
         for child in self._children.values():
-            self._bury(child, end - time.monotonic())
+            self._reap(child, end - time.monotonic())
 
-    def _bury(self, child: _Child, patience: float) -> None:
+    def _reap(self, child: _Child, timeout: float) -> None:
         child.pipe.close()
-        child.process.join(max(0, patience))
+        child.process.join(max(0, timeout))
         child.process.kill()
         child.process.join()
         mark_process_dead(child.process.pid, str(self._plan.shared))  # type: ignore[no-untyped-call]

@@ -15,7 +15,7 @@ from muninn.serving.logs import log
 
 
 def load_model(memory: Memory) -> None:
-    """A recall would not, in an empty store. A service is not called until there is need."""
+    """Load a local embedding model, which a recall in an empty store would not do. A remote one is not called."""
     if isinstance(memory._transport, LocalTransport):
         embedder = Call(memory._transport.runtime, memory._caller).model.embedder
         if embedder.computes and not embedder.remote:
@@ -30,7 +30,7 @@ def try_loading_model(memory: Memory) -> None:
 
 
 def outages(local: LocalTransport) -> dict[str, bool]:
-    """Whether each is down now. One that is not configured is not. It may wait for each one's timeout."""
+    """Probe each service, and return whether it is down. One that is not configured is not down. It may block."""
     runtime = local.runtime
     return {
         "redis": _fails(runtime.hot.probe),
@@ -40,7 +40,7 @@ def outages(local: LocalTransport) -> dict[str, bool]:
 
 
 def wal_bytes(memory: Memory) -> int:
-    """`memory` is a request's handle."""
+    """Return the size of the database's write-ahead log, given a request's handle."""
     return runtime_of(memory).store.database.wal_bytes()
 
 

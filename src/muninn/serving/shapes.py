@@ -26,7 +26,9 @@ AnyTier = Literal[Tier, "shared"]
 """The last is a semantic record that is shared with the tenant's agents."""
 
 _PREVIEW = 100
+"""Characters of a record in a lineage, which is enough to recognise it."""
 _DECAY_A_SECOND = 0.01 / 86_400
+"""The reported `recency_score` falls by 1% a day. It does not affect the ranking."""
 
 
 class ScoreBreakdown(TypedDict):
@@ -116,7 +118,9 @@ def scope_of(memory: Memory, named: dict[str, Any]) -> Scope[Blocking]:
 
 
 def is_tenant_wide(operation: str) -> bool:
-    """Whoever names a person to `admin.purge` does not mean all that it would erase."""
+    """Whether an operation ignores any person. Naming one is refused, or `admin.purge` would erase more than was
+    meant.
+    """
     return operation.startswith("admin.") or operation in ("check", "stats", "flush", "projects")
 
 

@@ -12,13 +12,16 @@ from muninn.store.hot.redis_link import RedisLink, source_of
 from muninn.store.hot.tier import HotTierDown
 
 _AT_ONCE = 500
+"""Requests in one script call. Redis runs nothing else meanwhile, so it is kept short."""
 
 _Verdict = tuple[int, int] | None
 """As `rates.lua` gives it. None if Redis gave none."""
 
 
 class RedisBuckets:
-    """One question to Redis is under way at a time, and the requests that arrive meanwhile share the next."""
+    """Counts requests in Redis. One call is under way at a time, and the requests that arrive meanwhile share the
+    next.
+    """
 
     def __init__(self, settings: RedisSettings, fallback: Buckets) -> None:
         """`fallback` counts while Redis does not answer."""

@@ -12,6 +12,7 @@ from opentelemetry.trace.propagation.tracecontext import TraceContextTextMapProp
 
 _PATH = "/v1/traces"
 _EXPORT_TIMEOUT = 3
+"""Seconds. A collector that is down must not hold up a server that is stopping."""
 
 
 class Traces:

@@ -31,8 +31,11 @@ from muninn.serving.services import outages, try_loading_model
 _SWITCH_INTERVAL = 0.0005
 """With Python's 5 ms, a request would wait that long behind a busy thread each time it needs the GIL."""
 _SAMPLING = 0.5
+"""Seconds between samples of the queue and of the event loop's lag. It is well under a usual scrape interval."""
 _CHECK_EVERY = 10
+"""Seconds between probes of the store and the services, which is about as often as Prometheus scrapes."""
 _TENANTS_EVERY = 30
+"""Seconds between looks for new tenants. It matches a round of upkeep, which is what needs them."""
 
 
 @dataclass(frozen=True)
@@ -138,7 +141,7 @@ class Worker:
         self.gateway.meters.show_outages(outages(self._local))
 
     def _find_tenants(self) -> None:
-        """The background threads keep up the tenants that the process has used. A server owes that to all."""
+        """Add every tenant to those that get upkeep. A library keeps up only the tenants that it has used."""
         runtime = self._local.runtime
         try:
             tenants = set(runtime.store.tenants())

@@ -27,6 +27,7 @@ if TYPE_CHECKING:
 _PLACE_IN_FILE = re.compile(r"(?::L?\d+(?:[-:]L?\d+)*|#\S*|,? lines? [\d\s,-]+| \(.*\))$")
 """As in "app.py:12", "README.md#tests" and "package.json (scripts)"."""
 _LONGEST_PATH = 1000
+"""A source comes from the model, and only this much of it is tried as a path."""
 
 
 class Place(NamedTuple):

@@ -11,10 +11,13 @@ from muninn.tools.declaration import LOOSE_LIST, Arguments, Place, Reply, tool
 from muninn.tools.wording import Id
 
 MAX_IDS = 100
+"""Each id costs a search for its copies."""
 _LONGEST_QUERY = 2000
+"""The start of a text is enough to find its copies."""
 _SEARCHED = (3, 100)
 """Copies come as one hit, which is nearly always the first. Each further hit is a record to read."""
 _AT_ONCE = 1000
+"""It is the most ids that `forget` takes in one call."""
 
 
 class Forget(Arguments):

@@ -13,6 +13,7 @@ from muninn.text.dates import find_dates
 _DAY = re.compile(r"\d{4}-\d\d-\d\d")
 _YEAR_OR_MONTH = re.compile(r"(\d{4})(?:-(\d\d))?")
 _LONGEST = 40
+"""A longer text is a sentence and not a time, so it is not searched for dates."""
 _INSTANT = timedelta(microseconds=1)
 
 

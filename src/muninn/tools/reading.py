@@ -9,13 +9,15 @@ from muninn.model.results import Hit, Hits
 from muninn.text.quoting import literal
 from muninn.tools.declaration import LOOSE_LIST, Arguments, Place, Reply, tool
 from muninn.tools.periods import End, Start
-from muninn.tools.wording import NOTE, Entry, entry_of, entry_of_hit, fenced, line
+from muninn.tools.wording import NOTE, ShownMemory, entry_of, entry_of_hit, fenced, line
 
 MAX_QUERIES = 20
+"""This and the next two limits keep one reply within a model's context."""
 MAX_HITS = 50
 MAX_TOKENS = 20_000
 NOTHING = "Memory has nothing on this."
 _LONGEST_HEADING = 200
+"""The model knows its own query, so the start is enough to tell the answers apart."""
 _AS_OF = "What was true at this time, in ISO 8601."
 
 
@@ -40,7 +42,8 @@ _FIELDS = (
     "Has the strings id, date and text; may have speaker, source and project, and lists of marks and facts."
 )
 _Hit = Annotated[
-    Entry, WithJsonSchema({"type": "object", "required": ["id", "date", "text"], "description": _FIELDS})
+    ShownMemory,
+    WithJsonSchema({"type": "object", "required": ["id", "date", "text"], "description": _FIELDS}),
 ]
 """Clients check each property in a schema, which for ten hits takes longer than writing them."""
 
@@ -76,7 +79,7 @@ def recall(place: Place, asked: Recall) -> Reply:
     """
     everywhere = asked.all_projects and place.reaches_all_projects
 
-    def entry(hit: Hit) -> Entry:
+    def entry(hit: Hit) -> ShownMemory:
         """Within one project, only what is not its own needs a label."""
         shown = entry_of_hit(hit)
         if hit.project and everywhere:
@@ -117,7 +120,7 @@ def recall(place: Place, asked: Recall) -> Reply:
     return Reply(fenced(_lines(answers)) + warning, Recalled(note=NOTE + warning, results=answers))
 
 
-def _relations(place: Place, query: str, as_of: str | None) -> list[Entry]:
+def _relations(place: Place, query: str, as_of: str | None) -> list[ShownMemory]:
     (found,) = place.memory.graph.recall([query], as_of=as_of, include_workspace=place.include_workspace)
     entries = [entry_of(edge.record) for edge in found.relations]
     for entry, edge in zip(entries, found.relations, strict=True):

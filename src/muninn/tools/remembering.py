@@ -20,15 +20,19 @@ from muninn.text.sources import site_of
 from muninn.tools.declaration import LOOSE_LIST, Arguments, Place, Reply, tool
 from muninn.tools.forgetting import MAX_IDS, copies_of
 from muninn.tools.periods import Happened
-from muninn.tools.wording import Entry, Id, entry_of, fenced, line, listed, statement_of
+from muninn.tools.wording import Id, ShownMemory, entry_of, fenced, line, listed, statement_of
 
 _MOST_SHOWN = 20
+"""A reply lists no more than this, so that it stays short."""
 _NEAREST = 5
+"""The model is shown this many similar memories, so that it can notice one that the new one replaces."""
 _LEAST_SIMILARITY = 0.2
 """Below this cosine a memory is about something else, and would only cost tokens."""
 _LONGEST_QUERY = 2000
+"""The start of a text is enough to find its copies."""
 _JUST_NOW = timedelta(minutes=15)
 _LONGEST_NOTE = 500
+"""A conclusion about the user is a sentence or two. A longer text is a document, which may only quote one."""
 _THE_CHAT = re.compile(
     r"(?:(?:the|this|current|from) )*(?:user|chat|conversation)(?:'s)?"
     r"(?:[ _](?:user|chat|conversation|message|statement|input|said|with|the|on|[\d-]+))*",
@@ -93,14 +97,14 @@ class Remembered(TypedDict):
     id: str
     quarantined: bool
     facts: list[str]
-    superseded: list[Entry]
+    superseded: list[ShownMemory]
     nearest: Annotated[
-        list[Entry],
+        list[ShownMemory],
         Field(
             description="Similar memories that still count as true. If this ends any, repeat with replaces."
         ),
     ]
-    conflicts: list[Entry]
+    conflicts: list[ShownMemory]
     masked: list[str]
 
 

@@ -11,13 +11,18 @@ from muninn.model.records import Record
 from muninn.model.trust import Lineage
 from muninn.text.quoting import literal
 from muninn.tools.declaration import LOOSE_LIST, Arguments, Place, Reply, tool
-from muninn.tools.wording import NOTE, Entry, Id, entry_of, entry_of_hit, fenced, line, listed
+from muninn.tools.wording import NOTE, Id, ShownMemory, entry_of, entry_of_hit, fenced, line, listed
 
 MAX_STATEMENTS = 40
+"""Each statement costs a search, and this covers a long answer."""
 MAX_IDS = 20
+"""Each id brings its ancestors, so more would not fit a model's context."""
 _FOR_A_STATEMENT = 3
+"""The memory that a statement came from is nearly always among its first few hits."""
 _MOST_ANCESTORS = 20
+"""The nearest ancestors are shown, since a long chain would crowd out the rest."""
 _LONGEST_TEXT = 8000
+"""A traced memory is shown whole up to about 2,000 tokens, since the model asked for it by id."""
 _CITATION = re.compile(r"\[?\b([0-9a-f]{26})\b\]?")
 
 
@@ -28,8 +33,8 @@ class Trace(Arguments):
     )
 
 
-class Traced(Entry):
-    derived_from: NotRequired[list[Entry]]
+class Traced(ShownMemory):
+    derived_from: NotRequired[list[ShownMemory]]
     sources: NotRequired[list[str]]
 
 
@@ -39,14 +44,14 @@ class Statement(TypedDict):
     unmatched: Annotated[list[str], Field(description="Its words that none of these memories has.")]
 
 
-class Trail(TypedDict):
+class AuditTrail(TypedDict):
     note: str
     statements: list[Statement]
     memories: list[Traced]
     not_found: list[str]
 
 
-@tool("Trace an answer", Trail)
+@tool("Trace an answer", AuditTrail)
 def trace(place: Place, asked: Trace) -> Reply:
     """Trace an answer back to memory: for each of its sentences, the closest memories, what they were derived
     from, and their sources. Use it when asked "how do you know?", or before you act on something important.
@@ -57,9 +62,9 @@ def trace(place: Place, asked: Trace) -> Reply:
     if not (asked.answer or asked.ids):
         raise InvalidInput("Give an answer to check, or the ids of memories.")
     answer = asked.answer or ""
-    found: dict[str, Entry | None] = {}
+    found: dict[str, ShownMemory | None] = {}
     statements = [_statement(place, text, found) for text in _sentences(_CITATION.sub("", answer))]
-    trail = Trail(note=NOTE, statements=statements, memories=[], not_found=[])
+    trail = AuditTrail(note=NOTE, statements=statements, memories=[], not_found=[])
     cited = dict.fromkeys([*(asked.ids or ()), *_CITATION.findall(answer)])
     for id, entry in (found | cited).items():
         try:
@@ -80,7 +85,7 @@ def _sentences(answer: str) -> list[str]:
     return sentences
 
 
-def _statement(place: Place, text: str, found: dict[str, Entry | None]) -> Statement:
+def _statement(place: Place, text: str, found: dict[str, ShownMemory | None]) -> Statement:
     hits = place.memory.recall(text, limit=_FOR_A_STATEMENT, include_workspace=place.include_workspace)
     entries = [entry_of_hit(hit) for hit in hits if not hit.weak]
     found.update({entry["id"]: entry for entry in entries if entry["id"] not in found})
@@ -89,7 +94,7 @@ def _statement(place: Place, text: str, found: dict[str, Entry | None]) -> State
     )
 
 
-def _unmatched(text: str, entries: list[Entry]) -> list[str]:
+def _unmatched(text: str, entries: list[ShownMemory]) -> list[str]:
     from muninn.text.terms import fold, is_stop_word, stem, words
 
     parts = [
@@ -103,7 +108,7 @@ def _unmatched(text: str, entries: list[Entry]) -> list[str]:
     ]
 
 
-def _traced(place: Place, id: str, entry: Entry | None) -> Traced:
+def _traced(place: Place, id: str, entry: ShownMemory | None) -> Traced:
     """`entry` is the passage that matched. Without one, the memory is given from its start."""
     lineage = _lineage(place, id)
     traced = cast(Traced, entry or entry_of(lineage.record, _facts(lineage), longest=_LONGEST_TEXT))
@@ -114,7 +119,7 @@ def _traced(place: Place, id: str, entry: Entry | None) -> Traced:
     return traced
 
 
-def in_full(place: Place, id: str) -> Entry:
+def in_full(place: Place, id: str) -> ShownMemory:
     lineage = _lineage(place, id)
     return entry_of(lineage.record, _facts(lineage), longest=len(lineage.record.content))
 
@@ -130,7 +135,7 @@ def _facts(lineage: Lineage) -> list[Record]:
     return [record for record in lineage.descendants if record.id in own]
 
 
-def _lines(trail: Trail) -> list[str]:
+def _lines(trail: AuditTrail) -> list[str]:
     lines = []
     for statement in trail["statements"]:
         lines.append(f"Statement: {literal(statement['text'])}")

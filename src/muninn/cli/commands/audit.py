@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from muninn.model.audit import AuditEntry, Event, Heads
 
 _IDS_SHOWN = 3
+"""This many ids keep an entry on about one line. --json has them all."""
 
 
 @command(

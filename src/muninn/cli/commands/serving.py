@@ -200,6 +200,7 @@ def mcp(
 
 
 _MOST_OPERATIONS = 1_000_000
+"""The load test keeps every latency and every text in memory."""
 
 
 @command("loadtest")

@@ -22,8 +22,9 @@ if TYPE_CHECKING:
     from muninn.model.trust import Lineage, PastRetraction, Retraction, Undone
 
 _SHOWN = 20
-"""Of each list in a report. --json has them whole."""
+"""The records shown of each list in a report, which is about a screenful. --json has them all."""
 _PREVIEW_CHARACTERS = 80
+"""It is enough to recognise a record, and keeps a tree readable."""
 _DEEPEST = 30
 """A longer chain goes on without moving further right."""
 

@@ -18,6 +18,7 @@ from muninn.search.indexing import listings
 from muninn.store.writer import Writer
 
 _MOST_AT_ONCE = 500
+"""Rows read in one query. It bounds the waste when the caller stops early."""
 
 Doomed = Callable[[Writer, list[int]], Sequence[Row]]
 """Finds rows in the locked spaces."""

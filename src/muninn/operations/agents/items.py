@@ -42,6 +42,7 @@ from muninn.text.item_text import masked_value, searched_text
 _LEAST_RENEWAL = 0.01
 """A share of the TTL. Without it, every read would add to the log."""
 _FIRST_HITS, _WIDENING = 10, 8
+"""A search starts with a usual page of hits, and widens by the second factor, so that few searches are repeated."""
 
 Prefix = Annotated[Namespace, Field(min_length=1)]
 Count = Annotated[int, Field(ge=0, lt=1 << 62)]
@@ -180,7 +181,8 @@ def renew(call: Call, ids: Annotated[list[Name], Field(max_length=MAX_BATCH_RECO
 
 
 def _ranked(call: Call, prefix: list[str], query: str, held: int) -> Iterator[Listed]:
-    """Best first, and from the start again with more whenever it runs out. Items with one text are one hit.
+    """Yield the items best first. When the hits run out, it searches again for more. Items with one text are one
+    hit.
 
     A ranking depends on its limit, so every page takes the same steps, or pages would overlap and leave gaps.
     """
@@ -223,5 +225,5 @@ def _created_at(record: Record) -> datetime:
 
 
 def _key_of(namespace: list[str], key: str) -> str:
-    """Of the record. An item's own key may be empty, long, or hold any character."""
+    """Make the key of an item's record. The item's own key may be empty, long, or hold any character."""
     return f"item:{blake2b(json.dumps([namespace, key]).encode(), digest_size=16).hexdigest()}"

@@ -29,6 +29,7 @@ from muninn.text.new_turns import Circumstances, align, mark_of
 from muninn.text.turns import Turn
 
 _MOST_ENDINGS = 200
+"""The user's latest turns by which a conversation is looked up. It bounds the query for a long history."""
 _RETRY_WINDOW = 5 * 60 * 10**6
 """Microseconds. An exchange that is passed again after this has been said again."""
 _ID = re.compile(r"[\w-]{1,128}", re.ASCII)
@@ -119,7 +120,7 @@ def journal(
 
 
 def _masked(call: Call, said: Sequence[Turn]) -> tuple[list[Turn], list[list[Masked]]]:
-    """Marks are of masked text, since a secret could be guessed from its hash."""
+    """Mask the turns before they are hashed, since a secret could be guessed from its hash."""
     masker, turns, found = masker_of(call), list[Turn](), []
     for turn in said:
         text, masks = masker.text(turn.text, prompt=turns[-1].text if turns else "")
@@ -165,7 +166,10 @@ def _is_one_run(turns: Sequence[Turn], positions: Sequence[int]) -> bool:
 
 
 def _keys(conversation: Conversation, length: int, new: Sequence[int]) -> list[str]:
-    """Each is a hash of the conversation up to its turn. The history, of `length` turns, ends the conversation."""
+    """Make an idempotency key for each new turn, from a hash of the conversation up to that turn.
+
+    The history, of `length` turns, is the end of the conversation.
+    """
     running, reached, keys = blake2b(conversation.seed, digest_size=16), 0, []
     for position in new:
         end = len(conversation.marks) - length + position + 1

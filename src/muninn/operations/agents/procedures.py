@@ -48,6 +48,7 @@ _KEY = "procedure:"
 _TRACK_RECORD = 0.5
 """The most that outcomes add to a score, as a share of it."""
 _CANDIDATES_PER_RESULT = 3
+"""More hits are recalled than are asked for, since the procedures' outcomes then reorder them."""
 
 
 @operation("writer", "procedures")

@@ -163,7 +163,7 @@ def _keys(values: list[dict[str, Any]]) -> list[str | None]:
 
 
 def _whole(newest_first: Iterable[Row]) -> Iterator[Row]:
-    """Less reasoning whose message was forgotten or retracted: OpenAI refuses every request that has such."""
+    """Leave out reasoning whose message was forgotten or retracted, since OpenAI refuses a request that has any."""
     later = None
     for row in newest_first:
         item = row.record.item
@@ -174,7 +174,7 @@ def _whole(newest_first: Iterable[Row]) -> Iterator[Row]:
 
 
 def _draft(drafting: Drafting, item: Item, text: str, label: str, fields: Fields) -> Draft:
-    """What is no episode, such as a system prompt or a call's arguments, is for no other agent to read."""
+    """Draft an item's record. One that is not an episode, such as a system prompt or a tool call, is private."""
     return item_records.draft_of(
         drafting, item, text, label, fields if text else fields | {"visibility": "private"}
     )
@@ -185,7 +185,7 @@ def _is_clearing(record: Record) -> bool:
 
 
 def _episodes(call: Call, places: Ints) -> dict[tuple[str, str], str]:
-    """Their ids, by role and text."""
+    """Return the ids of the episodes at these places, by role and text."""
     return {
         (turn.role, turn.text): record.id
         for record in _spoken(call, places)

@@ -11,7 +11,7 @@ from muninn.model.times import from_micros
 from muninn.operations.call import Call
 from muninn.operations.declaration import operation
 from muninn.operations.finding.lookup import retracted_sources, session_of, working_entries
-from muninn.operations.trust.loaded_lineage import Family
+from muninn.operations.trust.loaded_lineage import LoadedLineage
 from muninn.operations.visible import parents_of, reach, sees
 from muninn.operations.writing.drafts import Drafting
 from muninn.operations.writing.remember import store
@@ -118,13 +118,13 @@ def delete_expired_entries(call: Call) -> int:
 
 
 def _link(writer: Writer, parents: list[str], child: Record) -> None:
-    family = Family(writer)
-    family.load(parents)
+    loaded = LoadedLineage(writer)
+    loaded.load(parents)
     for node in parents:
-        if node not in family.rows or family.rows[node].state.status == "retracted":
+        if node not in loaded.rows or loaded.rows[node].state.status == "retracted":
             raise NotFound("A record that an entry was derived from has just gone, so nothing was promoted.")
     # A fact that has descendants needs an edge from its episode.
-    writer.link((family.episodes[node], node) for node in parents if node in family.episodes)
+    writer.link((loaded.episodes[node], node) for node in parents if node in loaded.episodes)
     writer.link((node, lineage.node_of(child)) for node in parents)
 
 

@@ -208,7 +208,7 @@ def edge_of(record: Record, source: str | None = None, target: str | None = None
 def _explore(
     graph: Graph, text: str, matches: list[Record], limit: int, connections: int
 ) -> tuple[list[_Point], list[_Link]]:
-    """It starts from the entities that are named or that match, or failing those from the facts that match."""
+    """Find a subgraph. It starts from the entities that are named or that match, or else from the facts that match."""
     stated = [edge for record in matches if record.claim and (edge := graph.edge(record.claim))]
     alike = [entity_key(record.entity.name) for record in matches if record.entity]
     # Room 211 is no answer to a question about Room 210.
@@ -231,7 +231,7 @@ def _point(graph: Graph, name: str) -> _Point:
 
 
 def _points(graph: Graph, keys: Iterable[str]) -> Iterator[_Point]:
-    """Those of the keys that name something. One with no record is spelled as in its latest relation."""
+    """Return the nodes for those keys that name something. One with no record is spelt as in its latest relation."""
     for key in keys:
         if graph.entity(key):
             yield _point(graph, key)

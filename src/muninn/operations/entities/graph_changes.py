@@ -85,7 +85,7 @@ def delete(call: Call, entities: Phrases | None = None, relations: Triples | Non
 
 
 def _standing_of(node: Node) -> Provenance:
-    """What makes an upsert the next version of this very entity."""
+    """Return the fields that make an upsert the next version of this entity, and not a new one."""
     if (record := node.record) is None:
         return {}
     return {"trust": record.trust, "visibility": readers_of(record)}

@@ -89,7 +89,7 @@ class _Upsert:
         """For each name and alias in the batch, the name of its entity."""
 
     def attempt(self, entities: Sequence[NewEntity], relations: Sequence[NewRelation]) -> Upserted | None:
-        """None if an entity changed meanwhile."""
+        """Plan and store the batch. Returns None if an entity changed meanwhile."""
         given = [self._masked_entity(each) for each in entities]
         drafts = [self._relation(each) for each in relations]
         with self._call.mirrors(self._call.spaces()) as mirrors:
@@ -157,7 +157,7 @@ class _Upsert:
         return given.get("at") or self._fields.get("at")
 
     def _known(self, graph: Graph, name: str) -> str | None:
-        """The entity that has a name. One that some readers of this write could not see, or trust, has none."""
+        """Find the entity with a name. One that some readers of this write could not see or trust is not found."""
         key, audience = entity_key(name), self._blank.audience
         if key in self._names:
             return self._names[key]
@@ -230,7 +230,9 @@ class _Upsert:
         return entity, old.content if old and given["value"] is None else entity.content(given["value"] or "")
 
     def _covers(self, row: Row) -> bool:
-        """Whether a stored record has all the standing that this write would give it."""
+        """Whether a stored record already has the lifetime, the metadata and the trust that this write would give
+        it.
+        """
         lifetime = "ttl" not in self._fields or row.state.expires_at >= self._blank.expires_at
         metadata = self._blank.values.get("metadata", {}).items() <= row.record.metadata.items()
         return lifetime and metadata and TRUST_RANK[row.state.trust] >= self._rank
@@ -245,7 +247,7 @@ class _Upsert:
         )
 
     def _twins(self, known: Knowledge, draft: Draft, *, dated: bool) -> Iterator[tuple[Assertion, bool]]:
-        """The earlier upserts of a relation, each with whether it stands for this one.
+        """Find the earlier upserts of a relation, and say of each whether it makes this one needless.
 
         An extracted fact is not among them, since it goes when its episode does.
         """
@@ -260,7 +262,9 @@ class _Upsert:
                         yield each, each.at == micros(draft.values["at"]) if dated else current
 
     def _edges(self, drafts: list[Draft], twins: list[list[tuple[Assertion, bool]]]) -> list[_Step]:
-        """Of relations with one slot and one time the last wins, so all of them are stored, or none."""
+        """Decide which relations to store. Of those with one slot and one time the last wins, so all are stored, or
+        none.
+        """
         fetched = fetch(self._call, {twin.place for some in twins for twin, _ in some})
         # One that is stored under another of a person's identifiers would leave with it at an unlink.
         name = name_of(self._call.reader, self._call.identifier)

@@ -75,7 +75,7 @@ class ExportSummary:
 
 
 class Copy:
-    """Of one tenant: `fill`, then `confirm`, and only then `delete_source`."""
+    """The copy of one tenant. Call `fill`, then `confirm`, and only then `delete_source`."""
 
     def __init__(self, source: Runtime, target: Runtime, tenant: str) -> None:
         self._source, self._target, self.tenant = source, target, tenant
@@ -84,7 +84,7 @@ class Copy:
         self._tallied: ExportSummary
 
     def fill(self, *, replace: bool, advance: Progress) -> Copied:
-        """If it fails, a target that it found empty is left empty."""
+        """Copy the tenant, and verify the copy. If that fails, a target that was empty is left empty."""
         self._source.trail.flush()
         check.function(Call(self._source, Caller(self.tenant, ACTOR, "admin")))
         self._tallied = tally = self._tally_of(self._source)
@@ -136,7 +136,7 @@ class Copy:
 
     @contextmanager
     def _clearing(self, runtime: Runtime) -> Iterator[None]:
-        """Around a wipe. No later erasure would reach the other copies of the spaces that it takes."""
+        """Wrap a wipe, and then clear the other copies of its spaces, which no later erasure would reach."""
         own = [space.id for space in spaces.every(runtime.store.reader(self.tenant))]
         yield
         for holder in copies.clear(runtime, self.tenant, own):

@@ -82,7 +82,7 @@ def export(call: Call, cursor: str | None) -> Page[dict[str, Any]]:
 
 
 def lines_of(reader: Reader) -> Iterator[Line]:
-    """Those between the header and the end."""
+    """Yield the lines of an export that come between its header and its end."""
     return _lines(reader, *_PARTS)
 
 
@@ -156,7 +156,7 @@ def _person(reader: Reader, own: list[spaces.Member]) -> PersonLine:
 
 
 def _distinct(reader: Reader, place: str) -> Step:
-    """Candidates that are only proposed are found again."""
+    """Export the pairs of people who were told apart. Mere proposals are left out, since upkeep finds them again."""
     found = candidates.page(
         reader, "rejected", parse_cursor(place, 3) if place else (candidates.WHOLE + 1, 0, 0), PAGE
     )
@@ -178,7 +178,7 @@ def _identifier(reader: Reader, space: int) -> spaces.Identifier:
 
 
 def _holds(reader: Reader, place: str) -> Step:
-    """They come before the records, which upkeep could otherwise delete as they arrive."""
+    """Export the legal holds. They come before the records, which upkeep could otherwise delete as they arrive."""
     lines: list[Line] = [
         HoldLine(
             identifiers=sorted((spaces.identifier_of(reader, space) for space in held - {NO_SPACE}), key=str),
@@ -209,7 +209,7 @@ def _records(reader: Reader, place: str) -> Step:
 
 
 def _parents(reader: Reader, found: list[Row]) -> dict[str, list[str]]:
-    """By node, less those that follow from the record's own source."""
+    """Return each row's parents by its node, apart from those that follow from the record's own source."""
     records = {lineage.node_of(row.record): row.record for row in found}
     implied = {
         (origin, node)
@@ -294,7 +294,7 @@ def _marks(reader: Reader, place: str) -> Step:
 
 
 def _other_edges(reader: Reader, place: str) -> Step:
-    """Those that lead to a ghost, or to a retracted source."""
+    """Export the edges that lead to a deleted version, or to a retracted source."""
     children = export_rows.children_after(reader, place, 10 * PAGE)
     others = {*children} - export_rows.nodes_of(reader, {*map(lineage.id_of, children)})
     edges = portable_digests.exported(reader, lineage.edges_to(reader, others))

@@ -134,7 +134,10 @@ def _check_setting(call: Call, line: SettingLine) -> None:
 
 
 def _model(call: Call, first: Line | None) -> Model:
-    """The store's. A new store with no model configured becomes one of callers' vectors, if the export's was."""
+    """Return the store's model.
+
+    A new store with no model configured takes callers' own vectors, if the exported store did.
+    """
     undecided = call.survey.model is None and not call.runtime.settings.embedding.chosen
     if undecided and isinstance(first, Header) and first.own_vectors and call.caller.is_at_least("operator"):
         label, size = first.own_vectors

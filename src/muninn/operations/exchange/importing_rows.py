@@ -60,7 +60,7 @@ class Arrivals:
         self._spaces: dict[Identifier | None, int] = {}
 
     def add_surroundings(self, lines: Sequence[Line]) -> None:
-        """All that is neither a record nor lineage."""
+        """Import the lines that are neither records nor lineage."""
         writer = self._writer
         tenants.create(writer, writer.now)
         settings, held = tenants.settings(writer), {placed.hold.id for placed in holds.every(writer)}
@@ -108,7 +108,9 @@ class Arrivals:
             extractions.finish(writer, space, [row.seq])
 
     def add_reads(self, lines: Iterable[RecordLine]) -> None:
-        """Of the records that were added. One that the store knew in another version keeps its own count."""
+        """Import the read counts of the records that were added. One that the store already knew keeps its own
+        count.
+        """
         reads = {
             line.record.id: audit.Reads(line.reads[0], micros(line.reads[1])) for line in lines if line.reads
         }

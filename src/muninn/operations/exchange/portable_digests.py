@@ -24,7 +24,7 @@ _MOST_TRIED = 200
 
 
 def exported(reader: Reader, edges: Collection[Edge]) -> list[Edge]:
-    """A topic also loses its space, which is that of its child."""
+    """Spell these edges for an export. A topic loses its space, which is that of its child."""
     plain = _plain_digests(reader, edges) if isinstance(reader.codec, Cipher) else None
 
     def spelt(node: str) -> str:
@@ -37,14 +37,14 @@ def exported(reader: Reader, edges: Collection[Edge]) -> list[Edge]:
 
 
 def imported(reader: Reader, node: str, space: int | None = None) -> str:
-    """`space` is that of a topic's child."""
+    """Spell an exported node for this store. `space` is that of a topic's child."""
     if not node.startswith((*_ORIGINS, *TOPICS)):
         return node
     return f"{_kind(node)}{'' if space is None else f'{space}/'}{imported_digest(reader, _digest(node))}"
 
 
 def exported_digest(reader: Reader, digest: str) -> str:
-    """One whose value is not stored anywhere."""
+    """Spell a digest whose value is not stored anywhere, and so cannot be hashed again."""
     return KEYED + digest if isinstance(reader.codec, Cipher) else digest
 
 
@@ -55,7 +55,7 @@ def imported_digest(reader: Reader, digest: str) -> str:
 
 
 def _plain_digests(reader: Reader, edges: Collection[Edge]) -> dict[str, str]:
-    """By keyed digest, from the records at these edges."""
+    """Compute the plain digest for each keyed one, from the records at these edges."""
     nodes = {child for parent, child in edges if parent.startswith((*_ORIGINS, *TOPICS))}
     for origin in {child for _, child in edges if not is_version(child)}:
         nodes.update(child for _, child in lineage.edges_from(reader, [origin])[:_MOST_TRIED])

@@ -32,8 +32,11 @@ ACTOR = "muninn"
 """Who the log says did what no caller asked for."""
 
 _CANDIDATES = 64
+"""Queued jobs that are looked through for turns that can share one call of the LLM."""
 _TURNS_PER_CALL = 12
+"""More turns would save calls, but lengthen the reply, and one failure would repeat more work."""
 _FIRST_PAUSE, _LONGEST_PAUSE = 30_000_000, 3_600_000_000
+"""Microseconds before a retry, doubling from 30 seconds to an hour, so that the attempts outlast an outage."""
 _FAILURES_IN_A_ROW = 3
 """After this many, `flush` takes the LLM to be down."""
 _ABANDONED = "The process that was working on it stopped."
@@ -97,7 +100,7 @@ class Consolidator:
         return Call(self._runtime, Caller(tenant, ACTOR))
 
     def _lock(self, tenant: str) -> threading.Lock:
-        """So that `flush` returns only once the background thread's call has ended too."""
+        """Return the tenant's lock, by which `flush` waits until the background thread's call has ended too."""
         return self._runtime.consolidating.setdefault((os.getpid(), tenant), threading.Lock())
 
     def _attempt(self, call: Call, window: Window) -> int | None:
@@ -150,7 +153,7 @@ def _lease(call: Call, writer: Writer, window: Window) -> Lease | None:
 
 
 def _was_read(reader: Reader, row: Row) -> bool:
-    """An update that keeps the text keeps its facts, less those that were forgotten."""
+    """Whether the LLM has read this text in an earlier version. An update that keeps the text keeps its facts."""
     versions = rows.versions(reader, [row.record.id]) if row.record.version > 1 else []
     same = [
         old.seq for old in versions if old.record.content == row.record.content and old.space == row.space
@@ -159,7 +162,9 @@ def _was_read(reader: Reader, row: Row) -> bool:
 
 
 def _batch(call: Call, jobs: list[Job], episodes: dict[int, Row]) -> list[Row]:
-    """The first job's episode, and those that can share its call. A retry goes alone, lest it sink others."""
+    """Choose the first job's episode, and those that can share its call. A retry goes alone, so it cannot fail
+    others.
+    """
     settings, batch = call.settings.consolidation, [episodes[jobs[0].seq]]
     room = settings.characters_per_call - len(batch[0].record.content)
     for job in () if jobs[0].attempts else jobs[1:]:

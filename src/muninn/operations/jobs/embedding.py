@@ -13,6 +13,7 @@ from muninn.store.tables import rows, spaces, tenants
 from muninn.store.writer import Writer
 
 _AT_ONCE = 128
+"""Records embedded in one step. It is a fraction of a second of work, so other jobs are not held up."""
 
 
 def embed_waiting(call: Call) -> int:

@@ -41,8 +41,11 @@ _log = logging.getLogger("muninn")
 _LOOK_BACK = 8
 """Records before a turn among which to look for the turn that it answers."""
 _KNOWN_FACTS = 20
+"""The prompt has this many stored facts, so that the LLM can reuse their wording without a long prompt."""
 _CONTEXT_CHARACTERS = 600
+"""The end of the previous turn is shown, which is where the question that is being answered stands."""
 _QUERY_CHARACTERS = 2000
+"""The embedder reads no further than about this, so a longer query would only be slower."""
 _SPEAKER = {"user", "the user", "speaker", "the speaker"}
 """What models call whoever spoke, even one who has a name."""
 
@@ -209,7 +212,7 @@ def _context(call: Call, episodes: Sequence[Row]) -> list[Row]:
 
 
 def _known(call: Call, episodes: Sequence[Row], audience: str) -> list[Row]:
-    """The current facts nearest to the episodes, of those that everyone in `audience` may see."""
+    """Find the current facts nearest to the episodes, among those that everyone in `audience` may see."""
     first = episodes[0]
     text = " ".join(own_words(row.record.content) for row in episodes)[:_QUERY_CHARACTERS]
     if not (text.strip() and (space := spaces.by_id(call.reader, first.space))):

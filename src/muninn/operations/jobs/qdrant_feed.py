@@ -19,6 +19,7 @@ from muninn.store.tables.qdrant_feeds import Feed
 STEP = 1024
 """Log entries sent under one lease."""
 _LEASE = 120_000_000
+"""Microseconds. Two minutes outlast a slow step, and bound the wait after a node dies with the lease."""
 _STEPS_TO_ERASE = 8
 """An erasure does this much of the feeding that comes before its own, and leaves the rest to upkeep."""
 

@@ -22,6 +22,7 @@ from muninn.store.tables import extractions, rows, upkeep
 from muninn.store.writer import Writer
 
 _GIVEN_SALIENCE = 0.5
+"""A fact that a caller stated has this default salience."""
 _SUPPLIED_WORDS = frozenset(
     phrase_key("to go move for them refund replacement job spouse partner alive is").split()
 )

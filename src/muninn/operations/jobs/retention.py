@@ -29,9 +29,10 @@ from muninn.store.tables.upkeep import Age
 from muninn.store.writer import NOT_EMBEDDED, Writer
 
 _EXPIRED_AT_ONCE = 500
+"""Rows deleted in one transaction, during which the tenant's other writers wait."""
 
-Guests = dict[tuple[int, str, str], list[Assertion]]
-"""By space, slot and audience: the assertions that bear on the slot through an alias or an implication."""
+IndirectAssertions = dict[tuple[int, str, str], list[Assertion]]
+"""By space, slot and audience: the assertions that affect the slot through an alias or an implication."""
 
 
 def delete_expired(call: Call) -> int:
@@ -39,38 +40,38 @@ def delete_expired(call: Call) -> int:
     if not (found := _expired(call.reader, call.now, _EXPIRED_AT_ONCE)):
         return 0
     displacing, places = call.settings.facts.displacing, {row.place for row in found}
-    guests = guests_among(call, found)
+    indirect = indirect_assertions(call, found)
 
     def job(writer: Writer) -> int:
         due = [row for row in _expired(writer, call.now, _EXPIRED_AT_ONCE) if row.place in places]
-        return expire(writer, due, guests, displacing=displacing)
+        return expire(writer, due, indirect, displacing=displacing)
 
     return call.write(job, alone=True)
 
 
-def guests_among(call: Call, found: list[Row]) -> Guests:
-    """Where these rows and their facts bear on other slots. It reads the mirrors, so call it outside a write."""
+def indirect_assertions(call: Call, found: list[Row]) -> IndirectAssertions:
+    """Find the other slots that these rows and their facts affect. It reads the mirrors, so call it before a write."""
     stated = [row for row in (*found, *rows.extracted_from(call.reader, found)) if row.record.claim]
     groups: dict[tuple[int, str], set[Place]] = defaultdict(set)
     for row in stated if call.settings.facts.displacing else ():
         groups[row.space, row.state.audience].add(row.place)
-    guests: Guests = defaultdict(list)
+    indirect: IndirectAssertions = defaultdict(list)
     for (space, audience), places in groups.items():
         # An alias counts if the fact's readers know it. No agent has the empty name, so that sees what is shared.
         reader = "" if audience == SHARED else agents_in(audience)[0]
         with ledgers_with(call, space) as ledgers:
             knowledge = Knowledge(ledgers, reader, call.now, call.now)
-            for slot, guest in knowledge.guests():
-                if guest.place in places:
-                    guests[space, slot, audience].append(guest)
-    return guests
+            for slot, assertion in knowledge.guests():
+                if assertion.place in places:
+                    indirect[space, slot, audience].append(assertion)
+    return indirect
 
 
-def expire(writer: Writer, found: list[Row], guests: Guests, *, displacing: bool) -> int:
+def expire(writer: Writer, found: list[Row], indirect: IndirectAssertions, *, displacing: bool) -> int:
     """Delete rows that no hold covers, and their facts, bringing back nothing. The transaction must run alone."""
     doomed = with_facts(writer, found)
     if displacing:
-        _keep_displaced(writer, doomed, guests)
+        _keep_displaced(writer, doomed, indirect)
     with reassessing(writer, doomed):
         writer.delete(doomed, "expire")
     unqueue(writer, doomed)
@@ -82,16 +83,16 @@ def _expired(reader: Reader, now: int, limit: int) -> list[Row]:
     return [] if held.tenant else upkeep.expired(reader, now, limit, held.spaces, held.records)
 
 
-def _keep_displaced(writer: Writer, doomed: list[Row], guests: Guests) -> None:
-    """An old fact does not become true again because the news of its end has expired."""
+def _keep_displaced(writer: Writer, doomed: list[Row], indirect: IndirectAssertions) -> None:
+    """Store the end of each fact that these rows displaced, so that it does not become true again when they go."""
     places = {row.place for row in doomed}
     slots = {(row.space, Assertion.of(row).slot, row.state.audience) for row in doomed if row.record.claim}
-    for space, slot, audience in slots | guests.keys():
+    for space, slot, audience in slots | indirect.keys():
         mates = {
             Assertion.of(row): row
             for row in rows.in_slot(writer, spaces.beside(writer, space), slot, [audience])
         }
-        bearing = *Timeline(mates, displacing=False).assertions, *guests.get((space, slot, audience), ())
+        bearing = *Timeline(mates, displacing=False).assertions, *indirect.get((space, slot, audience), ())
         enders = sorted((each for each in bearing if each.place in places), key=lambda each: each[:4])
         # Also where something else displaced it first, since that may yet be forgotten.
         for old, row in mates.items():
@@ -106,21 +107,21 @@ def _keep_displaced(writer: Writer, doomed: list[Row], guests: Guests) -> None:
 Verdict = Literal["aged", "unread", "old_versions", "held"]
 
 
-class _Judge:
-    """A policy, at one moment."""
+class _Rules:
+    """A retention policy, applied at one moment."""
 
     def __init__(self, policy: RetentionSettings, now: int) -> None:
         self._policy = policy
         self._now = now
 
-    def suspects(self, age: Age) -> bool:
+    def is_candidate(self, age: Age) -> bool:
         """Whether a row is old enough for any rule. Most are settled here."""
         return self._is_aged(age) or self._may_be_unread(age) or self._is_old_version(age)
 
-    def verdicts(self, reader: Reader, suspects: list[Age]) -> list[tuple[Row, Verdict]]:
+    def verdicts(self, reader: Reader, candidates: list[Age]) -> list[tuple[Row, Verdict]]:
         """The rows to delete, and those that a hold keeps, as they are now."""
         held, found = Held(reader), []
-        current = [(row, _age(row)) for row in upkeep.rows_of(reader, suspects)]
+        current = [(row, _age(row)) for row in upkeep.rows_of(reader, candidates)]
         unread = self._unread(reader, [row for row, age in current if self._may_be_unread(age)])
         for row, age in current:
             verdict: Verdict
@@ -175,12 +176,12 @@ def apply_retention(call: Call) -> Iterator[int]:
     pages = upkeep.ages(call.reader)
     while (policy := call.settings.retention).deletes and (page := next(pages, None)):
         call.runtime.trail.flush(call.caller.tenant)
-        judge = _Judge(policy, call.now)
-        suspects = [age for age in page if judge.suspects(age)]
+        rules = _Rules(policy, call.now)
+        candidates = [age for age in page if rules.is_candidate(age)]
         # Writers wait for a transaction that runs alone, so a page is first judged without one.
-        verdicts = judge.verdicts(call.reader, suspects) if suspects else []
+        verdicts = rules.verdicts(call.reader, candidates) if candidates else []
         doomed = [_age(row) for row, verdict in verdicts if verdict != "held"]
-        yield _delete(call, judge, doomed) if doomed else 0
+        yield _delete(call, rules, doomed) if doomed else 0
         call = Call(call.runtime, call.caller)
 
 
@@ -190,31 +191,33 @@ def preview_retention(call: Call, policy: Metadata | None = None) -> RetentionPr
     base = call.runtime.settings.retention.model_dump()
     changes = {key: base.get(key) if value is None else value for key, value in (policy or {}).items()}
     given = {**call.settings.retention.model_dump(), **changes}
-    judge = _Judge(load_settings({"retention": given}).retention, call.now)
+    rules = _Rules(load_settings({"retention": given}).retention, call.now)
     call.runtime.trail.flush(call.caller.tenant)
     counts = Counter[str]()
     for page in upkeep.ages(call.reader):
-        counts.update(verdict for _, verdict in judge.verdicts(call.reader, [*filter(judge.suspects, page)]))
+        counts.update(
+            verdict for _, verdict in rules.verdicts(call.reader, [*filter(rules.is_candidate, page)])
+        )
     return RetentionPreview(**counts)
 
 
-def _delete(call: Call, judge: _Judge, suspects: list[Age]) -> int:
+def _delete(call: Call, rules: _Rules, candidates: list[Age]) -> int:
     settings = call.settings
     generation = None
     if settings.retention.keep_facts:
         generation = NOT_EMBEDDED if call.model.embedder.computes else call.survey.generation
 
-    guests = guests_among(
-        call, [row for row, verdict in judge.verdicts(call.reader, suspects) if verdict != "held"]
+    indirect = indirect_assertions(
+        call, [row for row, verdict in rules.verdicts(call.reader, candidates) if verdict != "held"]
     )
 
     def job(writer: Writer) -> int:
-        doomed = [row for row, verdict in judge.verdicts(writer, suspects) if verdict != "held"]
+        doomed = [row for row, verdict in rules.verdicts(writer, candidates) if verdict != "held"]
         whole = [row for row in doomed if row.state.latest]
         if generation is not None:
             _detach_facts(writer, [row for row in whole if row.record.tier == "episodic"], generation)
         versions = rows.versions(writer, [row.record.id for row in whole])
-        return expire(writer, [*doomed, *versions], guests, displacing=settings.facts.displacing)
+        return expire(writer, [*doomed, *versions], indirect, displacing=settings.facts.displacing)
 
     return call.write(job, alone=True)
 

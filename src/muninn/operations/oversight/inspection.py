@@ -16,6 +16,7 @@ from muninn.store import verify
 from muninn.store.tables import audit, counts, spaces, tenants
 
 _MOST_REPORTED = 20
+"""One fault often causes thousands of problems, and the first few are enough to tell which."""
 
 
 @operation("admin", audited=False)

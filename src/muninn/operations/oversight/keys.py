@@ -103,7 +103,9 @@ def key_by_id(call: Call, reader: Reader, id: str) -> ApiKey | None:
 
 
 def _check_covers(call: Call, writer: Writer, key: ApiKey) -> None:
-    """In the transaction, so that a key that is being revoked or purged leaves no heir."""
+    """Refuse a key that is stronger than the caller's. It runs in the transaction, so a key being revoked makes no
+    more.
+    """
     caller, own = call.caller, None
     if caller.key:
         own = key_by_id(call, writer, caller.key)
@@ -119,7 +121,7 @@ def _check_covers(call: Call, writer: Writer, key: ApiKey) -> None:
 
 
 def _enter(call: Call, writer: Writer, action: str, key: ApiKey) -> None:
-    """With the change itself, and not in a later batch: no key exists that the audit does not know."""
+    """Write the audit entry in the change's own transaction, so that no key exists that the audit does not know."""
     tenants.create(writer, call.now)
     detail = {"subject": key.id, "role": key.role}
     audit.append(writer, "admin", [Happening(call.now, call.caller.agent, action, detail)])

@@ -22,8 +22,10 @@ from muninn.text.vocabulary import EVERYDAY_WORDS
 _TOPIC = "topic"
 """The attribute that says what a person is asking about."""
 _RECENT_ROWS, _TOPIC_CHARACTERS = 4, 400
+"""A person's topic is taken from the start of their last few rows, so matching reads little of each person."""
 _EVERYDAY = frozenset(map(stem, EVERYDAY_WORDS))
 _PEOPLE_AT_ONCE = 2000
+"""People read in one query, which bounds the memory for their rows."""
 _REST_A_PERSON = 20_000
 """In microseconds. The background rests so long between two searches, which keeps them a small share of its time."""
 

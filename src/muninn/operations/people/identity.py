@@ -26,6 +26,7 @@ from muninn.store.tables.spaces import Identifier, Member
 from muninn.store.writer import Writer
 
 _PEOPLE_A_PAGE = 100
+"""It is smaller than other pages, since each person takes several queries."""
 
 
 def _as_text(value: Any) -> Any:

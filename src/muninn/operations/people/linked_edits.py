@@ -15,9 +15,9 @@ from muninn.model.rows import NO_EMBEDDING, Embedding, Row, State
 from muninn.model.times import NEVER, micros
 from muninn.operations.people.own_versions import Version, has_same_text, metadata_alone, own_version
 from muninn.operations.trust.holds import refuse_if_held
-from muninn.operations.trust.loaded_lineage import Family, origin_nodes
+from muninn.operations.trust.loaded_lineage import LoadedLineage, origin_nodes
 from muninn.operations.trust.reassessment import Reassessment, reassessing
-from muninn.operations.trust.supersession import mend
+from muninn.operations.trust.supersession import repair_versions
 from muninn.store import erasure
 from muninn.store.tables import extractions, lineage, rows
 from muninn.store.tables.lineage import DOUBTED, WITNESS, id_of, node_of
@@ -30,7 +30,7 @@ _OF_EPISODE = ("agent", "visibility", "expires_at", "speaker", "session", "chann
 
 
 class Sides:
-    """The identifiers of a person who is becoming two. A side is named by whether it is the one that leaves."""
+    """The identifiers of a person who is being split in two. A side is True if it is the one that leaves."""
 
     def __init__(self, members: Sequence[Member], leaving: Collection[int], linked_at: int) -> None:
         self.ids = {member.space: member.first_person for member in members}
@@ -98,7 +98,7 @@ def return_edits(writer: Writer, sides: Sides) -> None:
 
 
 def _histories(writer: Writer, sides: Sides) -> Iterator[set[str]]:
-    """The ids of each record that may have been built upon. Those that replace each other by key go together."""
+    """Group the ids of the records that may have been edited by both sides. Those that share a key go together."""
 
     def those(condition: LiteralString) -> list[Row]:
         own = "space = :space AND " + condition
@@ -153,7 +153,7 @@ def _replay(writer: Writer, sides: Sides, versions: list[Row], hanging: list[Row
 
 
 def _read_by(steps: list[_Step], position: int) -> Iterator[_Step]:
-    """The earlier steps that one may have built on, the latest first. What stands takes nothing from the retracted."""
+    """Return the earlier steps that one may have built on, the latest first. An active one ignores the retracted."""
     is_retracted = steps[position].row.state.status == "retracted"
     earlier = (steps[each] for each in reversed(range(position)))
     return (each for each in earlier if is_retracted or each.row.state.status != "retracted")
@@ -236,7 +236,9 @@ def _waits_for_llm(writer: Writer, row: Row) -> bool:
 
 
 def _embedding(writer: Writer, step: _Step) -> tuple[Embedding, int]:
-    """With its generation. No model runs in a transaction, so a text that is new waits for its vectors."""
+    """Return a version's embedding and its generation. No model runs in a transaction, so a new text waits for
+    vectors.
+    """
     source = step.own.embedded or step.row
     generation = rows.generation_of(writer, source)
     embedding = rows.at(writer, source.space, [source.seq], generation)[0].embedding
@@ -369,12 +371,12 @@ def _settle(writer: Writer, steps: list[_Step]) -> list[str]:
                 state["audience"] = audiences[record.id]
             if is_last and not record.item:
                 state["expires_at"] = micros(record.expires_at) if record.expires_at else NEVER
-            # `mend` ends again those that a version of their own side replaces.
+            # `repair_versions` ends again those that a version of their own side replaces.
             if each.state.ended_at in replaced and each.state.superseded_by is None:
                 state |= {"ended_at": NEVER, "valid_until": NEVER}
             writer.restate(each, "replace", **state)
-    family = Family(writer)
-    family.load(ids)
-    for node, mended in mend(family, ids, writer.now):
-        family.rows[node] = writer.restate(family.rows[node], "replace", **mended._asdict())
+    loaded = LoadedLineage(writer)
+    loaded.load(ids)
+    for node, mended in repair_versions(loaded, ids, writer.now):
+        loaded.rows[node] = writer.restate(loaded.rows[node], "replace", **mended._asdict())
     return [node_of(row.record) for row in versions]

@@ -62,7 +62,7 @@ def link(
 
 
 def join(writer: Writer, one: int, other: int, linked_by: LinkedBy, *, force: bool) -> list[Member]:
-    """The transaction must run alone."""
+    """Make two people one. The transaction must run alone."""
     these, those = spaces.members_with(writer, one), spaces.members_with(writer, other)
     if one == other:
         return these
@@ -168,7 +168,7 @@ def separate(writer: Writer, members: Sequence[Member], leaving: set[int]) -> No
 def _is_linked(
     call: Call, members: Sequence[Member], both: Collection[Identifier], linked_by: LinkedBy
 ) -> bool:
-    """An application may link at every sign-in, and should not hold up the tenant's writers each time."""
+    """Whether the link exists already. An application may link at every sign-in, which should then take no lock."""
     ends = sorted(member.space for member in members if member.identifier in both)
     return any(
         [each.space, each.other, each.linked_by] == [*ends, linked_by]
@@ -190,7 +190,7 @@ def reached(start: int, joints: Collection[Link], avoiding: set[int]) -> set[int
 
 
 def _restore_superseded(writer: Writer, own: Collection[int], *, by: Collection[int]) -> None:
-    """One person's record does not replace another's."""
+    """Undo supersessions between the two sides, since one person's record does not replace another's."""
     successors = {
         id for space in own for _, state in rows.restated(writer, space) if (id := state.superseded_by)
     }
@@ -199,7 +199,7 @@ def _restore_superseded(writer: Writer, own: Collection[int], *, by: Collection[
 
 
 def _reconsider(writer: Writer, changed: Collection[int]) -> None:
-    """What bears out an untrusted record must be the same person's."""
+    """Reassess the promotions, since only the same person's records can corroborate an untrusted one."""
     Reassessment(writer, links.versions_in_doubt(writer, changed), writer.now).apply(writer)
     candidates.forget_mark(writer)
 

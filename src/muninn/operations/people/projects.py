@@ -20,6 +20,7 @@ from muninn.store.tables.spaces import Identifier, Member
 from muninn.store.writer import Writer
 
 MAX_NAMES = 100
+"""Each name is a space that every read of the project surveys."""
 
 
 def own_project(call: Call) -> Identifier:

@@ -13,10 +13,11 @@ from muninn.store.database import POSTGRES
 from muninn.store.tables import receipts
 
 _AT_ONCE = 1000
+"""Receipts completed in one step of upkeep. One scrub serves them all."""
 
 
 def finish_scrubbing(call: Call) -> int:
-    """The files are the whole store's, so this also serves tenants that were purged. Returns how many it settled."""
+    """Complete pending receipts, and return how many. The files are the whole store's, so this serves every tenant."""
     return _complete(call.runtime, receipts.pending(call.runtime.store.database, _AT_ONCE)).completed
 
 

@@ -92,7 +92,7 @@ class _FilesBeside(Holder):
 
 
 class _DatabaseFiles(Holder):
-    """It comes last, since the others may write."""
+    """The database's own files. It comes last, since the other holders may write to them."""
 
     name = (
         "the database's old pages, which a long read or Litestream keeps, and PostgreSQL until `muninn scrub`"
@@ -103,7 +103,7 @@ class _DatabaseFiles(Holder):
 
 
 def evict(runtime: Runtime, spaces: Collection[int]) -> None:
-    """Also for what another node has erased."""
+    """Drop what came from these spaces from this process's memory. It also serves for what another node has erased."""
     for holder in Holder.__subclasses__():
         holder(runtime).evict(spaces)
 
@@ -126,13 +126,13 @@ def scrub(
 
 
 def clear(runtime: Runtime, tenant: str, spaces: Collection[int]) -> list[str]:
-    """After a transaction in which these spaces lost rows. Returns the names of the holders that are not done."""
+    """Clear every copy, after a transaction in which these spaces lost rows. Returns the holders that are not done."""
     evict(runtime, spaces)
     return list(scrub(runtime, [tenant], spaces))
 
 
 def evict_erased(runtime: Runtime) -> None:
-    """No read will ever again open the mirror of a space that another process erased, so none would clear it."""
+    """Drop the mirrors of spaces that another process has erased. No read will open them again, so none would."""
     for tenant, held in runtime.catalog.held().items():
         if gone := set(held) - upkeep.existing_spaces(runtime.store.reader(tenant), held):
             evict(runtime, gone)

@@ -26,7 +26,7 @@ from muninn.operations.privacy import copies
 from muninn.operations.privacy.receipts import issue
 from muninn.operations.trust.holds import refuse_if_held
 from muninn.operations.trust.lineage import in_order
-from muninn.operations.trust.loaded_lineage import Family
+from muninn.operations.trust.loaded_lineage import LoadedLineage
 from muninn.operations.trust.reassessment import reassessing, reopen, revive
 from muninn.operations.visible import present, spaces_with
 from muninn.search.analysis import digest_of
@@ -127,8 +127,8 @@ def preview_erasure(call: Call, ids: Names | None = None) -> ErasurePreview:
         start += [node for id in ids or () for node in erasure.remains_of(reader, id)]
         if not (start or whole):
             raise NotFound("There is no such record. It may have been erased already.")
-        family = Family(reader)
-        doomed = [family.rows[node] for node in _descendants(family, start)[0] if node in family.rows]
+        loaded = LoadedLineage(reader)
+        doomed = [loaded.rows[node] for node in _descendants(loaded, start)[0] if node in loaded.rows]
         apart = in_order([row for row in doomed if row.space not in whole])
         refuse_if_held(reader, rows=apart, spaces=whole)
         derived = [row for row in apart if row.origin is None and row.record.id not in (ids or ())]
@@ -222,9 +222,9 @@ def erase_spaces(writer: Writer, own: Collection[int], reason: str, noted: int =
 
 def _erase_below(writer: Writer, start: Collection[str], whole: Collection[int]) -> list[Row]:
     """Delete these nodes, their descendants, and the spaces `whole`. Returns the rows lost by other spaces."""
-    family = Family(writer)
-    nodes, named = _descendants(family, start)
-    doomed = [family.rows[node] for node in nodes if node in family.rows]
+    loaded = LoadedLineage(writer)
+    nodes, named = _descendants(loaded, start)
+    doomed = [loaded.rows[node] for node in nodes if node in loaded.rows]
     apart = [row for row in doomed if row.space not in whole]
     refuse_if_held(writer, rows=apart, spaces=whole)
     ids = {row.record.id for row in doomed}
@@ -249,11 +249,11 @@ def _erase_below(writer: Writer, start: Collection[str], whole: Collection[int])
     return apart
 
 
-def _descendants(family: Family, start: Collection[str]) -> tuple[set[str], set[str]]:
+def _descendants(loaded: LoadedLineage, start: Collection[str]) -> tuple[set[str], set[str]]:
     """These nodes and all that rests on them, and the ids of their records, with those that were forgotten."""
     nodes, named = set[str](), {node.removeprefix(GROUND) for node in start if node.startswith(GROUND)}
     while start:
-        nodes |= family.below(start)
+        nodes |= loaded.below(start)
         unfollowed = set(map(id_of, nodes)) - named
         named |= unfollowed
         start = [GROUND + id for id in unfollowed]

@@ -86,7 +86,7 @@ def _erase(writer: Writer, receipt: Receipt) -> Done | None:
 
 
 def _single_out(writer: Writer, named: Collection[int], erased_at: int) -> set[int]:
-    """The spaces to erase: those named, and those that were linked to them after the erasure.
+    """Return the spaces to erase: those named, and those that were linked to them after the erasure.
 
     One that was linked before it, and is not named, had been unlinked by then. It is someone else, and stays.
     """

@@ -29,20 +29,22 @@ _log = logging.getLogger("muninn")
 
 # In seconds.
 ROUND = 30.0
+"""Seconds between rounds of upkeep. An idle store is polled seldom, and work that cannot wait wakes the thread."""
 SWEEP = 3600.0
 """Between two passes of retention through a tenant."""
 POLL = 5.0
 """Between two looks at the consolidator's queue, which other processes also add to."""
 GATHER = 0.25
 """After a wake-up: for the write to commit, and for the next turn to share its call."""
-_TURN = 2.0
-"""What one job may spend on one tenant while others wait."""
-_STEP_PATIENCE, _LLM_PATIENCE = 10.0, 1.0
+_TIME_SLICE = 2.0
+"""Seconds that one job may spend on one tenant while others wait."""
+_UPKEEP_STOP_TIMEOUT, _LLM_STOP_TIMEOUT = 10.0, 1.0
+"""Seconds that closing waits for each thread. A step of upkeep is short, while an LLM call can be made again."""
 
 OWN_JOBS = ("consolidation", "eviction", "retention")
 """Those that are not in `upkeep.JOBS`."""
 
-_REST = 20
+_REST_FACTOR = 20
 """However often it is woken, the thread rests this many times as long as a round took."""
 
 
@@ -60,9 +62,9 @@ class Background:
         self._runtime.work_waits.ring()
         self._queue_grew.set()
         self._runtime.vector_indexes.stop_building()
-        for thread, patience in self._threads:
+        for thread, timeout in self._threads:
             if thread is not threading.current_thread():
-                thread.join(patience)
+                thread.join(timeout)
         with suppress(MuninnError):  # the lease then runs out by itself
             if self._consolidator:
                 self._consolidator.give_back()
@@ -74,12 +76,12 @@ class Background:
         self._swept_at: dict[str, float] = {}
         self._logged: dict[str, tuple[str, float]] = {}
         self._runtime.vector_indexes.start_building()
-        self._threads = [(_thread(self._keep_up, "muninn-upkeep"), _STEP_PATIENCE)]
+        self._threads = [(_thread(self._keep_up, "muninn-upkeep"), _UPKEEP_STOP_TIMEOUT)]
         if self._runtime.llm:
             from muninn.operations.jobs import consolidation
 
             self._consolidator = consolidation.Consolidator(self._runtime)
-            self._threads.append((_thread(self._consolidate, "muninn-consolidator"), _LLM_PATIENCE))
+            self._threads.append((_thread(self._consolidate, "muninn-consolidator"), _LLM_STOP_TIMEOUT))
 
     def _restart_in_child(self) -> None:
         """The new threads have nothing to do until the child uses the store."""
@@ -97,7 +99,7 @@ class Background:
         """Erasures that were made while the hot tier was down reached neither it nor this process."""
         with _IMPORTING:
             from muninn.operations.privacy.copies import evict_erased
-        with self._edge("eviction"):
+        with self._logging_failures("eviction"):
             self._runtime.hot.finish_erasures()
             evict_erased(self._runtime)
 
@@ -109,13 +111,13 @@ class Background:
             if woken.wait(due - time.monotonic()):
                 self._queue_grew.set()
                 due = min(due, max(rested, time.monotonic() + GATHER))
-                with self._edge("checkpoints"):
+                with self._logging_failures("checkpoints"):
                     self._runtime.catalog.save_checkpoints()
                 self._stopping.wait(min(GATHER, due - time.monotonic()))
             if (started := time.monotonic()) >= due and not self._stopping.is_set():
                 unfinished = self.round()
                 ended = time.monotonic()
-                rested = ended + max(1, _REST * (ended - started))
+                rested = ended + max(1, _REST_FACTOR * (ended - started))
                 due = ended if unfinished else ended + ROUND
 
     def round(self) -> bool:
@@ -127,17 +129,17 @@ class Background:
             from muninn.operations.jobs.consolidation import ACTOR
             from muninn.operations.privacy.copies import evict_erased
             from muninn.operations.scheduling.upkeep import JOBS, steps
-        with self._edge("eviction"):
+        with self._logging_failures("eviction"):
             evict_erased(runtime)
-        with self._edge("retention"):
+        with self._logging_failures("retention"):
             self._begin_sweeps(active)
         for tenant, sweep in list(self._sweeps.items()):
-            if not self._turn("retention", sweep):
+            if not self._run_slice("retention", sweep):
                 del self._sweeps[tenant]
         for name, job in JOBS.items():
-            with self._edge(name):
+            with self._logging_failures(name):
                 for tenant in active & job.tenants(runtime):
-                    unfinished |= self._turn(name, steps(runtime, Caller(tenant, ACTOR), job))
+                    unfinished |= self._run_slice(name, steps(runtime, Caller(tenant, ACTOR), job))
         return unfinished or bool(self._sweeps)
 
     def _begin_sweeps(self, active: set[str]) -> None:
@@ -151,10 +153,10 @@ class Background:
                 self._swept_at[tenant] = now
                 self._sweeps[tenant] = apply_retention(Call(runtime, Caller(tenant, ACTOR)))
 
-    def _turn(self, name: str, work: Iterator[int]) -> bool:
-        """Returns whether it was cut short."""
-        end = time.monotonic() + _TURN
-        with self._edge(name):
+    def _run_slice(self, name: str, work: Iterator[int]) -> bool:
+        """Run a job for one time slice, and return whether it was cut short."""
+        end = time.monotonic() + _TIME_SLICE
+        with self._logging_failures(name):
             while not self._stopping.is_set() and next(work, None) is not None:
                 if time.monotonic() > end:
                     return True
@@ -174,20 +176,20 @@ class Background:
 
     def _due(self) -> set[str]:
         runtime = self._runtime
-        with self._edge("consolidation"):
+        with self._logging_failures("consolidation"):
             if runtime.active_tenants and not self._stopping.is_set():
                 return extractions.tenants_due(runtime.store.database, times.clock()) & runtime.active_tenants
         return set()
 
     def _step(self, tenant: str) -> bool:
-        with self._edge("consolidation"):
+        with self._logging_failures("consolidation"):
             assert self._consolidator
             return not self._stopping.is_set() and self._consolidator.step(tenant)
         return False
 
     @contextmanager
-    def _edge(self, job: str) -> Iterator[None]:
-        """A failure ends only what is inside. The same one is logged at most once a round."""
+    def _logging_failures(self, job: str) -> Iterator[None]:
+        """Log a failure and go on. The same failure is logged at most once a round."""
         try:
             yield
         except Exception as error:  # noqa: BLE001 - the edge of a job

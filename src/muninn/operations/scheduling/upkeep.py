@@ -43,7 +43,9 @@ def _asking(query: Callable[[Queries], set[str]]) -> Callable[[Runtime], set[str
 
 
 def _scrubber(runtime: Runtime) -> set[str]:
-    """The files are shared, so one tenant's turn serves them all. The hot tier may have gone back to older data."""
+    """Pick one tenant to scrub for all, since the files are shared. Redis may have gone back to older data at any
+    time.
+    """
     is_due = (
         runtime.hot.is_external or runtime.vector_indexes.service or receipts.pending(runtime.store.database)
     )

@@ -8,7 +8,7 @@ from muninn.model.records import Record
 from muninn.model.rows import Row
 from muninn.model.times import micros
 from muninn.model.validity import Assertion, Timeline
-from muninn.operations.trust.loaded_lineage import Family
+from muninn.operations.trust.loaded_lineage import LoadedLineage
 from muninn.store.tables import lineage
 from muninn.store.tables.lineage import DOUBTED, SITE, SOURCE, WITNESS, is_version, node_of
 from muninn.store.writer import Writer
@@ -16,56 +16,60 @@ from muninn.text.statements import says_only, topics_of, wording_of
 
 
 class Corroboration:
-    def __init__(self, family: Family, nodes: Collection[str], now: int) -> None:
+    """Looks for witnesses of untrusted records. A witness is a verified record that states the same."""
+
+    def __init__(self, loaded: LoadedLineage, nodes: Collection[str], now: int) -> None:
         """Look up the possible witnesses of these loaded nodes."""
-        self._family = family
+        self._loaded = loaded
         self._now = now
         self._roots: dict[str, set[str]] = {}
         self._ends: dict[tuple[str, frozenset[str]], list[tuple[str, str, int]]] = {}
         asked = {
             node: lineage.topic_nodes(
-                family.reader, WITNESS, family.beside(family.rows[node].space), self.topics(node)
+                loaded.reader, WITNESS, loaded.beside(loaded.rows[node].space), self.topics(node)
             )
             for node in nodes
         }
-        family.load_children(topic for topics in asked.values() for topic in topics)
+        loaded.load_children(topic for topics in asked.values() for topic in topics)
         self._witnesses = {
-            node: {witness for topic in topics for witness in family.children[topic]}
+            node: {witness for topic in topics for witness in loaded.children[topic]}
             for node, topics in asked.items()
         }
-        family.load(witnesses := set().union(*self._witnesses.values()))
-        family.load_parents(witnesses)
+        loaded.load(witnesses := set().union(*self._witnesses.values()))
+        loaded.load_parents(witnesses)
 
     def topics(self, node: str) -> set[str]:
-        record = self._family.rows[node].record
+        record = self._loaded.rows[node].record
         return topics_of(record.content, record.speaker, self._claims(node))
 
     def supports(self, node: str, is_verified: Callable[[str], bool]) -> bool:
-        """Each of its facts needs a witness, and so does its text, unless that says nothing more.
+        """Whether independent witnesses state each of a record's facts, and its text unless that says nothing more.
 
         What it carries beside its text would leave quarantine too, so a witness must carry that as well.
         """
-        row = self._family.rows[node]
+        row = self._loaded.rows[node]
         witnesses = [each for each in self._witnesses[node] if is_verified(each) and self._open_to(row, each)]
         if not witnesses:
             return False
         roots = self._roots_of(node)
         independent = [each for each in witnesses if roots.isdisjoint(self._roots_of(each))]
-        if not any(_carries_all(self._family.rows[each].record, row.record) for each in independent):
+        if not any(_carries_all(self._loaded.rows[each].record, row.record) for each in independent):
             return False
         verified = [fact for each in witnesses for fact in self._assertions(each) if is_verified(fact)]
         counted = {fact for each in independent for fact in self._assertions(each)}
         if not all(self._is_stated(fact, verified, counted) for fact in self._assertions(node)):
             return False
         return says_only(row.record.content, self._claims(node)) or any(
-            self._same_wording(row, self._family.rows[stated])
+            self._same_wording(row, self._loaded.rows[stated])
             for each in independent
-            for stated in (each, *self._family.facts[each])
+            for stated in (each, *self._loaded.facts[each])
         )
 
     def _is_stated(self, node: str, verified: list[str], counted: set[str]) -> bool:
-        """A witness that verified sources had overtaken by the time of the claim is none."""
-        claimed = Assertion.of(self._family.rows[node])
+        """Whether a witness states this fact. One that verified sources had replaced by the time of the claim does
+        not count.
+        """
+        claimed = Assertion.of(self._loaded.rows[node])
         if (key := (claimed.slot, frozenset(verified))) not in self._ends:
             self._ends[key] = self._read_timeline(*key)
         return any(
@@ -77,15 +81,17 @@ class Corroboration:
         """Each verified assertion of the slot, with its value and its end, whatever its readers."""
         known = {}
         for each in verified:
-            if (found := Assertion.of(self._family.rows[each])).slot == slot:
+            if (found := Assertion.of(self._loaded.rows[each])).slot == slot:
                 state = found.state._replace(status="active", trust="verified", audience=SHARED)
                 known[found._replace(state=state)] = each
         timeline = Timeline(known)
         return [(known[each], each.value, timeline.valid_until(each)) for each in timeline.assertions]
 
     def _open_to(self, row: Row, node: str) -> bool:
-        """Promotion by a record that the writer may not see would let it confirm guesses at that record."""
-        witness = self._family.rows[node]
+        """Whether the row's writer may see a witness. If not, a promotion would let it confirm guesses about that
+        record.
+        """
+        witness = self._loaded.rows[node]
         return witness.state.expires_at > self._now and may_see(
             row.record.author, witness.record.agent, witness.state.audience, "active"
         )
@@ -98,24 +104,24 @@ class Corroboration:
         return wording_of(one.content, one.speaker) == wording_of(other.content, other.speaker)
 
     def _assertions(self, node: str) -> list[str]:
-        return [node] if self._family.rows[node].record.claim else self._family.facts.get(node, [])
+        return [node] if self._loaded.rows[node].record.claim else self._loaded.facts.get(node, [])
 
     def _claims(self, node: str) -> list[Claim]:
-        return [claim for each in self._assertions(node) if (claim := self._family.rows[each].record.claim)]
+        return [claim for each in self._assertions(node) if (claim := self._loaded.rows[each].record.claim)]
 
     def _roots_of(self, node: str) -> set[str]:
-        """Its sources and their sites. A version that names no source and has no parent has its writer."""
+        """Return a node's sources and their sites. For a version with no source and no parent, its writer stands in."""
         if node not in self._roots:
-            family = self._family
-            above = family.above(node)
+            loaded = self._loaded
+            above = loaded.above(node)
             unsourced = [
                 each
                 for each in filter(is_version, above)
-                if not any(is_version(parent) or parent.startswith(SOURCE) for parent in family.parents[each])
+                if not any(is_version(parent) or parent.startswith(SOURCE) for parent in loaded.parents[each])
             ]
-            family.load(unsourced)
+            loaded.load(unsourced)
             self._roots[node] = {each for each in above if each.startswith((SOURCE, SITE))}
-            self._roots[node].update("agent:" + family.author(each) for each in unsourced)
+            self._roots[node].update("agent:" + loaded.author(each) for each in unsourced)
         return self._roots[node]
 
 

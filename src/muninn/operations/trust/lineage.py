@@ -9,7 +9,7 @@ from muninn.model.rows import Row
 from muninn.model.trust import Lineage, LineageEdge, Relationship
 from muninn.operations.call import Call
 from muninn.operations.declaration import operation
-from muninn.operations.trust.loaded_lineage import Family
+from muninn.operations.trust.loaded_lineage import LoadedLineage
 from muninn.operations.visible import present_all, reach, sees
 from muninn.store.reader import Reader
 from muninn.store.tables.lineage import id_of, is_version, node_of
@@ -20,8 +20,8 @@ def descendants(reader: Reader, rows: Collection[Row]) -> list[Row]:
 
     It passes through deleted versions, and does not check who is asking.
     """
-    family, own = Family(reader), {node_of(row.record) for row in rows}
-    return in_order([family.rows[node] for node in family.below(own) - own if node in family.rows])
+    loaded, own = LoadedLineage(reader), {node_of(row.record) for row in rows}
+    return in_order([loaded.rows[node] for node in loaded.below(own) - own if node in loaded.rows])
 
 
 def in_order(rows: Collection[Row]) -> list[Row]:
@@ -46,17 +46,17 @@ def lineage_(call: Call, id: Name) -> Lineage:
 
 def _trace(call: Call, id: str, shown: Callable[[Row], bool]) -> Lineage:
     with call.runtime.store.snapshot(call.caller.tenant) as reader:
-        family = Family(reader)
-        family.load([id])
-        own = [node for node in family.versions.get(id, ()) if shown(family.rows[node])]
-        if not (latest := [family.rows[node] for node in own if family.rows[node].state.latest]):
+        loaded = LoadedLineage(reader)
+        loaded.load([id])
+        own = [node for node in loaded.versions.get(id, ()) if shown(loaded.rows[node])]
+        if not (latest := [loaded.rows[node] for node in own if loaded.rows[node].state.latest]):
             raise NotFound(f"There is no record {id!r}.")
-        up, down = (_walk(family, own, shown, upward=upward) for upward in (True, False))
-    ancestors = _newest(family, {parent for parent, _, _ in up}, id)
-    below = _newest(family, {child for _, child, _ in down}, id)
+        up, down = (_walk(loaded, own, shown, upward=upward) for upward in (True, False))
+    ancestors = _newest(loaded, {parent for parent, _, _ in up}, id)
+    below = _newest(loaded, {child for _, child, _ in down}, id)
     edges = [
         LineageEdge(parent=source, child=row.record.id, relationship="source")
-        for row in (*ancestors, *(family.rows[node] for node in own), *below)
+        for row in (*ancestors, *(loaded.rows[node] for node in own), *below)
         if (source := row.record.source)
     ]
     edges += [
@@ -79,30 +79,30 @@ def _trace(call: Call, id: str, shown: Callable[[Row], bool]) -> Lineage:
 
 
 def _walk(
-    family: Family, start: list[str], shown: Callable[[Row], bool], *, upward: bool
+    loaded: LoadedLineage, start: list[str], shown: Callable[[Row], bool], *, upward: bool
 ) -> set[tuple[str, str, Relationship]]:
     """The edges between shown versions, as parent and child. Deleted versions are stepped over."""
     edges: set[tuple[str, str, Relationship]] = set()
     # A step is a node to go on from, and the last shown one on the way to it.
     seen = frontier = {(node, node) for node in start}
     while frontier:
-        (family.load_parents if upward else family.load_children)(node for node, _ in frontier)
+        (loaded.load_parents if upward else loaded.load_children)(node for node, _ in frontier)
         steps = [
             (node, onward, anchor)
             for node, anchor in frontier
             for onward in (
-                family.parents[node] if upward else family.children[node] + family.facts.get(node, [])
+                loaded.parents[node] if upward else loaded.children[node] + loaded.facts.get(node, [])
             )
             if is_version(onward)
         ]
-        family.load({onward for _, onward, _ in steps})
+        loaded.load({onward for _, onward, _ in steps})
         frontier = set()
         for node, onward, anchor in steps:
-            if (row := family.rows.get(onward)) is None:
+            if (row := loaded.rows.get(onward)) is None:
                 frontier.add((onward, anchor))
             elif shown(row):
                 parent, child = (onward, anchor) if upward else (anchor, onward)
-                direct: Relationship = "extracted_from" if child in family.episodes else "derived_from"
+                direct: Relationship = "extracted_from" if child in loaded.episodes else "derived_from"
                 edges.add((parent, child, direct if node == anchor else "through_forgotten"))
                 frontier.add((onward, onward))
         frontier -= seen
@@ -110,6 +110,6 @@ def _walk(
     return edges
 
 
-def _newest(family: Family, nodes: set[str], but: str) -> list[Row]:
-    found = {row.record.id: row for row in in_order([family.rows[node] for node in nodes])}
+def _newest(loaded: LoadedLineage, nodes: set[str], but: str) -> list[Row]:
+    found = {row.record.id: row for row in in_order([loaded.rows[node] for node in nodes])}
     return [row for id, row in found.items() if id != but]

@@ -6,7 +6,7 @@ added or removed would in time release or withdraw a record that nobody ruled on
 
 from collections.abc import Iterator
 
-from muninn.operations.trust.loaded_lineage import Family
+from muninn.operations.trust.loaded_lineage import LoadedLineage
 from muninn.operations.trust.reassessment import Reassessment
 from muninn.store.reader import Reader
 from muninn.store.tables import lineage, retraction_rows
@@ -43,39 +43,39 @@ def reconcile(writer: Writer) -> None:
 
 
 def _faults(reader: Reader) -> Iterator[_Fault]:
-    family = Family(reader)
-    yield from _of_retractions(family)
-    yield from _of_promotions(family)
+    loaded = LoadedLineage(reader)
+    yield from _of_retractions(loaded)
+    yield from _of_promotions(loaded)
 
 
-def _of_retractions(family: Family) -> Iterator[_Fault]:
-    reader = family.reader
+def _of_retractions(loaded: LoadedLineage) -> Iterator[_Fault]:
+    reader = loaded.reader
     named = [edge for edge in lineage.of_kind(reader, RETRACTION) if not edge[1].startswith(SUPERSESSION)]
-    for node in retraction_rows.retracted_nodes(reader) - family.below(target for _, target in named):
+    for node in retraction_rows.retracted_nodes(reader) - loaded.below(target for _, target in named):
         yield node, "is retracted, and no retraction leads to it"
     for retraction, target in named:
-        nodes = [target] if is_version(target) else family.children[target]
-        standing = [node for node in nodes if node in family.rows]
-        standing = [node for node in standing if family.rows[node].state.status != "retracted"]
-        family.load_parents(standing)
-        family.load_parents(filter(None, map(family.previous, standing)))
+        nodes = [target] if is_version(target) else loaded.children[target]
+        standing = [node for node in nodes if node in loaded.rows]
+        standing = [node for node in standing if loaded.rows[node].state.status != "retracted"]
+        loaded.load_parents(standing)
+        loaded.load_parents(filter(None, map(loaded.previous, standing)))
         for node in standing:
             # A write that came after the retraction is held, and an edit goes by the version before it.
-            is_late = HOLD + retraction.removeprefix(RETRACTION) in family.parents[node]
-            is_inherited = target in family.parents.get(family.previous(node) or "", ())
+            is_late = HOLD + retraction.removeprefix(RETRACTION) in loaded.parents[node]
+            is_inherited = target in loaded.parents.get(loaded.previous(node) or "", ())
             if node == target or not (is_late or is_inherited):
                 yield node, "stands, though a retraction names it or its source"
 
 
-def _of_promotions(family: Family) -> Iterator[_Fault]:
-    reader = family.reader
+def _of_promotions(loaded: LoadedLineage) -> Iterator[_Fault]:
+    reader = loaded.reader
     approved = {node for _, node in lineage.of_kind(reader, APPROVAL)}
     topics = {mark.partition("/")[2] for mark, _ in lineage.of_kind(reader, WITNESS)}
     doubted = lineage.of_kind(reader, DOUBTED)
     witnessed = {node for mark, node in doubted if mark.partition("/")[2] in topics}
-    family.load(nodes := approved | {node for _, node in doubted} - witnessed)
-    for node in nodes & family.rows.keys():
-        row = family.rows[node]
+    loaded.load(nodes := approved | {node for _, node in doubted} - witnessed)
+    for node in nodes & loaded.rows.keys():
+        row = loaded.rows[node]
         if node in approved and row.state.trust == "untrusted":
             yield node, "has an approval, and was never promoted"
         elif node not in approved and row.record.trust == "untrusted" != row.state.trust:

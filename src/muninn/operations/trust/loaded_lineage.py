@@ -14,8 +14,11 @@ _Slot = tuple[tuple[int, ...], str]
 """A person's spaces, or the workspace, and the name of a slot."""
 
 
-class Family:
-    """It reads in batches, and each thing once. A row that the caller puts in `rows` stands for the stored one."""
+class LoadedLineage:
+    """A cache of the lineage for one call. It reads in batches, and each thing once.
+
+    A row that the caller puts in `rows` stands for the stored one. `ghosts` has what is kept of deleted versions.
+    """
 
     def __init__(self, reader: Reader) -> None:
         self.reader = reader
@@ -92,7 +95,7 @@ class Family:
         return found
 
     def beside(self, space: int) -> tuple[int, ...]:
-        """All the spaces of whoever has this one."""
+        """Return all the spaces of the person who has this one."""
         if space not in self._beside:
             group = tuple(sorted(spaces.beside(self.reader, space)))
             self._beside.update(dict.fromkeys((space, *group), group))
@@ -111,7 +114,7 @@ class Family:
         return next((parent for parent in self.parents[node] if parent.startswith(own)), None)
 
     def doubters(self, nodes: Iterable[str]) -> set[str]:
-        """The untrusted versions that speak of what these do as witnesses. Their parents must be loaded."""
+        """Return the untrusted versions that these nodes could corroborate. The nodes' parents must be loaded."""
         topics = [
             topic
             for node in nodes

@@ -22,7 +22,9 @@ from muninn.store.writer import Writer
 from muninn.text.sources import canonical_source, site_of
 
 _SAMPLE = 1000
+"""Records that are read to name a site's other pages or a retracted agent. It bounds the cost of a report."""
 _EXAMPLES = 3
+"""A few records are enough for a reviewer to recognise a retraction."""
 
 Targets = Callable[[Reader], Collection[str]]
 """Finds the nodes that a retraction names."""
@@ -142,7 +144,7 @@ def moved(
 
 
 def whole_records(found: Iterable[Row]) -> tuple[Record, ...]:
-    """Those that are not extracted facts."""
+    """Present the rows that are not extracted facts."""
     return tuple(present(row) for row in found if row.origin is None)
 
 
@@ -153,7 +155,7 @@ def listed(ids: str | list[str] | None) -> list[str]:
 
 
 def every_version(call: Call, reader: Reader, ids: Collection[str]) -> list[Row]:
-    """As a reviewer finds them: whoever owns them."""
+    """Find every version of these records, whoever owns them."""
     found = [row for row in rows.versions(reader, ids) if row.state.expires_at > call.now]
     known = {row.record.id for row in found}
     for id in ids:
@@ -170,7 +172,9 @@ def _versions(call: Call, reader: Reader, ids: list[str], version: int | None) -
 
 
 def _same_site(call: Call, source: str, withdrawn: Iterable[Record]) -> tuple[str, ...]:
-    """No rule knows every spelling of a page, so the report shows what else is there."""
+    """List other pages of a source's site that still stand. No rule knows every spelling of a page, so a person must
+    look.
+    """
     if (site := site_of(source)) is None:
         return ()
     reader, gone = call.reader, set(map(node_of, withdrawn))

@@ -76,7 +76,11 @@ def refusal(error: Exception, credentials: Credentials) -> Response:
 
 
 def headers_for(credentials: Credentials) -> dict[str, str]:
-    """A shared cache does not take X-Api-Key for authorisation, and would show one tenant's reply to another."""
+    """Return the headers of every reply.
+
+    They forbid caching, since a shared cache does not take X-Api-Key for authorisation, and would show one
+    tenant's reply to another.
+    """
     return {"x-request-id": credentials.request_id or "", "cache-control": "no-store"}
 
 
@@ -90,7 +94,7 @@ def _once(endpoint: Endpoint, memory: Memory, asked: Asked, secret: bytes, conte
 
 
 class _Attempting(LocalTransport):
-    """For the calls of one attempt. The store is not its own to close."""
+    """The transport for one attempt at a request that has an idempotency key. It does not own the store."""
 
     def __init__(self, runtime: Runtime, attempt: Attempt) -> None:
         self.runtime = runtime
@@ -111,7 +115,7 @@ def credentials_of(request: Request, route: str) -> Credentials:
 
 
 async def body_of(request: Request, settings: ServerSettings, room: Room) -> bytes:
-    """No more of it is held than the limit allows, whatever length it declares."""
+    """Read the body. No more of it is held than the limit allows, whatever length it declares."""
     if (declared := request.headers.get("content-length", "")).isdecimal():
         room(int(declared))
     chunks, size = [], 0
@@ -126,7 +130,7 @@ async def body_of(request: Request, settings: ServerSettings, room: Room) -> byt
 
 
 def members_of(request: Request, body: bytes, *, brings_data: bool = False) -> dict[str, Any]:
-    """All that the body, the query and the path give."""
+    """Gather the arguments from the body, the query and the path."""
     check_request(body, brings_data=brings_data)
     try:
         members = from_json(body.removeprefix(BOM_UTF8), allow_inf_nan=False) if body else {}

@@ -15,7 +15,7 @@ from muninn.serving.access import keyed
 
 
 class Asked(NamedTuple):
-    """A request, read. Nothing in it has been checked."""
+    """A request that has been parsed, but not yet checked."""
 
     tenant: Any
     agent: Any
@@ -53,7 +53,7 @@ class Endpoint:
 
 
 class Shaped(Endpoint):
-    """One whose form is that of a function of a `Memory`, which calls the operations itself."""
+    """A hand-written route. Its function takes a `Memory`, and calls the operations itself."""
 
     def read(self, members: dict[str, Any]) -> Asked:
         tenant, agent = members.pop("tenant_id", None), members.pop("agent_id", None)

@@ -78,7 +78,7 @@ def get(memory: Memory, request: Any) -> Fields:
 
 
 def _keeping(memory: Memory, record: Record) -> Fields:
-    """What the store knows of a record that the caller has been shown, and the record itself does not."""
+    """Return the fields that come from the store and not from the record: its embedding model, and any legal hold."""
     call = Call(runtime_of(memory), memory._caller)
     fields: Fields = {} if record.vector else {"embedding_model_version": call.model.embedder.identity}
     held = Held(call.reader)

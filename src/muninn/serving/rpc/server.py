@@ -24,7 +24,7 @@ _OPTIONS = {
 
 
 def create_server(gateway: Gateway) -> grpc.aio.Server:
-    """It has no port yet."""
+    """Make the gRPC server. The caller adds its port."""
     options = _OPTIONS | {"grpc.max_receive_message_length": gateway.settings.server.max_body_bytes}
     server = grpc.aio.server(handlers=[service.handler(gateway)], options=list(options.items()))
     health_pb2_grpc.add_HealthServicer_to_server(Health(gateway), server)
@@ -38,6 +38,7 @@ def create_server(gateway: Gateway) -> grpc.aio.Server:
 
 _KNOWN = ("", SERVICE.full_name)
 _LOOK_EVERY = 2
+"""Seconds between the checks for a `Watch`. Each asks the store, and load balancers need no quicker news."""
 
 
 class Health(HealthServicer):  # type: ignore[misc]

@@ -41,11 +41,11 @@ def handler(gateway: Gateway) -> grpc.GenericRpcHandler:
             if method.server_streaming
             else grpc.stream_unary_rpc_method_handler
         )
-        handlers[method.name] = wrap(_edge(gateway, method.name, answer))
+        handlers[method.name] = wrap(_handler_of(gateway, method.name, answer))
     return grpc.method_handlers_generic_handler(SERVICE.full_name, handlers)
 
 
-def _edge(gateway: Gateway, route: str, answer: Answer) -> Any:
+def _handler_of(gateway: Gateway, route: str, answer: Answer) -> Any:
     async def behaviour(_: object, context: Context) -> bytes | None:
         header = dict(context.invocation_metadata() or ()).get
         credentials = Credentials(
@@ -76,7 +76,7 @@ def _edge(gateway: Gateway, route: str, answer: Answer) -> Any:
 async def _received(
     gateway: Gateway, credentials: Credentials, context: Context, kind: Any
 ) -> AsyncIterator[tuple[Credentials, Callable[[Memory], Any]]]:
-    """The request, for the job to parse. A stranger's is never read."""
+    """Receive a request, and give a function that parses it. Nothing is read until the key is known."""
     key, settings = await gateway.recognise(credentials), gateway.settings.server
     body = grpc.aio.EOF
     with suppress(TimeoutError):

@@ -142,7 +142,7 @@ def tier(c: Clause) -> list[Finding]:
     return [Finding(text_of(level), "plan", "'s plan is", exclusive=True)] if is_clear and is_level else []
 
 
-# Homes
+# NamespaceRouter
 
 
 def known_place(c: Clause) -> list[Finding]:

@@ -46,7 +46,7 @@ _AUXILIARIES: list[tuple[str, str | None, Mood]] = [
 ]
 
 RULES = [
-    # Homes
+    # NamespaceRouter
     Rule("lives_in", "lives in", o.place, _ANY, "live+ in, reside+ in, be settled in"),
     Rule("lives_in", "is based in", o.place, _ONE, "be based in"),
     _deed("lives_in", o.place, _ANY, "relocated/emigrated to, moved/shifted house to"),
