@@ -24,7 +24,7 @@ def test_no_module_is_in_an_import_cycle():
         for name in graph.modules
         if graph.find_upstream_modules(name) & graph.find_downstream_modules(name)
     }
-    assert {name for name in cyclic if not name.startswith(("muninn.store.", "muninn.search."))} == set()
+    assert cyclic == set()
 
 
 def test_no_module_is_found_by_searching_folders():
