@@ -13,7 +13,7 @@ const CLEAR = 2;
 const BUTTONS = { width: 130, height: 50 };
 const LINE = 15;
 const HUBS = 12;
-/** How many times the area of its names the picture needs, for all of them to find a place. */
+/** How many times the area of its names the picture needs as a rule, for all of them to find a place. */
 const ROOM = 2.2;
 const ruler = Object.assign(document.createElement("canvas").getContext("2d"), { font: FONT });
 
@@ -69,6 +69,7 @@ export function network(nodes, edges, { label, focus }) {
     });
     const buttons = [view.width - BUTTONS.width, 0, BUTTONS.width, BUTTONS.height];
     const shifts = isCrowded ? [] : makeRoom(boxes, view, [buttons]);
+    if (!isCrowded) grow(view, shifts.includes(null));
     const at = (node, place) => [across(node) + (shifts[place]?.[0] ?? 0), down(node) + (shifts[place]?.[1] ?? 0)];
     return {
       width: view.width,
@@ -77,10 +78,15 @@ export function network(nodes, edges, { label, focus }) {
     };
   }
 
+  /** A picture that is too small for its names gets taller, and is then laid out again. */
+  function grow(view, isTight) {
+    const usual = (ROOM * area) / view.width;
+    const keep = (height) => requestAnimationFrame(() => assign(frame, { vars: { least: `${Math.ceil(height)}px` } }));
+    if (view.width !== layout?.width && (view.height < usual || !isTight)) keep(usual);
+    else if (isTight && view.height < 3 * usual) keep(view.height * 1.2);
+  }
+
   function draw(view) {
-    // A picture that is too small grows, and is then drawn again. It must not grow while its size is being reported.
-    const least = `${isCrowded ? 0 : Math.ceil((ROOM * area) / view.width)}px`;
-    requestAnimationFrame(() => assign(frame, { vars: { least } }));
     if (layout?.width !== view.width || layout.height !== view.height) layout = layOut(view);
     const across = (node) => view.width / 2 + view.x + (layout.places.get(node)[0] - view.width / 2) * view.zoom;
     const down = (node) => view.height / 2 + view.y + (layout.places.get(node)[1] - view.height / 2) * view.zoom;

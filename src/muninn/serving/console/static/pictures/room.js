@@ -10,7 +10,7 @@ export function overlap([x, y, width, height], [otherX, otherY, otherWidth, othe
 
 /**
  * For each box, as [x, y, width, height], the shift to the nearest place within `size` that the earlier boxes and
- * `taken` leave free. One that finds no such place stays where it is.
+ * `taken` leave free. It is null for one that finds no such place.
  */
 export function makeRoom(boxes, size, taken = []) {
   return boxes.map(([x, y, width, height]) => {
@@ -24,6 +24,6 @@ export function makeRoom(boxes, size, taken = []) {
         return shift;
       }
     }
-    return [0, 0];
+    return null;
   });
 }
