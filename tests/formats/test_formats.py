@@ -3,10 +3,12 @@
 import gzip
 import json
 import os
+import subprocess
 from datetime import datetime
+from pathlib import Path
 
 import pytest
-from support import formats, sql, texts
+from support import formats, python, sql, texts
 from support.postgres import find_binaries
 
 from muninn import Memory
@@ -38,10 +40,25 @@ def known(found, expected):
     return found
 
 
-def unpacked(format, kind, tmp_path, request):
-    """The URL of a copy. One sample is the store's own file, and the others are backups."""
+def decompressed(format, kind, tmp_path):
     (source,) = (formats.SAMPLES / format).glob(f"{kind}.*.gz")
     (file := tmp_path / source.stem).write_bytes(gzip.decompress(source.read_bytes()))
+    return file
+
+
+def as_its_release_left_it(format, kind, tmp_path, request):
+    """The URL of a copy that is still in its own format, which Muninn's restore would have migrated."""
+    file = decompressed(format, kind, tmp_path)
+    if kind != "postgres":
+        return str(file)
+    url = request.getfixturevalue("postgres").create_database(ordinary=True)
+    subprocess.run([find_binaries() / "pg_restore", "--no-owner", "--dbname", url, file], check=True)
+    return url
+
+
+def unpacked(format, kind, tmp_path, request):
+    """The URL of a copy. One sample is the store's own file, and the others are backups."""
+    file = decompressed(format, kind, tmp_path)
     if kind == "plain":
         return str(file)
     url = str(tmp_path / "restored.db")
@@ -55,7 +72,22 @@ def unpacked(format, kind, tmp_path, request):
 @every_format
 @pytest.mark.parametrize("kind", formats.KINDS)
 def test_a_store_opens_whole_and_goes_on_working(format, kind, tmp_path, request):
-    url, expected = unpacked(format, kind, tmp_path, request), sample(format, kind)
+    opens_whole(format, kind, unpacked(format, kind, tmp_path, request), tmp_path)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("format", [f"v{n}" for n in range(1, len(MIGRATIONS))])
+@pytest.mark.parametrize("kind", formats.KINDS)
+def test_a_migration_that_is_killed_at_each_statement_loses_nothing(format, kind, tmp_path, request):
+    url = as_its_release_left_it(format, kind, tmp_path, request)
+    script = Path(__file__).with_name("killing.py").read_text("utf-8")
+    kills = json.loads(python(script, url, json.dumps(formats.KINDS[kind])))
+    assert min(kills[f"format {format[1:]}"], kills[f"format {NEWEST[1:]}, stale slots"]) > 5
+    opens_whole(format, kind, url, tmp_path)
+
+
+def opens_whole(format, kind, url, tmp_path):
+    expected = sample(format, kind)
     (secret,) = expected.pop("api key")
     with Memory(url, config=formats.KINDS[kind], background=False) as memory:
         if format == NEWEST:
