@@ -7,6 +7,7 @@ from support.llms import TableLlm, fact
 
 from muninn import Conflict, InvalidInput, Memory, NotFound
 from muninn.operations.privacy.copies import evict_erased
+from muninn.types import Receipt
 
 
 @pytest.fixture
@@ -133,6 +134,13 @@ def test_a_changed_receipt_fails(memory, open_memory, new_url):
     stranger = open_memory(new_url(), config=OWN_VECTORS)
     stranger.person("asha").remember("Hello")
     assert not memory.admin.verify_receipt(stranger.person("asha").erase())
+
+
+def test_a_client_reads_the_receipt_of_a_later_server_and_keeps_all_that_it_signed(memory):
+    sent = memory.admin.erase(memory.remember("Hello").id).model_dump(mode="json") | {"later": ["a field"]}
+    read = Receipt.model_validate_json(json.dumps(sent))
+    assert read.model_dump(mode="json") == sent
+    assert json.loads(read.signed_part())["later"] == ["a field"]
 
 
 @pytest.mark.parametrize("held", ["person", "record", "derived", "tenant"])

@@ -15,7 +15,8 @@ Erased = Literal["record", "person", "project", "tenant"]
 class Receipt(Frozen):
     """It names what was erased only by random ids, which is enough to erase it again in a restored backup."""
 
-    model_config = ConfigDict(extra="forbid")
+    model_config = ConfigDict(extra="allow")
+    """A field that a later release adds is kept, since the signature covers it. One that anybody else adds fails."""
     quotes_nothing: ClassVar[bool] = True
     """So a reply that was kept for a retry may be served after an erasure."""
 
