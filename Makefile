@@ -6,7 +6,7 @@ PYTHON ?= $(shell for name in python3 python3.13 python3.12 python3.11 python3.1
 BIN = .venv/bin
 INSTALL = $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
 
-.PHONY: demo test test-remote test-slow faults fuzz bench fit docs lint format protos graph pins
+.PHONY: demo test test-remote test-slow faults test-image test-newest fuzz bench fit docs lint format protos graph pins
 
 demo: .venv/installed
 	$(BIN)/muninn demo
@@ -25,6 +25,20 @@ test-slow: .venv/installed-dev
 # Kills, outages and failovers, on real services.
 faults: .venv/installed-dev
 	$(BIN)/python -m pytest -m faults $(ARGS)
+
+# Build the container image and start it. It needs buildah. See docs/deployment.md.
+test-image: .venv/installed-dev
+	@command -v buildah >/dev/null || { echo "Install buildah, then run this again."; exit 1; }
+	$(BIN)/python -m pytest -m image tests/deploy
+
+# The suite on the newest PostgreSQL and Valkey that conda-forge has, and then the image. It needs micromamba.
+NEWEST ?= $(CURDIR)/.venv/newest
+test-newest: .venv/installed-dev
+	@command -v micromamba >/dev/null || { echo "Install micromamba, then run this again."; exit 1; }
+	micromamba create --quiet --yes --prefix "$(NEWEST)" --channel conda-forge postgresql valkey-server
+	@"$(NEWEST)/bin/postgres" --version && "$(NEWEST)/bin/valkey-server" --version
+	PATH="$(NEWEST)/bin:$$PATH" $(MAKE) test test-slow faults
+	$(MAKE) test-image
 
 # Each parser under atheris, for a minute: make fuzz ARGS="dates masking --seconds 600"
 fuzz: .venv/installed-dev
