@@ -103,11 +103,15 @@ def test_no_operation_writes_twice(client, proxy, url, monkeypatch, request):
     client._imports.graph([{"name": "Bo", "type": "cat", "observations": ["Grey"]}], [])
     jo = client.person("jo")
     jo.ingest("sms", "Where is my parcel?")
+    jo.receive("sms", "Has it left yet?")
     jo.describe(name="Jo")
     jo.link(cookie="c")
     jo.unlink(cookie="c")
+    client.project("shop").remember("Tests run with make")
+    client.project("shop").set_capture(False)
+    client.project("shop").rename("store")
     assert client.tenant("copy").admin.import_(list(client.admin.export())).records
-    assert jo.erase().deleted["records"] == 1
+    assert jo.erase().deleted["records"] == 2
     client.admin.erase(erased.id)
     assert client.admin.purge().deleted["records"]
     untried = {name for name, each in OPERATIONS.items() if each.role == "writer"} - tried
