@@ -260,3 +260,12 @@ def test_a_briefing_quotes_a_complaint_and_a_preference_and_not_what_has_ended(m
     for text in (block(asha, None), asha.hooks.build_agent().text):
         assert in_order(text, "Gold tier", "user: I moved to Nagpur", "cracked jug", "texts suit me")
         assert "Pune" not in text
+
+
+@pytest.mark.parametrize("count", [3, 60])
+def test_a_list_of_like_notes_updates_neither_itself_nor_an_unrelated_note(memory, count):
+    memory.remember("The dog barked all night")
+    memory.remember_many({"content": f"Invoice {n} is paid"} for n in range(count))
+    hits = memory.recall("a noisy puppy")
+    assert hits[0].content == "The dog barked all night"
+    assert not any(hit.updated_by for hit in hits)

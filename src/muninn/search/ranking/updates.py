@@ -40,12 +40,16 @@ _FAINT = 0.1
 """A row that is less likely than this to tell anything lasting, or any change, updates nothing."""
 _SOUNDS_LIKE_A_CHANGE = 0.15
 """Only a row that is at least this likely to tell a change is lifted over another."""
+_MORE_LIKE_A_CHANGE = 0.15
+"""Unless it probably tells one, it must also be this much likelier to than the other row."""
 _PLAIN_CHANGE, _PLAINLY_NEAR = 0.5, 0.45
 """A row that probably tells a change, is this near and shares a rare word needs no network to be an update."""
 _ONE_STATEMENT = 40
 """In terms. A longer text says many things, so it neither replaces another nor is replaced as a whole."""
 _ENOUGH_FOR_A_MEDIAN = 12
 """Among fewer rows, most may be on one subject, so the median cosine is not that of unrelated rows."""
+_FURTHEST = -0.25
+"""Among rows that are nearly all alike, an unrelated pair would be far below any that the network was trained on."""
 _LONGEST_CHAIN, _MOST_UPDATES = 4, 3
 """These bound the lines that one old statement can bring into a prompt."""
 _FEATURES = 25
@@ -90,14 +94,16 @@ class Statements:
         found: Updates = {}
         asked: set[int] = set()
         short = self.columns[Column.LENGTH] <= _ONE_STATEMENT
-        # Notes that merely resemble each other, as a list of orders does, say nothing of a change.
-        may_update = short & (self.labels[:, Label.CHANGE] >= _SOUNDS_LIKE_A_CHANGE)
+        change = self.labels[:, Label.CHANGE]
+        may_update = short & (change >= _SOUNDS_LIKE_A_CHANGE)
         earlier = earlier[short.take(earlier)]
         for _ in range(_LONGEST_CHAIN):
             if not (len(earlier) and may_update.any()):
                 break
             asked.update(earlier.tolist())
-            chances = self.updates(earlier, network, may_update)
+            # Notes that merely resemble each other, as a list of orders does, all sound equally like a change.
+            least = np.minimum(change.take(earlier) + _MORE_LIKE_A_CHANGE, _PLAIN_CHANGE)[:, None]
+            chances = self.updates(earlier, network, may_update) * (change >= least)
             for line in (chances.max(axis=1) >= LIKELY).nonzero()[0].tolist():
                 later = greatest(chances[line] * (chances[line] >= LIKELY), _MOST_UPDATES)
                 found[earlier.item(line)] = later.tolist()
@@ -176,7 +182,7 @@ class Statements:
             usual = np.partition(cosines, cosines.size // 2, axis=None).item(cosines.size // 2)
         else:
             usual = 0.1 * bool(cosines.any())
-        return np.asarray((cosines - usual) / max(1 - usual, 0.05))
+        return np.asarray(np.maximum((cosines - usual) / max(1 - usual, 0.05), _FURTHEST))
 
     def _shared_words(self, earlier: Ints) -> tuple[Floats, Floats]:
         """How many terms each pair shares; and the same, with a term counting less the more rows have it."""
