@@ -13,7 +13,7 @@ from muninn.store.migrate import MIGRATIONS, table_names
 from muninn.store.reader import Reader
 from muninn.store.tables import counts
 from muninn.store.tables.lineage import GROUND, edges_from
-from muninn.store.tables.spaces import people_of
+from muninn.store.tables.spaces import members_of_spaces
 from muninn.store.writer import Writer
 
 AUDIT: tuple[LiteralString, ...] = ("audit", "audit_chains")
@@ -73,7 +73,7 @@ def wipe_nodes(reader: Reader, nodes: Collection[str]) -> None:
 
 def wipe_spaces(writer: Writer, spaces: Collection[int]) -> None:
     writer.totals.subtract(counts.of_spaces(writer, spaces))
-    with writer.recounting(set(people_of(writer, spaces).values())):
+    with writer.recounting({member.person for member in members_of_spaces(writer, spaces)}):
         for table, columns in BY_SPACE.items():
             for column in columns:
                 writer.query(f"DELETE FROM {table} WHERE tenant = :tenant AND {column} IN :ids", ids=spaces)

@@ -135,8 +135,7 @@ class Writer(Reader):
 
     def unite(self, group: Collection[spaces.Member]) -> None:
         """Make these spaces one person, with the id of the oldest. The transaction must run alone."""
-        before = spaces.people_of(self, [member.space for member in group]).values()
-        with self.recounting({*before, *(member.first_person for member in group)}):
+        with self.recounting({id for member in group for id in (member.person, member.first_person)}):
             spaces.unite(self, group)
 
     def lock(self, name: str) -> list[Space]:
