@@ -16,7 +16,7 @@ Amount = TypeVar("Amount", float, Floats)
 
 CLEARLY_NOTHING = 0.02
 """Below this chance that anything bears on a request, a prompt gets only the standing statements."""
-_LIKELY = 0.15
+_LIKELY = 0.3
 """From this chance on, a prompt gets its whole budget. It is low, since a miss costs far more than idle tokens."""
 WHEN_UNSURE = 45
 """These tokens, about two lines, are spent on the best statements when it is unlikely that any bears."""
