@@ -30,7 +30,7 @@ spec:
             matchLabels: {app: muninn}
       containers:
         - name: muninn
-          image: muninn:0.1.0 # Replace it with the name that you pushed your build under.
+          image: muninn:0.2.0 # Replace it with the name that you pushed your build under.
           args: [serve]
           env:
             - {name: MUNINN_CONFIG, value: /etc/muninn/muninn.toml}

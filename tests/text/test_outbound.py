@@ -12,7 +12,7 @@ from support import OWN_VECTORS
 from muninn import Memory
 from muninn.inference.tokenizer import counter_of, tokenizer_file
 from muninn.search.ranking.excerpts import Excerpt, terms_of, weigh_terms
-from muninn.text.channels.outbound import Entry, layout_of
+from muninn.text.channels.outbound import BlockEntry, layout_of
 from muninn.text.quoting import inert
 from muninn.text.tokens import estimate_tokens
 
@@ -67,7 +67,7 @@ def as_read(text):
 @settings(max_examples=400)
 @given(tricky, tricky)
 def test_stored_text_makes_no_fence_line_or_citation(text, speaker):
-    entries = [Entry("id", f"a{text}", AT, "episode", speaker=speaker)]
+    entries = [BlockEntry("id", f"a{text}", AT, "episode", speaker=speaker)]
     written = as_read(layout_of(None).write(entries)[0])
     assert len(written.splitlines()) == 5
     assert len(re.findall(r"<\s*/?\s*recall", written)) == 2

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from muninn.model.context import Context
-from muninn.text.channels.outbound import Entry, Layout
+from muninn.text.channels.outbound import BlockEntry, Layout
 from muninn.text.tokens import Counter
 
 _LONGEST_TOKEN = 64
@@ -22,7 +22,7 @@ class Budget:
         self.count = count
         self.left = tokens - count(layout.opening + layout.closing)
         self._layout = layout
-        self._entries: dict[object, tuple[Entry, int]] = {}
+        self._entries: dict[object, tuple[BlockEntry, int]] = {}
         self._headings: Tally[str] = Tally()
 
     def __len__(self) -> int:
@@ -51,7 +51,7 @@ class Budget:
         finally:
             self.left += withheld
 
-    def put(self, key: object, entry: Entry, *, at_most: float | None = None) -> int:
+    def put(self, key: object, entry: BlockEntry, *, at_most: float | None = None) -> int:
         """Add an entry, or replace the one with this key. Returns what it costs, or 0 if it does not fit."""
         layout, held = self._layout, self._entries.get(key)
         room = self.left + (held[1] if held else 0)

@@ -40,7 +40,7 @@ def context(
 ) -> None:
     """Write what bears on a question as text for a prompt.
 
-    With no question, it has the most salient facts. With --json, `ids` has the record of each citation.
+    With no question, it is a briefing on the user. With --json, `ids` has the record of each citation.
     """
     run.show(run.scope().context(query and parsing.text_or_stdin(query), **options), _draw)
 

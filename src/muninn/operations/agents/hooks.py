@@ -8,8 +8,8 @@ from muninn.model.times import Moment
 from muninn.operations.agents.journal import journal
 from muninn.operations.call import Call
 from muninn.operations.declaration import operation
-from muninn.operations.finding.context_packing import Composition
-from muninn.operations.finding.context_sources import Material
+from muninn.operations.finding.context import ContextBuilder
+from muninn.operations.finding.context_sources import Sources
 from muninn.operations.people.projects import info
 from muninn.text.turns import read_turns
 
@@ -22,10 +22,10 @@ def build_agent(
     call: Call, *, tokens: Tokens | None = None, include_workspace: bool | None = None
 ) -> Context:
     """An addition to the system prompt: the agent's identity, and a briefing on the user in their own words."""
-    composition = Composition(Material(call, include_workspace=include_workspace), tokens, None)
-    composition.add_identity()
-    composition.add_briefing()
-    return composition.finish()
+    builder = ContextBuilder(Sources(call, include_workspace=include_workspace), tokens, None)
+    builder.add_identity()
+    builder.add_briefing()
+    return builder.finish()
 
 
 @operation("reader", "hooks")
@@ -40,16 +40,16 @@ def before_run(
 ) -> Context:
     """A `<recall>` block for the user's last message, or nothing. It leaves out what `messages` hold already."""
     turns = read_turns(messages)
-    composition = Composition(Material(call, now=now, include_workspace=include_workspace), tokens, None)
-    composition.leave_out(turn.text for turn in turns)
+    builder = ContextBuilder(Sources(call, now=now, include_workspace=include_workspace), tokens, None)
+    builder.leave_out(turn.text for turn in turns)
     if session is not None:
-        composition.add_working_memory(session)
+        builder.add_working_memory(session)
     if query := next((turn.text for turn in reversed(turns) if turn.role == "user"), None):
         long = len(query) > 2 * _QUERY_ENDS
         # Masked whole, since a cut could hide a secret from the masker.
         text = call.policy.masker.text(query)[0] if long else query
-        composition.add_answers(f"{text[:_QUERY_ENDS]}\n{text[-_QUERY_ENDS:]}" if long else text)
-    return composition.finish()
+        builder.add_answers(f"{text[:_QUERY_ENDS]}\n{text[-_QUERY_ENDS:]}" if long else text)
+    return builder.finish()
 
 
 @operation("writer", "hooks")
@@ -92,6 +92,6 @@ def compact(
     call: Call, *, session: Name | None = None, limit: Limit = 20, tokens: Tokens | None = None
 ) -> Context:
     """An addition to a compaction prompt: the newest journaled turns, of one session or of all."""
-    composition = Composition(Material(call), tokens, None)
-    composition.add_turns(limit, session)
-    return composition.finish()
+    builder = ContextBuilder(Sources(call), tokens, None)
+    builder.add_turns(limit, session)
+    return builder.finish()

@@ -10,7 +10,7 @@ from muninn.search.analysis import digest_of
 from muninn.search.facts.salient import IDENTITY
 from muninn.search.ranking.excerpts import Excerpt, terms_of
 from muninn.text.budget import Budget
-from muninn.text.channels.outbound import Entry, Kind
+from muninn.text.channels.outbound import BlockEntry, Kind
 
 SHORT = 50
 """A message of so few tokens is never cut: that would save little, and often lose its point."""
@@ -97,7 +97,7 @@ class Block:
     def _excerpt(self, hit: Found) -> Excerpt:
         return Excerpt(hit.record.content, hit.match.span, self.term_weights)
 
-    def _add_excerpt(self, key: str, entry: Entry, excerpt: Excerpt, allowance: float) -> str:
+    def _add_excerpt(self, key: str, entry: BlockEntry, excerpt: Excerpt, allowance: float) -> str:
         """The text that was put in, if any. The first record is cut as short as it must be."""
         budget = self._budget
         text, most = excerpt.whole(), max(allowance, SHORT)
@@ -112,7 +112,7 @@ class Block:
         shorter = excerpt.scraps() if not budget.cites else ()
         return next((text for text in shorter if budget.put(key, entry._replace(text=text))), "")
 
-    def _marked(self, entry: Entry, facts: Iterable[Record]) -> Entry:
+    def _marked(self, entry: BlockEntry, facts: Iterable[Record]) -> BlockEntry:
         """The entry, with the marks that depend on the rest of the block."""
         if not (self._general or self._disputed):
             return entry
@@ -135,19 +135,19 @@ def is_outdated(hit: Found) -> bool:
     return hit.match.outdated and "outdated" in _entry_of(hit).marks
 
 
-def _entry_of(hit: Found) -> Entry:
+def _entry_of(hit: Found) -> BlockEntry:
     ended = [fact.status == "superseded" for fact in hit.facts] if hit.match.outdated else []
     entry = _entry(hit.record, ended if any(ended) else [hit.match.outdated], hit.match.place[1])
     return entry._replace(type=hit.facts[0].type) if hit.facts else entry
 
 
-def _entry(record: Record, ended: Sequence[bool], seq: int = 0) -> Entry:
+def _entry(record: Record, ended: Sequence[bool], seq: int = 0) -> BlockEntry:
     """`ended` says of each thing that it states whether that is outdated."""
     marks = ["untrusted"] if record.trust == "untrusted" or record.status == "quarantined" else []
     if any(ended):
         marks.append("outdated" if all(ended) else "partly outdated")
     extracted = record.claim is not None and record.content == record.claim.text
-    return Entry(
+    return BlockEntry(
         id=record.id,
         text=record.content,
         at=record.at,

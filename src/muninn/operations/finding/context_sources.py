@@ -40,7 +40,7 @@ class Episode(NamedTuple):
 
 
 @dataclass
-class Material:
+class Sources:
     call: Call
     where: dict[str, Any] | None = None
     as_of: Moment | None = None
@@ -80,7 +80,7 @@ class Material:
         trusted = not (record.status == "quarantined" or record.trust == "untrusted")
         return (trusted or self.include_quarantined) and not is_block(record.content)
 
-    def has_lent_facts(self) -> bool:
+    def may_have_facts_shared_alone(self) -> bool:
         """Whether another agent may have shared facts and kept their episodes, which a plain recall misses."""
         with self.call.mirrors(self._spaces) as mirrors:
             agent = self.call.caller.agent

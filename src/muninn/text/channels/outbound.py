@@ -33,7 +33,7 @@ _HEADINGS: dict[Kind | FactType, str] = {
 _MONTHS = "January February March April May June July August September October November December"
 
 
-class Entry(NamedTuple):
+class BlockEntry(NamedTuple):
     """One memory as a context shows it."""
 
     id: str | None
@@ -66,18 +66,18 @@ class Seen(NamedTuple):
 
 
 class Layout(NamedTuple):
-    line: Callable[[Entry, str], str]
+    line: Callable[[BlockEntry, str], str]
     """Of an entry and its citation."""
-    heading: Callable[[Entry], str] = lambda entry: ""
+    heading: Callable[[BlockEntry], str] = lambda entry: ""
     opening: str = ""
     closing: str = ""
     between_lines: str = "\n"
     between_groups: str = "\n"
     opens_with_last_seen: bool = False
 
-    def write(self, entries: Sequence[Entry]) -> tuple[str, tuple[str, ...]]:
+    def write(self, entries: Sequence[BlockEntry]) -> tuple[str, tuple[str, ...]]:
         """The text, and the id of each citation. Entries under one heading keep together."""
-        groups: dict[str, list[Entry]] = {}
+        groups: dict[str, list[BlockEntry]] = {}
         for entry in sorted(entries, key=_order):
             groups.setdefault(self.heading(entry), []).append(entry)
         ids = tuple(dict.fromkeys(entry.id for group in groups.values() for entry in group if entry.id))
@@ -101,7 +101,7 @@ def layout_of(channel: Channel | None, seen: Callable[[], Seen | None] = lambda:
     return layout._replace(opening=_last_seen(seen())) if layout.opens_with_last_seen else layout
 
 
-def _order(entry: Entry) -> tuple[int, float, tuple[float, int]]:
+def _order(entry: BlockEntry) -> tuple[int, float, tuple[float, int]]:
     """Facts keep the order in which they were chosen. What was said reads in the order in which it was."""
     kind = _KINDS.index(entry.kind)
     if entry.kind not in ("episode", "working"):
@@ -121,7 +121,7 @@ def _citation(number: str) -> str:
     return number and f"[{number}]"
 
 
-def _marks(entry: Entry) -> str:
+def _marks(entry: BlockEntry) -> str:
     return f"({', '.join(entry.marks)})" if entry.marks else ""
 
 
@@ -131,16 +131,16 @@ def _label(speaker: str | None) -> str:
     return name and f"{name if name.isalpha() and name.isascii() else spoken(name)}:"
 
 
-def _prompt_heading(entry: Entry) -> str:
+def _prompt_heading(entry: BlockEntry) -> str:
     return f"{entry.day}\n" if entry.kind == "episode" else f"{_HEADINGS[entry.kind]}:\n"
 
 
-def _prompt_line(entry: Entry, number: str) -> str:
+def _prompt_line(entry: BlockEntry, number: str) -> str:
     day = entry.kind != "episode" and entry.day
     return _joined(_citation(number) or "-", day, _marks(entry), _label(entry.speaker), inert(entry.text))
 
 
-def _brief(entry: Entry, number: str, quote: Callable[[str], str] = quoted) -> str:
+def _brief(entry: BlockEntry, number: str, quote: Callable[[str], str] = quoted) -> str:
     return _joined(_citation(number), entry.day, _marks(entry), _label(entry.speaker), quote(entry.text))
 
 
@@ -152,7 +152,7 @@ def _last_seen(seen: Seen | None) -> str:
     )
 
 
-def _sentence(entry: Entry, quote: str) -> str:
+def _sentence(entry: BlockEntry, quote: str) -> str:
     day = f"{entry.day.day} {_MONTHS.split()[entry.day.month - 1]} {entry.day.year}"
     name = spoken(entry.name)
     who = f"{'the ' * (name in ('user', 'assistant', 'tool'))}{name} said" if name else "we noted"
@@ -163,7 +163,7 @@ def _stopped(text: str) -> str:
     return f'"{text}"' if text.endswith(tuple(".!?。！？।؟")) else f'"{text}."'
 
 
-def _json(entry: Entry, number: str) -> str:
+def _json(entry: BlockEntry, number: str) -> str:
     fields = {
         "ref": int(number) if number else None,
         "date": str(entry.day),
