@@ -77,6 +77,21 @@ def test_a_question_that_was_asked_before_still_finds_its_answers(session):
         assert block.count("port 554") == 3 and "Which" not in block
 
 
+def test_a_fault_that_was_reported_before_comes_with_its_fix(session):
+    first = session()
+    first.say(
+        "getting EADDRINUSE when the preview starts",
+        "An old watcher held the socket. Killing it in predev cures that.",
+    )
+    for number in range(12):
+        first.say(
+            f"tidy up module number {number}",
+            f"Moved the helpers of module {number} into a file of their own.",
+        )
+    block = session().say("EADDRINUSE again, what now")
+    assert 0 < block.index("EADDRINUSE") < block.index("An old watcher")
+
+
 def test_a_decision_that_was_given_up_never_comes_alone(session, wait):
     session().say("Decision: we use Celery for background jobs")
     wait(days=9)
@@ -128,6 +143,16 @@ def test_an_event_that_comes_twice_is_stored_once_but_a_thing_said_again_is_not_
         "yes",
         "no",
     ]
+
+
+@pytest.mark.parametrize(
+    "prompt", ["half \ud83d a pair", "a NUL \0 in it", "…", "?", "log line 7\n" * 4000], ids=range(5)
+)
+def test_an_odd_prompt_is_searched_and_stored(user, session, shop, prompt):
+    session().say(prompt, prompt)
+    session().say(prompt)
+    session().start()
+    assert len(user.stored(shop)) == 3
 
 
 def test_with_capture_off_it_recalls_and_stores_nothing(user, session, store, shop):
@@ -207,6 +232,10 @@ def test_a_turn_that_could_not_be_stored_is_taken_from_the_transcript_later(user
         ("All API errors must be logged with the request id.", "convention"),
         ("From now on write docstrings in Google style", "convention"),
         ("In this repo we indent with tabs", "convention"),
+        ("stop adding emoji to commit messages", "convention"),
+        ("don't merge unless CI is green", "convention"),
+        ("ask me before deleting files", "convention"),
+        ("we do need a fix for this", None),
         ("We decided to stay on Postgres 15.", "decision"),
         ("let's go with zod for validation", "decision"),
         ("To build the docs:\n```sh\nmake html\n```", "command"),

@@ -64,6 +64,24 @@ def test_other_settings_keep_every_byte(user, muninn):
     assert settings_of(user) == before
 
 
+@pytest.mark.parametrize(
+    "text",
+    [
+        'mcp_servers = { db = { command = "x" } }\n',
+        'mcp_servers.db.command = "x"\nmodel = "o9"\n',
+        '[mcp_servers.db]\ncommand = "x"\n[tui]\na = 1\n[mcp_servers.db.env]\nA = "1"',
+    ],
+)
+def test_every_spelling_of_codexs_servers_is_kept(user, muninn, text):
+    user.write(SERVERS["codex"], text)
+    before = user.read(SERVERS["codex"])
+    muninn("install", "codex")
+    after = user.read(SERVERS["codex"])
+    assert after["mcp_servers"].pop("muninn")["command"] and after == before
+    muninn("uninstall")
+    assert user.read(SERVERS["codex"]) == before
+
+
 def test_what_was_added_after_installing_stays(user, muninn):
     muninn("install", "gemini")
     settings = user.read(HOOKS["gemini"])

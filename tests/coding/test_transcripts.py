@@ -133,6 +133,14 @@ def test_a_resumed_session_goes_on_from_its_imported_turns(user, muninn, session
     assert user.stored(shop) == [*SAID, ("user", "no"), ("assistant", "A flaky test.")]
 
 
+def test_a_client_is_imported_into_the_store_that_its_hooks_use(user, muninn, shop):
+    save(user, *codex(shop))
+    muninn("install", "codex", "--url", "other.db")
+    muninn("import", "codex")
+    user.store = user.home / "other.db"
+    assert user.stored(shop) == SAID
+
+
 def test_a_forgotten_turn_stays_away(user, muninn, session, store, shop):
     session(id="s").say("Why is CI red?")
     project = store.project(find_project(shop).name)

@@ -5,7 +5,6 @@ from __future__ import annotations
 import json
 import os
 import time
-from collections import Counter
 from collections.abc import Callable
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass, field
@@ -25,6 +24,7 @@ from muninn.model.errors import InvalidInput, MuninnError
 from muninn.model.inputs import NewRecord
 from muninn.operations.faults import describe
 from muninn.repository import find_project
+from muninn.text.turns import storable_parts
 
 if TYPE_CHECKING:
     from muninn.api.handle import Blocking
@@ -50,32 +50,32 @@ _QUERY_ENDS = 1000
 class Session:
     """What is kept between the hooks of one session. It has digests, and none of the text."""
 
+    conversation: Conversation
     project: str | None
     """Where it started, even if the agent has since changed to another folder."""
-    is_briefed: bool = True
-    is_counted: bool = True
+    is_briefed: bool
+    is_counted: bool
     """False for one that was resumed, and whose earlier turns no hook has seen."""
-    compactions: int = 0
     summaries: int = 0
     """In the transcript, when it was last read."""
     given: list[str] = field(default_factory=list)
-    counts: dict[str, int] = field(default_factory=dict)
-    last: str = ""
 
     @classmethod
     def read(cls, path: Path) -> Session | None:
         try:
-            return cls(**json.loads(path.read_bytes()))
-        except (OSError, ValueError, TypeError):
+            saved = json.loads(path.read_bytes())
+            return cls(Conversation(**saved.pop("conversation")), **saved)
+        except (OSError, ValueError, TypeError, KeyError):
             return None
 
     def save(self, path: Path) -> None:
         draft = path.with_suffix(f".{os.urandom(4).hex()}{SESSION}")
-        draft.write_text(json.dumps(vars(self)))
+        draft.write_text(json.dumps(self, default=vars))
         draft.replace(path)
 
     def compact(self) -> None:
-        self.is_briefed, self.compactions, self.given = False, self.compactions + 1, []
+        self.conversation.compactions += 1
+        self.is_briefed, self.given = False, []
 
 
 class Hooks:
@@ -123,23 +123,22 @@ class Hooks:
     def _handle(self, step: Step, event: dict[str, Any], project: str, reply: Reply) -> None:
         id = str(event.get("conversation_id") or event["session_id"])
         path, transcript = self._folder / f"{joined(id)}{SESSION}", str(event.get("transcript_path") or "")
+        source, conversation = event.get("source"), Conversation(self._client, id)
         session = Session.read(path) or Session(
+            conversation,
             project or _project_of(event),
             is_briefed=step != "start",
-            is_counted=event.get("source") != "resume",
+            is_counted=source != "resume",
         )
-        self._note_compaction(session, step, event.get("source"), transcript)
-        stretch = f"{id}/{session.compactions}" if session.compactions else id
-        prompt = said_in(event.get("prompt") or "") if step == "prompt" else ""
-        turn = ("assistant", self._conclusion(event, transcript)) if step == "stop" else ("user", prompt)
-        conversation = Conversation(self._client, id, Counter(session.counts), session.last)
+        self._note_compaction(session, step, source, transcript)
         if step == "prompt" and not session.is_counted:
             for earlier in self._turns_in(transcript):
                 if earlier.session == id:
-                    conversation.records(earlier.role, earlier.text)
+                    session.conversation.records(earlier.role, earlier.text)
             session.is_counted = True
-        records = conversation.records(*turn, stretch)
-        session.counts, session.last = dict(conversation.counts), conversation.last
+        prompt = said_in(event.get("prompt") or "") if step == "prompt" else ""
+        turn = ("assistant", self._conclusion(event, transcript)) if step == "stop" else ("user", prompt)
+        records = session.conversation.records(*turn)
         unsaved = path.with_name(f"{path.stem}-{os.urandom(4).hex()}{_UNSAVED}")
         if records and transcript:  # If the turn cannot be stored now, a later server takes it from there.
             unsaved.write_bytes(os.fsencode(transcript))
@@ -147,7 +146,7 @@ class Hooks:
         memory = self._memory()
         scope = memory.project(session.project) if session.project else memory
         try:
-            context = self._recall(scope, session, step, prompt, stretch)
+            context = self._recall(scope, session, step, prompt)
             session.save(path)
             reply(self._output(event["hook_event_name"], context))
         finally:  # A search that fails must not cost the turn.
@@ -165,7 +164,7 @@ class Hooks:
                     session.compact()
                 session.summaries = summaries
 
-    def _recall(self, scope: Scope[Blocking], session: Session, step: Step, prompt: str, stretch: str) -> str:
+    def _recall(self, scope: Scope[Blocking], session: Session, step: Step, prompt: str) -> str:
         block = blocks.Block(given := set(session.given))
         # Gemini CLI puts context from the start before a headless prompt, and drops both when the session resumes.
         may_brief = step == "prompt" or (step == "start" and self._client != "gemini")
@@ -173,11 +172,11 @@ class Hooks:
             blocks.add_ground_rules(block, scope)
             blocks.add_last_session(block, scope)
             session.is_briefed = True
-        if prompt:
-            if len(prompt := masked(prompt)) > 2 * _QUERY_ENDS:
+        if parts := storable_parts(prompt):
+            if len(prompt := masked("\n".join(parts[:1] + parts[1:][-1:]))) > 2 * _QUERY_ENDS:
                 prompt = f"{prompt[:_QUERY_ENDS]}\n{prompt[-_QUERY_ENDS:]}"
             given.update(blocks.digests_of(prompt))
-            blocks.add_answers(block, scope, prompt, stretch)
+            blocks.add_answers(block, scope, prompt, session.conversation.stretch)
         session.given = sorted(given)
         return str(block)
 

@@ -5,6 +5,8 @@ import re
 import shutil
 import tomllib
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from functools import reduce
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -89,12 +91,16 @@ def settings_file(path: Path) -> SettingsFile:
 
 class _Toml(SettingsFile):
     def put(self, keys: Keys, value: Any) -> None:
-        section: Any
-        section = document = tomlkit.parse(self._text)
-        for key in keys[:-1]:
-            section = section.setdefault(key, tomlkit.table(is_super_table=True))
-        section[keys[-1]] = value
-        self._text = tomlkit.dumps(document)
+        """A new table goes at the end where it can. Beside dotted keys, tomlkit would put it above other settings."""
+        wanted, addition, document = self._parsed(), dict[str, Any](), tomlkit.parse(self._text)
+        for tree in (wanted, addition, document):
+            reduce(lambda section, key: section.setdefault(key, {}), keys[:-1], tree)[keys[-1]] = value
+        for text in (f"{self._text}\n{tomlkit.dumps(addition)}".lstrip("\n"), tomlkit.dumps(document)):
+            with suppress(ValueError):
+                if tomllib.loads(text) == wanted:
+                    self._text = text
+                    return
+        raise InvalidInput(f"{self.path} cannot be changed safely. Write each server as a table, [{keys[0]}.NAME].")
 
     def remove(self, keys: Keys) -> None:
         section: Any

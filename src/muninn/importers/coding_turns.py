@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections import Counter
+from dataclasses import dataclass, field
 from functools import cache
 from typing import Any
 
@@ -13,9 +13,11 @@ from muninn.text.masking import Masker
 from muninn.text.turns import storable_parts
 from muninn.text.unsaid import without_unsaid
 
+_DIGITS_AS_LETTERS = str.maketrans("0123456789", "ghijklmnop")
 _ONLY_A_COMMAND = re.compile(r"/[\w:-]+")
 
 
+@dataclass
 class Conversation:
     """The turns of one session so far.
 
@@ -23,25 +25,33 @@ class Conversation:
     number of equal turns before it.
     """
 
-    def __init__(self, client: str, session: str, counts: Counter[str] | None = None, last: str = "") -> None:
-        self.client, self.session = client, session
-        self.counts = Counter[str]() if counts is None else counts
-        self.last = last
+    client: str
+    session: str
+    counts: dict[str, int] = field(default_factory=dict)
+    """How often each turn was said, by its digest."""
+    last: str = ""
+    exchange: str = ""
+    """Names the last prompt, together with its conclusion."""
+    compactions: int = 0
 
-    def records(self, role: str, text: str, stretch: str | None = None) -> list[dict[str, Any]]:
-        """The fields of `remember` for the next turn: none if nothing was said, and several if it is very long.
+    @property
+    def stretch(self) -> str:
+        """Names the part of the session since its last compaction."""
+        return _label(self.session, str(self.compactions))
 
-        A `stretch` names the part of the session since its last compaction.
-        """
+    def records(self, role: str, text: str) -> list[dict[str, Any]]:
+        """The fields of `remember` for the next turn: none if nothing was said, and several if it is very long."""
         records = []
         for part in storable_parts(said_in(text)):
             # A secret could be guessed from a digest of it, and a bare word may be the answer that gives one.
             is_bare = _masker().needs_prompt(part)
             digest = joined(self.session, role, "" if is_bare else "".join(masked(part).split()))
             # An event may be delivered twice, and a prompt sent again after an interruption.
-            self.counts[digest] += is_bare or digest != self.last
+            self.counts[digest] = self.counts.get(digest, 0) + (is_bare or digest != self.last)
             self.last = digest
-            metadata = {"client": self.client, "stretch": stretch or self.session}
+            if role == "user" or not self.exchange:
+                self.exchange = _label(digest, str(self.counts[digest]))
+            metadata = {"client": self.client, "stretch": self.stretch, "exchange": self.exchange}
             has_rules = any(ground_rules(part, by_user=role == "user"))
             records.append(
                 {
@@ -63,6 +73,11 @@ def said_in(text: str) -> str:
 def masked(text: str) -> str:
     """By the default rules."""
     return _masker().text(text)[0]
+
+
+def _label(*parts: str) -> str:
+    """Without digits, so that masking never takes it for a number or a key."""
+    return joined(*parts)[:12].translate(_DIGITS_AS_LETTERS)
 
 
 @cache

@@ -46,12 +46,19 @@ _CONVENTION = _any(
     rf"{_CLAUSE}(?:always|never|don'?t ever|do not ever) (?!mind\b|been\b|seen\b|\w+(?:[^su]s|[^e]ed)\b)\w",
     r"\b(?:we|you) (?:should |must )?(?:always|never) (?!get\b|see\b|had\b|\w+[^e]ed\b)\w",
     r"\b(?:must|should) (?:always|never)\b",
-    rf"{_CLAUSE}(?:all|every|each) (?:[\w-]+ ){{1,4}}(?:must|should|needs?|ha(?:s|ve) to|go(?:es)? in|lives? in)\b",
+    r"\bnever (?:go|belong|live|leave|be) (?:in|into|on|to|the|\w+ed)\b",
+    r"\b(?:house|team|ground|golden|general|hard) rules?\b",
+    rf"{_CLAUSE}stop \w+ing\b",
+    r"\b(?:ask|tell|check with) (?:me )?(?:first|before)\b",
+    rf"{_CLAUSE}(?:don'?t|do not) .{{3,60}} (?:unless|without (?:asking|my|a review))\b",
+    rf"{_CLAUSE}(?:all|every|each|any|anything|everything) (?:[\w/.-]+ ){{1,4}}"
+    r"(?:must|should|needs?|ha(?:s|ve) to|go(?:es)? in|lives? in)\b",
     r"\b(?:from now on|going forward|in (?:the )?future,|as a rule|by convention|our convention|house style)",
     r"^(?:the )?(?:convention|rule|policy|style)s?(?::| is\b| here\b)",
     rf"{_CLAUSE}(?:remember(?: that|:|,)|keep in mind|for future reference)",
     r"\b(?:we|i) (?:only |don'?t |do not )?prefer\b",
-    r"\bwe (?:only |don'?t |do not )?(?:use|follow|write|name|keep|put|store|indent|allow|squash|commit)\b",
+    r"\bwe (?:only |don'?t |do not )?"
+    r"(?:use|do(?! not| need| have| want| it| th)|follow|write|name|keep|put|store|indent|allow|squash|commit)\b",
     r"\b(?:use|keep|put|no|only|don'?t|do not)\b.*\bin this (?:repo|repository|project|codebase)\b",
     r"^in this (?:repo|repository|project|codebase)\b",
 )

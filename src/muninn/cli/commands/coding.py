@@ -44,10 +44,12 @@ def install(
     if not (chosen := [*map(client_called, dict.fromkeys(clients))] if clients else present_clients()):
         raise NotFound(f"No coding agent was found. Name yours: {_NAMES}.")
     options = given(**{name: getattr(run, name) for name in (*STORE_OPTIONS, *NAME_OPTIONS)})
-    installations, changes = [Installation(client) for client in chosen], {}
-    for each in installations:
-        each.prepare(options)
-    for each in installations:
+    changes = {}
+    for client in chosen:
+        Installation(client).prepare(options)
+    for client in chosen:
+        # It is read again, since a running client may write its settings while we download or ask.
+        (each := Installation(client)).prepare(options)
         with each.setup.applied(), each.setup.open_memory() as memory:
             changed = changes[each.client.name] = each.install()
             _say(run, each.client, changed or ["Nothing to change."])

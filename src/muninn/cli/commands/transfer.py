@@ -96,6 +96,7 @@ def import_(
     some rows were refused and the others are in the store.
     """
     from muninn.coding.clients import all_clients
+    from muninn.coding.setup import Setup
     from muninn.importers.files import opened
     from muninn.importers.report import by_reason
     from muninn.importers.running import Import
@@ -103,6 +104,12 @@ def import_(
     sessions = {each.name: each.transcripts for each in all_clients()}
     if sessions.get(path) and format in (None, path):  # A folder of that name is ./codex.
         path, format = str(sessions[path]), path
+        if run.url is None and run.config is None and Setup.folder_of(format).is_dir():
+            (setup := Setup.read(Setup.folder_of(format))).apply()  # The store that its hooks use.
+            run.tenant, run.agent = (
+                run.tenant or setup.names.get("tenant"),
+                run.agent or setup.names.get("agent"),
+            )
     defaults = {"source": source, "visibility": visibility, "trust": trust}
     with opened(path, encoding) as file:
         ready = Import(file, format, _columns(column or []), dates, defaults, progress)
