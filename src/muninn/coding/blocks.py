@@ -33,7 +33,7 @@ _SECTIONS: dict[Kind | None, tuple[str, int]] = {
 _LAST_TOKENS, _PROMPT_TOKENS, _HIT_TOKENS = 200, 400, 90
 _MOST_BYTES = 9000
 """Claude Code cuts a block at 10,000 characters, and Codex at about as many bytes."""
-_MOST_HITS = 8
+_MOST_HITS, _LEADERS = 8, 4
 _FAINT, _CLEAR = 0.04, 0.15
 """The least share of the chance for a hit that matches the prompt, and for one that was only said near a match."""
 _NEAR = 0.25
@@ -120,13 +120,15 @@ def add_answers(block: Block, scope: Scope[Blocking], prompt: str, stretch: str)
             yield Line(hit.record, rest, (*_origin(hit, scope), *["outdated"] * hit.outdated))
 
     chains = [_with_updates(hit, hits) for hit in _bearing(hits.values(), prompt)]
-    conclusions = _conclusions_of([hit.record for chain in chains for hit in chain], scope, prompt)
+    conclusions = _conclusions_of([hit.record for chain in chains[:_LEADERS] for hit in chain], scope, prompt)
     groups = [
         [line for hit in chain for each in (hit, *conclusions.get(hit.id, ())) for line in news_in(each)]
         for chain in chains
     ]
     if texts := [line.text for group in groups for line in group]:
-        endings = _endings(scope.recall("\n".join(texts)[:2000], where=_MAY_END, preview=True))
+        endings = _endings(
+            scope.recall(" ".join(" ".join(texts).split())[:2000], limit=_MOST_HITS, where=_MAY_END)
+        )
         block.add("", (_brought_up_to_date(group, endings, prompt) for group in groups), _PROMPT_TOKENS)
 
 
@@ -183,13 +185,13 @@ def _bearing(hits: Collection[Hit], prompt: str) -> Iterator[Hit]:
 
 def _conclusions_of(turns: list[Record], scope: Scope[Blocking], prompt: str) -> dict[str, list[Hit]]:
     """By the id of each prompt among the turns. It names a fault, and only its conclusion says what fixed it."""
-    prompts = {each.metadata.get("exchange"): each.id for each in turns if each.role == "user"}
-    if not (exchanges := [each for each in prompts if isinstance(each, str)]):
+    prompts = {str(each.metadata.get("exchange", "")): each.id for each in turns if each.role == "user"}
+    if not (exchanges := [*filter(None, prompts)]):
         return {}
     where = {"exchange": {"in": exchanges}}
     return {
         prompts[hit.record.metadata["exchange"]]: [hit]
-        for hit in scope.recall(prompt, limit=2 * len(exchanges), min_score=0, where=where, preview=True)
+        for hit in scope.recall(prompt, limit=2 * len(exchanges), min_score=0, where=where)
         if hit.record.role == "assistant"
         and _is_trusted(hit.record)
         and len(terms_of(hit.content)) > _FEW_TERMS

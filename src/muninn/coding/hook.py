@@ -36,9 +36,15 @@ def main(folder: str) -> None:
         import site
 
         site.main()
+    use_one_thread()
     from muninn.coding.events import answer_alone
 
     answer_alone(folder, request, _print)
+
+
+def use_one_thread() -> None:
+    """Before NumPy is imported. Its idle threads spin, which on a busy machine tripled the CPU time of a hook."""
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
 
 def socket_prefix() -> str:

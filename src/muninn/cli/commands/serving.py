@@ -177,6 +177,9 @@ def mcp(
     """
     import logging
 
+    from muninn.coding.hook import use_one_thread
+
+    use_one_thread()
     from muninn.coding.listener import Listener
     from muninn.coding.setup import Setup
     from muninn.serving.mcp.reach import Reach
