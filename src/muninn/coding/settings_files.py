@@ -92,7 +92,7 @@ def settings_file(path: Path) -> SettingsFile:
 class _Toml(SettingsFile):
     def put(self, keys: Keys, value: Any) -> None:
         """A new table goes at the end where it can. Beside dotted keys, tomlkit would put it above other settings."""
-        wanted, addition, document = self._parsed(), dict[str, Any](), tomlkit.parse(self._text)
+        wanted, addition, document = self._parsed(), dict[Any, Any](), tomlkit.parse(self._text)
         for tree in (wanted, addition, document):
             reduce(lambda section, key: section.setdefault(key, {}), keys[:-1], tree)[keys[-1]] = value
         for text in (f"{self._text}\n{tomlkit.dumps(addition)}".lstrip("\n"), tomlkit.dumps(document)):
@@ -100,7 +100,9 @@ class _Toml(SettingsFile):
                 if tomllib.loads(text) == wanted:
                     self._text = text
                     return
-        raise InvalidInput(f"{self.path} cannot be changed safely. Write each server as a table, [{keys[0]}.NAME].")
+        raise InvalidInput(
+            f"{self.path} cannot be changed safely. Write each server as a table, [{keys[0]}.NAME]."
+        )
 
     def remove(self, keys: Keys) -> None:
         section: Any
