@@ -5,9 +5,7 @@ A handle's type names its mode: `Person[Blocking]` comes from a `Memory`, and `P
 
 from muninn.api.handle import AsyncItems, Awaited, Blocking
 from muninn.model.audit import AuditEntry, Event, Events, Head, Heads, Usage
-from muninn.model.backups import Replayed
 from muninn.model.claims import Claim, Entity
-from muninn.model.context import Context
 from muninn.model.export_lines import Imported
 from muninn.model.graph import Edge, NewEntity, NewRelation, Node, Subgraph, Triple, Upserted
 from muninn.model.inputs import NewRecord, StatedFact
@@ -28,10 +26,11 @@ from muninn.model.people import (
 )
 from muninn.model.procedures import FoundProcedure, Procedure, Tally
 from muninn.model.projects import ProjectExport, ProjectInfo
-from muninn.model.receipts import Receipt
+from muninn.model.receipts import Receipt, Replayed
 from muninn.model.records import Record
 from muninn.model.results import (
     Checked,
+    Context,
     Disagreement,
     Dropped,
     Forgotten,

@@ -10,7 +10,7 @@ from muninn.coding.events import Hooks
 from muninn.coding.setup import Setup
 from muninn.repository import find_project
 from muninn.text.ground_rules import ground_rules
-from muninn.text.unsaid import without_unsaid
+from muninn.text.turns import without_unsaid
 
 
 def test_a_session_starts_with_what_is_in_force_and_where_the_last_one_stopped(session, store, wait):

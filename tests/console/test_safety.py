@@ -4,7 +4,7 @@ import pytest
 from playwright.sync_api import Error, expect
 from support.servers import eventually
 
-from muninn.serving.console import launching
+from muninn.serving.console import local
 
 from .local import Ui
 
@@ -149,8 +149,8 @@ def test_muninn_ui_signs_in_by_its_link_and_takes_the_key_out_of_it(
     page, server, tenant, memory, monkeypatch
 ):
     memory.remember("The depot closes at six")
-    monkeypatch.setattr(launching.webbrowser, "open", (opened := []).append)
-    with Ui(server.store, "--no-browser", "--tenant", tenant) as ui, launching.opened_in_browser(ui.link):
+    monkeypatch.setattr(local.webbrowser, "open", (opened := []).append)
+    with Ui(server.store, "--no-browser", "--tenant", tenant) as ui, local.opened_in_browser(ui.link):
         page.goto(eventually(lambda: opened)[0])
         expect(page.get_by_role("link", name="The depot closes at six")).to_be_visible()
         assert ui.key not in page.url

@@ -13,11 +13,11 @@ from support.random_rows import CLOCK, assert_same, random_rows, random_search, 
 from muninn.model.filters import parse_filter
 from muninn.model.rows import Embedding
 from muninn.search.columns import Column
-from muninn.search.indexing import corpus, order, postings, selection
-from muninn.search.indexing.index import Index
+from muninn.search.indexing import corpus, order, postings
+from muninn.search.indexing import index as indexing
+from muninn.search.indexing.index import Index, Selection
 from muninn.search.indexing.order import Order
 from muninn.search.indexing.segment import Segment
-from muninn.search.indexing.selection import Selection
 from muninn.search.ranking import large_corpus, ranker
 from muninn.search.vectors import proposers
 from muninn.search.vectors.proposers import Allowed, VectorIndex
@@ -39,7 +39,7 @@ def top(ranking):
 
 @pytest.mark.parametrize("seed", [0, 1, *(pytest.param(n, marks=pytest.mark.slow) for n in range(2, 16))])
 def test_a_shortlist_that_reaches_every_row_ranks_as_the_arrays_do(seed, monkeypatch):
-    monkeypatch.setattr(selection, "_ALWAYS_AFRESH", 0)
+    monkeypatch.setattr(indexing, "_ALWAYS_AFRESH", 0)
     monkeypatch.setattr(order, "_SLOT", 8)
     rng = random.Random(seed)
     rows, size = random_rows(rng, 330), 300
@@ -152,7 +152,7 @@ def test_copies_and_long_texts_do_not_fill_a_shortlist():
 
 @pytest.mark.parametrize("seed", range(4))
 def test_a_selection_that_follows_changes_is_the_one_made_afresh(seed, monkeypatch):
-    monkeypatch.setattr(selection, "_ALWAYS_AFRESH", 0)
+    monkeypatch.setattr(indexing, "_ALWAYS_AFRESH", 0)
     rng = random.Random(seed)
     rows, size = random_rows(rng, 500), 400
     index, asked = index_of(rows[:size]), random_search(rng)

@@ -2,8 +2,7 @@ import pytest
 
 from muninn.model.errors import InvalidInput
 from muninn.model.weights import PROFILES, resolve_weights
-from muninn.search.ranking.confidence import COEFFICIENTS
-from muninn.search.ranking.signals import SIGNALS
+from muninn.search.ranking.signals import COEFFICIENTS, SIGNALS
 
 
 @pytest.mark.parametrize("profile", PROFILES)

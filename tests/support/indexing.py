@@ -13,9 +13,8 @@ from muninn.model.settings import EmbeddingSettings
 from muninn.model.times import micros
 from muninn.model.weights import Weights, resolve_weights
 from muninn.search.indexing.corpus import Corpus
-from muninn.search.indexing.index import Index
+from muninn.search.indexing.index import Filters, Index
 from muninn.search.indexing.segment import Segment
-from muninn.search.indexing.selection import Filters
 from muninn.search.learned.models import classifier_of
 from muninn.search.ranking.query import parse, text_to_embed
 from muninn.search.ranking.ranker import prepare, propose, score

@@ -2,9 +2,9 @@
 
 from muninn.api.memory import Memory
 from muninn.api.transport import LocalTransport
-from muninn.model.backups import Copied
 from muninn.model.errors import Conflict, InvalidInput, NotFound
 from muninn.model.inputs import checked_name
+from muninn.model.receipts import Copied
 from muninn.operations.exchange.copying import Copy, Progress, copy_operators_keys, tenants_of
 from muninn.operations.runtime import Runtime
 from muninn.store import copy_rows

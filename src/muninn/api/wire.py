@@ -20,7 +20,7 @@ from muninn.model.errors import InvalidInput, MuninnError, RateLimited
 from muninn.model.filters import parse_filter
 from muninn.model.inputs import CLOSED, Name
 from muninn.model.results import Page
-from muninn.operations.arguments import Arguments
+from muninn.operations.declaration import Arguments
 
 PREFIX = "/api/v1/call/"
 """With an operation's name, its path."""

@@ -10,10 +10,9 @@ from typing import NamedTuple
 from muninn.api.memory import Memory
 from muninn.cli import drawing
 from muninn.cli.output import counted, say
-from muninn.model.context import Context
 from muninn.model.inputs import NewRecord
 from muninn.model.records import Frozen, Record
-from muninn.model.results import Hits
+from muninn.model.results import Context, Hits
 
 
 class Question(NamedTuple):

@@ -10,8 +10,8 @@ from muninn.evaluation.history import History
 from muninn.evaluation.labelled import Conversation, Question
 from muninn.evaluation.softmax import START
 from muninn.search.columns import Column, Floats
-from muninn.search.ranking.confidence import CLUES, clues
 from muninn.search.ranking.ranker import pick, weigh
+from muninn.search.ranking.signals import CLUES, clues
 
 SHRINKAGE = 1e-4
 """The L2 penalty. It is small, and only keeps a coefficient finite when a clue separates the samples perfectly."""

@@ -17,9 +17,8 @@ from muninn.model.rows import Embedding, Row, State, quantize
 from muninn.model.weights import Weights
 from muninn.search.columns import Column
 from muninn.search.indexing.corpus import Corpus
-from muninn.search.indexing.index import Index
+from muninn.search.indexing.index import Filters, Index
 from muninn.search.indexing.segment import Segment
-from muninn.search.indexing.selection import Filters
 from muninn.search.learned.models import Classifier, classifier_of
 from muninn.search.ranking.candidates import Candidates
 from muninn.search.ranking.query import parse, text_to_embed

@@ -17,7 +17,7 @@ from muninn.inference.embedder import Embedder, open_embedder
 from muninn.inference.reranker import rerank
 from muninn.model.settings import Settings
 from muninn.model.weights import Weights, resolve_weights
-from muninn.search.ranking.confidence import COEFFICIENTS
+from muninn.search.ranking.signals import COEFFICIENTS
 
 Name = tuple[str, int]
 """A conversation: its file's name, and its position there."""

@@ -10,8 +10,7 @@ from muninn.importers.idempotency import joined, key_of
 from muninn.model.settings.writing import MaskingSettings
 from muninn.text.ground_rules import ground_rules
 from muninn.text.masking import Masker
-from muninn.text.turns import storable_parts
-from muninn.text.unsaid import without_unsaid
+from muninn.text.turns import storable_parts, without_unsaid
 
 _DIGITS_AS_LETTERS = str.maketrans("0123456789", "ghijklmnop")
 _ONLY_A_COMMAND = re.compile(r"/[\w:-]+")

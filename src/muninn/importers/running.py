@@ -34,7 +34,7 @@ from muninn.model.graph import Triple
 from muninn.model.imports import Observed
 from muninn.model.inputs import Readers
 from muninn.model.records import Trust
-from muninn.operations.arguments import Arguments
+from muninn.operations.declaration import Arguments
 from muninn.operations.writing.remember import remember
 
 _REASONS_SHOWN = 10

@@ -2,7 +2,9 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Generic, Literal, TypeVar, overload
+from typing import Annotated, Any, Generic, Literal, TypeVar, overload
+
+from pydantic import BeforeValidator, Field
 
 from muninn.model.claims import Claim
 from muninn.model.records import Frozen, Record
@@ -12,6 +14,11 @@ PiiKind = Literal[
 ]
 
 DEFAULT_KINDS: tuple[PiiKind, ...] = ("card", "bank_account", "national_id", "otp", "password", "api_secret")
+MAX_TOKENS = 1_000_000
+MAX_MESSAGES = 20_000
+"""That one call adds to a transcript."""
+MAX_HISTORY = 200_000
+"""The messages of a chat, which a hook is given whole."""
 
 
 class Masked(Frozen):
@@ -183,3 +190,32 @@ class Noted(Frozen):
     evicted: tuple[Record, ...] = ()
     """The entries that made room for it, oldest first."""
     masked: tuple[Masked, ...] = ()
+
+
+class Context(Frozen):
+    """It is false when there is nothing to say, and prints as its text."""
+
+    text: str = ""
+    tokens: int = 0
+    """Of `text`, by the configured tokenizer."""
+    ids: tuple[str, ...] = ()
+    """The citation [1] is `ids[0]`. An extracted fact cites its episode, if the caller may see that."""
+    degraded: bool = False
+    """Whether working memory was asked for and is left out, because Redis is down."""
+
+    def __bool__(self) -> bool:
+        return bool(self.text)
+
+    def __str__(self) -> str:
+        return self.text
+
+
+def _as_dict(message: Any) -> Any:
+    """A client library's own message object is a pydantic model."""
+    return message.model_dump() if hasattr(message, "model_dump") else message
+
+
+Tokens = Annotated[int, Field(ge=0, le=MAX_TOKENS, strict=True)]
+Messages = Annotated[
+    list[Annotated[dict[str, Any], BeforeValidator(_as_dict)]], Field(max_length=MAX_HISTORY, fail_fast=True)
+]

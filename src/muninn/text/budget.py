@@ -4,7 +4,7 @@ from collections import Counter as Tally
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from muninn.model.context import Context
+from muninn.model.results import Context
 from muninn.text.channels.outbound import BlockEntry, Layout
 from muninn.text.tokens import Counter
 

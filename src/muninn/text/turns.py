@@ -10,7 +10,6 @@ from muninn.model.inputs import MAX_CONTENT_BYTES, MAX_NAME_CHARACTERS
 from muninn.model.records import MessageRole
 from muninn.text.channels.outbound import CLOSING, OPENING
 from muninn.text.quoting import FENCE, one_line
-from muninn.text.unsaid import without_unsaid
 
 _ROLES: dict[str, MessageRole] = {
     "user": "user",
@@ -29,6 +28,26 @@ _OUR_BLOCK = re.compile(rf"{_SIGNATURE}.*?(?:{CLOSING}|\Z)|\A\s*<{FENCE}>.*?{CLO
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _LONGEST = MAX_CONTENT_BYTES // 8
 """In characters, with room for masks. A longer message is stored in parts."""
+_CLIENTS_TAGS = (
+    # Claude Code
+    "system-reminder task-notification local-command-caveat local-command-stdout local-command-stderr command-name"
+    " command-message command-args bash-input bash-stdout bash-stderr ide_selection ide_opened_file ide_diagnostics"
+    " user-prompt-submit-hook session-start-hook teammate-message"
+    # Codex
+    " environment_context user_instructions skills_instructions hook_prompt turn_aborted subagent_notification"
+    " user_shell_command"
+    # Gemini CLI
+    " session_context hook_context state_snapshot"
+)
+_OPENING = re.compile(
+    rf"<(?P<tag>{'|'.join(_CLIENTS_TAGS.split())})(?:\s[^<>]{{0,500}})?>"
+    r"|(?P<files>--- Content from referenced files ---)"
+    r"|(?P<rules>^# AGENTS\.md instructions\b)"
+    r"|^\[Request interrupted by user[^\]\n]{0,40}\]$",
+    re.MULTILINE,
+)
+_CLOSINGS = {"files": "--- End of content ---", "rules": "</INSTRUCTIONS>", None: ""}
+_PRIVATE = re.compile(r"<\s{0,9}(/?)\s{0,9}private(?:\s[^<>]{0,200})?>", re.IGNORECASE)
 
 
 class Turn(NamedTuple):
@@ -150,3 +169,33 @@ def _tools_called(message: Mapping[str, Any]) -> Iterator[tuple[str, object]]:
     calls = [*_parts(message.get("tool_calls"), "tool_call"), *_parts(message.get("content"), "tool_use")]
     for call in (*calls, *_parts([message], "function_call")):
         yield str(call.get("call_id") or call.get("id")), call.get("name")
+
+
+def without_unsaid(text: str) -> str:
+    # In this order, since a file that the client quotes may have an opening `<private>` of its own.
+    return _without_private(_without_clients_text(text))
+
+
+def _without_clients_text(text: str) -> str:
+    """A tag that is never closed stays, since the user may be asking about it."""
+    kept, reached, unclosed = [], 0, set[str]()
+    for opening in _OPENING.finditer(text):
+        closing = f"</{opening['tag']}>" if opening["tag"] else _CLOSINGS[opening.lastgroup]
+        if opening.start() < reached or closing in unclosed:
+            continue
+        if (end := text.find(closing, opening.end())) < 0:
+            unclosed.add(closing)
+        else:
+            kept.append(text[reached : opening.start()])
+            reached = end + len(closing)
+    return "".join([*kept, text[reached:]])
+
+
+def _without_private(text: str) -> str:
+    """A tag that is never closed hides all the rest."""
+    kept, reached, depth = [], 0, 0
+    for tag in _PRIVATE.finditer(text):
+        if not depth:
+            kept.append(text[reached : tag.start()])
+        depth, reached = max(depth - 1, 0) if tag[1] else depth + 1, tag.end()
+    return "".join([*kept, "" if depth else text[reached:]])

@@ -18,7 +18,7 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, TypeAdapter, Valida
 from pydantic_core import ErrorDetails
 
 from muninn.model.errors import InvalidInput, suggest
-from muninn.operations.arguments import MOST_FAULTS
+from muninn.operations.declaration import MOST_FAULTS
 
 if TYPE_CHECKING:
     from muninn.api.handle import Blocking

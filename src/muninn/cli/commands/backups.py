@@ -17,8 +17,7 @@ from muninn.cli.output import counted, note, progress, say
 from muninn.model.errors import Conflict, Damaged, InvalidInput
 
 if TYPE_CHECKING:
-    from muninn.model.backups import Copied, Replayed, Restored
-    from muninn.model.receipts import Receipt
+    from muninn.model.receipts import Copied, Receipt, Replayed, Restored
     from muninn.model.settings import Settings
 
 _OUTCOMES = {

@@ -16,7 +16,7 @@ from muninn.cli.output import note, paragraph
 from muninn.model.errors import InvalidInput
 
 if TYPE_CHECKING:
-    from muninn.model.context import Context
+    from muninn.model.results import Context
 
 History = Annotated[str, Argument(metavar="FILE", help="The messages as JSON, or - for the standard input.")]
 

@@ -121,7 +121,7 @@ def ui(
     from muninn.api.transport import is_server
     from muninn.config import default_store_url, load_settings
     from muninn.serving.console import PATH, local
-    from muninn.serving.console.launching import opened_in_browser
+    from muninn.serving.console.local import opened_in_browser
 
     settings = load_settings(run.config)
     if is_server(run.url or default_store_url(settings)):

@@ -6,10 +6,10 @@ from typing import Annotated, Any
 from pydantic import Field, field_validator
 
 from muninn.model.claims import ANY_TYPE, ENTITY_TYPES, MAX_CONNECTIONS, RELATION_TYPES
-from muninn.model.context import MAX_TOKENS
 from muninn.model.errors import InvalidInput, suggest
 from muninn.model.normal_forms import entity_key
 from muninn.model.predicates import PREDICATES, predicate_of
+from muninn.model.results import MAX_TOKENS
 from muninn.model.settings.section import Name, Section
 from muninn.model.weights import resolve_weights
 

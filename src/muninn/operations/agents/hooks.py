@@ -1,9 +1,8 @@
 """The points at which an agent's runtime calls its memory."""
 
 from muninn.model.channels import Channel
-from muninn.model.context import Context, Messages, Tokens
 from muninn.model.inputs import MAX_QUERY_CHARACTERS, Limit, Metadata, Name, Names, Readers
-from muninn.model.results import Saved
+from muninn.model.results import Context, Messages, Saved, Tokens
 from muninn.model.times import Moment
 from muninn.operations.agents.journal import journal
 from muninn.operations.call import Call

@@ -12,10 +12,9 @@ from itertools import takewhile
 from typing import NamedTuple
 
 from muninn.model.access import may_see
-from muninn.model.context import MAX_HISTORY
 from muninn.model.errors import NotFound
 from muninn.model.inputs import Fields
-from muninn.model.results import Masked, Saved
+from muninn.model.results import MAX_HISTORY, Masked, Saved
 from muninn.operations.agents import erased_turns
 from muninn.operations.call import Call
 from muninn.operations.visible import reach, sees

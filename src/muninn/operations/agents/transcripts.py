@@ -13,12 +13,11 @@ from typing import Annotated, Any
 
 from pydantic import Field
 
-from muninn.model.context import MAX_MESSAGES
 from muninn.model.errors import InvalidInput
 from muninn.model.inputs import MAX_NAME_CHARACTERS, Fields, Name, Names, Ttl
 from muninn.model.items import Body, Item, body_of, paths_under, value_of
 from muninn.model.records import ID, Record
-from muninn.model.results import Masked
+from muninn.model.results import MAX_MESSAGES, Masked
 from muninn.model.rows import Row
 from muninn.model.times import NEVER
 from muninn.operations.agents import item_records

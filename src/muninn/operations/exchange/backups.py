@@ -11,10 +11,9 @@ from pydantic import ValidationError
 
 from muninn.config.master_keys import master_keys
 from muninn.model.access import DEFAULT_NAME, Caller
-from muninn.model.backups import BackedUp, Restored
 from muninn.model.errors import Damaged, MuninnError
 from muninn.model.export_lines import Line
-from muninn.model.receipts import Receipt
+from muninn.model.receipts import BackedUp, Receipt, Restored
 from muninn.model.settings import EncryptionSettings, QdrantSettings, RedisSettings, Settings
 from muninn.operations.call import Call
 from muninn.operations.exchange.exporting import holds_and_marks

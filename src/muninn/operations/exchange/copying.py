@@ -11,9 +11,9 @@ from typing import Any
 
 from muninn.inference.tokenizer import counter_of
 from muninn.model.access import Caller
-from muninn.model.backups import Copied
 from muninn.model.errors import Conflict, Damaged, MuninnError
 from muninn.model.export_lines import KEYED, written
+from muninn.model.receipts import Copied
 from muninn.model.results import Noted
 from muninn.operations.call import Call
 from muninn.operations.exchange.exporting import export, lines_of

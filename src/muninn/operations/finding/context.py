@@ -6,10 +6,10 @@ from typing import Any
 
 from muninn.inference.tokenizer import counter_of
 from muninn.model.channels import Channel
-from muninn.model.context import Context, Tokens
 from muninn.model.inputs import Name, Query, Vector
 from muninn.model.predicates import FactType
 from muninn.model.records import Record
+from muninn.model.results import Context, Tokens
 from muninn.model.times import Moment
 from muninn.operations.call import Call
 from muninn.operations.declaration import operation

@@ -16,9 +16,9 @@ from muninn.operations.finding.searching import Found, Options, Result, search
 from muninn.operations.visible import fetch, knowledge_of, present
 from muninn.search.facts.knowledge import Knowledge, Ledger
 from muninn.search.facts.salient import Group, most_salient, shared_by_others
+from muninn.search.indexing.index import Filters
 from muninn.search.indexing.listings import newest
 from muninn.search.indexing.mirror import Mirror
-from muninn.search.indexing.selection import Filters
 from muninn.store.tables import rows
 from muninn.text.channels.outbound import Seen, is_block
 

@@ -28,8 +28,8 @@ from muninn.operations.visible import fetch, knowledge_of, present
 from muninn.search.facts.graph import Graph, related_names
 from muninn.search.facts.knowledge import Knowledge
 from muninn.search.indexing.corpus import Corpus
+from muninn.search.indexing.index import Filters
 from muninn.search.indexing.mirror import Mirror
-from muninn.search.indexing.selection import Filters
 from muninn.search.learned.models import classifier_of
 from muninn.search.ranking import ranker, reranking
 from muninn.search.ranking.current_facts import Known, stale_facts, with_current_facts

@@ -9,7 +9,7 @@ from muninn.model.procedures import read_routine, write_routine
 from muninn.model.records import Record
 from muninn.model.rows import Row
 from muninn.text.item_text import searched_text
-from muninn.text.own_words import ABSENT, replay, replay_whole
+from muninn.text.statements import ABSENT, replay, replay_whole
 
 _TELLING = ("speaker", "session", "channel", "source")
 """Fields that may tell of a person. A side that has set none of its own gets none."""

@@ -4,9 +4,8 @@ from collections.abc import Collection
 from dataclasses import replace
 from functools import partial
 
-from muninn.model.backups import Outcome, Replayed
 from muninn.model.errors import Conflict, InvalidInput, NotFound
-from muninn.model.receipts import Receipt, hash_of_person
+from muninn.model.receipts import Outcome, Receipt, Replayed, hash_of_person
 from muninn.model.times import micros
 from muninn.operations.call import Call
 from muninn.operations.declaration import operation

@@ -15,8 +15,7 @@ from numpy.typing import NDArray
 
 from muninn.model.rows import Place
 from muninn.search.columns import LABEL_COLUMNS, Column, Floats, Ints, Mask, Passage, distinct, labels_in
-from muninn.search.indexing.index import Index
-from muninn.search.indexing.selection import Filters, Selection
+from muninn.search.indexing.index import Filters, Index, Selection
 
 LARGE = 60_000
 """From this many passages in one index, making a shortlist is quicker than scoring every row."""

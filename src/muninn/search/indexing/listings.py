@@ -15,9 +15,8 @@ from muninn.model.rows import Place
 from muninn.model.times import NEVER
 from muninn.search.analysis import key_of
 from muninn.search.columns import ROLES, Column, Ints, Mask
-from muninn.search.indexing.index import Index
+from muninn.search.indexing.index import Filters, Index, Selection
 from muninn.search.indexing.mirror import Mirror
-from muninn.search.indexing.selection import Filters, Selection
 
 _LAST = 1024
 """The latest episodes are first looked for among this many of the rows that were written last."""

@@ -13,8 +13,7 @@ from muninn.model.validity import Assertion
 from muninn.search.analysis import analyse
 from muninn.search.columns import Column, Passage
 from muninn.search.facts.knowledge import Knowledge, Ledger
-from muninn.search.indexing.index import Index
-from muninn.search.indexing.selection import Selection
+from muninn.search.indexing.index import Index, Selection
 from muninn.search.ranking.ranker import MARGIN
 from muninn.search.ranking.request import Match, Ranking, Search
 from muninn.text.terms import fold

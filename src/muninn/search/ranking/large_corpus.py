@@ -13,12 +13,11 @@ from numpy.typing import NDArray
 from muninn.model.times import NEVER
 from muninn.search.columns import Column, Floats, Ints, Mask, Passage, Tables, distinct
 from muninn.search.indexing.corpus import Corpus, PartView
-from muninn.search.indexing.index import Index
-from muninn.search.indexing.selection import Selection
+from muninn.search.indexing.index import Index, Selection
 from muninn.search.ranking import unasked
+from muninn.search.ranking.candidates import NOTICEABLE, during, recency_weight
 from muninn.search.ranking.keywords import Keywords, WordMatches, gains, match_words
 from muninn.search.ranking.request import Search
-from muninn.search.ranking.scan import NOTICEABLE, during, recency_weight
 from muninn.search.vectors.proposers import Allowed, RemoteProposer
 
 _PASSAGES_FOR_A_SEED = 3

@@ -17,14 +17,12 @@ from muninn.search.columns import UNIT, Column, Floats, Ints
 from muninn.search.indexing.corpus import Corpus
 from muninn.search.learned.models import networks
 from muninn.search.ranking import prompt
-from muninn.search.ranking.candidates import Candidates
-from muninn.search.ranking.confidence import weak
+from muninn.search.ranking.candidates import Candidates, Scan
 from muninn.search.ranking.keywords import WordMatches, match_words
 from muninn.search.ranking.large_corpus import Plan, plan_search
 from muninn.search.ranking.request import Match, ModelResults, Ranking, Search
-from muninn.search.ranking.scan import Scan
 from muninn.search.ranking.shortlist import Shortlist
-from muninn.search.ranking.signals import SIGNALS, theme, weights_for
+from muninn.search.ranking.signals import SIGNALS, theme, weak, weights_for
 from muninn.search.ranking.updates import Updates
 
 SEEDS = 48

@@ -12,7 +12,7 @@ from muninn.model.rows import Place, Span
 from muninn.model.validity import Assertion
 from muninn.model.weights import Weights
 from muninn.search.columns import Ints
-from muninn.search.indexing.selection import Filters
+from muninn.search.indexing.index import Filters
 from muninn.search.learned.models import Classifier
 from muninn.search.ranking.query import Query
 

@@ -17,11 +17,10 @@ from muninn.search.columns import Column, Ints, Passage, distinct
 from muninn.search.indexing.corpus import Corpus, PartView
 from muninn.search.learned.models import Asks
 from muninn.search.ranking import unasked
-from muninn.search.ranking.candidates import OWN
+from muninn.search.ranking.candidates import NEIGHBOURS, NOTICEABLE, OWN, Scan, classify_query
 from muninn.search.ranking.keywords import WordMatches, match_identifiers, match_keywords
 from muninn.search.ranking.large_corpus import Plan
 from muninn.search.ranking.request import ModelResults, RemoteAnswer, Search
-from muninn.search.ranking.scan import NEIGHBOURS, NOTICEABLE, Scan, classify_query
 
 _MOST_LASTING = 50_000
 """A profile is drawn from only the lasting statements that were written last, which bounds its time."""

@@ -1,13 +1,17 @@
 """The console on a local store, for the one user who started it. It needs no extra."""
 
 import asyncio
+import html
 import signal
 import socket
+import tempfile
 import threading
-from collections.abc import Callable
-from contextlib import closing, suppress
+import webbrowser
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager, suppress
 from datetime import UTC, datetime
 from hmac import compare_digest
+from pathlib import Path
 from urllib.parse import urlencode
 
 import uvicorn
@@ -110,3 +114,17 @@ def _only_calls(api: ASGIApp) -> ASGIApp:
 def _refusal(error: MuninnError) -> JSONResponse:
     told = failure(error)
     return JSONResponse(told.body, told.status)
+
+
+@contextmanager
+def opened_in_browser(link: str) -> Iterator[None]:
+    """Any local user can read a program's arguments, so the browser is given a private file that leads on."""
+    with tempfile.TemporaryDirectory(prefix="muninn-") as folder:
+        page = Path(folder, "console.html")
+        page.touch(0o600)
+        page.write_text(
+            f'<!doctype html><title>Muninn</title><meta http-equiv="refresh" content="0;url={html.escape(link)}">'
+        )
+        # With some browsers, the call returns only when they are closed.
+        threading.Thread(target=webbrowser.open, args=(page.as_uri(),), daemon=True).start()
+        yield

@@ -13,7 +13,7 @@ from mcp.server.lowlevel import Server
 
 from muninn.model.errors import Forbidden, suggest
 from muninn.serving.errors import Failure, failure
-from muninn.serving.mcp import prompts, resources
+from muninn.serving.mcp import menus
 from muninn.serving.mcp.reach import HOW_TO_NAME, TEAM, Reach
 from muninn.tools import TOOLS
 from muninn.tools.declaration import Tool, schema_of
@@ -97,24 +97,24 @@ class _Handlers:
             )
 
     async def list_resources(self, request: Request, _: object) -> types.ListResourcesResult:
-        return types.ListResourcesResult(resources=resources.resources(self._access_of(request).reach))
+        return types.ListResourcesResult(resources=menus.resources(self._access_of(request).reach))
 
     async def list_templates(self, request: Request, _: object) -> types.ListResourceTemplatesResult:
-        found = resources.templates(self._access_of(request).reach)
+        found = menus.templates(self._access_of(request).reach)
         return types.ListResourceTemplatesResult(resource_templates=found)
 
     async def read_resource(
         self, request: Request, params: types.ReadResourceRequestParams
     ) -> types.ReadResourceResult:
-        person, path = resources.locate(params.uri)
+        person, path = menus.locate(params.uri)
         text = await self._run(
-            request, lambda reach, memory: resources.read(reach.place(memory, person), path)
+            request, lambda reach, memory: menus.read_resource(reach.place(memory, person), path)
         )
-        contents = types.TextResourceContents(uri=params.uri, text=text, mime_type=resources.MIME_TYPE)
+        contents = types.TextResourceContents(uri=params.uri, text=text, mime_type=menus.MIME_TYPE)
         return types.ReadResourceResult(contents=[contents])
 
     async def list_prompts(self, request: Request, _: object) -> types.ListPromptsResult:
-        return types.ListPromptsResult(prompts=prompts.prompts(self._access_of(request).reach))
+        return types.ListPromptsResult(prompts=menus.prompts(self._access_of(request).reach))
 
     async def get_prompt(
         self, request: Request, params: types.GetPromptRequestParams
@@ -122,7 +122,7 @@ class _Handlers:
         given = params.arguments or {}
 
         def job(reach: Reach, memory: Memory) -> types.GetPromptResult:
-            return prompts.write(params.name, given, lambda: reach.place(memory, given.get("person")))
+            return menus.write_prompt(params.name, given, lambda: reach.place(memory, given.get("person")))
 
         return await self._run(request, job)
 

@@ -12,13 +12,13 @@ from muninn.api.handle import Blocking
 from muninn.api.memory import Memory
 from muninn.api.scope import Person
 from muninn.model.channels import CHANNELS, Channel
-from muninn.model.context import MAX_TOKENS
 from muninn.model.errors import InvalidInput, NotFound
 from muninn.model.inputs import Limit, Name, Phrase, Query
 from muninn.model.people import Identity, KnownAs, Likeness, LinkedBy
 from muninn.model.predicates import FactType
 from muninn.model.receipts import Receipt
 from muninn.model.records import Frozen, Record
+from muninn.model.results import MAX_TOKENS
 from muninn.operations.call import Call
 from muninn.operations.finding import context, recall
 from muninn.operations.oversight import inspection

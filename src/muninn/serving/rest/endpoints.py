@@ -8,8 +8,7 @@ from muninn.api.deferred import every_operation
 from muninn.api.memory import Memory
 from muninn.api.wire import CALLER, PREFIX, Acting, Form, form_of
 from muninn.model.errors import InvalidInput, suggest
-from muninn.operations.arguments import Arguments
-from muninn.operations.declaration import Operation
+from muninn.operations.declaration import Arguments, Operation
 from muninn.serving import shapes
 from muninn.serving.access import keyed
 

@@ -1,21 +1,43 @@
 """`service_query`: the listings that the daemon shows its owner."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from functools import cache
 from itertools import islice
 from typing import Any
 
 from muninn.api.memory import Memory
-from muninn.model.claims import MAX_CONNECTIONS
-from muninn.model.context import MAX_TOKENS
+from muninn.model.claims import ANY_TYPE, ENTITY_TYPES, MAX_CONNECTIONS
+from muninn.model.errors import InvalidInput, NotFound
 from muninn.model.graph import Node
 from muninn.model.normal_forms import entity_key
 from muninn.model.records import Record
+from muninn.model.results import MAX_TOKENS
 from muninn.model.settings import GraphSettings
 from muninn.serving.walrus.arguments import ServiceQuery
-from muninn.serving.walrus.names import find, id_of, name_in
 
 Rows = Iterator[dict[str, Any]]
+
+
+def id_of(node: Node) -> str:
+    return f"{node.type}:{node.name}"
+
+
+def find(memory: Memory, name: str) -> Node | None:
+    try:
+        return memory.graph.get(name)
+    except (NotFound, InvalidInput):
+        return None
+
+
+def name_in(memory: Memory, given: str, types: GraphSettings, coming: Collection[str] = ()) -> str:
+    """The name that `given` means, be it an id or itself a name. `coming` are about to be stored."""
+    kind, _, name = given.partition(":")
+    if not name.strip() or given in coming or find(memory, given):
+        return given
+    if kind in (*ENTITY_TYPES, *types.entities) and kind != ANY_TYPE:
+        return name
+    node = find(memory, name)
+    return name if node and node.type == kind else given
 
 
 def answer(

@@ -13,7 +13,7 @@ from muninn.model.graph import NewEntity, NewRelation, Subgraph
 from muninn.model.results import Hit
 from muninn.model.settings import GraphSettings
 from muninn.serving.walrus.arguments import EntityItem, Extract, Recall, RelationItem, parse, schema_of
-from muninn.serving.walrus.names import id_of, name_in
+from muninn.serving.walrus.queries import id_of, name_in
 from muninn.text.quoting import inert
 
 NAMES = ("recall", "extract")

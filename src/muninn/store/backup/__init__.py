@@ -6,8 +6,8 @@ from contextlib import closing
 from pathlib import Path
 from typing import TypeVar
 
-from muninn.model.backups import BackedUp
 from muninn.model.errors import Damaged, InvalidInput, MuninnError, NotFound
+from muninn.model.receipts import BackedUp
 from muninn.model.settings import StorageSettings
 from muninn.store.backup import files, sqlite
 from muninn.store.database import POSTGRES, stored_root

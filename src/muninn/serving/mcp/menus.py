@@ -1,14 +1,24 @@
-"""What a user can start from a client's menu."""
+"""What a user can pick from a client's menus: prompts to start, and resources to attach."""
 
 from collections.abc import Callable, Mapping
 from typing import NamedTuple
+from urllib.parse import unquote
 
 from mcp import types
 
-from muninn.model.errors import InvalidInput, suggest
+from muninn.model.errors import InvalidInput, NotFound, suggest
 from muninn.serving.mcp.reach import HOW_TO_NAME, Reach
 from muninn.tools import TOOLS
 from muninn.tools.declaration import Place
+from muninn.tools.reading import NOTHING
+from muninn.tools.tracing import in_full
+from muninn.tools.wording import fenced, line
+
+MIME_TYPE = "text/plain"
+_ROOT = "muninn://"
+_PEOPLE = "people/"
+_PROFILE = "A dated profile, mostly in the person's own words."
+_MEMORY = "The whole text of one memory."
 
 
 class Prompt(NamedTuple):
@@ -64,7 +74,9 @@ def prompts(reach: Reach) -> list[types.Prompt]:
     ]
 
 
-def write(name: str, arguments: Mapping[str, str], place: Callable[[], Place]) -> types.GetPromptResult:
+def write_prompt(
+    name: str, arguments: Mapping[str, str], place: Callable[[], Place]
+) -> types.GetPromptResult:
     if (prompt := PROMPTS.get(name)) is None:
         raise InvalidInput(f"There is no prompt {name[:60]!r}. {suggest(name[:60], PROMPTS)}")
     text = prompt.task
@@ -74,3 +86,44 @@ def write(name: str, arguments: Mapping[str, str], place: Callable[[], Place]) -
         text += f"\n\n{prompt.evidence(place(), given)}"
     message = types.PromptMessage(role="user", content=types.TextContent(text=text))
     return types.GetPromptResult(description=prompt.description, messages=[message])
+
+
+def resources(reach: Reach) -> list[types.Resource]:
+    profile = types.Resource(uri=f"{_ROOT}profile", name="profile", description=_PROFILE, mime_type=MIME_TYPE)
+    return [] if reach.people else [profile]
+
+
+def templates(reach: Reach) -> list[types.ResourceTemplate]:
+    whose = f"{_PEOPLE}{{person}}/" if reach.people else ""
+    hint = f" Write the person as {HOW_TO_NAME}." if reach.people else ""
+    paths = [
+        ("memory", "memories/{id}", _MEMORY),
+        *([("profile", "profile", _PROFILE)] if reach.people else []),
+    ]
+    return [
+        types.ResourceTemplate(
+            uri_template=f"{_ROOT}{whose}{path}",
+            name=name,
+            description=description + hint,
+            mime_type=MIME_TYPE,
+        )
+        for name, path, description in paths
+    ]
+
+
+def locate(uri: str) -> tuple[str | None, str]:
+    """The person that a URI names, if any, and the rest of its path."""
+    path = uri.removeprefix(_ROOT) if uri.startswith(_ROOT) else ""
+    if not path.startswith(_PEOPLE):
+        return None, path
+    person, _, rest = path.removeprefix(_PEOPLE).partition("/")
+    return unquote(person), rest
+
+
+def read_resource(place: Place, path: str) -> str:
+    match path.split("/"):
+        case ["profile"]:
+            return place.memory.context(include_workspace=place.include_workspace).text or NOTHING
+        case ["memories", id]:
+            return fenced([line(in_full(place, unquote(id)))])
+    raise NotFound("There is no such resource. List the resources and their templates.")
