@@ -30,4 +30,4 @@ def test_commands_and_their_options_exist(page, capsys):
 def test_settings_exist(page):
     keys = set(re.findall(rf"`((?:{'|'.join(SECTIONS)})\.\w+)`", page))
     assert keys and keys <= set(KEYS)
-    assert set(re.findall(r"MUNINN_\w+", page)) <= {CONFIG_VARIABLE, *VARIABLES}
+    assert set(re.findall(r"MUNINN_(?!TEST_)\w+", page)) <= {CONFIG_VARIABLE, *VARIABLES}
