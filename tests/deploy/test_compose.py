@@ -16,7 +16,7 @@ from support.servers import eventually
 
 from muninn import Memory
 from muninn.config import load_settings
-from muninn.serving.process import _CLOSING
+from muninn.serving.process import _SHUTDOWN_TIMEOUT
 
 
 @pytest.fixture(scope="module")
@@ -78,7 +78,7 @@ def test_each_node_is_scraped_and_has_time_to_stop(compose, root):
     (job,) = yaml.safe_load((root / "monitoring/prometheus.yml").read_text())["scrape_configs"]
     assert job["static_configs"] == [{"targets": [f"{name}:{server.rest_port}" for name in nodes]}]
     for node in nodes.values():
-        assert int(node["stop_grace_period"].removesuffix("s")) > server.drain_timeout + _CLOSING
+        assert int(node["stop_grace_period"].removesuffix("s")) > server.drain_timeout + _SHUTDOWN_TIMEOUT
 
 
 @pytest.mark.faults

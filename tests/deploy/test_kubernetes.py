@@ -9,7 +9,7 @@ from support.servers import Server, eventually
 
 from muninn.config import load_settings
 from muninn.serving.listening import resolve
-from muninn.serving.process import _CLOSING
+from muninn.serving.process import _SHUTDOWN_TIMEOUT
 
 
 @pytest.fixture(scope="module")
@@ -74,7 +74,7 @@ def test_the_settings_load_and_fit_the_pod(pod, mount, image, image_variables, s
     ports = {port["name"]: port["containerPort"] for port in container["ports"]}
     assert ports == {"rest": settings.server.rest_port, "grpc": settings.server.grpc_port}
     pause = int(container["lifecycle"]["preStop"]["exec"]["command"][1])
-    assert pod["terminationGracePeriodSeconds"] > pause + settings.server.drain_timeout + _CLOSING
+    assert pod["terminationGracePeriodSeconds"] > pause + settings.server.drain_timeout + _SHUTDOWN_TIMEOUT
     assert image["USER"][-1] == "{runAsUser}:{runAsGroup}".format(**pod["securityContext"])
     version = tomllib.loads((root / "pyproject.toml").read_text())["project"]["version"]
     assert container["image"] == f"muninn:{version}"
