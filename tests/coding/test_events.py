@@ -100,6 +100,40 @@ def test_a_decision_that_was_given_up_never_comes_alone(session, wait):
     assert 0 < block.index("we use Celery") < block.index("Dropped Celery")
 
 
+@pytest.mark.parametrize(
+    ("rule", "reversal"),
+    [
+        (
+            "Let's go with RabbitMQ for the outbox.",
+            "RabbitMQ was a mistake. Rip it out and use NATS instead.",
+        ),
+        ("We use Jest here.", "migrate from Jest to Vitest"),
+        ("We use moment for dates.", "Replace moment with date-fns."),
+        ("always use black for formatting", "we moved to uv, and ruff replaces black"),
+        ("always use black for formatting", "stop using black"),
+        ("We use Redis for sessions.", "we're not using Redis anymore"),
+        ("Always squash commits before merging.", "Actually don't squash commits any more."),
+    ],
+)
+def test_a_reversal_takes_the_place_of_its_rule_and_of_no_other(session, wait, rule, reversal):
+    session().say(f"Always sign commits. {rule}")
+    wait(days=1)
+    (later := session()).say(reversal)
+    later.say("add a discount code field to the checkout form")
+    briefing = session().start()
+    assert reversal in briefing and rule not in briefing and "Always sign commits." in briefing
+
+
+def test_a_list_of_rules_is_briefed_whole_and_a_pasted_log_changes_none(session, wait):
+    session().say("A few ground rules:\n- money is in cents\n- Kafka carries events\nScaffold it.")
+    wait(days=1)
+    (later := session()).say("CI is red:\n10:00:02 consumer: dropped Kafka connection\nWARN never use eval")
+    later.say("add a discount code field to the checkout form")
+    briefing = session().start()
+    assert "user: money is in cents; Kafka carries events\n" in briefing
+    assert "eval" not in briefing and "dropped" not in briefing
+
+
 def test_another_repository_gets_nothing_even_if_the_agent_changes_folder(user, session, shop):
     first = session()
     first.start()
@@ -240,6 +274,18 @@ def test_a_turn_that_could_not_be_stored_is_taken_from_the_transcript_later(user
         ("let's go with zod for validation", "decision"),
         ("To build the docs:\n```sh\nmake html\n```", "command"),
         ("tests run with cargo nextest run", "command"),
+        ("please use double quotes everywhere", "convention"),
+        ("WARNING: never run the seed script in production", "convention"),
+        ("Our conventions:\n\n1. snake_case for columns\nNow add the table.", "convention"),
+        ("Apply these conventions to:\n- orders.py", None),
+        ("it broke:\nERROR no lock file\nAlways run init first.\nerror: you must always name one", None),
+        ("see\n2026-01-02T10:00:01Z worker: switched to replica 2\nSwitched to branch 'main'", None),
+        ("TypeError: x is undefined\nfix it, and never use var", "convention"),
+        ('the linter says "Error: never use eval"', None),
+        ("it prints\n```\nhint: always pull first\n```", None),
+        ("I dropped the users table by accident.", None),
+        ("replace the button with a link", None),
+        ("that was a mistake", None),
         ("the build always fails on Mondays", None),
         ("never mind, it works", None),
         ("Should we always use tabs?", None),

@@ -12,7 +12,7 @@ from muninn.api.memory import Memory
 from muninn.coding.clients import EVENTS
 from muninn.search.ranking.excerpts import GAP, Excerpt, sentences_of, terms_of
 from muninn.text.channels.outbound import CLOSING, OPENING
-from muninn.text.ground_rules import GroundRule, Kind, ended_by, ground_rules, names_in, only_goes_on
+from muninn.text.ground_rules import GroundRule, Kind, ended_by, ground_rules, named_in, only_goes_on
 from muninn.text.quoting import inert
 from muninn.text.terms import plain_wording
 from muninn.text.tokens import estimate_tokens
@@ -92,7 +92,11 @@ class Block:
         chosen.sort(key=lambda line: (_when(line.record), line.record.content.find(line.text)))
         self._lines += [f"{heading}:"] if heading and chosen else []
         for _, (first, *more) in groupby(chosen, lambda line: line.record.id):
-            text = " ".join(line.text for line in (first, *more))
+            *parts, last = (line.text for line in (first, *more))
+            # The items of a list have no full stops, and must not run into each other.
+            text = " ".join(
+                [*(each if each.endswith((*".!?:;", GAP)) else f"{each};" for each in parts), last]
+            )
             self._lines.append(str(first._replace(text=re.sub(rf"{GAP}(?:\s+{GAP})+", GAP, text))))
 
 
@@ -253,7 +257,7 @@ def _endings(hits: Iterable[Hit]) -> dict[str, Line]:
 
 def _ended(record: Record, text: str, endings: dict[str, Line]) -> set[str]:
     """The names in a part of a record that were given up after it."""
-    named = names_in(text) & endings.keys()
+    named = named_in(text, endings)
     return {name for name in named - ended_by(text) if _when(endings[name].record) > _when(record)}
 
 
@@ -264,11 +268,12 @@ def _brought_up_to_date(lines: list[Line], endings: dict[str, Line], prompt: str
     for line in lines:
         record, names = line.record, _ended(line.record, line.text, endings)
         current += [endings[name] for name in sorted(names)]
-        for rule in _rules_in(record) if names.isdisjoint(names_in(prompt)) else ():
+        for rule in _rules_in(record) if not named_in(prompt, names) else ():
             if _ended(record, rule.sentence, endings):
                 line = line._replace(text=line.text.replace(rule.sentence, GAP))
         if digests_of(line.text):
-            current.append(line._replace(marks=(*line.marks, "before a later change")) if names else line)
+            marks = ["before a later change"] * bool(named_in(line.text, names))
+            current.append(line._replace(marks=(*line.marks, *marks)))
     return current
 
 
