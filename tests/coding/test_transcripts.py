@@ -154,6 +154,24 @@ def test_a_project_with_capture_off_is_left_out(user, muninn, store, shop):
     assert "capture off: 4" in muninn("import", save(user, *claude_code(shop))) and user.stored(shop) == []
 
 
+def test_a_session_with_capture_off_stays_out_once_capture_is_on_again(user, muninn, session, store, shop):
+    (project := store.project(find_project(shop).name)).set_capture(False)
+    session(id="s").say("Why is CI red?", "A flaky test.")
+    project.set_capture(True)
+    save(user, *claude_code(shop, "another"))
+    assert "capture was off" in muninn("import", save(user, *claude_code(shop)).parent)
+    assert user.stored(shop) == SAID
+
+
+def test_the_sessions_of_a_moved_folder_stay_in_its_project(user, muninn, session, store, shop):
+    session(id="s").say("Why is CI red?", "A flaky test.")
+    moved = shop.rename(shop.with_name("moved"))
+    muninn("import", save(user, *claude_code(shop, "before-the-install")))
+    user.repository("shop")  # Another one takes its place.
+    muninn("import", save(user, *claude_code(shop)))
+    assert sorted(user.stored(moved)) == sorted(SAID * 2) and len(store.projects()) == 1
+
+
 def test_the_sessions_of_a_deleted_folder_stay_out_of_the_general_memory(user, muninn, store, shop):
     paths = [save(user, *writer(shop)) for writer in (claude_code, codex)]
     shutil.rmtree(shop)

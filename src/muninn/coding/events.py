@@ -17,7 +17,7 @@ from muninn.coding.clients import EVENTS, Step
 from muninn.coding.setup import STARTING, Setup
 from muninn.importers import import_path
 from muninn.importers.coding_agents import GEMINI_COMPACTED, TRANSCRIPTS, Message
-from muninn.importers.coding_turns import Conversation, masked, said_in
+from muninn.importers.coding_turns import Conversation, HookNote, masked, said_in
 from muninn.importers.files import File
 from muninn.importers.idempotency import joined
 from muninn.model.errors import InvalidInput, MuninnError
@@ -126,7 +126,7 @@ class Hooks:
         source, conversation = event.get("source"), Conversation(self._client, id)
         session = Session.read(path) or Session(
             conversation,
-            project or _project_of(event),
+            _project_of(id, event, project),
             is_briefed=step != "start",
             is_counted=source != "resume",
         )
@@ -152,6 +152,8 @@ class Hooks:
         finally:  # A search that fails must not cost the turn.
             if records and (isinstance(scope, Memory) or scope.info().capture):
                 scope._imports.records([{"record": cast(NewRecord, record)} for record in records])
+            elif records:
+                HookNote("session", id).update(capture=False)
             unsaved.unlink(missing_ok=True)
 
     def _note_compaction(self, session: Session, step: Step, source: object, transcript: str) -> None:
@@ -215,9 +217,15 @@ class Hooks:
         return {"recalled": code in str(block), "by_server": self._is_server}
 
 
-def _project_of(event: dict[str, Any]) -> str | None:
+def _project_of(session: str, event: dict[str, Any], chosen: str) -> str | None:
+    """It is noted for imports, which must put the session's turns where its hooks do."""
     folder = next(iter(event.get("workspace_roots") or ()), None) or event.get("cwd")
-    return found.name if folder and (found := find_project(folder)) else None
+    project = chosen or (found.name if folder and (found := find_project(folder)) else None)
+    with suppress(OSError):
+        HookNote("session", session).update(project=project)
+        if folder and not chosen:
+            HookNote("folder", folder).update(project=project)
+    return project
 
 
 def answer_alone(folder: str, request: bytes, send: Send) -> None:

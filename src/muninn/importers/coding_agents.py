@@ -8,7 +8,7 @@ from functools import cache, partial
 from pathlib import Path
 from typing import Any, Literal
 
-from muninn.importers.coding_turns import Conversation, said_in
+from muninn.importers.coding_turns import Conversation, HookNote, said_in
 from muninn.importers.files import File
 from muninn.importers.idempotency import joined
 from muninn.importers.items import Item, Reading, Refused, Skipped, Turn
@@ -215,8 +215,13 @@ def _read(kind: type[Transcript], file: File, _: Reading) -> Iterator[Item]:
         yield Skipped(file.name, None, "a sub-agent's conversation")
         return
     yield from transcript.refused
-    project, conversation = _project_of(transcript), cache(partial(Conversation, kind.client))
+    of_folder, conversation = _project_of(transcript), cache(partial(Conversation, kind.client))
+    notes = {id: HookNote("session", id).read() for id in {each.session for each in transcript.messages}}
     for turn in transcript.turns():
+        if notes[turn.session].get("capture") is False:
+            yield Skipped(file.name, turn.line, "a turn of a session in which capture was off")
+            continue
+        project = notes[turn.session].get("project", of_folder)
         if turn.text.strip() and not said_in(turn.text):
             yield Skipped(file.name, turn.line, "text that the client added, or that is private")
         for record in conversation(turn.session).records(turn.role, turn.text):
@@ -233,7 +238,7 @@ def _project_of(transcript: Transcript) -> str | None:
         return f"{transcript.client}-unknown-folder"
     if os.path.isdir(folder):  # noqa: PTH112 - it never raises
         return found.name if (found := find_project(folder)) else None
-    if named := name_of_remote(transcript.remote or ""):
+    if named := HookNote("folder", folder).read().get("project") or name_of_remote(transcript.remote or ""):
         return named
     found = find_project(folder)
     return found.name if found else f"{Path(folder).name[:100]}-{joined(folder)[:8]}"

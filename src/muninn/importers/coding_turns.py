@@ -1,10 +1,15 @@
 """What is stored of a turn with a coding agent. Hooks and imports both make it here, so neither repeats the other."""
 
+import json
 import re
 import unicodedata
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cache
-from typing import Any
+from pathlib import Path
+from typing import Any, Literal
+
+import platformdirs
 
 from muninn.importers.idempotency import joined, key_of
 from muninn.model.settings.writing import MaskingSettings
@@ -62,6 +67,28 @@ class Conversation:
                 }
             )
         return records
+
+
+class HookNote:
+    """What the hooks knew of a session or a folder, and no transcript says: its project, and whether capture was off.
+
+    An import may come after the folder was moved or Muninn was uninstalled, so this is kept apart from both.
+    """
+
+    def __init__(self, kind: Literal["session", "folder"], name: str) -> None:
+        self._path: Path = (
+            platformdirs.user_state_path("muninn", appauthor=False) / "notes" / joined(kind, name)
+        )
+
+    def read(self) -> dict[str, Any]:
+        with suppress(OSError, ValueError):
+            return dict(json.loads(self._path.read_bytes()))
+        return {}
+
+    def update(self, **fields: object) -> None:
+        if (new := (old := self.read()) | fields) != old:
+            self._path.parent.mkdir(0o700, parents=True, exist_ok=True)
+            self._path.write_text(json.dumps(new))
 
 
 def said_in(text: str) -> str:
