@@ -101,6 +101,8 @@ SUBJECT_COLUMNS = slice(Column.SUBJECT, Column.SUBJECT_4 + 1)
 PINNED = 15
 """The position, among the labels, of the byte that says whether the record is pinned."""
 _PER_BYTE = np.float32(1 / 255)
+_ONE_THREAD = 1 << 18
+"""OpenBLAS uses one thread for a product of up to this many multiplications."""
 
 
 def packed(lines: NDArray[Any]) -> Ints:
@@ -126,6 +128,14 @@ def anywhere(table: NDArray[Any], axis: int = 0) -> Mask:
     """`table.any(axis)`, typed as the array that it is."""
     found: Mask = np.logical_or.reduce(table, axis)
     return found
+
+
+def product(left: Floats, right: Floats) -> Floats:
+    """`left @ right`, in pieces that BLAS computes on one thread. Its other threads spin long after they are woken."""
+    step = max(_ONE_THREAD // max(left.size, 1), 1)
+    if right.shape[1] <= step:
+        return np.asarray(left @ right)
+    return np.concatenate([left @ right[:, at : at + step] for at in range(0, right.shape[1], step)], axis=1)
 
 
 def spread(firsts: NDArray[Any], counts: NDArray[Any]) -> Ints:

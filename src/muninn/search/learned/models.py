@@ -15,7 +15,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from muninn.search.analysis import Analysis
-from muninn.search.columns import Floats, Ints, anywhere
+from muninn.search.columns import Floats, Ints, anywhere, product
 from muninn.text.terms import Cue
 
 WORDS_ONLY = "words"
@@ -124,7 +124,7 @@ class Classifier:
         weights = self.with_vector
         if weights is None or vectors is None or vectors.shape[1] != len(weights.vector):
             return by_terms(self.words_only)
-        both = by_terms(weights) + unit(vectors.astype(np.float64)) @ weights.vector
+        both = by_terms(weights) + product(weights.vector.T, unit(vectors.astype(np.float64)).T).T
         given = anywhere(vectors, 1)
         return both if given.all() else np.where(given[:, None], both, by_terms(self.words_only))
 
@@ -160,7 +160,7 @@ class Network(NamedTuple):
 
     def logits(self, features: Floats) -> Floats:
         """`features` has a line for each feature, and a column for each case."""
-        hidden = np.tanh(self.hidden @ features + self.hidden_bias[:, None])
+        hidden = np.tanh(product(self.hidden, features) + self.hidden_bias[:, None])
         return np.asarray(self.output @ hidden + self.direct @ features + self.bias)
 
 

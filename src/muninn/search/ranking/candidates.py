@@ -24,6 +24,7 @@ from muninn.search.columns import (
     anywhere,
     distinct,
     greatest,
+    product,
 )
 from muninn.search.indexing.corpus import Corpus
 from muninn.search.learned.models import TOPICS, Asks, Classification, Label
@@ -191,7 +192,7 @@ class Scan:
         column, labels = self.corpus.column, self.corpus.labels
         if self.search.query.text:
             match = np.maximum(rough / (rough.max() or 1), 0) + _UNMATCHED
-            is_relevant = labels[:, Label.LASTING] + labels[:, TOPICS] @ self.request[TOPICS]
+            is_relevant = labels[:, Label.LASTING] + product(self.request[None, TOPICS], labels.T[TOPICS])[0]
             yield greatest(match * is_relevant, count * 3 // 4)
             yield greatest(match * labels[:, Label.CHANGE], count // 3)
         yield from unasked.best_rows(labels, column, self.request, count)

@@ -24,6 +24,7 @@ from muninn.search.columns import (
     distinct,
     greatest,
     labels_in,
+    product,
     unpacked,
 )
 from muninn.search.learned.models import TOPICS, Label, Network, sigmoid, unit
@@ -132,7 +133,7 @@ class Statements:
 
         # Each of these measures is also judged beside the best that any possible update has.
         nearness, (shared, rare) = self._nearness(earlier), self._shared_words(earlier)
-        subject = self.subjects.take(earlier, axis=0) @ self.subjects.T
+        subject = product(self.subjects.take(earlier, axis=0), self.subjects.T)
         promise = (np.maximum(nearness + subject, 0) + rare) * (change + 0.2)
         measures = np.array((nearness, subject, promise, shared, rare))
         best = measures[:3].max(axis=2, keepdims=True, where=possible, initial=-1)
@@ -177,7 +178,7 @@ class Statements:
 
     def _nearness(self, earlier: Ints) -> Floats:
         """The cosine of each pair, from 0 for the median pair to 1, which suits any embedding model."""
-        cosines = self.unit_vectors.take(earlier, axis=0) @ self.unit_vectors.T
+        cosines = product(self.unit_vectors.take(earlier, axis=0), self.unit_vectors.T)
         if cosines.shape[1] > _ENOUGH_FOR_A_MEDIAN:
             usual = np.partition(cosines, cosines.size // 2, axis=None).item(cosines.size // 2)
         else:
@@ -195,5 +196,5 @@ class Statements:
         held.put(numbers.take(words) + np.arange(0, held.size, held.shape[1])[:, None], 1)
         held[:, 0] = 0
         own, others = held.take(earlier, axis=0), np.maximum(held.sum(axis=0) - 1, 1)
-        both: Floats = np.vstack((own, own / others)) @ held.T
+        both = product(np.vstack((own, own / others)), held.T)
         return both[: len(earlier)], both[len(earlier) :]
