@@ -107,3 +107,24 @@ def test_an_entity_that_was_stored_without_its_mark_stays_itself(plain, monkeypa
         plain.graph.upsert(entities=[{"name": name, "value": value}])
     stored = sorted((record.content, record.version) for record in plain.records())
     assert stored == [(".NET: a platform", 2), ("NET: a mesh", 2)]
+
+
+@pytest.mark.parametrize(
+    "preface",
+    [
+        "thoughts on this article?",
+        "What do you make of this?",
+        "Found this blog post",
+        "Is this true?",
+        "tl;dr",
+    ],
+)
+def test_a_pasted_text_gives_no_fact_about_who_pasted_it(plain, preface):
+    plain.remember(f"I live in Leeds. {preface}\n\nA New Start\n\nI moved to Portland.", role="user")
+    assert homes(plain) == [("user", "Leeds")]
+
+
+@pytest.mark.parametrize("opening", ["Big news this week!", "Can you help with this?", "Hello again"])
+def test_another_first_line_hands_nothing_over(plain, opening):
+    plain.remember(f"{opening}\n\nI moved to Portland.", role="user")
+    assert homes(plain) == [("user", "Portland")]

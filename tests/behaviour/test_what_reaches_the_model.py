@@ -269,3 +269,41 @@ def test_a_list_of_like_notes_updates_neither_itself_nor_an_unrelated_note(memor
     hits = memory.recall("a noisy puppy")
     assert hits[0].content == "The dog barked all night"
     assert not any(hit.updated_by for hit in hits)
+
+
+@pytest.fixture(scope="module")
+def mailbox():
+    with Memory(":memory:", background=False) as memory:
+        chatter(memory)
+        say(memory, 9, "Marta is my sister")
+        for days_ago, speaker, text in [
+            (400, "Marta Silva", "The roofer wants 3,200 for the slates."),
+            (30, "Marta Silva", "We land on the 23rd at 14:10."),
+            (20, "Henrik Olsen", "The next book is Piranesi."),
+        ]:
+            memory.remember(text, speaker=speaker, session=text, at=NOW - timedelta(days=days_ago))
+        yield memory
+
+
+@pytest.mark.parametrize("query", ["What did Marta write?", "what has Marta told me", "anything from Marta?"])
+def test_asked_only_what_someone_said_their_messages_come_first(mailbox, query):
+    hits = mailbox.recall(query, now=NOW)[:2]
+    assert [(hit.content[:7], hit.weak) for hit in hits] == [("We land", False), ("The roo", False)]
+    assert in_order(block(mailbox, query, tokens=120), "roofer", "We land")
+
+
+def test_a_question_about_a_speaker_is_not_one_for_their_messages(mailbox):
+    assert mailbox.recall("Who is Marta?", now=NOW)[0].content == "Marta is my sister"
+    assert "roofer" in mailbox.recall("What did Marta write about the roof?", now=NOW)[0].content
+
+
+def test_a_clipping_is_whole_only_where_it_is_asked_for_and_its_excerpt_says_that_it_was_pasted(memory):
+    tasks = ["oiled the lens", "logged the ships", "painted the rail", "mended the nets", "read the gauges"]
+    days = [f"On day {day} of the winter I {task} before dark." for day, task in enumerate(tasks * 6, 1)]
+    diary = " ".join([*days, "I am diabetic, so the boat brought insulin."])
+    say(memory, 50, f"thoughts on this article?\n\nA lighthouse keeper's winter\n\n{diary}")
+    say(memory, 40, "we live in Dundee btw")
+    say(memory, 30, "I work nights at the bakery")
+    assert diary in block(memory, "what did the lighthouse keeper do in winter?", tokens=2000)
+    assert len(block(memory, None, tokens=1000)) < len(diary)
+    assert in_order(block(memory, "who needed insulin?", tokens=120), "this article? …", "I am diabetic")

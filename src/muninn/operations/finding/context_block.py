@@ -16,6 +16,10 @@ SHORT = 50
 """A message of so few tokens is never cut: that would save little, and often lose its point."""
 MOST_MISSES = 6
 """After so many entries in a row that do not fit, the budget is taken to be full."""
+_LONG = 600
+"""In characters. A longer message is most often something pasted."""
+_WHOLE_CLIPPINGS = 3
+"""A long message is shown whole only if it is among this many of the first hits."""
 _CHARACTERS = 16
 """More than any text has in a token, on average."""
 
@@ -59,10 +63,16 @@ class Block:
         return bool(text)
 
     def widen(self, hits: Sequence[Found]) -> None:
-        """Give those that were cut their whole passage, and then their whole text, as far as there is room."""
+        """Give those that were cut their whole passage, and then their whole text, as far as there is room.
+
+        A long message would pad the block, so it grows only if it matches, and is whole only if it is among the best.
+        """
         cut = [hit for hit in hits if self._budget.text_of(hit.id) not in (None, hit.record.content)]
-        for longer in (Excerpt.whole, Excerpt.all):
+        for longer, among in ((Excerpt.whole, hits), (Excerpt.all, hits[:_WHOLE_CLIPPINGS])):
+            matching = {hit.id for hit in among if not hit.match.weak}
             for hit in cut:
+                if hit.id not in matching and _is_long_message(hit.record):
+                    continue
                 if self._budget.reword(hit.id, text := longer(self._excerpt(hit))):
                     self._note_stated(hit, text)
 
@@ -128,6 +138,11 @@ class Block:
                 self._said.add(key := _fact_key(fact.claim))
                 if key in self._budget:
                     self._budget.drop(key)
+
+
+def _is_long_message(record: Record) -> bool:
+    is_message = record.tier == "episodic" and bool(record.role or record.speaker)
+    return is_message and len(record.content) > _LONG and not record.pinned
 
 
 def is_outdated(hit: Found) -> bool:

@@ -216,6 +216,9 @@ class Scan:
         score += words.keywords.by_place * (matched * self.keyword_share / self.top_keyword)
         for speaker in words.speakers[:1]:
             score += corpus.spoken_by(speaker) * np.float32(weights["speaker"] / 2)
+        if words.quoted_speakers:
+            (theirs,) = np.isin(corpus.column(Column.SPEAKER), words.quoted_speakers).nonzero()
+            score[theirs] = score.max() + newest_first(corpus.column(Column.AT).take(theirs))
         for since, until in self.search.query.periods:
             score[during(corpus.column, since, until)] += weights["date"]
         if words.related is not None:
@@ -231,6 +234,11 @@ class Scan:
                 score += identifiers.mentions * weights["mention"]
             score[identifiers.barred] = 0
         return score
+
+
+def newest_first(times: Ints) -> Floats:
+    """1 for the latest of these times, a half for the one before it, then a third, and so on."""
+    return (1 / (len(times) - times.argsort(kind="stable").argsort())).astype(np.float32)
 
 
 def classify_query(search: Search, vector: NDArray[np.float32] | None) -> Classification:

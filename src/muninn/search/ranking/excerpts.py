@@ -8,6 +8,7 @@ import regex
 
 from muninn.model.rows import Span
 from muninn.search.analysis import analyse
+from muninn.text.extraction.doubts import opens_a_draft, preface
 from muninn.text.terms import Cue, fold
 from muninn.text.tokens import Counter
 
@@ -33,6 +34,8 @@ _OPENING = 2.0
 """This is added to the first sentence of a long text, if it matches at all."""
 _INFORMATIVE = Cue.SELF | Cue.TIME | Cue.NUMBER
 """A sentence about its speaker, or with a time or a number, is more often the one that answers."""
+_LONGEST_FRAME = 200
+"""In characters. A longer first sentence is not kept merely to say whose words follow it."""
 _SMALL_TALK = 0.4
 """Less than this is what a greeting or a question back is worth."""
 
@@ -59,7 +62,7 @@ class Excerpt:
         self._text, self._span, self._weights = text, span, weights
 
     def whole(self) -> str:
-        return self._text.strip() if self._span == (0, len(self._text)) else self._join([self._span])
+        return self._text.strip() if self._span == (0, len(self._text)) else self._framed([self._span])
 
     def all(self) -> str:
         """With the rest of the text."""
@@ -75,7 +78,7 @@ class Excerpt:
             if spent + (price := count(self._text[slice(*sentence.span)])) <= tokens:
                 chosen.append(sentence.span)
                 spent += price
-        return self._join(sorted(chosen))
+        return self._framed(sorted(chosen))
 
     def scraps(self) -> Iterator[str]:
         """The best sentence, and then ever shorter parts of it around its best word."""
@@ -108,6 +111,19 @@ class Excerpt:
         if span[0] == 0 and match and len(self._text) > _LONGEST:  # A long text opens with what it is about.
             substance += _OPENING
         return _Sentence(span, match / 2 + substance * (0.3 if analysis.cues & Cue.QUESTION else 1))
+
+    def _framed(self, spans: list[Span]) -> str:
+        start = spans[0][0]
+        frame = self._frame() if start else None
+        return self._join([frame, *spans] if frame and frame[1] <= start else spans)
+
+    def _frame(self) -> Span | None:
+        """The opening that says that the rest is pasted or a draft. Without it, an excerpt reads as the speaker's own."""
+        opening = self._text[:_LONGEST_FRAME]
+        if first_line := preface(opening):
+            return 0, opening.index(first_line) + len(first_line)
+        start, end = next(_sentences(opening, (0, len(opening))))
+        return (start, end) if end < len(opening) and opens_a_draft(opening[:end]) else None
 
     def _join(self, spans: list[Span]) -> str:
         parts, reached = [], 0

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from muninn.search.analysis import ANY_CODE, WHOLE, analyse
 from muninn.search.columns import Floats, Ints, Mask, anywhere
 from muninn.search.indexing.corpus import Corpus, Occurrences
-from muninn.search.ranking.query import Query, terms_in, without_terms
+from muninn.search.ranking.query import Query, asks_only_what_was_said, terms_in, without_terms
 from muninn.search.ranking.request import Search
 from muninn.text.identifiers import with_snake_case
 from muninn.text.terms import fold
@@ -68,6 +68,8 @@ class WordMatches(NamedTuple):
     """The speakers that the query names, in its order."""
     speaker_terms: list[int]
     """The terms that name them."""
+    quoted_speakers: Sequence[int] = ()
+    """Those speakers, if the query asks what they said and names no subject."""
 
     def matched_in(self, part: Corpus, search: Search) -> "WordMatches":
         """The matches of the same words in another part of the corpus."""
@@ -81,20 +83,25 @@ class WordMatches(NamedTuple):
 def match_words(corpus: Corpus, search: Search, related_names: str) -> WordMatches:
     query = search.query
     named = {term: speakers for term in query.terms if (speakers := corpus.speakers_named(term))}
-    terms = query.terms
+    speakers = [*dict.fromkeys(speaker for some in named.values() for speaker in some)]
+    terms, quoted = query.terms, []
     # In a conversation, people say each other's names and not their own, so a speaker's name misleads.
     if named and search.weights.profile != "classic":
         # An unspaced name also leaves single characters, and pairs across its ends.
         if not query.text.isascii():
             terms = [*dict.fromkeys(analyse(fold(without_terms(query.text, named.__contains__))).content)]
         terms = [term for term in terms if term not in named]
+        # "Marta Silva" does not ask for "Marta Costa", though each of its words may name several speakers.
+        if asks_only_what_was_said(query, terms):
+            quoted = [one for one in speakers if all(one in some for some in named.values())] or speakers
     related = terms_in(analyse(fold(with_snake_case(related_names)))) if related_names else None
     return WordMatches(
         keywords=match_keywords(corpus, terms or query.terms),
         identifiers=match_identifiers(corpus, query),
         related=None if related is None else match_keywords(corpus, related),
-        speakers=[*dict.fromkeys(speaker for some in named.values() for speaker in some)],
+        speakers=speakers,
         speaker_terms=[*named],
+        quoted_speakers=quoted,
     )
 
 

@@ -127,6 +127,8 @@ def _by_match(c: Candidates, scores: Floats) -> tuple[Floats, float]:
     if (dates := signals.date(c)) is not None and dates.max() > 0.9:
         worth = 0.2 + c.statements.labels[:, Label.LASTING] + 10 * bearing.shares
         shares, anything = shares + _IN_PERIOD * _normalised((dates > 0.9) * worth), 1.0
+    if c.words.quoted_speakers:
+        shares, anything = shares + _normalised(signals.quoted(c)), 1.0
     if c.query.cues & Cue.RECENT:
         shares += _IN_PERIOD / 3 * _normalised(unasked.latest(c.statements.labels, c.columns.__getitem__))
     return shares, anything

@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import datetime
+from functools import cache
 
 import regex
 
@@ -26,6 +27,10 @@ _ASKS_FOR = {
 _MOST_PERIODS = 16
 """Each costs a pass through the rows, and a pasted log may name thousands."""
 _TOOK_PLACE = "happen talk discuss say tell ask chat"
+_TELLING = "say said tell told write wrote written send sent mention post reply mail email message text"
+_BESIDE_TELLING = "show anything new news last latest lately recent recently"
+_TELLS = re.compile(rf"\b(?:(?:{_TELLING.replace(' ', '|')})(?:s|ed)?|(?:anything|news|new) from)\b")
+_OF_OTHERS_WORDS = re.compile(r"\b(?:i|we|you|about|to (?!me\b|us\b)\w+)\b")
 _LATIN_LETTER = regex.compile(r"\p{Latin}")
 _PAIR = regex.compile(r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}]{2}")
 _OTHER_LETTER = regex.compile(r"[^\P{L}\p{Latin}]")
@@ -108,6 +113,22 @@ def parse(text: str, now: datetime) -> Query:
 
 def terms_in(analysis: Analysis) -> list[int]:
     return [*dict.fromkeys(analysis.content or analysis.terms)]
+
+
+def asks_only_what_was_said(query: Query, other_terms: list[int]) -> bool:
+    """Whether a query that names a speaker wants all that they said, as in "What did Ana write?".
+
+    `other_terms` are its terms besides the name. "What did I write to Ana?" is about another speaker's words.
+    """
+    if query.periods or not _telling_terms().issuperset(other_terms):
+        return False
+    folded = fold(query.text)
+    return bool(_TELLS.search(folded)) and not _OF_OTHERS_WORDS.search(folded)
+
+
+@cache
+def _telling_terms() -> frozenset[int]:
+    return frozenset(analyse(f"{_TELLING} {_BESIDE_TELLING}").terms)
 
 
 def text_to_embed(corpus: Corpus, text: str) -> str:

@@ -22,7 +22,7 @@ from muninn.search.ranking.keywords import WordMatches, match_words
 from muninn.search.ranking.large_corpus import Plan, plan_search
 from muninn.search.ranking.request import Match, ModelResults, Ranking, Search
 from muninn.search.ranking.shortlist import Shortlist
-from muninn.search.ranking.signals import SIGNALS, theme, weak, weights_for
+from muninn.search.ranking.signals import SIGNALS, quoted, theme, weak, weights_for
 from muninn.search.ranking.updates import Updates
 
 SEEDS = 48
@@ -91,6 +91,8 @@ def score(candidates: Candidates | None) -> Ranking:
     if candidates is None:
         return Ranking()
     shares = weigh(candidates)
+    if candidates.words.quoted_speakers:
+        shares = _with_quoted_first(candidates, shares)
     return (
         _for_recall(candidates, shares)
         if candidates.search.tokens is None
@@ -129,6 +131,15 @@ def pick(candidates: Candidates, scores: Floats, limit: int, min_score: float) -
             break
         best.setdefault(digest, position)
     return np.array([*best.values()], np.int64)
+
+
+def _with_quoted_first(c: Candidates, shares: Shares) -> Shares:
+    """Asked only what someone said, their rows come first, since the words of such a query match nothing of use."""
+    if "speaker" not in shares.names:
+        return shares
+    claims, table = quoted(c), shares.table / 4
+    table[shares.names.index("speaker")] += ((claims > 0) / 4 + claims / 2) * c.columns[Column.TRUST] / UNIT
+    return Shares(shares.names, table)
 
 
 def _seed_count(search: Search) -> int:

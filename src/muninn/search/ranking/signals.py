@@ -15,7 +15,7 @@ from muninn.model.times import micros
 from muninn.model.weights import Weights
 from muninn.search.columns import DAY, NO_SESSION, ROLES, UNIT, Column, Floats, Ints, Mask, anywhere
 from muninn.search.learned.models import Label
-from muninn.search.ranking.candidates import OWN, Candidates
+from muninn.search.ranking.candidates import OWN, Candidates, newest_first
 from muninn.text.terms import Cue
 
 Values = Any
@@ -132,6 +132,14 @@ def speaker(c: Candidates) -> Values:
     absent = ~(corpus.spoken_by(first).take(c.around, mode="clip") & c.linked).any(axis=0)
     values[corpus.naming(c.words.speaker_terms[0]).take(c.places) & absent] = 1
     return values * (0.5 + c.nearby / 2)
+
+
+def quoted(c: Candidates) -> Floats:
+    """If the query asks only what someone said, a claim for each of their rows. The newest has 1, and no other row any."""
+    claims = np.zeros(len(c.places), np.float32)
+    theirs = np.isin(c.columns[Column.SPEAKER], c.words.quoted_speakers)
+    claims[theirs] = newest_first(c.columns[Column.AT][theirs])
+    return claims
 
 
 def date(c: Candidates) -> Values:
@@ -364,6 +372,8 @@ def weak(c: Candidates, best: Ints) -> Mask:
     if c.words.related is not None:  # it is about what the graph points to, and about what is asked of that
         marked &= (c.words.related.by_place.take(places) == 0) | ~_held(c, best).any(axis=0)
     marked &= c.words.keywords.shares @ _held(c, best) < _ALL
+    if c.words.quoted_speakers:
+        marked &= quoted(c).take(best) == 0
     if c.words.identifiers is not None:
         if c.words.identifiers.codes is not None:
             marked &= c.words.identifiers.codes.take(places) == 0

@@ -49,6 +49,8 @@ def extract_claims(text: str, *, me: str, role: MessageRole | None, at: datetime
     # Most messages give no claim, and are spared the search for signs of fiction.
     if claims and (own := doubts.unstaged(whole)) != whole:
         claims = read(own)
+    if claims and (first_line := doubts.preface(text)):
+        claims = read(doubts.unstaged(sentences(first_line)))
     if any(claim.type == "profile" for claim in claims) and doubts.is_unsure(text):
         claims = [claim for claim in claims if claim.type != "profile" or claim.subject != me]
     if role == "assistant":

@@ -78,9 +78,27 @@ _DOUBT = _any(
 _TURN = re.compile(r" (?=(?:;|but) )")
 _JOINED = re.compile(r".*(?= (?:and|so|because) )")
 _OPENS_PLAY = _any(*_PLAY)
+_HANDS_OVER = _any(
+    rf"(?:this|these|following|below) (?:\w+ )?(?:{_WRITING}|piece|blog|thread|comment|excerpt|passage|chapter"
+    r"|interview|newsletter|column|quote|tweet|document|doc|report|page)s?",
+    r"(?:thoughts|opinion|views?|take|feedback|think|make) (?:on|of|about) (?:this|these)(?=\W*$)",
+    r"(?:look at|read|found|saw|came across|explain|review|is) this(?: true| right| legit| real)?(?=\W*$)|tl;?dr",
+)
+_LONGEST_PREFACE = 200
 _CLOSES_PLAY = _any(
     r"out of character|(?:stop|end|enough|done)(?: \w+){0,2} (?:role[- ]?play|game|pretend|practi)\w*"
 )
+
+
+def preface(text: str) -> str | None:
+    """The first line of a message, if it hands over a text that follows it, as "Thoughts on this article?" does."""
+    first, _, rest = text.strip().partition("\n")
+    return first if len(first) <= _LONGEST_PREFACE and rest and _HANDS_OVER.search(first) else None
+
+
+def opens_a_draft(text: str) -> bool:
+    """Whether the "I" of what follows these words may be anyone."""
+    return bool(_STAGING.search(text))
 
 
 def unstaged(sentences: list[Sentence]) -> list[Sentence]:
