@@ -128,3 +128,8 @@ def test_a_pasted_text_gives_no_fact_about_who_pasted_it(plain, preface):
 def test_another_first_line_hands_nothing_over(plain, opening):
     plain.remember(f"{opening}\n\nI moved to Portland.", role="user")
     assert homes(plain) == [("user", "Portland")]
+
+
+def test_a_request_under_a_line_that_points_at_a_document_is_the_customers_own(plain):
+    plain.remember("Look at this report\nI want a refund for order 7731", role="user")
+    assert [fact.object for fact in plain.facts(type="intent")] == ["a refund for order 7731"]

@@ -8,6 +8,7 @@ from support import OWN_VECTORS
 
 from muninn import Memory
 from muninn.search.indexing import corpus
+from muninn.tools.wording import entry_of_hit
 
 NOW = datetime(2026, 11, 20, 18, tzinfo=UTC)
 ALLERGY = "veggie for like 6 yrs now. also cant do shellfish, proper allergic"
@@ -307,3 +308,12 @@ def test_a_clipping_is_whole_only_where_it_is_asked_for_and_its_excerpt_says_tha
     assert diary in block(memory, "what did the lighthouse keeper do in winter?", tokens=2000)
     assert len(block(memory, None, tokens=1000)) < len(diary)
     assert in_order(block(memory, "who needed insulin?", tokens=120), "this article? …", "I am diabetic")
+    (hit,) = memory.recall("who needed insulin?", limit=1)
+    assert "article" not in hit.content
+    assert entry_of_hit(hit)["text"] == f"thoughts on this article? … {hit.content}"
+
+
+def test_a_voice_block_does_not_have_a_customer_say_an_attachment(memory):
+    say(memory, 1, "[voice note]", "[reaction: 👍]", "Here it is")
+    text = block(memory, None, channel="voice")
+    assert in_order(text, 'sent: "voice note."', 'sent: "reaction."', 'said: "Here it is."')

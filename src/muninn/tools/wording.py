@@ -40,7 +40,13 @@ def entry_of(record: Record, facts: Sequence[Record] = (), *, longest: int = 400
 
 
 def entry_of_hit(hit: Hit) -> ShownMemory:
-    return _entry(hit.record, hit.content, hit.facts, ["weak"] if hit.weak else [], outdated=hit.outdated)
+    entry = _entry(hit.record, hit.content, hit.facts, ["weak"] if hit.weak else [], outdated=hit.outdated)
+    if len(hit.content) < len(hit.record.content):
+        from muninn.search.ranking.excerpts import GAP, frame_of  # It loads numpy, which slows the start.
+
+        if (frame := frame_of(hit.record.content).strip()) and frame not in hit.content:
+            entry["text"] = f"{frame} {GAP} {hit.content}"
+    return entry
 
 
 def statement_of(fact: Record) -> str:

@@ -114,16 +114,8 @@ class Excerpt:
 
     def _framed(self, spans: list[Span]) -> str:
         start = spans[0][0]
-        frame = self._frame() if start else None
-        return self._join([frame, *spans] if frame and frame[1] <= start else spans)
-
-    def _frame(self) -> Span | None:
-        """The opening that says that the rest is pasted or a draft. Without it, an excerpt reads as the speaker's own."""
-        opening = self._text[:_LONGEST_FRAME]
-        if first_line := preface(opening):
-            return 0, opening.index(first_line) + len(first_line)
-        start, end = next(_sentences(opening, (0, len(opening))))
-        return (start, end) if end < len(opening) and opens_a_draft(opening[:end]) else None
+        end = len(frame_of(self._text)) if start else 0
+        return self._join([(0, end), *spans] if 0 < end <= start else spans)
 
     def _join(self, spans: list[Span]) -> str:
         parts, reached = [], 0
@@ -131,6 +123,15 @@ class Excerpt:
             parts += [f" {GAP} " * _has_words(self._text, reached, start), self._text[start:end]]
             reached = end
         return "".join([*parts, f" {GAP}" * _has_words(self._text, reached, len(self._text))]).strip()
+
+
+def frame_of(text: str) -> str:
+    """The opening, if it says that the rest is pasted or a draft. Without it, an excerpt reads as the speaker's own."""
+    opening = text[:_LONGEST_FRAME]
+    if first_line := preface(opening):
+        return opening[: opening.index(first_line) + len(first_line)]
+    _, end = next(_sentences(opening, (0, len(opening))))
+    return opening[:end] if end < len(opening) and opens_a_draft(opening[:end]) else ""
 
 
 def _has_words(text: str, start: int, end: int) -> bool:

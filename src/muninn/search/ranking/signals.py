@@ -135,7 +135,7 @@ def speaker(c: Candidates) -> Values:
 
 
 def quoted(c: Candidates) -> Floats:
-    """If the query asks only what someone said, a claim for each of their rows. The newest has 1, and no other row any."""
+    """If the query asks only what someone said, a claim for each of their rows, and the most for the newest."""
     claims = np.zeros(len(c.places), np.float32)
     theirs = np.isin(c.columns[Column.SPEAKER], c.words.quoted_speakers)
     claims[theirs] = newest_first(c.columns[Column.AT][theirs])

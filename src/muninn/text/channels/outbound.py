@@ -1,6 +1,7 @@
 """Memories, written for a prompt or for a channel. Every layout quotes stored text so that it stays data."""
 
 import json
+import re
 from collections.abc import Callable, Sequence
 from datetime import date, datetime
 from typing import Literal, NamedTuple, get_args
@@ -18,6 +19,8 @@ CLOSING = f"</{FENCE}>"
 
 _KINDS = get_args(Kind)
 _LONGEST_NAME = 60
+_NOTE = re.compile(r"\[[a-z][^\[\]]*\]")
+"""What stands for a message that is not words, such as "[voice note]"."""
 _HEADINGS: dict[Kind | FactType, str] = {
     "identity": "Identity",
     "profile": "Profile",
@@ -155,12 +158,13 @@ def _last_seen(seen: Seen | None) -> str:
 def _sentence(entry: BlockEntry, quote: str) -> str:
     day = f"{entry.day.day} {_MONTHS.split()[entry.day.month - 1]} {entry.day.year}"
     name = spoken(entry.name)
-    who = f"{'the ' * (name in ('user', 'assistant', 'tool'))}{name} said" if name else "we noted"
+    verb = "sent" if _NOTE.fullmatch(entry.text) else "said"
+    who = f"{'the ' * (name in ('user', 'assistant', 'tool'))}{name} {verb}" if name else "we noted"
     return _joined(f"On {day}, {who}: {quote}", *(f"That is {mark}." for mark in entry.marks))
 
 
 def _stopped(text: str) -> str:
-    return f'"{text}"' if text.endswith(tuple(".!?。！？।؟")) else f'"{text}."'
+    return f'"{text}"' if text.endswith(tuple(".!?。！？।؟")) else f'"{text.rstrip(":")}."'
 
 
 def _json(entry: BlockEntry, number: str) -> str:

@@ -26,6 +26,8 @@ _VOICES: dict[MessageRole | None, Who] = {
 """Whom each role can speak for. The "I" of a web page is not the user."""
 _NAMED_ROLES: dict[str, MessageRole] = {"assistant": "assistant", "system": "system"}
 """Callers often give the role as the speaker."""
+_MATTERS = ("intent", "issue", "resolution")
+"""A customer who writes "Look at this report" goes on with their own request, so these count even after a preface."""
 _RIVALS = 8
 """How many of a message's earlier claims on the same matter each claim is compared with."""
 
@@ -50,7 +52,8 @@ def extract_claims(text: str, *, me: str, role: MessageRole | None, at: datetime
     if claims and (own := doubts.unstaged(whole)) != whole:
         claims = read(own)
     if claims and (first_line := doubts.preface(text)):
-        claims = read(doubts.unstaged(sentences(first_line)))
+        introduced = read(doubts.unstaged(sentences(first_line)))
+        claims = [claim for claim in claims if claim in introduced or claim.type in _MATTERS]
     if any(claim.type == "profile" for claim in claims) and doubts.is_unsure(text):
         claims = [claim for claim in claims if claim.type != "profile" or claim.subject != me]
     if role == "assistant":
