@@ -75,11 +75,11 @@ def test_a_key_learns_what_it_grants_and_lists_no_more_than_that(server, client,
     assert [call("admin.tenants", key).status_code for key in (admin, server.operator_key)] == [403, 200]
 
 
-def test_the_scripts_call_only_operations_that_exist_and_parse_no_markup(client):
+def test_the_scripts_call_only_operations_that_exist_and_parse_no_markup():
     scripts = "".join(file.read_text() for file in STATIC.rglob("*.js"))
     called = set(re.findall(r'\b(?:call|callForText|ask|every)\(\s*"([\w.]+)"', scripts))
     assert {"recall", "admin.retract"} < called
-    assert {PREFIX + name for name in called} <= client.get("/api/openapi.json").json()["paths"].keys()
+    assert called <= every_operation().keys()
     assert not re.findall(
         r"innerHTML|outerHTML|insertAdjacentHTML|DOMParser|document\.(?:write|cookie)", scripts
     )
