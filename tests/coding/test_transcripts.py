@@ -126,6 +126,23 @@ def test_importing_and_the_hooks_store_no_turn_twice(user, muninn, session, shop
     assert user.stored(shop) == SAID
 
 
+@pytest.mark.parametrize("is_live", [True, False])
+def test_a_password_that_the_conclusion_repeats_is_masked(user, muninn, session, shop, is_live):
+    said = {
+        "user": "[WIP] log in as admin, pw Sunflower!88 and look. The db password is postgres",
+        "assistant": "I used admin / Sunflower!88 and postgres is up.",
+    }
+    lines = [
+        {"type": role, "sessionId": "s", "cwd": str(shop), "message": {"content": words}}
+        for role, words in said.items()
+    ]
+    path = user.write("s.jsonl", "\n".join(map(json.dumps, lines)))
+    if is_live:
+        session(id="s", transcript=path).say(*said.values())
+    muninn("import", path)
+    assert user.stored(shop)[1:] == [("assistant", "I used admin / [PASSWORD] and postgres is up.")]
+
+
 def test_a_resumed_session_goes_on_from_its_imported_turns(user, muninn, session, shop):
     muninn("import", path := save(user, *claude_code(shop)))
     (live := session(id="s", transcript=path)).start("resume")

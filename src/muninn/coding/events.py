@@ -138,7 +138,10 @@ class Hooks:
             session.is_counted = True
         prompt = said_in(event.get("prompt") or "") if step == "prompt" else ""
         turn = ("assistant", self._conclusion(event, transcript)) if step == "stop" else ("user", prompt)
-        records = session.conversation.records(*turn)
+        # No prompt's text is kept between hooks, so its secrets are looked up in the transcript.
+        turns = self._turns_in(transcript) if step == "stop" and session.conversation.has_secret else []
+        asked = next((each.text for each in reversed(turns) if each.role == "user"), "")
+        records = session.conversation.records(*turn, asked)
         unsaved = path.with_name(f"{path.stem}-{os.urandom(4).hex()}{_UNSAVED}")
         if records and transcript:  # If the turn cannot be stored now, a later server takes it from there.
             unsaved.write_bytes(os.fsencode(transcript))

@@ -5,6 +5,7 @@ import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import cache, partial
+from itertools import pairwise
 from pathlib import Path
 from typing import Any, Literal
 
@@ -217,14 +218,14 @@ def _read(kind: type[Transcript], file: File, _: Reading) -> Iterator[Item]:
     yield from transcript.refused
     of_folder, conversation = _project_of(transcript), cache(partial(Conversation, kind.client))
     notes = {id: HookNote("session", id).read() for id in {each.session for each in transcript.messages}}
-    for turn in transcript.turns():
+    for before, turn in pairwise([Message("user"), *transcript.turns()]):
         if notes[turn.session].get("capture") is False:
             yield Skipped(file.name, turn.line, "a turn of a session in which capture was off")
             continue
         project = notes[turn.session].get("project", of_folder)
         if turn.text.strip() and not said_in(turn.text):
             yield Skipped(file.name, turn.line, "text that the client added, or that is private")
-        for record in conversation(turn.session).records(turn.role, turn.text):
+        for record in conversation(turn.session).records(turn.role, turn.text, before.text):
             # Of two files that have this turn, the first is taken.
             id = record["idempotency_key"]
             yield Turn(

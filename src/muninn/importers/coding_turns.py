@@ -18,6 +18,9 @@ from muninn.text.masking import Masker
 from muninn.text.turns import storable_parts, without_unsaid
 
 _DIGITS_AS_LETTERS = str.maketrans("0123456789", "ghijklmnop")
+_MASK = re.compile(r"(\[[A-Z_]+(?: ending \d{4})?\])")
+_CREDENTIALS = ("[PASSWORD]", "[API_SECRET]")
+_SHORTEST_SECRET = 6
 _ONLY_A_COMMAND = re.compile(r"/[\w:-]+")
 
 
@@ -37,15 +40,23 @@ class Conversation:
     exchange: str = ""
     """Names the last prompt, together with its conclusion."""
     compactions: int = 0
+    has_secret: bool = False
+    """Whether the last prompt gave one."""
 
     @property
     def stretch(self) -> str:
         """Names the part of the session since its last compaction."""
         return _label(self.session, str(self.compactions))
 
-    def records(self, role: str, text: str) -> list[dict[str, Any]]:
-        """The fields of `remember` for the next turn: none if nothing was said, and several if it is very long."""
+    def records(self, role: str, text: str, prompt: str = "") -> list[dict[str, Any]]:
+        """The fields of `remember` for the next turn: none if nothing was said, and several if it is very long.
+
+        A conclusion may repeat a secret of its `prompt` without the words that show it to be one.
+        """
         records = []
+        if role == "user":
+            self.has_secret = bool(_secrets_in(text))
+        repeated = _secrets_in(prompt) if role == "assistant" and self.has_secret else {}
         for part in storable_parts(said_in(text)):
             # A secret could be guessed from a digest of it, and a bare word may be the answer that gives one.
             is_bare = _masker().needs_prompt(part)
@@ -56,6 +67,8 @@ class Conversation:
             if role == "user" or not self.exchange:
                 self.exchange = _label(digest, str(self.counts[digest]))
             metadata = {"client": self.client, "stretch": self.stretch, "exchange": self.exchange}
+            for secret, mask in repeated.items():
+                part = part.replace(secret, mask)
             has_rules = any(ground_rules(part, by_user=role == "user"))
             records.append(
                 {
@@ -99,6 +112,22 @@ def said_in(text: str) -> str:
 def masked(text: str) -> str:
     """By the default rules."""
     return _masker().text(text)[0]
+
+
+def _secrets_in(text: str) -> dict[str, str]:
+    """Its passwords and keys, each with its mask, except those that could be an ordinary word or number."""
+    first, *rest = _MASK.split(masked(text))
+    secrets, start = {}, len(first)
+    for place, (mask, after) in enumerate(zip(rest[::2], rest[1::2], strict=True), 1):
+        end = len(text) - len(after) if 2 * place == len(rest) else text.find(after, start + 1)
+        secret, start = text[start:end], end + len(after)
+        if (
+            mask in _CREDENTIALS
+            and len(secret) >= _SHORTEST_SECRET
+            and not (secret.isalpha() or secret.isdigit())
+        ):
+            secrets[secret] = mask
+    return secrets
 
 
 def _label(*parts: str) -> str:

@@ -25,6 +25,11 @@ _OUTPUT = re.compile(
     r"|\$ \w|npm (?:warn|error|notice)\b|Traceback \(|Switched to (?:a new )?branch|Dropped (?:refs/)?stash@"
 )
 """Starts a line that a program printed."""
+_FORWARDS = re.compile(
+    r"\b(?:ticket|e-?mail|bug report|wrote|(?:message|issue|comment|feedback) from)\b[^.\n]{0,40}:[ \t]*\n\s*",
+    re.IGNORECASE,
+)
+"""Leads to someone else's words."""
 _QUOTATION = re.compile(r'`[^`]*\s[^`]*`|["“][^"”]*\s[^"”]*["”]')
 
 _CLAUSE = (
@@ -51,13 +56,22 @@ _NOT_SETTLED = _any(
     r"\b(?:maybe|perhaps|might|what if|not sure|i wonder|haven't decided|not decided|undecided)\b",
     r"\b(?:for now|this time|this once|right now|for this (?:one|task|change|pr|fix|session))\b",
     r"\b(?:by accident|accidentally|by mistake)\b",
+    r"\blet'?s use\b.*\b(?:here|there)\W*$",
 )
-_NAME = r"(?:using |the |our )?`?([\w@][\w./@+#-]*[\w+#])`?"
+_NAME = (
+    # In "the users table" the first word alone is not what is meant, while in "the Redis cache" it is.
+    r"(?:(?:the|our) ((?-i:[a-z])[\w-]+ (?!(?:to|for|in|on|and|with|as|by|because|since|last)\b)\w+)"
+    r"|(?:using |the |our )?`?([\w@][\w./@+#-]*[\w+#])`?)"
+)
 _BARE_NAME = r"(?!(?:it|this|that|which|there|them)\b)`?([\w@][\w./@+#-]*[\w+#])`?"
 _REGRETTED = (
     rf"^(?:using |choosing |picking )?{_BARE_NAME} (?:was a (?:mistake|bad idea)|is(?:n't| not) working out)"
 )
 _REPLACED = rf"{_CLAUSE}(?:let'?s )?replace {_BARE_NAME} with \S+(?: \S+)?$"
+_REMOVED = (
+    rf"{_CLAUSE}(?:let'?s )?(?:drop|ditch|get rid of|rip out) {_BARE_NAME}"
+    r"(?=,? (?:and (?:use|go with|switch to)|in favou?r of|altogether|entirely|it'?s)\b)"
+)
 _TAKEN_BACK = re.compile(
     rf"(?:{_CLAUSE}|\b(?:we|you|actually) )(?:don'?t|do not) (?:need to |have to )?(?:use |need )?"
     r"((?:[\w`./@+#-]+ ){1,4})(?:any ?more|any longer)\b",
@@ -106,6 +120,7 @@ _DECISION = _any(
     rf"{_CLAUSE}(?:let'?s )?(?:switch|migrate) (?:\w+ )?from {_BARE_NAME} to\b",
     _REGRETTED,
     _REPLACED,
+    _REMOVED,
 )
 _QUOTED_COMMAND = re.compile(rf"`((?:\w+=\S+ )*(?:{_PROGRAMS}[^`]*|[a-z][\w.-]* [\w-][^`(){{}};=]*))`")
 _BARE_COMMAND = re.compile(
@@ -123,6 +138,7 @@ _ENDED = _any(
     rf"\bnot using {_NAME} any ?more",
     _REGRETTED,
     _REPLACED,
+    _REMOVED,
 )
 _NO_NAMES = frozenset({"it", "that", "this", "them", "those", "an", "all", "old", "some", "my", "support"})
 
@@ -201,6 +217,9 @@ def _sentences(text: str) -> Iterator[tuple[str, bool]]:
     prose = _FENCED.sub(lambda block: f"\0`{block[1].strip()}`" if block[1] else "", text.replace("’", "'"))
     if len(prose) > 2 * _READ:
         prose = f"{prose[:_READ]}\n{prose[-_READ:]}"
+    if lead := _FORWARDS.search(prose):  # Of several paragraphs, the last is the user's own request.
+        _, *later = prose[lead.end() :].strip().split("\n\n")
+        prose = "\n".join([prose[: lead.end()], *later[-1:]])
     is_listed = False
     for line in _without_output(re.sub(r"\s*\0", " ", prose).splitlines()):
         if line.strip() and not _CODE.search(line):
