@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 
+from muninn.api.deferred import every_operation
 from muninn.api.wire import PREFIX
 from muninn.serving import console
 
