@@ -317,3 +317,21 @@ def test_a_voice_block_does_not_have_a_customer_say_an_attachment(memory):
     say(memory, 1, "[voice note]", "[reaction: 👍]", "Here it is")
     text = block(memory, None, channel="voice")
     assert in_order(text, 'sent: "voice note."', 'sent: "reaction."', 'said: "Here it is."')
+
+
+@pytest.mark.parametrize("query", [None, "what should I drink tonight?", "where do I live?"])
+def test_words_from_a_role_play_come_with_the_turn_that_opened_it(memory, query):
+    turns = ["Let's role-play: you run a tavern", "Welcome in!", "Evening", "What will it be?"] + [
+        "Hm",
+        "Well?",
+    ] * 2
+    turns += ["I live in Tortuga and I am allergic to rum", "Water, then."]
+    memory.remember_many(
+        {"content": text, "role": ("user", "assistant")[n % 2], "session": "s", "at": f"2025-03-01T20:{n:02}"}
+        for n, text in enumerate(turns)
+    )
+    memory.remember_many(
+        {"content": f"Thanks, that was part {n}", "role": "user", "session": "t"} for n in range(60)
+    )
+    block = memory.context(query, tokens=150).text
+    assert 0 < block.index("Let's role-play") < block.index("Tortuga")

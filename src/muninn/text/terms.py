@@ -146,6 +146,9 @@ class Cue:
     RECENT = 32
     ME = 64
     OTHERS = 128
+    OPENS_PLAY = 256
+    CLOSES_PLAY = 512
+    """These two are of a whole turn of the user's, which may begin or end a role-play."""
 
 
 _WORDS = {

@@ -17,6 +17,7 @@ from muninn.operations.finding.context_block import MOST_MISSES, SHORT, Block, i
 from muninn.operations.finding.context_sources import Episode, Fact, Sources
 from muninn.operations.finding.lookup import working_entries
 from muninn.operations.finding.searching import Found, Result, with_updates
+from muninn.operations.visible import present
 from muninn.search.analysis import digest_of
 from muninn.search.facts.salient import IDENTITY, group_of
 from muninn.search.ranking import prompt
@@ -232,6 +233,8 @@ class ContextBuilder:
         """An old statement goes in only after all that updates it. A correction brings what it corrects."""
 
         def add(oldest: Found) -> bool:
+            if not self._add_role_play_opening(oldest):
+                return False
             if not oldest.updated_by:
                 return self._block.add_hit(oldest, allowance)
             newest_first = reversed(with_updates(oldest, self._hits))
@@ -243,6 +246,14 @@ class ContextBuilder:
             if hit.id in other.updated_by and _in_one_sitting(other.record, hit.record):
                 add(other)
         return True
+
+    def _add_role_play_opening(self, hit: Found) -> bool:
+        """Words from a role-play go in only with the turn that opened it, or they would read as true."""
+        if hit.played_since is None or self._block.has(opening := present(hit.played_since)):
+            return True
+        return self._sources.admits(opening) and self._block.add_episode(
+            Episode(opening, [], hit.played_since.seq), _ESSENCE
+        )
 
     def _add_episodes(self, episodes: Iterable[Episode]) -> None:
         for episode in episodes:

@@ -80,6 +80,7 @@ class Found(NamedTuple):
     facts: tuple[Record, ...]
     duplicates: tuple[str, ...]
     updated_by: tuple[str, ...]
+    played_since: Row | None
 
 
 class Result(NamedTuple):
@@ -353,6 +354,7 @@ def _fetch(call: Call, matches: Sequence[Match], *, with_duplicates: bool) -> tu
     places = [match.place for match in matches]
     places += [place for match in matches for place, _ in match.facts]
     places += [place for match in matches if with_duplicates for place in match.duplicates]
+    places += [match.played_since for match in matches if match.played_since]
     rows = fetch(call, places)
     return tuple(_found(match, rows) for match in matches if match.place in rows)
 
@@ -365,7 +367,8 @@ def _found(match: Match, rows: Mapping[Place, Row]) -> Found:
         record = record.model_copy(update={"item": None})
     start, end = match.span
     duplicates, updated_by = _ids(match.duplicates, rows), _ids(match.updated_by, rows)
-    return Found(record.id, match, record, record.content[start:end], facts, duplicates, updated_by)
+    opening = match.played_since and rows.get(match.played_since)
+    return Found(record.id, match, record, record.content[start:end], facts, duplicates, updated_by, opening)
 
 
 def _ids(places: Sequence[Place], rows: Mapping[Place, Row]) -> tuple[str, ...]:

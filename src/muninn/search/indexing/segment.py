@@ -36,17 +36,18 @@ from muninn.search.indexing.postings import Run
 from muninn.search.learned.models import Classifier, Label, classifier_of
 from muninn.search.vectors.table import stack_vectors
 from muninn.text.dates import find_dates
+from muninn.text.extraction.doubts import play_cue
 from muninn.text.identifiers import with_snake_case
 from muninn.text.terms import STEMMER_VERSION, fold
 
-_LAYOUT = 3
+_LAYOUT = 4
 """Raise it with any change to the arrays or to the trained classifiers. Checkpoints are then built again."""
 _ARRAYS = 7
 _WORDS = 16
 _LONGEST_STANDING = 3
 """In passages. A longer text is a document, whose imperatives and ailments are seldom its writer's own."""
-_READ_FOR_DATES = 500
-"""In characters. A date further into a long text says little about the whole."""
+_OPENING = 500
+"""In characters. A date or a role-play further into a long text says little about the whole."""
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -133,7 +134,7 @@ class _Builder:
     def add(self, row: Row) -> None:
         record, state, first = row.record, row.state, len(self.passages)
         digest = digest_of(record.content)
-        cues = length = 0
+        cues, length = play_cue(record.content[:_OPENING]) if record.role == "user" else 0, 0
         for start, end in row.embedding.spans:
             folded = fold(with_snake_case(passage := record.content[start:end]))
             self.analyses.append(found := analyse(folded))
@@ -196,5 +197,5 @@ def _labels(rows: Sequence[Row], chances: Floats) -> Ints:
 
 
 def _period_named(record: Record) -> tuple[int, int]:
-    dates = find_dates(record.content[:_READ_FOR_DATES], record.at)
+    dates = find_dates(record.content[:_OPENING], record.at)
     return (micros(dates[0].since), micros(dates[0].until)) if dates else (micros(record.at),) * 2

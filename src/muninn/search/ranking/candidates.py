@@ -54,6 +54,8 @@ _STEPS = np.arange(-OWN, OWN + 1)[:, None]
 _BACK = slice(OWN - 1, None, -1)
 _PAUSE = DAY // 4
 """Rows with no session that are further apart than this are not one conversation."""
+_PLAY_STEPS, _PLAY_TIME = np.arange(17)[:, None], DAY // 24
+"""A role-play that nobody closes counts as over after eight exchanges, or after an hour."""
 _DIALOGUE = Cue.YOU | Cue.QUESTION
 
 
@@ -364,6 +366,23 @@ class Candidates:
             table = corpus.indexes[position].passages
             spans.append((table.item(Passage.START, best), table.item(Passage.END, best)))
         return spans
+
+    def role_play_openings(self, some: Ints) -> list[Place | None]:
+        """For each of some candidates, the turn that opened a role-play which was still under way when it was said."""
+        corpus, places = self.scan.corpus, self.places.take(some)
+        before = places - _PLAY_STEPS
+        cues = corpus.values(Column.CUES, before) & (Cue.OPENS_PLAY | Cue.CLOSES_PLAY)
+        if not cues.any():
+            return [None] * len(some)
+        session, at = self.columns[Column.SESSION].take(some), self.columns[Column.AT].take(some)
+        cues *= (corpus.threads(before) == self.threads[OWN].take(some)) & (before >= 0)
+        cues *= (corpus.values(Column.SESSION, before) == session) & (
+            at - corpus.values(Column.AT, before) < _PLAY_TIME
+        )
+        last = (cues != 0).argmax(axis=0)
+        is_playing = (cues[last, np.arange(len(some))] == Cue.OPENS_PLAY) & (last > 0)
+        openings = self.addresses(places - last * is_playing)
+        return [place if playing else None for place, playing in zip(openings, is_playing, strict=True)]
 
     @cached_property
     def projects(self) -> Ints:

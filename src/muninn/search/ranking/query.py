@@ -27,9 +27,11 @@ _ASKS_FOR = {
 _MOST_PERIODS = 16
 """Each costs a pass through the rows, and a pasted log may name thousands."""
 _TOOK_PLACE = "happen talk discuss say tell ask chat"
-_TELLING = "say said tell told write wrote written send sent mention post reply mail email message text"
-_BESIDE_TELLING = "show anything new news last latest lately recent recently"
-_TELLS = re.compile(rf"\b(?:(?:{_TELLING.replace(' ', '|')})(?:s|ed)?|(?:anything|news|new) from)\b")
+_SPEECH_VERBS = "say said tell told write wrote written send sent mention post reply mail email message text"
+_FILLER_WORDS = "show anything new news last latest lately recent recently"
+_NAMES_SPEECH = re.compile(
+    rf"\b(?:(?:{_SPEECH_VERBS.replace(' ', '|')})(?:s|ed)?|(?:anything|news|new) from)\b"
+)
 _OF_OTHERS_WORDS = re.compile(r"\b(?:i|we|you|about|to (?!me\b|us\b)\w+)\b")
 _LATIN_LETTER = regex.compile(r"\p{Latin}")
 _PAIR = regex.compile(r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}]{2}")
@@ -120,15 +122,15 @@ def asks_only_what_was_said(query: Query, other_terms: list[int]) -> bool:
 
     `other_terms` are its terms besides the name. "What did I write to Ana?" is about another speaker's words.
     """
-    if query.periods or not _telling_terms().issuperset(other_terms):
+    if query.periods or not _speech_terms().issuperset(other_terms):
         return False
     folded = fold(query.text)
-    return bool(_TELLS.search(folded)) and not _OF_OTHERS_WORDS.search(folded)
+    return bool(_NAMES_SPEECH.search(folded)) and not _OF_OTHERS_WORDS.search(folded)
 
 
 @cache
-def _telling_terms() -> frozenset[int]:
-    return frozenset(analyse(f"{_TELLING} {_BESIDE_TELLING}").terms)
+def _speech_terms() -> frozenset[int]:
+    return frozenset(analyse(f"{_SPEECH_VERBS} {_FILLER_WORDS}").terms)
 
 
 def text_to_embed(corpus: Corpus, text: str) -> str:

@@ -247,6 +247,7 @@ def _describe(
         [0.0] * len(best) if standing is None else standing.take(best).tolist(),
         updated_by,
         digests.tolist(),
+        [None] * len(best) if standing is None else c.role_play_openings(best),
         strict=True,
     )
     return tuple(Match(*each) for each in fields)

@@ -89,6 +89,8 @@ class Match(NamedTuple):
     """The later matches that change, correct or settle it."""
     digest: int = 0
     """Of its whole text, or 0 if that is not at hand."""
+    played_since: Place | None = None
+    """In a search for a prompt, the turn that opened the role-play in which it was said."""
     facts: tuple[tuple[Place, Assertion | None], ...] = ()
     """The facts that it states, each with the assertion that has displaced it."""
     outdated: bool = False

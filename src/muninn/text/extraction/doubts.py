@@ -8,6 +8,7 @@ from collections.abc import Iterable, Iterator
 
 from muninn.model.caches import deferred
 from muninn.text.extraction.grammar import Sentence
+from muninn.text.terms import Cue
 
 
 def _any(*patterns: str) -> re.Pattern[str]:
@@ -138,9 +139,11 @@ def _undoubted(part: str) -> str:
 
 def is_playing(earlier: Iterable[str]) -> bool:
     """Whether a role-play is under way, after these turns of the speaker's, which come newest first."""
-    for turn in earlier:
-        if _CLOSES_PLAY.search(turn):
-            return False
-        if _OPENS_PLAY.search(turn.replace("’", "'")):
-            return True
-    return False
+    return next(filter(None, map(play_cue, earlier)), 0) == Cue.OPENS_PLAY
+
+
+def play_cue(turn: str) -> int:
+    """The cue of a turn that closes or opens a role-play, or 0."""
+    if _CLOSES_PLAY.search(turn):
+        return Cue.CLOSES_PLAY
+    return Cue.OPENS_PLAY if _OPENS_PLAY.search(turn.replace("’", "'")) else 0
