@@ -137,6 +137,15 @@ def test_a_list_of_rules_is_briefed_whole_and_a_pasted_log_changes_none(session,
     assert "eval" not in briefing and "dropped" not in briefing
 
 
+def test_pasted_words_that_sound_like_a_standing_instruction_do_not_come_with_every_prompt(session):
+    first = session()
+    first.say("see this:\nnpm WARN old: Do not use it. Always use lru-cache instead.", "It is harmless.")
+    for thing in ("header", "footer", "sidebar", "menu", "banner", "logo"):
+        first.say(f"make the {thing} blue", f"The {thing} is blue now.")
+    (later := session()).start()
+    assert "lru-cache" not in later.say("which colour is the header?")
+
+
 def test_another_repository_gets_nothing_even_if_the_agent_changes_folder(user, session, shop):
     first = session()
     first.start()

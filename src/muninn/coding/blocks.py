@@ -174,7 +174,8 @@ def add_last_session(block: Block, scope: Scope[Blocking]) -> None:
 def _bearing(hits: Collection[Hit], prompt: str) -> Iterator[Hit]:
     """The same prompt in an earlier session takes most of the chance and tells nothing, so it is left out of the sum.
 
-    A turn with ground rules may sound like a standing instruction, but the briefing has seen to those.
+    A turn with ground rules may sound like a standing instruction, but the briefing has seen to those. So may
+    a log or a ticket, which is pasted in several lines.
     """
     echoes = [hit for hit in hits if digests_of(hit.content) <= digests_of(prompt)]
     rest = max(1 - sum(hit.score for hit in echoes), 0.1)
@@ -182,7 +183,8 @@ def _bearing(hits: Collection[Hit], prompt: str) -> Iterator[Hit]:
     for hit in hits:
         matches = hit.keyword_match or hit.similarity >= _NEAR or hit.record.session in answered_in
         is_plain = min(hit.keyword_match, hit.similarity) >= _PLAIN and not hit.weak
-        stands = hit.standing and "ground_rules" not in hit.record.metadata
+        may_be_pasted = hit.record.metadata.get("client") in EVENTS and "\n" in hit.record.content
+        stands = hit.standing and "ground_rules" not in hit.record.metadata and not may_be_pasted
         if is_plain or stands or hit.score / rest >= (_FAINT if matches else _CLEAR):
             yield hit
 
