@@ -133,3 +133,11 @@ def test_another_first_line_hands_nothing_over(plain, opening):
 def test_a_request_under_a_line_that_points_at_a_document_is_the_customers_own(plain):
     plain.remember("Look at this report\nI want a refund for order 7731", role="user")
     assert [fact.object for fact in plain.facts(type="intent")] == ["a refund for order 7731"]
+
+
+@pytest.mark.parametrize(
+    "asking", ["help me with my intro", "look over this bio", "feedback on my party speech"]
+)
+def test_a_text_that_the_user_wants_help_with_gives_no_fact(memory, asking):
+    assert memory.remember("Good news. I live in Monaco", role="user").facts
+    assert not memory.remember(f"{asking}. I live in Zurich", role="user").facts

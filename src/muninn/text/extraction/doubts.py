@@ -33,6 +33,7 @@ _STAGING = _any(
     r"(?:start|begin|open)(?:s|ning|ing)? with|(?:tell|text|message|remind) (?:him|her|them)",
     rf"(?<!I )(?:fix|check|edit|correct|improve|polish|shorten|read|answer|reply to|respond to|finish|continue|rate)"
     rf" (?:(?:\w+ ){{0,3}}(?:this|these|following)|(?:my|the|his|her) (?:\w+ )?{_WRITING})",
+    rf"(?:help(?: me)? (?:with|on)|work on|look (?:at|over)|feedback on) (?:my|the|an?|this|our) (?:\w+ )?{_WRITING}",
     rf"(?:here(?:'s| is)|got|received|sent(?: me)?) (?:\S+ ){{1,3}}{_WRITING}(?! address)",
     r"(?:wrote|sent me|posted) this|(?<!I )(?:texted|messaged|emailed)|(?:was|were|is) like ,",
     r"(?:my|the|a|his|her) (?:\w+ ){0,2}(?:speech|toast|monologue|cover letter|bio|persona|protagonist|narrator)",
