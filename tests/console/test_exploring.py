@@ -104,6 +104,7 @@ def test_paging_reaches_everything_and_back_returns_to_the_place(page, visit, me
 def test_tenant_agent_and_versions(page, visit, server, tenant, desk):
     visit("records", key=server.operator_key)
     page.get_by_role("button", name="Choose another tenant").click()
+    page.get_by_role("dialog").get_by_role("searchbox").fill(tenant)
     page.get_by_role("link", name=tenant).click()
     page.get_by_role("link", name="closes at four").click()
     expect(page.locator(".rows .text")).to_have_text([re.compile("at four"), re.compile("at six")])

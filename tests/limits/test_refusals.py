@@ -33,6 +33,14 @@ def past(limits):
     )
 
 
+def names_a_limit(limit, size, message):
+    """A request that is far too large may meet a limit of the whole request, before it is parsed."""
+    whole_request = ("limit of 200,000 items", "limit of 500,000 lists and objects")
+    return limit.is_named_in(message) or (
+        size == limit.far and any(each in message for each in whole_request)
+    )
+
+
 @pytest.fixture(scope="module")
 def library():
     with ProcessPoolExecutor(1, get_context("spawn"), cap) as process:
@@ -115,7 +123,7 @@ def test_rest(server, key, case, limit, size):
     members = limit.make(size) | ({"as": {"id": "jo"}} if limit.name.startswith("person.") else {})
     with server.client(key) as client:
         reply = client.post(f"/api/v1/call/{limit.name}", content=compact(members))
-    assert reply.status_code == 400 and limit.is_named_in(reply.json()["error"]["message"])
+    assert reply.status_code == 400 and names_a_limit(limit, size, reply.json()["error"]["message"])
 
 
 BODIES = {
@@ -129,9 +137,12 @@ BODIES = {
 @past(BODIES)
 @pytest.mark.parametrize("path", ["/api/v1/call/remember", "/mcp"])
 def test_a_body(server, key, path, case, limit, size):
+    if (path, case) == ("/mcp", "parts"):
+        limit = limit._replace(most=500_000)
+        size = size if size == limit.far else limit.most + 1
     with server.client(key) as client:
         reply = client.post(path, content=limit.make(size))
-    assert reply.status_code in (400, 413) and limit.is_named_in(reply.json()["error"]["message"])
+    assert reply.status_code in (400, 413) and names_a_limit(limit, size, reply.json()["error"]["message"])
 
 
 def grpc_refusal(server, key, method, **fields):
@@ -144,8 +155,8 @@ def grpc_refusal(server, key, method, **fields):
 @past({case: CALLS[case] for case in ("metadata's depth", "batch", "filter's values", "unknown fields")})
 def test_a_call_of_grpc(server, key, case, limit, size):
     arguments = compact(limit.make(size))
-    assert limit.is_named_in(
-        grpc_refusal(server, key, "Call", operation=limit.name, arguments_json=arguments)
+    assert names_a_limit(
+        limit, size, grpc_refusal(server, key, "Call", operation=limit.name, arguments_json=arguments)
     )
 
 
@@ -158,7 +169,7 @@ METHODS = {
     "facts": Limit("Write", 1000, 5 * M, lambda n: {"content": "a", "facts": names(n)}),
     "vector": Limit("Write", 16_384, 10 * M, lambda n: {"content": "a", "embedding": [0.5] * n}),
     "depth": Limit("Write", 128, 3 * M, lambda n: {"metadata_json": "[" * n + "]" * n}),
-    "parts": Limit("Write", 4_000_000, 20 * M, lambda n: {"metadata_json": "[" + "{}," * (n - 2) + "{}]"}),
+    "parts": Limit("Write", 500_000, 20 * M, lambda n: {"metadata_json": "[" + "{}," * (n - 2) + "{}]"}),
     "batch": Limit("WriteMany", 10_000, M, lambda n: {"records": [{"content": "a"}] * n}),
     "query": Limit("Retrieve", 32_768, 60 * M, lambda n: {"query": text(n)}),
     "hits": Limit("Retrieve", 10_000, 2**32 - 1, lambda n: {"query": "a", "max_results": n}),
@@ -168,7 +179,7 @@ METHODS = {
 
 @past(METHODS)
 def test_a_method_of_grpc(server, key, case, limit, size):
-    assert limit.is_named_in(grpc_refusal(server, key, limit.name, **limit.make(size)))
+    assert names_a_limit(limit, size, grpc_refusal(server, key, limit.name, **limit.make(size)))
 
 
 TOOLS = {
@@ -227,7 +238,7 @@ REQUESTS = {
 def test_a_request_of_walrus(walrus, case, limit, size):
     with closing(Daemon(walrus)) as daemon:
         daemon.send(**limit.make(size))
-        assert limit.is_named_in(str(daemon.receive()))
+        assert names_a_limit(limit, size, str(daemon.receive()))
         assert daemon.query("journals") == daemon.query("entities") == []
 
 

@@ -22,6 +22,7 @@ pytestmark = pytest.mark.slow
 
 ROOT = Path(__file__).parents[2]
 KINDS = {
+    ".npz",
     ".py",
     ".typed",
     ".json",

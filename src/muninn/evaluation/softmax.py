@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from muninn.model.errors import missing_extra
-from muninn.model.weights import FIXED, PROFILES, Weights
+from muninn.model.weights import FIXED, PROFILES, SHARPNESS, Weights
 from muninn.search.columns import Floats
 from muninn.search.ranking.signals import CONVERSATION, adapted
 
@@ -20,8 +20,6 @@ SHRINKAGE = 1e-3
 """The L2 penalty of a fit from nothing. It is small, and keeps the weights of rare signals from growing without
 bound.
 """
-SHARPNESS = 20.0
-"""What the default weights sum to, in logits."""
 PULL = 6.0
 """How strongly a fit is drawn to the weights that it starts from. The questions outweigh it from a few dozen on."""
 

@@ -13,6 +13,8 @@ Profile = Literal["default", "classic"]
 WeightSpec = str | Mapping[str, float | str]
 """A profile's name, or weights by signal name, with an optional "profile", "decay_rate" and "weak_below"."""
 
+SHARPNESS = 20.0
+"""What the default weights sum to in logits, when they are fitted as a softmax over each question's candidates."""
 FIXED = {
     "identifier": 2.5,
     "mention": 0.25,

@@ -5,6 +5,7 @@ from typing import NamedTuple, TypeVar
 
 import numpy as np
 
+from muninn.model.weights import SHARPNESS
 from muninn.search.columns import Column, Floats, Ints, greatest
 from muninn.search.learned.models import Asks, Label, networks
 from muninn.search.ranking import signals, unasked
@@ -120,6 +121,10 @@ def _by_match(c: Candidates, scores: Floats) -> tuple[Floats, float]:
     shares, anything = bearing.shares.copy(), bearing.anything
     first = greatest(scores, len(_BEST_HITS))[::-1]
     shares[first] = np.maximum(shares.take(first), _BEST_HITS[: len(first)])
+    # The weights are fitted as a softmax over the scores, so a hit that is far ahead of the rest is nearly certain.
+    shares[first[:1]] = np.maximum(
+        shares.take(first[:1]), 1 / np.exp(SHARPNESS * (scores - scores.max())).sum()
+    )
     if c.words.identifiers is not None:
         shares[c.words.identifiers.doubtful.take(c.places)] = 0
     if c.words.identifiers is not None and c.words.identifiers.codes is not None:
