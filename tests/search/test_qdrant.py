@@ -466,7 +466,7 @@ def test_a_new_model_gets_a_new_collection(path, config, qdrant):
         list(large.admin.reembed())
         assert large.recall("a noisy puppy", weights=BY_MEANING)[0].id == wanted.id
         large.flush()
-        hits = large.recall("a noisy puppy", weights=BY_MEANING)
+        hits = large.recall("a noisy puppy", weights=BY_MEANING, limit=3)  # A repeat would reuse its ranking.
         assert (hits[0].id, hits.degraded, held(large)) == (wanted.id, False, 0)
     assert len(qdrant.payloads()) == 26
     assert len(qdrant.collections()) == 1 and qdrant.collections() != [old]

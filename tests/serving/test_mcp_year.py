@@ -69,8 +69,7 @@ def test_a_year(tmp_path):
         assert "团团" in agent.found("团团")[0]["text"] and "KTR-5093" in agent.found("ktr5093")[0]["text"]
         assert "2648" in agent.found("bin store code")[0]["text"]
         assert "sesame" in agent.text("context", query="Suggest a dinner for tonight")
-        unrelated = agent.found("What is the capital of Peru?")
-        assert [each["text"] for each in unrelated] == ["User is allergic to sesame."]
+        assert agent.found("What is the capital of Peru?") == []
 
         agent("forget", ids=[each["id"] for each in agent.found("Mia") if "Mia" in each["text"]])
         assert "Mia" not in agent.text("context") + str(said(agent.found("Mia", include_weak=True)))
