@@ -1,12 +1,10 @@
 """The slow stage of a write: embed the drafts, and extract their facts while the model runs."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from datetime import datetime, timedelta
-from functools import partial
 from itertools import chain, islice
 from typing import NamedTuple
 
-from muninn.inference import spare_thread
 from muninn.model.claims import USER, Claim, distinct_claims
 from muninn.model.errors import Unavailable
 from muninn.model.records import MessageRole, Record
@@ -64,12 +62,7 @@ def analyse(call: Call, drafts: Sequence[Draft], space: int | None = None) -> li
         for n, draft in enumerate(drafts)
         if draft.needs_extraction and settings.facts.extract
     }
-    embedded: Callable[[], list[Embedding]] = partial(_embed, model, drafts)
-    # One text leaves a core free for the rules. A batch does not, and a given vector leaves nothing to wait for.
-    if turns and len(drafts) == 1 and _needs_model(model, drafts[0]):
-        embedded = spare_thread.start(embedded)
-    found = {n: turn.claims() for n, turn in turns.items()}
-    embeddings = embedded()
+    embeddings = _embed(model, drafts)
 
     has_llm = bool(call.runtime.llm) and settings.consolidation.enabled
     speakers, earlier, analysed = Speakers(call, space), list[Turn](), []
@@ -77,7 +70,7 @@ def analyse(call: Call, drafts: Sequence[Draft], space: int | None = None) -> li
         speakers.hear(draft.values.get("speaker"), draft.values.get("role"))
         claims, dropped = draft.claims, draft.dropped
         if turn := turns.get(n):
-            in_context = claims_in_context(call, speakers, turn, found[n], earlier[-_PLAY_RECORDS:])
+            in_context = claims_in_context(call, speakers, turn, turn.claims(), earlier[-_PLAY_RECORDS:])
             claims, dropped = most_salient(in_context, settings.facts)
             earlier.append(turn)
         analysed.append(

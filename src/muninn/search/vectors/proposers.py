@@ -10,7 +10,6 @@ from functools import cached_property
 from typing import NamedTuple, Protocol
 
 import numpy as np
-import simsimd
 from numpy.typing import NDArray
 
 from muninn.search.columns import Ints, Mask, Tables, with_room
@@ -112,7 +111,8 @@ class SignBits:
 
     def __init__(self, table: VectorTable) -> None:
         self._table = table
-        self._bits = np.zeros(0, np.uint8)
+        self._words = np.zeros((0, 0), np.uint64)
+        """It has a line for each 64 dimensions, which NumPy goes through faster than a line for each passage."""
         self._size = self._changes_seen = 0
 
     @property
@@ -137,11 +137,14 @@ class SignBits:
     def _distances(self, query: NDArray[np.int8], passages: Ints | None) -> NDArray[np.uint16]:
         """The Hamming distance from `query` to each of `passages`, or to every passage."""
         self._table.check_width(len(query))
-        own = np.packbits(query > 0)
+        own = _sign_words(query[None])[:, 0]
         self._catch_up(len(own))
-        bits = self._bits[: self._size * len(own)].reshape(-1, len(own))
-        some = bits if passages is None else bits.take(passages, axis=0)
-        return np.asarray(simsimd.hamming(some, own, "bin8", out_dtype="uint16"))  # type: ignore[arg-type]
+        distances = np.zeros(self._size if passages is None else len(passages), np.uint16)
+        for words, word in zip(self._words, own, strict=True):
+            distances += np.bitwise_count(
+                (words[: self._size] if passages is None else words.take(passages)) ^ word
+            )
+        return distances
 
     def _catch_up(self, width: int) -> None:
         table = self._table
@@ -149,11 +152,20 @@ class SignBits:
         ranges += [
             (start, min(start + _BATCH, table.size)) for start in range(self._size, table.size, _BATCH)
         ]
-        self._bits = with_room(self._bits, self._size * width, table.size * width)
+        self._words = with_room(
+            self._words if self._size else np.zeros((width, 0), np.uint64), self._size, table.size
+        )
         for start, end in ranges:
             for at, part in table.parts(start, end):
-                self._bits[at * width : (at + len(part)) * width] = np.packbits(part > 0, axis=1).ravel()
+                self._words[:, at : at + len(part)] = _sign_words(part)
         self._size, self._changes_seen = table.size, len(table.changes)
+
+
+def _sign_words(vectors: NDArray[np.int8]) -> NDArray[np.uint64]:
+    """The sign bits of each vector, as a column of 64-bit words."""
+    signs = np.zeros((len(vectors), -(-vectors.shape[1] // 64) * 64), np.bool_)
+    signs[:, : vectors.shape[1]] = vectors > 0
+    return np.packbits(signs, axis=1).view(np.uint64).T
 
 
 def nearest_among(
