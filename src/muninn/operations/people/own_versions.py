@@ -11,7 +11,7 @@ from muninn.model.rows import Row
 from muninn.text.item_text import searched_text
 from muninn.text.statements import ABSENT, replay, replay_whole
 
-_TELLING = ("speaker", "session", "channel", "source")
+_ATTRIBUTION = ("speaker", "session", "channel", "source")
 """Fields that may tell of a person. A side that has set none of its own gets none."""
 _SETTINGS = ("at", "importance", "role", "expires_at", "pinned")
 """Fields that tell nothing. A side that has set none of its own keeps those that its edit had."""
@@ -116,7 +116,7 @@ def _fields_of(version: Version) -> dict[str, Any]:
     """A set is a dict, so that it merges by member, and a single value a tuple, so that it changes as a whole."""
     record, entity = version.record, version.record.entity
     return {
-        **{name: (getattr(record, name),) for name in (*_TELLING, *_SETTINGS)},
+        **{name: (getattr(record, name),) for name in (*_ATTRIBUTION, *_SETTINGS)},
         "audience": (audience_of(record.agent, record.visibility),),
         "metadata": record.metadata,
         "derived_from": dict.fromkeys(record.derived_from, True),
@@ -127,7 +127,7 @@ def _fields_of(version: Version) -> dict[str, Any]:
 
 
 def _with_fields(record: Record, fields: dict[str, Any]) -> dict[str, Any]:
-    changes = {name: fields[name][0] if name in fields else None for name in _TELLING}
+    changes = {name: fields[name][0] if name in fields else None for name in _ATTRIBUTION}
     changes |= {name: fields[name][0] for name in _SETTINGS if name in fields}
     changes |= {"metadata": fields.get("metadata", {}), "derived_from": tuple(fields.get("derived_from", ()))}
     if "audience" in fields:
