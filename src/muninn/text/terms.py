@@ -7,6 +7,7 @@ import unicodedata
 import regex
 import Stemmer
 
+from muninn.model.caches import deferred
 from muninn.text.kinship import MENTIONS_OF_OTHERS
 from muninn.text.vocabulary import IRREGULAR, STOP_CHARACTERS, STOP_WORDS, TOPICS
 
@@ -188,3 +189,29 @@ def asks_unmarked(folded: str) -> bool:
 def cues_of(word: str) -> int:
     """The cues of a folded word."""
     return Cue.NUMBER if word.isdigit() else _CUES.get(word, 0)
+
+
+def any_phrase(*patterns: str) -> re.Pattern[str]:
+    """A pattern for any of these phrases, as whole words."""
+    return deferred(re.compile, rf"(?<![\w'-])(?=\S)(?:{'|'.join(patterns)})(?![\w'-]|\.\w)", re.IGNORECASE)
+
+
+ROLE_PLAY = (
+    r"role[- ]?play\w*|pretend\w*|(?:act|speak|talk|answer|reply|respond) (?:as|like)|in character|improv",
+    r"(?<!can )(?<!could )(?<!would )(?<!will )you(?: will|'ll)? (?:be|play)|you(?: are|'re) (?:now )?(?:an?|the|my)",
+    r"I will (?:be|play) (?:the|an?)|play the (?:part|role)",
+    r"mock \w+|let'?s (?:play|practi[sc]e|rehearse|say|imagine)|(?:interview|quiz) me|practi[sc]e with me",
+    r"two truths|text adventure|d&d|dnd",
+)
+"""The phrases that open a role-play."""
+_OPENS_PLAY = any_phrase(*ROLE_PLAY)
+_CLOSES_PLAY = any_phrase(
+    r"out of character|(?:stop|end|enough|done)(?: \w+){0,2} (?:role[- ]?play|game|pretend|practi)\w*"
+)
+
+
+def play_cue(turn: str) -> int:
+    """The cue of a turn that closes or opens a role-play, or 0."""
+    if _CLOSES_PLAY.search(turn):
+        return Cue.CLOSES_PLAY
+    return Cue.OPENS_PLAY if _OPENS_PLAY.search(turn.replace("’", "'")) else 0

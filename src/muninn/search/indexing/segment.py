@@ -36,9 +36,8 @@ from muninn.search.indexing.postings import Run
 from muninn.search.learned.models import Classifier, Label, classifier_of
 from muninn.search.vectors.table import stack_vectors
 from muninn.text.dates import find_dates
-from muninn.text.extraction.doubts import play_cue
 from muninn.text.identifiers import with_snake_case
-from muninn.text.terms import STEMMER_VERSION, fold
+from muninn.text.terms import STEMMER_VERSION, fold, play_cue
 
 _LAYOUT = 4
 """Raise it with any change to the arrays or to the trained classifiers. Checkpoints are then built again."""

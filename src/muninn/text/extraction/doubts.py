@@ -8,26 +8,14 @@ from collections.abc import Iterable, Iterator
 
 from muninn.model.caches import deferred
 from muninn.text.extraction.grammar import Sentence
-from muninn.text.terms import Cue
-
-
-def _any(*patterns: str) -> re.Pattern[str]:
-    return deferred(re.compile, rf"(?<![\w'-])(?=\S)(?:{'|'.join(patterns)})(?![\w'-]|\.\w)", re.IGNORECASE)
-
+from muninn.text.terms import ROLE_PLAY, Cue, any_phrase, play_cue
 
 _WRITING = (
     "(?:sentence|paragraph|text|message|e-?mail|letter|essay|post|review|bio|draft|poem|article|transcript"
     "|speech|toast|script|story|caption|profile|intro|ad|cv|resume|note|reply|homework|lyrics)"
 )
-_PLAY = (
-    r"role[- ]?play\w*|pretend\w*|(?:act|speak|talk|answer|reply|respond) (?:as|like)|in character|improv",
-    r"(?<!can )(?<!could )(?<!would )(?<!will )you(?: will|'ll)? (?:be|play)|you(?: are|'re) (?:now )?(?:an?|the|my)",
-    r"I will (?:be|play) (?:the|an?)|play the (?:part|role)",
-    r"mock \w+|let'?s (?:play|practi[sc]e|rehearse|say|imagine)|(?:interview|quiz) me|practi[sc]e with me",
-    r"two truths|text adventure|d&d|dnd",
-)
-_STAGING = _any(
-    *_PLAY,
+_STAGING = any_phrase(
+    *ROLE_PLAY,
     r"(?<!I )(?:re)?(?:write|draft|word|phrase)|compose|translat\w+|proofread|paraphrase|summari[sz]e|dictate",
     r"imagine|suppose|hypothetical\w*|rehears\w+|make up|repeat after|fill in|how (?:do|would|to) (?:I |you )?say",
     r"(?:start|begin|open)(?:s|ning|ing)? with|(?:tell|text|message|remind) (?:him|her|them)",
@@ -43,14 +31,14 @@ _STAGING = _any(
     r"(?:evening|morning|hi|hello) (?:, )?everyone|for those (?:of you )?who",
 )
 """The signs of a draft or a role-play. From one of these on, the "I" of a message may be anyone."""
-_UNSAYING = _any(
+_UNSAYING = any_phrase(
     r"kidding|joking|jk|joke|sarcasm|sarcastic|/s|yeah right|as if$|I wish$|in my dreams|not really$|I lied",
     r"(?:translate|rewrite|rephrase|proofread|correct|polish|fix|say|put) (?:this|that|it|the above)(?= in| to| for|$)",
     r"(?:is|does|was) (?:this|that|it|my \w+) (?:sound|read|correct|grammatical|natural)|how does (?:this|that) sound",
     r"(?:^|, |; )(?:in|into|to) (?:french|spanish|german|italian|portuguese|japanese|chinese)(?: please| pls)?$",
 )
 """The signs of a joke or an exercise, which take back what came before them, too."""
-_UNSURE = _any(
+_UNSURE = any_phrase(
     r"stor(?:y|ies)|songs?|lyrics|rap|poem|limerick|haiku|novel|sketch|scene|script|essay|sentence|homework|caption",
     r"dialogue|riddle|game|quest|character|costume|halloween|practi[sc]e|scenario|example|template|fixture|prank",
     r"scam\w*|cover story|alibi|pov|in (?:his|her|their) voice|tradu\w+|übersetz\w+",
@@ -60,8 +48,8 @@ _UNSURE = _any(
 )
 """These often go with fiction, or with a change that is only being tried. They are too common to rule out more than
 the facts that do most harm when they are false, which are those of a profile."""
-_LAUGHTER = _any(r"lol|lmao|(?:ha){2,}|hehe")
-_OWN_LABEL = _any(
+_LAUGHTER = any_phrase(r"lol|lmao|(?:ha){2,}|hehe")
+_OWN_LABEL = any_phrase(
     r"(?:note|update|fyi|btw|ps|correction|reminder|news|question|context|remember|user|customer|caller|me)$"
 )
 """The labels that leave a line the speaker's own.
@@ -71,7 +59,7 @@ Any other before a colon introduces another speaker or a quotation.
 _ASKING = "what|what's|how|why|where|when|which|who|can|could|do|does|did|is|are|am|was|will|would|should"
 _QUESTION = deferred(re.compile, rf"(?:^|[,;] |\bso |\bbut )(?:(?:{_ASKING}) (?!not)\S+|any) ", re.IGNORECASE)
 _ASIDE = deferred(re.compile, r"\bspeaking of [^,;]{1,120},", re.IGNORECASE)
-_DOUBT = _any(
+_DOUBT = any_phrase(
     r"if|unless|whether|assum\w+|maybe|perhaps|probably|possibly|apparently|supposedly|allegedly|ideally|wish|someday",
     r"(?<!to )(?<!must )says?|(?<!I )said|saying|tells?|told|claim(?:s|ed)|wrote|writes|heard|according|goes like",
     r"(?<!used to )(?:thinks?|believes?)|guess(?! what)|doubt|wonder|reckon|not (?:sure|true)|lied?|on paper",
@@ -79,17 +67,13 @@ _DOUBT = _any(
 """One of these casts doubt on its own clause and on those that follow, up to a "but" or a semicolon."""
 _TURN = re.compile(r" (?=(?:;|but) )")
 _JOINED = re.compile(r".*(?= (?:and|so|because) )")
-_OPENS_PLAY = _any(*_PLAY)
-_HANDS_OVER = _any(
+_HANDS_OVER = any_phrase(
     rf"(?:this|these|following|below) (?:\w+ )?(?:{_WRITING}|piece|blog|thread|comment|excerpt|passage|chapter"
     r"|interview|newsletter|column|quote|tweet|document|doc|report|page)s?",
     r"(?:thoughts|opinion|views?|take|feedback|think|make) (?:on|of|about) (?:this|these)(?=\W*$)",
     r"(?:look at|read|found|saw|came across|explain|review|is) this(?: true| right| legit| real)?(?=\W*$)|tl;?dr",
 )
 _LONGEST_PREFACE = 200
-_CLOSES_PLAY = _any(
-    r"out of character|(?:stop|end|enough|done)(?: \w+){0,2} (?:role[- ]?play|game|pretend|practi)\w*"
-)
 
 
 def preface(text: str) -> str | None:
@@ -141,10 +125,3 @@ def _undoubted(part: str) -> str:
 def is_playing(earlier: Iterable[str]) -> bool:
     """Whether a role-play is under way, after these turns of the speaker's, which come newest first."""
     return next(filter(None, map(play_cue, earlier)), 0) == Cue.OPENS_PLAY
-
-
-def play_cue(turn: str) -> int:
-    """The cue of a turn that closes or opens a role-play, or 0."""
-    if _CLOSES_PLAY.search(turn):
-        return Cue.CLOSES_PLAY
-    return Cue.OPENS_PLAY if _OPENS_PLAY.search(turn.replace("’", "'")) else 0
